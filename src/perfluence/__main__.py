@@ -1,0 +1,3 @@
+from perfluence.cli.main import main
+
+main()

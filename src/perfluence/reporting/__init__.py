@@ -1,0 +1,1 @@
+"""Results as terminal text, Markdown and HTML. No statistics."""

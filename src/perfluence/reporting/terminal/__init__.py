@@ -1,0 +1,1 @@
+"""Results as lines of plain text, one module per command."""

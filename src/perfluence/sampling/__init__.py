@@ -1,0 +1,1 @@
+"""Strategies that choose configurations from a space."""

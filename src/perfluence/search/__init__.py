@@ -1,0 +1,1 @@
+"""The loops that choose the next run. Each is handed a function that measures."""

@@ -1,0 +1,1 @@
+"""Satisfiability and counting over a space."""

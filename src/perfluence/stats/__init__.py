@@ -1,0 +1,1 @@
+"""Estimators, tests and regression fits."""

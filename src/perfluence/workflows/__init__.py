@@ -1,0 +1,1 @@
+"""The public API: joins files, store, measuring and analysis."""
