@@ -1,0 +1,1 @@
+"""Frozen values, the constraint tree, protocols and errors. No I/O."""

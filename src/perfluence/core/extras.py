@@ -1,0 +1,20 @@
+"""Optional packages."""
+
+import importlib
+from types import ModuleType
+
+from perfluence.core.errors import MissingExtraError
+
+
+def install_hint(extra: str) -> str:
+    return f'Install it from a clone of perfluence with: pip install ".[{extra}]"'
+
+
+def require(module: str, extra: str, purpose: str) -> ModuleType:
+    """Import `module`, or say which extra brings it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise MissingExtraError(
+            f"{purpose} needs the extra perfluence[{extra}] ({error})", remedy=install_hint(extra)
+        ) from error

@@ -1,0 +1,63 @@
+"""Quantities with units, as users type them."""
+
+import math
+import re
+from collections.abc import Mapping
+
+from perfluence.core.errors import InputError
+
+SECONDS_PER_UNIT = {
+    "ns": 1e-9,
+    "us": 1e-6,
+    "µs": 1e-6,
+    "ms": 1e-3,
+    "s": 1,
+    "m": 60,
+    "min": 60,
+    "h": 3600,
+    "d": 86400,
+}
+BYTES_PER_UNIT = {"b": 1, "kb": 1e3, "mb": 1e6, "gb": 1e9, "kib": 2**10, "mib": 2**20, "gib": 2**30}
+_QUANTITY = re.compile(r"\s*([0-9]+\.?[0-9]*|\.[0-9]+)\s*([^\W\d]*|%)\s*")
+
+
+def _total(text: str | float, units: Mapping[str, float]) -> float | None:
+    """The sum of one or more numbers with units, as in 1h30m; None if that is not what `text` is."""
+    if not isinstance(text, str):
+        return float(text) if math.isfinite(text) else None
+    total, position = 0.0, 0
+    while match := _QUANTITY.match(text, position):
+        if match[2].lower() not in units or (not match[2] and match[0] != text):
+            return None
+        total += float(match[1]) * units[match[2].lower()]
+        position = match.end()
+    return total if 0 < position == len(text) and math.isfinite(total) else None
+
+
+def parse_duration(text: str | float) -> float:
+    """Seconds, from 90, "90s", "10m" or "1h30m"."""
+    seconds = _total(text, {**SECONDS_PER_UNIT, "": 1})
+    if seconds is None or seconds <= 0:
+        raise InputError(
+            f"{text!r} is not a length of time above zero", remedy="Write it like 30s, 10m or 1h30m."
+        )
+    return seconds
+
+
+def parse_size(text: str | float) -> int:
+    """Bytes, from "512MB" or "2GiB"."""
+    size = _total(text, {**BYTES_PER_UNIT, "": 1})
+    if size is None or size <= 0:
+        raise InputError(f"{text!r} is not a size above zero", remedy="Write it like 512MB or 2GiB.")
+    return int(size)
+
+
+def parse_percent(text: str | float) -> float:
+    """A share, from "5%" or 0.05. A bare number of 1 or more could mean either, and is refused."""
+    in_percent = isinstance(text, str) and text.count("%") == 1
+    share = _total(text, {"%": 1} if in_percent else {"": 1})
+    if share is None or share < 0:
+        raise InputError(f"{text!r} is not a percentage of zero or more", remedy="Write it like 5% or 0.5%.")
+    if not in_percent and share >= 1:
+        raise InputError(f"{text!r} has no per cent sign", remedy=f"Write {share:g}% or {100 * share:g}%.")
+    return share / 100 if in_percent else share
