@@ -1,0 +1,66 @@
+"""The flags for reading a table, declared once for every command that takes DATA."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from perfluence.cli._support import split_list
+
+DataArgument = Annotated[
+    Path, typer.Argument(metavar="DATA", help="A study file (its stored runs) or a table of measurements.")
+]
+
+# Name in TableOptions, type, placeholder, help.
+_FLAGS: tuple[tuple[str, Any, str | None, str], ...] = (
+    ("space", Path | None, "SPACE", "The table's options and constraints: a study or model file."),
+    ("options", str | None, "A,B,C", "The columns that are options. Default: inferred."),
+    ("metric", str | None, "NAME", "The metric to analyse."),
+    ("higher_is_better", bool, None, "The metric is a throughput or the like."),
+    ("deviations", Path | None, "FILE", "A table of relative standard deviations, joined by key."),
+    ("repetitions", int | None, "N", "How many runs each row with a deviation stands for."),
+    (
+        "workloads",
+        str | None,
+        "NAME",
+        "The column, or the parent of the one-hot group, that names workloads.",
+    ),
+    ("timeout_value", float | None, "X", "The number that marks a timeout."),
+    ("timeout_limit", float | None, "L", "The limit at which those runs were stopped."),
+    ("version", str | None, "V", "Use only this version."),
+    ("workload", str | None, "W", "Use only this workload."),
+    ("version_order", str | None, "V1,V2", "The versions, oldest first. Default: natural order."),
+    ("decimal", str | None, "MARK", "The decimal mark, '.' or ',', where the file leaves it open."),
+    ("sheet", str | None, "NAME", "The sheet of a workbook."),
+)
+_LISTS = ("options", "version_order")
+
+
+def with_table_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Replace the command's keyword `table: TableOptions` by the flags; it receives those that were given."""
+
+    @functools.wraps(command)
+    def wrapper(**arguments: Any) -> None:
+        flags = {name: arguments.pop(name) for name, *_ in _FLAGS}
+        flags.update({name: split_list(flags[name]) for name in _LISTS})
+        given = {name: value for name, value in flags.items() if value is not None and value is not False}
+        command(**arguments, table=given)
+
+    own = [
+        parameter for parameter in inspect.signature(command).parameters.values() if parameter.name != "table"
+    ]
+    parameters = [*own, *(_parameter(*flag) for flag in _FLAGS)]
+    wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return wrapper
+
+
+def _parameter(name: str, kind: Any, metavar: str | None, text: str) -> inspect.Parameter:
+    option = typer.Option(f"--{name.replace('_', '-')}", metavar=metavar, help=text)
+    default = False if kind is bool else None
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind, option]
+    )

@@ -1,0 +1,91 @@
+"""The `perfluence` program: finds the command, and turns errors into messages and exit codes."""
+
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+from typing import Annotated, NoReturn
+
+import typer
+
+from perfluence._version import __version__
+from perfluence.cli._support import ExitCode, say
+from perfluence.core.errors import PerfluenceError
+
+# In the order of --help. Each is a module here with a function `command`, or a typer `app` of subcommands.
+COMMANDS = (
+    "init", "run", "report", "export", "import", "merge", "space", "convert", "sample", "learn",
+    "predict", "best", "tune", "evaluate", "changes", "workloads", "check", "bisect", "commits", "splc",
+)  # fmt: skip
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"perfluence {__version__}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Find out which options cost what, which configuration is best, and what got slower.
+
+    \b
+    Example:
+      perfluence init study.toml -- xz -6 -c input.txt
+      perfluence run study.toml
+    """
+
+
+def build_app(commands: Sequence[str] = COMMANDS) -> typer.Typer:
+    app = typer.Typer(
+        no_args_is_help=True,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    )
+    app.callback()(_root)
+    for name in commands:
+        module = importlib.import_module(f"perfluence.cli.{'import_' if name == 'import' else name}")
+        if hasattr(module, "app"):
+            app.add_typer(module.app, name=name)
+        else:
+            app.command(name)(module.command)
+    return app
+
+
+def execute(arguments: Sequence[str]) -> int:
+    """Run one command line and return its exit code."""
+    named = [name for name in arguments[:1] if name in COMMANDS]
+    try:
+        build_app(named or COMMANDS)(list(arguments), prog_name="perfluence")
+    except SystemExit as stop:
+        return stop.code if isinstance(stop.code, int) else int(stop.code is not None)
+    except PerfluenceError as error:
+        say(f"error: {error}")
+        return ExitCode.BAD_INPUT
+    except OSError as error:
+        remedy = "Check the path, its permissions and the free disk space."
+        cause = error.strerror or str(error)
+        say(f"error: {PerfluenceError(cause, where=str(error.filename or ''), remedy=remedy)}")
+        return ExitCode.BAD_INPUT
+    except KeyboardInterrupt:
+        return ExitCode.INTERRUPTED
+    return ExitCode.DONE
+
+
+def main() -> NoReturn:
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="replace")  # a console that lacks "→" must not end the run
+    try:
+        code = execute(sys.argv[1:])
+    except Exception as error:
+        # Python's own exit code for a crash is 1, which a CI job would read as "regression found".
+        if os.environ.get("PERFLUENCE_DEBUG"):
+            raise
+        say(f"internal error: {error!r}. This is a fault in perfluence; PERFLUENCE_DEBUG=1 shows where.")
+        code = ExitCode.BAD_INPUT
+    sys.exit(code)

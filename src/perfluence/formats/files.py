@@ -1,0 +1,176 @@
+"""Opening people's files (packed, in any usual encoding, within limits) and replacing ours atomically."""
+
+import codecs
+import gzip
+import io
+import lzma
+import os
+import secrets
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, TypeAlias
+
+from perfluence.core.errors import InputError, suggest
+from perfluence.core.limits import MAX_FILE_BYTES, MAX_TEXT_BYTES, MAX_UNPACKED_BYTES
+
+if TYPE_CHECKING:
+    from _typeshed import WriteableBuffer
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+_GZIP, _XZ = b"\x1f\x8b", b"\xfd7zXZ\x00"
+_BYTE_ORDER_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF8, "utf-8-sig"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+_CHUNK = 1 << 20
+
+
+def _too_large(path: Path, what: str, limit: int) -> InputError:
+    return InputError(
+        f"{what} over the limit of {limit // 1024**2:,} MiB",
+        where=str(path),
+        remedy="Split it, or cut it down.",
+    )
+
+
+class _Bounded(io.RawIOBase):
+    """Ends a read that passes the limit or meets a damaged archive with our own error."""
+
+    def __init__(self, stream: io.BufferedIOBase, path: Path, limit: int) -> None:
+        self._stream, self._path, self._limit, self._total = stream, path, limit, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: "WriteableBuffer") -> int:
+        try:
+            size = self._stream.readinto(buffer)
+        except (EOFError, gzip.BadGzipFile, lzma.LZMAError, zlib.error) as error:
+            raise InputError(
+                f"the packed file is damaged ({error})",
+                where=str(self._path),
+                remedy="Pack or fetch it again.",
+            ) from error
+        self._total += size
+        if self._total > self._limit:
+            raise _too_large(self._path, "its content is", self._limit)
+        return size
+
+
+@contextmanager
+def open_input(path: PathLike, limit: int = MAX_UNPACKED_BYTES) -> Iterator[io.BufferedReader]:
+    """The file's bytes, unpacked if its content is gzip or xz."""
+    path = Path(path)
+    with ExitStack() as stack:
+        file = stack.enter_context(_open(path))
+        if os.fstat(file.fileno()).st_size > min(limit, MAX_FILE_BYTES):
+            raise _too_large(path, "the file is", min(limit, MAX_FILE_BYTES))
+        start = file.peek(len(_XZ))
+        stream: io.BufferedIOBase = file
+        if start.startswith(_GZIP):
+            stream = stack.enter_context(gzip.GzipFile(fileobj=file))
+        elif start.startswith(_XZ):
+            stream = stack.enter_context(lzma.LZMAFile(file))
+        yield io.BufferedReader(_Bounded(stream, path, limit), _CHUNK)
+
+
+def _open(path: Path) -> io.BufferedReader:
+    try:
+        return path.open("rb")
+    except FileNotFoundError:
+        siblings = [entry.name for entry in path.parent.iterdir()] if path.parent.is_dir() else []
+        near = suggest(path.name, siblings)
+        remedy = near if near.endswith("?") else "Check the path."
+        raise InputError("there is no such file", where=str(path), remedy=remedy) from None
+    except OSError as error:
+        remedy = "Name a file inside it." if path.is_dir() else "Check the path and its permissions."
+        raise InputError(f"cannot be read: {error.strerror}", where=str(path), remedy=remedy) from None
+
+
+def wide_encoding(start: bytes) -> str | None:
+    """The encoding that a byte-order mark, or the zero bytes of UTF-16 without one, give away."""
+    for mark, encoding in _BYTE_ORDER_MARKS:
+        if start.startswith(mark):
+            return encoding
+    head = start[:256]
+    for zeros, others, encoding in (
+        (head[1::2], head[::2], "utf-16-le"),
+        (head[::2], head[1::2], "utf-16-be"),
+    ):
+        if 2 * zeros.count(0) > len(zeros) and 0 not in others:
+            return encoding
+    return None
+
+
+def decode(data: bytes, where: str) -> str:
+    """Text from UTF-8, UTF-16, UTF-32 or Windows-1252, with every line end as a line feed."""
+    marked = wide_encoding(data)
+    for encoding in [marked] if marked else ["utf-8", "cp1252"]:
+        try:
+            text = data.decode(encoding)
+        except UnicodeDecodeError:
+            continue
+        if "\0" not in text:
+            return text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\x1a")
+    raise InputError(
+        "this is not a text file in a known encoding", where=where, remedy="Save it as UTF-8 text."
+    )
+
+
+def read_text(path: PathLike, limit: int = MAX_TEXT_BYTES) -> str:
+    with open_input(path, limit) as stream:
+        return decode(stream.read(), str(path))
+
+
+def plain_suffix(path: PathLike) -> str:
+    """The suffix in lower case, under any .gz or .xz."""
+    name = Path(path).name.lower()
+    return Path(name.removesuffix(".gz").removesuffix(".xz")).suffix
+
+
+@contextmanager
+def replacing(path: PathLike) -> Iterator[IO[bytes]]:
+    """A file whose content replaces `path` only if all of it was written."""
+    target = Path(path)
+    try:
+        if target.exists() and not target.is_file():  # a device or a pipe cannot be replaced
+            with target.open("wb") as file:
+                yield file
+            return
+        target = target.resolve()
+        target.parent.mkdir(parents=True, exist_ok=True)
+        partial = target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.partial")
+        try:
+            with partial.open("xb") as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(target)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(
+            f"cannot be written: {error.strerror}",
+            where=str(path),
+            remedy="Name a file in a folder that you can write to and that has room.",
+        ) from error
+
+
+def write_text(path: PathLike, text: str) -> None:
+    """UTF-8, atomically, and packed if the name ends in .gz or .xz."""
+    data = text.encode("utf-8", "replace")
+    suffix = Path(path).suffix.lower()
+    with replacing(path) as file:
+        file.write(
+            gzip.compress(data, mtime=0)
+            if suffix == ".gz"
+            else lzma.compress(data)
+            if suffix == ".xz"
+            else data
+        )

@@ -1,0 +1,44 @@
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from perfluence.cli.main import execute
+
+settings.register_profile("quick", max_examples=50, deadline=None, derandomize=True, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def data_dir():
+    """The folder of real measurements and models."""
+    if not os.environ.get("PERFLUENCE_DATA"):
+        pytest.skip("PERFLUENCE_DATA is not set")
+    return Path(os.environ["PERFLUENCE_DATA"])
+
+
+@dataclass
+class Outcome:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out, parse_constant=lambda name: pytest.fail(f"{name} in the JSON"))
+
+
+@pytest.fixture
+def cli(capsys, tmp_path, monkeypatch):
+    """Runs a perfluence command line in this process, in the test's own folder."""
+    monkeypatch.chdir(tmp_path)
+
+    def call(*arguments):
+        capsys.readouterr()
+        code = execute([str(argument) for argument in arguments])
+        return Outcome(code, *capsys.readouterr())
+
+    return call
