@@ -1,0 +1,16 @@
+"""Datasets as pandas tables."""
+
+from typing import TYPE_CHECKING
+
+from perfluence.core.dataset import Dataset
+from perfluence.core.extras import require
+from perfluence.formats.tables.layout import dataset_columns
+
+if TYPE_CHECKING:
+    import pandas
+
+
+def to_pandas(data: Dataset) -> "pandas.DataFrame":
+    """A row per run, with the columns that `export` writes; `load` reads it back."""
+    frame: pandas.DataFrame = require("pandas", "pandas", "A pandas table").DataFrame(dataset_columns(data))
+    return frame
