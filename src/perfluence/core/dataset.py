@@ -98,7 +98,7 @@ class Dataset:
     def __repr__(self) -> str:
         return (
             f"<Dataset: {len(self):,} rows, {len(self.space.options)} options, "
-            f"{len(self.versions)} versions, {len(self.workloads)} workloads; metrics {', '.join(self.values)}>"
+            f"{len(self.versions)} versions, {len(self.workloads)} workloads, {len(self.metrics)} metrics>"
         )
 
     def metric(self, name: str | None = None) -> Metric:

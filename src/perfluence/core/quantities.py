@@ -18,7 +18,7 @@ SECONDS_PER_UNIT = {
     "d": 86400,
 }
 BYTES_PER_UNIT = {"b": 1, "kb": 1e3, "mb": 1e6, "gb": 1e9, "kib": 2**10, "mib": 2**20, "gib": 2**30}
-_QUANTITY = re.compile(r"\s*([0-9]+\.?[0-9]*|\.[0-9]+)\s*([^\W\d]*|%)\s*")
+_QUANTITY = re.compile(r"\s*([0-9]+\.?[0-9]*|\.[0-9]+)\s*(%|[^\W\d]*)\s*")
 
 
 def _total(text: str | float, units: Mapping[str, float]) -> float | None:

@@ -1,0 +1,30 @@
+"""SPACE on the command line: a study file or a model file, told apart by content."""
+
+import re
+from pathlib import Path
+
+from perfluence.core.space import Space
+from perfluence.formats.files import PathLike, open_input, plain_suffix, wide_encoding
+
+_HEAD_BYTES = 1 << 16
+_STUDY_LINE = re.compile(r"""^\s*(\[(options|run)[\].]|space\s*=\s*["'])""", re.MULTILINE)
+
+
+def is_study(path: PathLike) -> bool:
+    if plain_suffix(path) == ".toml":
+        return True
+    if not Path(path).is_file():  # a pipe can be read only once
+        return False
+    with open_input(path) as stream:
+        head = stream.read(_HEAD_BYTES)
+    return bool(_STUDY_LINE.search(head.decode(wide_encoding(head) or "utf-8", "replace")))
+
+
+def read_space(path: PathLike) -> Space:
+    if is_study(path):
+        from perfluence.formats.study import read_study_space
+
+        return read_study_space(path)[0]
+    from perfluence.formats.models import read_model
+
+    return read_model(path)

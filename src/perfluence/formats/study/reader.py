@@ -1,0 +1,148 @@
+"""A study file as a Study, with every mistake that can be seen without running anything."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from perfluence.core import study as values
+from perfluence.core.errors import InputError, located, suggest
+from perfluence.core.space import Space
+from perfluence.core.study import Study
+from perfluence.formats.files import PathLike, read_text
+from perfluence.formats.study import schema
+from perfluence.formats.study.checks import check_all_placeholders, check_names
+from perfluence.formats.study.document import Document
+from perfluence.formats.study.metrics import read_metric
+from perfluence.formats.study.options import build_space
+
+STUDY_FORMAT = 1
+
+
+def read_study(path: PathLike) -> Study:
+    path = Path(path)
+    with located(str(path)):
+        document, table = _read(path)
+        study = Study(
+            space=_space(document, table, path),
+            run=_run(document, table.run),
+            folder=path.absolute().parent.resolve(),
+            path=path,
+            text=document.text,
+            metric=table.metric,
+            sources=tuple(_metric(document, name, entry) for name, entry in table.metrics.items()),
+            versions=tuple(_version(document, name, keys, path) for name, keys in table.versions.items()),
+            workloads=tuple(values.Workload(name, keys) for name, keys in table.workloads.items()),
+            build=None if table.build is None else values.Build(**_given(table.build)),
+            service=None if table.service is None else values.Service(**_given(table.service)),
+            sample=values.SampleSettings(**_given(table.sample)),
+            slurm=values.SlurmSettings(**_given(table.slurm)),
+        )
+        with document.at("metric"):
+            _ = study.metrics  # refuses an unknown main metric
+        check_names(study, document)
+        check_all_placeholders(study, document)
+        return study if table.check is None else replace(study, check=_check(document, table.check, study))
+
+
+def read_study_space(path: PathLike) -> tuple[Space, values.SampleSettings]:
+    """Only the space and its [sample] settings, which need no [run]."""
+    with located(str(path)):
+        document, table = _read(Path(path))
+        return _space(document, table, Path(path)), values.SampleSettings(**_given(table.sample))
+
+
+def _read(path: Path) -> tuple[Document, schema.StudyTable]:
+    document = Document.parse(read_text(path))
+    number = document.data.get("format")
+    if isinstance(number, int) and number > STUDY_FORMAT:
+        raise InputError(
+            f"the study is of format {number}, and this perfluence reads format {STUDY_FORMAT}",
+            remedy="Upgrade perfluence.",
+        )
+    return document, schema.validate(schema.StudyTable, document.data, document)
+
+
+def _given(table: schema.Table | None) -> dict[str, Any]:
+    """The keys that the user gave, so that defaults stand in one place: the Study's classes."""
+    given = {} if table is None else table.model_dump(exclude_unset=True)
+    return {key: tuple(value) if isinstance(value, list) else value for key, value in given.items()}
+
+
+def _space(document: Document, table: schema.StudyTable, path: Path) -> Space:
+    if not table.options and table.space is None:
+        raise InputError(
+            "the study has no options",
+            remedy='Add [options] with a line like threads = [1, 2, 4], or name a model file: space = "model.uvl".',
+        )
+    model = None if table.space is None else path.parent / table.space
+    space = build_space(document, table.options, table.constraints, model)
+    return replace(space, name=space.name or path.name.partition(".")[0])
+
+
+def _run(document: Document, table: schema.RunTable | None) -> values.RunSettings:
+    if table is None or (table.command is None) == (table.function is None):
+        raise InputError(
+            "a study runs either a command or a function",
+            where=document.place("run"),
+            remedy='Under [run], give command = ["program", "{option}"] or function = "package.module:name".',
+        )
+    if table.function is not None and not re.fullmatch(r"[^:]+:[\w.]+", table.function):
+        raise InputError(
+            f"'{table.function}' does not name a function",
+            where=document.place("run", "function"),
+            remedy='Write "package.module:name".',
+        )
+    settings = values.RunSettings(**_given(table))
+    if table.max_repeat is None or table.max_repeat >= settings.repeat:
+        return settings
+    if table.repeat is None:
+        return replace(settings, repeat=table.max_repeat)
+    raise InputError(
+        f"max_repeat ({table.max_repeat}) is below repeat ({table.repeat})",
+        where=document.place("run", "max_repeat"),
+        remedy="Raise it, or lower repeat.",
+    )
+
+
+def _metric(document: Document, name: str, table: schema.MetricTable) -> values.MetricSource:
+    with document.at("metrics", name):
+        return read_metric(name, table)
+
+
+def _version(document: Document, name: str, keys: Mapping[str, str], path: Path) -> values.Version:
+    if "dir" in keys and "git" in keys:
+        raise InputError(
+            "a version is either a folder or a git ref",
+            where=document.place("versions", name),
+            remedy="Keep `dir` or `git`.",
+        )
+    folder = (path.absolute().parent / Path(keys["dir"]).expanduser()).resolve() if "dir" in keys else None
+    return values.Version(name, folder, keys.get("git"), {key: keys[key] for key in keys if key != "dir"})
+
+
+def _check(document: Document, table: schema.CheckTable, study: Study) -> values.CheckSettings:
+    def expect(what: str, name: str | None, known: list[str], *key: str | int) -> None:
+        if name is not None and name not in known:
+            where = document.place("check", *key)
+            raise InputError(f"there is no {what} '{name}'", where=where, remedy=suggest(name, known))
+
+    metrics = [metric.name for metric in study.metrics]
+    for name in table.thresholds:
+        expect("metric", name, metrics, "thresholds")
+    accepted = []
+    for position, entry in enumerate(table.accept):
+        expect("metric", entry.metric, metrics, "accept", position, "metric")
+        expect(
+            "workload",
+            entry.workload,
+            [each.name for each in study.workloads],
+            "accept",
+            position,
+            "workload",
+        )
+        with document.at("check", "accept", position, "when"):
+            when = None if entry.when is None else study.space.parse(entry.when)
+        accepted.append(values.Accepted(entry.reason, when, entry.metric, entry.workload))
+    return values.CheckSettings(table.thresholds, table.on_unknown == "fail", tuple(accepted))
