@@ -1,0 +1,196 @@
+"""A decision diagram over a few connected options, built with the evaluator and no solver.
+
+Options are added one at a time. Partial configurations are one state if they agree on the options that some
+unchecked rule still needs, so chains and trees of rules stay small however many configurations they allow.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from perfluence.core import evaluator
+from perfluence.core import expression as tree
+from perfluence.core.evaluator import Evaluator
+from perfluence.core.expression import Expr
+from perfluence.core.option import Option
+from perfluence.core.space import Group
+from perfluence.core.types import Bools, Codes
+from perfluence.solve.atoms import MAX_TABLE_CELLS, codes_of
+from perfluence.solve.ranks import Ranks, rank_type
+
+# Beyond these, compiling clauses does better.
+_MAX_OPTIONS = 100
+_MAX_STATES = 20_000
+_CELLS_AT_ONCE = 2**19
+_DEAD_END = -1
+
+_CONNECTIVES = (tree.Not, tree.And, tree.Or, tree.Implies, tree.Iff, tree.Holds)
+
+
+@dataclass(frozen=True)
+class _Layer:
+    position: int  # of its option
+    codes: Codes
+    following: Codes  # for each state and code, the next state
+
+
+class Diagram:
+    def __init__(self, layers: Sequence[_Layer], accepting: int) -> None:
+        self._layers = layers
+        # For each layer, the configurations behind each next state. The last entry serves _DEAD_END.
+        self._behind: list[Ranks] = []
+        counts: Ranks = np.ones(accepting, np.int64)
+        for layer in reversed(layers):
+            widest = rank_type(int(counts.max(initial=0)) * len(layer.codes))
+            self._behind.insert(0, np.append(counts, 0).astype(widest))
+            counts = self._behind[0][layer.following].sum(axis=1)
+        self.count = int(counts[0])
+
+    def rows(self, ranks: Ranks) -> Codes:
+        """The configurations with these numbers."""
+        rows = np.empty((len(self._layers), len(ranks)), np.int32)
+        states = np.zeros(len(ranks), np.int32)
+        for layer, behind in zip(self._layers, self._behind, strict=True):
+            visited = np.bincount(states, minlength=len(layer.following)) > 0
+            sizes = behind[layer.following[visited]]
+            starts = (np.cumsum(sizes, axis=1) - sizes).ravel()
+            width = len(layer.codes)
+            first = (np.cumsum(visited) - 1)[states] * width
+            choice = np.zeros(len(ranks), np.int64)
+            for bit in reversed(range((width - 1).bit_length())):  # the last choice that starts in time
+                later = np.minimum(choice + (1 << bit), width - 1)
+                choice = np.where(starts[first + later] <= ranks, later, choice)
+            ranks = (ranks - starts[first + choice]).astype(behind.dtype, copy=False)
+            rows[layer.position] = layer.codes[choice]
+            states = layer.following[states, choice]
+        return rows.T
+
+
+def build_diagram(
+    options: Sequence[Option], rules: Sequence[Expr], groups: Sequence[Group]
+) -> Diagram | None:
+    """None if it would be too large."""
+    if len(options) > _MAX_OPTIONS:
+        return None
+    by_name = {option.name: option for option in options}
+    scopes = [tree.names_in(rule) for rule in rules]
+    stand_ins = _stand_ins(by_name, rules)
+    order = _order({name: len(np.unique(codes)) for name, codes in stand_ins.items()}, scopes)
+    step_of = {name: step for step, name in enumerate(order)}
+    due: list[list[Expr]] = [[] for _ in order]
+    needed_until = dict(step_of)
+    for rule, scope in zip(rules, scopes, strict=True):
+        last = max(map(step_of.__getitem__, scope))
+        due[last].append(rule)
+        needed_until.update((name, max(needed_until[name], last)) for name in scope)
+    for group in groups:  # a group that is already too full need not wait for its last member
+        members = sorted(group.members, key=step_of.__getitem__)
+        for size in range(group.high + 1, len(members)):
+            total = tree.sum_of(map(tree.Name, members[:size]))
+            due[step_of[members[size - 1]]].append(tree.Compare("<=", total, tree.Const(group.high)))
+
+    layers = []
+    states, frontier = np.zeros((1, 0), np.int32), list[Option]()
+    for step, name in enumerate(order):
+        frontier.append(by_name[name])
+        kept = np.array([needed_until[option.name] > step for option in frontier])
+        grown = _grow(states, frontier, stand_ins[name], due[step], kept)
+        if grown is None:
+            return None
+        states, following = grown
+        layers.append(_Layer(list(by_name).index(name), codes_of(by_name[name]), following))
+        frontier = [option for option, keep in zip(frontier, kept, strict=True) if keep]
+    return Diagram(layers, len(states))
+
+
+def _atoms(expr: Expr) -> Iterator[Expr]:
+    if isinstance(expr, _CONNECTIVES):
+        for operand in tree.children(expr):
+            yield from _atoms(operand)
+    else:
+        yield expr
+
+
+def _stand_ins(options: dict[str, Option], rules: Sequence[Expr]) -> dict[str, Codes]:
+    """For each code of each option, the first code that no rule can tell from it."""
+    stand_ins = {name: codes_of(option) for name, option in options.items()}
+    signatures = {name: [np.zeros_like(codes)] for name, codes in stand_ins.items() if len(codes) > 2}
+    for atom in (atom for rule in rules for atom in _atoms(rule)) if signatures else ():
+        names = tree.names_in(atom)
+        for name in filter(signatures.__contains__, names):
+            codes = stand_ins[name]
+            meaning = Evaluator({name: (options[name], codes)}.__getitem__, len(codes))
+            signatures[name].append(codes if len(names) > 1 else meaning.truth(atom).astype(np.int32))
+    for name, columns in signatures.items():
+        first, classes = _distinct(np.column_stack(columns))
+        stand_ins[name] = stand_ins[name][first[classes]]
+    return stand_ins
+
+
+def _order(sizes: dict[str, int], scopes: Sequence[tuple[str, ...]]) -> list[str]:
+    """Greedily, the option that leaves the least to remember; then the one tied closest to those placed."""
+    waiting: dict[str, set[str]] = {name: set() for name in sizes}  # the unplaced neighbours
+    for scope in scopes:
+        for name in scope:
+            waiting[name].update(other for other in scope if other != name)
+    placed: list[str] = []
+    closeness: Counter[str] = Counter()
+
+    def cost(name: str) -> tuple[bool, float, int]:
+        released = math.prod(sizes[other] for other in placed if waiting[other] == {name})
+        return not closeness[name], (sizes[name] if waiting[name] else 1) / released, -closeness[name]
+
+    unplaced = list(sizes)
+    while unplaced:
+        name = min(unplaced, key=cost)
+        unplaced.remove(name)
+        placed.append(name)
+        closeness.update(dict.fromkeys(waiting[name], len(placed) ** 2))  # finish the newest branch first
+        for neighbours in waiting.values():
+            neighbours.discard(name)
+    return placed
+
+
+def _grow(
+    states: Codes, frontier: Sequence[Option], stand_ins: Codes, rules: Sequence[Expr], kept: Bools
+) -> tuple[Codes, Codes] | None:
+    """Give the last option of the frontier each value in each state: the next states, and the way to them."""
+    if len(states) * len(stand_ins) > MAX_TABLE_CELLS:
+        return None
+    codes, spread = np.unique(stand_ins, return_inverse=True)
+    known: dict[bytes, int] = {}
+    following = np.full((len(states), len(codes)), _DEAD_END, np.int32)
+    step = max(1, _CELLS_AT_ONCE // len(codes))
+    for start in range(0, len(states), step):
+        some = states[start : start + step]
+        rows = np.column_stack([np.repeat(some, len(codes), axis=0), np.tile(codes, len(some))])
+        columns = {option.name: (option, column) for option, column in zip(frontier, rows.T, strict=True)}
+        meaning = Evaluator(columns.__getitem__, len(rows))
+        valid = np.ones(len(rows), bool)
+        for rule in rules:
+            valid &= meaning.truth(rule) != evaluator.FALSE
+        remembered = rows[:, kept][valid]
+        first, classes = _distinct(remembered)
+        if len(first) > _MAX_STATES or len(known) > _MAX_STATES:
+            return None
+        numbers = np.array(
+            [known.setdefault(row.tobytes(), len(known)) for row in remembered[first]], np.int32
+        )
+        following[start : start + step].reshape(-1)[valid] = numbers[classes]
+    next_states = np.frombuffer(b"".join(known), np.int32).reshape(len(known), int(kept.sum()))
+    return next_states, following[:, spread]
+
+
+def _distinct(rows: Codes) -> tuple[Ranks, Ranks]:
+    """The position of the first row of each kind, and the kind of each row."""
+    keys, bound = np.zeros(len(rows), np.int64), 1
+    for column in rows.T:
+        base = int(column.max(initial=0)) + 2  # room for INACTIVE
+        if rank_type(bound * base) is object:
+            keys, bound = np.unique(keys, return_inverse=True)[1], len(rows)
+        keys, bound = keys * base + column + 1, bound * base
+    _, first, kinds = np.unique(keys, return_index=True, return_inverse=True)
+    return first, kinds

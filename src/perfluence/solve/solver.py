@@ -1,0 +1,122 @@
+"""Questions about single configurations of a space."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from perfluence.core.expression import Value
+from perfluence.core.space import Space
+from perfluence.core.types import INACTIVE, Bools, Codes
+from perfluence.solve.backbone import possible_values
+from perfluence.solve.cache import per_space
+from perfluence.solve.conflicts import empty_space_error
+from perfluence.solve.encoding import encode
+from perfluence.solve.optimum import Optimizer
+from perfluence.solve.sat import Sat
+from perfluence.solve.values import values_of
+
+# Up to here, checking the defaults directly is quicker than starting a solver.
+_FEW_RULES = 200
+
+
+class Solver:
+    """Rows are one-dimensional. The same calls in the same order give the same answers."""
+
+    def __init__(self, space: Space) -> None:
+        self.space = space
+        self.cnf = encode(space)
+        self.values = values_of(space)
+        self.sat = Sat(self.cnf.variables, self.cnf.clauses)
+
+    def satisfiable(self) -> bool:
+        return self.sat.solve()
+
+    def complete(self, partial: Mapping[str, Value | None]) -> Codes | None:
+        """The valid row with these values (None: inactive) that leaves most options at their defaults."""
+        assumptions = []
+        for name, value in partial.items():
+            option = self.space[name]
+            if value is None and option.when is None:
+                return None
+            assumptions.append(self.cnf.literals[self.space.index(name)][option.code_of(value)])
+        best = self._towards_defaults.best(assumptions)
+        return None if best is None else self.cnf.decode(best.model)
+
+    def nearest(self, row: Codes) -> Codes:
+        """A valid row that changes the fewest options of `row`. One that has to wake takes its default."""
+        cells = row.reshape(-1)
+        wishes = np.where(cells == INACTIVE, self.cnf.at_default, self.cnf.row_literals(cells)).tolist()
+        if self.sat.solve(wishes):
+            return self.cnf.decode(self.sat.model()).reshape(row.shape)
+        if self.sat.top > 2 * self.cnf.variables + 1_000:  # shed the counters of earlier questions
+            self.sat = Sat(self.cnf.variables, self.cnf.clauses)
+        best = Optimizer(self.sat, wishes).best()
+        if best is None:
+            raise empty_space_error(self.space)
+        return self.cnf.decode(best.model).reshape(row.shape)
+
+    def near(self, row: Codes, assumptions: Sequence[int] = ()) -> Bools | None:
+        """In one quick search, a model of the assumptions that follows `row` where it is free to."""
+        literals = self.cnf.row_literals(row)
+        if self.cnf.definitions:  # the helpers must lean the same way as the options
+            self._definitions.solve(literals.tolist())
+            self.sat.prefer(self._definitions.model())
+        else:
+            self.sat.prefer(literals > 0)
+        return self.sat.model() if self.sat.solve(assumptions) else None
+
+    def exclude(self, row: Codes) -> None:
+        """Keep `near` and `sat` from ever giving this row again."""
+        self.sat.add([(-self.cnf.row_literals(row)).tolist()])
+
+    def dead(self) -> list[str]:
+        """Switches that are never on, and other options that are never active."""
+        alive = possible_values(self.space) & self.values.is_feature
+        return self._names(np.bincount(self.values.columns, alive, len(self.space.options)) == 0)
+
+    def core(self) -> list[str]:
+        """Switches that are always on."""
+        possible = possible_values(self.space)
+        choices = np.bincount(self.values.columns, possible, len(self.space.options))
+        on = np.bincount(self.values.columns, possible & (self.values.codes == 1), len(choices))
+        return [name for name in self._names((choices == 1) & (on == 1)) if self.space[name].is_switch]
+
+    def _names(self, wanted: Bools) -> list[str]:
+        return [self.space.names[column] for column in np.flatnonzero(wanted)]
+
+    @cached_property
+    def _towards_defaults(self) -> Optimizer:
+        return Optimizer(Sat(self.cnf.variables, self.cnf.clauses), self.cnf.at_default.tolist())
+
+    @cached_property
+    def _definitions(self) -> Sat:
+        return Sat(self.cnf.variables, self.cnf.clauses[: self.cnf.definitions])
+
+
+def _valid_defaults(space: Space) -> Codes | None:
+    if len(space.rules) > _FEW_RULES:
+        return None
+    defaults = space.default_codes()
+    return defaults if space.valid(defaults)[0] else None
+
+
+def default_configuration(space: Space) -> Codes:
+    """Like `Space.default_codes`, a matrix of one row: the valid configuration nearest to the defaults."""
+    defaults = _valid_defaults(space)
+    if defaults is None:
+        defaults = Solver(space).complete({})
+    if defaults is None:
+        raise empty_space_error(space)
+    return defaults.reshape(1, len(space.options))
+
+
+@per_space
+def is_empty(space: Space) -> bool:
+    return _valid_defaults(space) is None and not Solver(space).satisfiable()
+
+
+def require_nonempty(space: Space) -> None:
+    """Raise InputError, naming a small set of conflicting rules, if no configuration is valid."""
+    if is_empty(space):
+        raise empty_space_error(space)
