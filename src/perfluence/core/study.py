@@ -14,6 +14,8 @@ from perfluence.core.space import Space
 Command: TypeAlias = tuple[str, ...]
 
 CURRENT = "current"
+# The folder beside a study that holds its runs, builds and checkouts.
+HOME = ".perfluence"
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,8 @@ class RunSettings:
     timeout: float | None = None
     cpus: tuple[int, ...] = ()  # pin the program to these
     memory_limit: int | None = None  # bytes
+    inputs: tuple[str, ...] = ()  # further files, folders or patterns whose change makes stored runs stale
+    discard_output: bool = False  # send stdout to the null device instead of keeping its end
     timeout_penalty: float | None = None  # learn from a timeout as this many times the limit
 
 
@@ -131,6 +135,19 @@ class Study:
     sample: SampleSettings = SampleSettings()
     check: CheckSettings = field(default_factory=CheckSettings)
     slurm: SlurmSettings = field(default_factory=SlurmSettings)
+
+    @property
+    def name(self) -> str:
+        """For messages."""
+        return self.path.name if self.path else "study"
+
+    @property
+    def home(self) -> Path:
+        return self.folder / HOME
+
+    @property
+    def store_path(self) -> Path:
+        return self.home / f"{Path(self.name).stem}.sqlite"
 
     @property
     def metrics(self) -> tuple[Metric, ...]:

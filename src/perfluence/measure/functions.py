@@ -1,0 +1,110 @@
+"""A Python function as the measured program. Each run calls it in a fresh interpreter; see call.py."""
+
+import base64
+import importlib.machinery
+import importlib.util
+import json
+import sys
+import sysconfig
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from perfluence.core.errors import InputError
+from perfluence.core.study import HOME, Command, Version, Workload
+from perfluence.measure.fingerprints import file_digest, sources_digest
+from perfluence.measure.job import (
+    BUILD_DIR,
+    PYTHON,
+    RUN_DIR,
+    STUDY_DIR,
+    VERSION_DIR,
+    Call,
+    digest,
+    locate,
+    mark,
+)
+from perfluence.measure.rendering import Renderer
+
+_CALLER = Path(__file__).with_name("call.py")
+
+
+class Function:
+    def __init__(self, target: str | Callable[..., object], study_folder: Path) -> None:
+        self.name = target if isinstance(target, str) else ""
+        self._pickled = "" if isinstance(target, str) else _pickle(target)
+        self._study_folder = study_folder
+
+    def identity(self, version_folder: Path) -> str:
+        if not self.name:
+            return digest(self._pickled)
+        # A commit's checkout is identified by the commit, and may not have been written yet.
+        checked_out = self._study_folder / HOME in version_folder.parents
+        found = self._find(
+            [*(() if checked_out else (version_folder, version_folder / "src")), self._study_folder]
+        )
+        if found is None or (checked_out and self._study_folder not in found.parents):
+            return self.name
+        return f"{self.name} {sources_digest(found, ()) if found.is_dir() else file_digest(str(found))}"
+
+    def can_be_imported(self, folders: list[Path]) -> bool:
+        top = self.name.partition(":")[0].partition(".")[0]
+        return self._find(folders) is not None or top in sys.modules or bool(importlib.util.find_spec(top))
+
+    def _find(self, folders: list[Path]) -> Path | None:
+        """The file or folder of the function's top package, without importing it."""
+        top = self.name.partition(":")[0].partition(".")[0]
+        importlib.invalidate_caches()
+        spec = importlib.machinery.PathFinder.find_spec(top, [*map(str, folders), *filter(None, sys.path)])
+        places = [*(spec.submodule_search_locations or ()), spec.origin] if spec else []
+        return Path(places[0]) if places and places[0] else None
+
+    def call(self, render: Renderer, version: Version, workload: Workload | None) -> Call:
+        values = ((option, render.configuration.get(option.name)) for option in render.space.options)
+        keywords = {
+            o.name: bool(value) if o.is_switch and value is not None else value for o, value in values
+        }
+        extras = {
+            "version": version.name,
+            **({"workload": workload.name, **workload.keys} if workload else {}),
+        }
+        folders = (mark(BUILD_DIR), mark(VERSION_DIR), f"{mark(VERSION_DIR)}/src", mark(STUDY_DIR))
+        path = folders if self.name else tuple(str(Path(entry).absolute()) for entry in sys.path)
+        return Call(self.name, self._pickled, keywords, extras, path)
+
+
+def _pickle(function: Callable[..., object]) -> str:
+    """The function with all that it refers to, since no other process can import a notebook."""
+    import cloudpickle
+
+    module = sys.modules.get(getattr(function, "__module__", None) or "")
+    installed = tuple(sysconfig.get_paths()[kind] for kind in ("stdlib", "purelib", "platlib"))
+    by_value = module is not None and not (getattr(module, "__file__", None) or installed[0]).startswith(
+        installed
+    )
+    try:
+        if by_value:
+            cloudpickle.register_pickle_by_value(module)
+        return base64.b64encode(cloudpickle.dumps(function)).decode()
+    except Exception as error:
+        raise InputError(
+            f"the function cannot be sent to a fresh process: {error}",
+            remedy="Open files, connections and locks inside the function instead of around it.",
+        ) from error
+    finally:
+        if by_value:
+            cloudpickle.unregister_pickle_by_value(module)
+
+
+def calling_command(call: Call, places: Mapping[str, str]) -> Command:
+    """Write the request into the run's folder, and return the command that answers it."""
+    request = Path(places[RUN_DIR] + ".call")
+    path = [locate(entry, places) for entry in call.path]
+    request.write_text(json.dumps({**vars(call), "path": path}), encoding="utf-8")
+    return places[PYTHON], "-P", str(_CALLER), str(request)
+
+
+def call_result(places: Mapping[str, str]) -> dict[str, float] | None:
+    """The call's own time and what it returned; None if the process ended before it returned."""
+    answer = json.loads(Path(places[RUN_DIR] + ".call").read_text(encoding="utf-8"))
+    metrics: dict[str, float] | None = answer.get("metrics")
+    return metrics

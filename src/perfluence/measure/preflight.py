@@ -1,0 +1,147 @@
+"""Mistakes that show only on this machine, found before anything runs."""
+
+import os
+import shutil
+import sys
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from perfluence.core.errors import InputError, located, suggest
+from perfluence.core.expression import Value
+from perfluence.core.study import Study
+from perfluence.measure import job as places
+from perfluence.measure.catalogue import Catalogue
+from perfluence.measure.recipe import Recipe
+from perfluence.measure.rendering import mentioned
+
+_KEYS = (
+    "run.command", "run.setup", "run.verify", "run.teardown",
+    "service.command", "service.setup", "service.ready", "build.command",
+)  # fmt: skip
+
+
+def check_version(catalogue: Catalogue, version: str, *, look_for_programs: bool = True) -> None:
+    study, code = catalogue.study, catalogue.code(version)
+    with located(study.name):
+        if not code.commit and not code.folder.is_dir():
+            raise InputError(
+                f"there is no folder {code.folder}",
+                where=f"version '{version}'",
+                remedy="Paths are relative to the study file.",
+            )
+        for recipe in catalogue.recipes(version):
+            _check_commit_is_used(recipe)
+            if look_for_programs:
+                _check_programs(recipe)
+                _check_stdin(recipe)
+        _check_function(catalogue, code.folder, bool(code.commit))
+
+
+def check_cpus(study: Study) -> None:
+    if not study.run.cpus:
+        return
+    where = f"{study.name}, run.cpus"
+    if sys.platform != "linux":
+        raise InputError("only Linux can pin a program to CPUs", where=where, remedy="Remove the key.")
+    if missing := sorted(set(study.run.cpus) - (usable := os.sched_getaffinity(0))):
+        remedy = f"Choose from: {', '.join(map(str, sorted(usable)))}."
+        raise InputError(f"CPU {missing[0]} cannot be used here", where=where, remedy=remedy)
+
+
+def _check_commit_is_used(recipe: Recipe) -> None:
+    """Commands run in the study's folder, so one that never names the checkout measures the working tree."""
+    used = recipe.run_placeholders
+    installs = recipe.placeholders - used >= {places.STUDY_DIR}
+    if not recipe.code.commit or recipe.study.run.function or installs:
+        return
+    if not any(name == places.BUILD_DIR or name.partition(".")[0] == "version" for name in used):
+        raise InputError(
+            f"version '{recipe.code.version.name}' is a git commit, but the command never refers to its "
+            "checkout, so it would measure the files in the study's folder",
+            where="run.command",
+            remedy='Name the program through {version.dir} or {build.dir}, as in "{version.dir}/bench.py".',
+        )
+
+
+def _variants(recipe: Recipe, template: str) -> Iterator[Mapping[str, Value | None]]:
+    """The default configuration, with each value of the options that `template` mentions."""
+    space = recipe.study.space
+    default = {option.name: option.default_value for option in space.options}
+    yield default
+    for name in mentioned(template):
+        if name in space:
+            yield from (default | {name: value} for value in space[name].values)
+
+
+def _check_programs(recipe: Recipe) -> None:
+    study = recipe.study
+    for key, command in zip(_KEYS, recipe.commands, strict=True):
+        part = {"run": study.run, "service": study.service, "build": study.build}[key.partition(".")[0]]
+        if not command or part is None:
+            continue
+        is_build = part is study.build
+        made_later = not is_build and (study.build or (study.run.setup and key != "run.setup"))
+        for configuration in _variants(recipe, command[0]):
+            render = recipe.renderer(configuration)
+            program, *_ = render.command(command) or ("",)
+            search_path = render.text(part.env.get("PATH", os.environ.get("PATH", os.defpath)))
+            if "/" not in program and "\0" not in program + search_path:
+                _require_on_path(program, search_path, key, study.folder)
+            elif "/" in program and not made_later and (path := _known_path(recipe, program, is_build)):
+                _require_executable(path, key)
+
+
+def _known_path(recipe: Recipe, text: str, in_version: bool = False) -> Path | None:
+    """None if the path is in a place that does not exist yet."""
+    known = {places.STUDY_DIR} if recipe.code.commit else {places.STUDY_DIR, places.VERSION_DIR}
+    if not known.issuperset(text.split("\0")[1::2]) or (in_version and recipe.code.commit):
+        return None
+    return (recipe.code.folder if in_version else recipe.study.folder) / places.locate(text, recipe.places)
+
+
+def _require_on_path(program: str, search_path: str, key: str, folder: Path) -> None:
+    folders = [folder / entry for entry in search_path.split(os.pathsep)]
+    if shutil.which(program, path=os.pathsep.join(map(str, folders))):
+        return
+    if " " in program:
+        remedy = 'A command sees no shell: give each argument by itself, as in ["xz", "-6"].'
+    elif (folder / program).is_file():
+        remedy = f"Did you mean './{program}'?"
+    else:
+        near = suggest(program, [file.name for entry in folders for file in entry.glob("*")])
+        remedy = f"{near if near.endswith('?') else ''} Install it, or give its path.".strip()
+    raise InputError(f"there is no program '{program}' on the PATH", where=key, remedy=remedy)
+
+
+def _require_file(path: Path, key: str, what: str) -> None:
+    if not path.is_file():
+        near = suggest(path.name, [file.name for file in path.parent.glob("*")])
+        remedy = near if near.endswith("?") else "Paths are relative to the study file."
+        raise InputError(f"there is no {what} {path}", where=key, remedy=remedy)
+
+
+def _require_executable(path: Path, key: str) -> None:
+    _require_file(path, key, "program")
+    if not os.access(path, os.X_OK):
+        remedy = "Run `chmod +x` on it, or put its interpreter in front."
+        raise InputError(f"{path} is not executable", where=key, remedy=remedy)
+
+
+def _check_stdin(recipe: Recipe) -> None:
+    run = recipe.study.run
+    if run.stdin and not (run.setup or run.templates or recipe.study.build):
+        for configuration in _variants(recipe, run.stdin):
+            path = _known_path(recipe, recipe.renderer(configuration).text(run.stdin))
+            if path is not None and not path.exists():
+                _require_file(path, "run.stdin", "file")
+
+
+def _check_function(catalogue: Catalogue, folder: Path, is_commit: bool) -> None:
+    function, study = catalogue.function, catalogue.study
+    if function is None or not function.name or is_commit or study.build or "PYTHONPATH" in study.run.env:
+        return
+    top = function.name.partition(":")[0].partition(".")[0]
+    if not function.can_be_imported([folder, folder / "src", study.folder]):
+        near = suggest(top, [file.stem for file in folder.glob("*.py")])
+        remedy = near if near.endswith("?") else "Put it beside the study file, or install it."
+        raise InputError(f"there is no module '{top}'", where="run.function", remedy=remedy)

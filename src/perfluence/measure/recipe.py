@@ -1,0 +1,260 @@
+"""How one version runs one workload: its identity, and the job for any configuration."""
+
+import os
+import sys
+import uuid
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+from perfluence.core.errors import InputError
+from perfluence.core.expression import Value
+from perfluence.core.record import Cell, Role, configuration_text
+from perfluence.core.study import Command, MetricSource, Study, Workload
+from perfluence.measure import job as places
+from perfluence.measure.fingerprints import file_digest
+from perfluence.measure.functions import Function
+from perfluence.measure.job import BuildStep, Job, ServiceStep, digest, mark
+from perfluence.measure.named_files import NamedFiles
+from perfluence.measure.rendering import Renderer, has_arguments, mentioned
+from perfluence.measure.versions import Code
+
+
+class Recipe:
+    """Configurations given to it must already lack the options in `absent`."""
+
+    def __init__(
+        self,
+        study: Study,
+        code: Code,
+        workload: Workload | None,
+        absent: tuple[str, ...],
+        function: Function | None,
+    ) -> None:
+        self.study, self.code, self.workload = study, code, workload
+        self._absent, self._function = absent, function
+        fixed = {place: mark(place) for place in places.PLACES} | {"version": code.version.name}
+        fixed |= {f"version.{key}": text for key, text in code.version.keys.items() if key != "dir"}
+        if workload is not None:
+            fixed |= {"workload": workload.name, **{f"workload.{k}": v for k, v in workload.keys.items()}}
+        self._renderer = Renderer(study.space, {}, fixed)
+        self.places = {
+            places.STUDY_DIR: str(study.folder),
+            places.VERSION_DIR: str(code.folder),
+            places.PYTHON: sys.executable,
+        }
+        service_templates = study.service.templates if study.service else {}
+        self._templates = {name: self._read(name) for name in (*study.run.templates, *service_templates)}
+
+    @cached_property
+    def identity(self) -> str:
+        """Of all that decides what is run, but for the configuration and the contents of named files.
+
+        The sample, the repeats, the time limits and the options' lists of values are no part of it.
+        """
+        study, run = self.study, self.study.run
+        flags = [
+            (option.name, option.arguments, option.off_arguments)
+            for option in study.space.options
+            if has_arguments(option) and option.name not in self._absent
+        ]
+        vanishing = {f"{{{name}}}" for name in self._absent if has_arguments(study.space[name])}
+        parts = {
+            "code": self.code.fingerprint,
+            "commands": [[text for text in command if text not in vanishing] for command in self.commands],
+            "env": [dict(part.env) for part in (run, study.service, study.build) if part],
+            "keys": {name: self._renderer.fixed.get(name) for name in self.placeholders if "." in name},
+            "flags": flags,
+            "templates": [(to, self._templates[source]) for source, to in self._template_pairs],
+            "metrics": sorted(
+                (s.metric.name, s.regex, s.json, s.size, s.file, s.reduce) for s in study.sources
+            ),
+            "function": self._function and self._function.identity(self.code.folder),
+            "workload": self._function and self.workload and dict(self.workload.keys),
+            "inputs": [(pattern, self._matching(pattern)) for pattern in run.inputs],
+            "stdin": run.stdin,
+            "cpus": run.cpus,
+            "memory": run.memory_limit,
+            "discard": run.discard_output,
+        }
+        # Settings that are not used stay out, so that adding one to perfluence keeps stored runs valid.
+        return digest({name: part for name, part in parts.items() if part})
+
+    @cached_property
+    def commands(self) -> tuple[Command, ...]:
+        """The build's is the last."""
+        run, service, build = self.study.run, self.study.service, self.study.build
+        of_service = (service.command, service.setup, service.ready) if service else ((), (), ())
+        return run.command, run.setup, run.verify, run.teardown, *of_service, build.command if build else ()
+
+    @cached_property
+    def placeholders(self) -> frozenset[str]:
+        return self.run_placeholders | _placeholders(self._build_texts)
+
+    @cached_property
+    def run_placeholders(self) -> frozenset[str]:
+        """Those outside the build."""
+        sources = (text for s in self.study.sources for text in (s.file, s.size) if text)
+        templates = (text for pair in self._template_pairs for text in (*pair, self._templates[pair[0]]))
+        flags = (text for o in self.study.space.options for text in (*o.arguments, *o.off_arguments))
+        return _placeholders((*self._run_texts, *flags, *sources, *templates, *self.study.run.inputs))
+
+    @property
+    def builds_in_place(self) -> bool:
+        return self.study.build is not None and places.BUILD_DIR not in _placeholders(self._build_texts)
+
+    def renderer(self, configuration: Mapping[str, Value | None]) -> Renderer:
+        return replace(self._renderer, configuration=configuration)
+
+    def files(self, configuration: Mapping[str, Value | None]) -> dict[str, str]:
+        files = self._run_files.candidates(configuration)
+        return files | self._build_files.candidates(configuration) if self.study.build else files
+
+    def cell(self, configuration: Mapping[str, Value | None], machine: str) -> Cell:
+        workload = self.workload.name if self.workload else ""
+        return Cell(
+            self.identity, configuration_text(configuration), self.code.version.name, workload, machine
+        )
+
+    def job(
+        self,
+        configuration: Mapping[str, Value | None],
+        machine: str,
+        purpose: str = "",
+        role: Role = Role.MEASUREMENT,
+        cutoff: float | None = None,
+    ) -> Job:
+        run, render = self.study.run, self.renderer(configuration)
+        cell, build = self.cell(configuration, machine), self._build(render, machine)
+        built = {places.BUILD_DIR: str(self.study.home / "builds" / build.key)} if build else {}
+        return Job(
+            uid=uuid.uuid4().hex,
+            cell=cell,
+            purpose=purpose,
+            role=role,
+            home=str(self.study.home),
+            places=self.places | built,
+            files=self.files(configuration),
+            command=render.command(run.command),
+            call=self._function and self._function.call(render, self.code.version, self.workload),
+            env=render.env(run.env),
+            stdin=run.stdin and render.text(run.stdin),
+            templates=self._rendered(run.templates, render),
+            setup=render.command(run.setup),
+            verify=render.command(run.verify),
+            teardown=render.command(run.teardown),
+            sources=tuple(_rendered_source(source, render) for source in self.study.sources),
+            stdout=self._keeping(places.STDOUT),
+            stderr=self._keeping(places.STDERR),
+            timeout=run.timeout,
+            cutoff=cutoff,
+            cpus=run.cpus,
+            memory_limit=run.memory_limit,
+            build=build,
+            service=self._service(render, cell),
+        )
+
+    def _keeping(self, stream: str) -> str:
+        reads_output = any((s.regex or s.json) and s.file is None for s in self.study.sources)
+        if stream in self.placeholders or reads_output:
+            return "all"
+        return "none" if self.study.run.discard_output and stream == places.STDOUT else "tail"
+
+    def _build(self, render: Renderer, machine: str) -> BuildStep | None:
+        if (build := self.study.build) is None:
+            return None
+        command, env = render.command(build.command), render.env(build.env)
+        return BuildStep(
+            key=digest(
+                command, env, self.code.commit or self.code.version.name, self.code.fingerprint, machine
+            ),
+            command=command,
+            env=env,
+            timeout=build.timeout,
+            in_place=self.builds_in_place,
+            files=tuple(self._build_files.candidates(render.configuration)),
+            watch_sources=not self.code.commit,
+        )
+
+    def _service(self, render: Renderer, cell: Cell) -> ServiceStep | None:
+        if (service := self.study.service) is None:
+            return None
+        command, ready, setup = map(render.command, (service.command, service.ready, service.setup))
+        env, templates = render.env(service.env), self._rendered(service.templates, render)
+        key = digest(cell.configuration, cell.version, self.code.fingerprint, command, setup, env, templates)
+        return ServiceStep(key, command, ready, setup, env, templates, service.timeout)
+
+    def _rendered(self, templates: Mapping[str, str], render: Renderer) -> dict[str, str]:
+        return {render.text(to): render.file(self._templates[source]) for source, to in templates.items()}
+
+    def _path(self, template: str) -> Path:
+        text = self._renderer.text(template)
+        if mark(places.VERSION_DIR) in text:
+            self.code.check_out()
+        return self.study.folder / places.locate(text, self.places)
+
+    def _read(self, source: str) -> str:
+        try:
+            return self._path(source).read_bytes().decode(errors="surrogateescape")
+        except OSError as error:
+            cause = f"the template cannot be read: {error.strerror}"
+            raise InputError(cause, where=source, remedy="Paths are relative to the study file.") from None
+
+    def _matching(self, pattern: str) -> list[tuple[str, str | None]]:
+        """The files of one entry of `inputs`: a file, a folder or a pattern."""
+        whole = self._path(pattern)
+        whole = whole / "**" / "*" if whole.is_dir() else whole
+        found = sorted(Path(whole.anchor).glob(str(whole.relative_to(whole.anchor))))
+        inside = [(os.path.relpath(path, self.study.folder), path) for path in found if path.is_file()]
+        ours = self.study.home if not self.code.commit else None
+        return [
+            (name, file_digest(str(path)))
+            for name, path in inside
+            if "__pycache__" not in path.parts and ours not in path.parents
+        ]
+
+    @property
+    def _template_pairs(self) -> list[tuple[str, str]]:
+        parts = (self.study.run, self.study.service)
+        return [pair for part in parts if part for pair in part.templates.items()]
+
+    @cached_property
+    def _run_texts(self) -> tuple[str, ...]:
+        run, service = self.study.run, self.study.service
+        arguments = (text for command in self.commands[:-1] for text in command)
+        return (*arguments, *run.env.values(), *(service.env.values() if service else ()), run.stdin or "")
+
+    @property
+    def _build_texts(self) -> tuple[str, ...]:
+        return (*self.study.build.command, *self.study.build.env.values()) if self.study.build else ()
+
+    @cached_property
+    def _run_files(self) -> NamedFiles:
+        service = self.study.service
+        programs = [*(self.study.run.command[:1] or [mark(places.PYTHON)]), *(service.command[:1] if service else ())]
+        return self._named(places.STUDY_DIR, self._run_texts, programs, self.study.run.env)
+
+    @cached_property
+    def _build_files(self) -> NamedFiles:
+        env = self.study.build.env if self.study.build else {}
+        return self._named(places.VERSION_DIR, self._build_texts, self.commands[-1][:1], env)
+
+    def _named(
+        self, base: str, texts: Iterable[str], programs: Iterable[str], env: Mapping[str, str]
+    ) -> NamedFiles:
+        known = {
+            k: path for k, path in self.places.items() if k != places.VERSION_DIR or not self.code.commit
+        }
+        search_path = places.locate(self._renderer.text(env["PATH"]), known) if "PATH" in env else None
+        return NamedFiles(self._renderer, known, base, texts, programs, search_path)
+
+
+def _placeholders(texts: Iterable[str]) -> frozenset[str]:
+    return frozenset(name for text in texts for name in mentioned(text))
+
+
+def _rendered_source(source: MetricSource, render: Renderer) -> MetricSource:
+    return replace(
+        source, file=source.file and render.text(source.file), size=source.size and render.text(source.size)
+    )

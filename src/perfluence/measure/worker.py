@@ -1,0 +1,218 @@
+"""Executing jobs on this machine, one at a time."""
+
+import os
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Self
+
+from perfluence.core.record import CUTOFF, Cell, Record, Role
+from perfluence.core.run import Status
+from perfluence.measure import fingerprints, functions
+from perfluence.measure.builds import Builder
+from perfluence.measure.folders import remove, scratch_folder
+from perfluence.measure.job import PORT, RUN_DIR, STDERR, STDOUT, Batch, Job, mark
+from perfluence.measure.machine import LoadMeter, describe_machine, node_name
+from perfluence.measure.metrics import read_metrics
+from perfluence.measure.process import Limits, Outcome
+from perfluence.measure.services import Server, free_port
+from perfluence.measure.stages import Setting, StageError, require_ok
+from perfluence.vcs import clean_environment
+
+# A hook gets the run's time limit, but a short limit must not fail a slow setup.
+_LEAST_SECONDS_FOR_HOOK = 60.0
+
+
+@dataclass
+class _Attempt:
+    """What is known of a run so far."""
+
+    job: Job
+    outcome: Outcome | None = None
+    metrics: Mapping[str, float] = field(default_factory=dict)
+    products: list[str] = field(default_factory=list)  # files that the build writes
+    inputs: dict[str, str] = field(default_factory=dict)  # as the measured command found them
+    prepared: Mapping[str, fingerprints.Signature | None] | None = None  # after the setup
+
+    @property
+    def limit(self) -> float | None:
+        return min(filter(None, (self.job.timeout, self.job.cutoff)), default=None)
+
+
+class Worker:
+    """Keeps a service up between jobs that share it, until it is closed."""
+
+    def __init__(self) -> None:
+        self._resources = ExitStack()
+        self._scratch = self._resources.enter_context(scratch_folder())
+        self._resources.callback(self._stop_server)
+        self._inherited = clean_environment()
+        self._builder = Builder(self._inherited)
+        self._server: Server | None = None
+        self._machine, self._node, self._meter = describe_machine(), node_name(), LoadMeter()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._resources.close()
+
+    def execute(self, batch: Batch) -> Iterator[Record]:
+        """Each job's record, as soon as it ends."""
+        failed: set[Cell] = set()
+        for job in batch.jobs:
+            if job.cell in failed:
+                continue
+            record = self.run(job)
+            if batch.give_up and record.status is not Status.OK and job.role is not Role.DRIFT:
+                failed.add(job.cell)
+                record = replace(record, role=Role.MEASUREMENT)
+            yield record
+
+    def run(self, job: Job) -> Record:
+        if self._server is not None and (job.service is None or job.service.key != self._server.key):
+            self._stop_server()
+        if self._server is None:
+            self._meter.sample()
+        attempt, error = _Attempt(job), None
+        started, before = time.time(), fingerprints.signatures(job.files)
+        try:
+            if job.build is not None:
+                attempt.products = self._builder.ensure(job, job.build)
+            self._in_fresh_folder(attempt)
+        except StageError as caught:
+            error = caught
+            self._stop_server()  # it may be stuck in whatever went wrong
+        record = Record(
+            job.uid, job.cell, job.purpose, job.role, Status.OK, started,
+            seconds=attempt.outcome.seconds if attempt.outcome else time.time() - started,
+            limit=attempt.limit,
+            output_bytes=attempt.outcome.output_bytes if attempt.outcome and job.stdout == "tail" else 0,
+            node=self._node,
+            machine=self._machine,
+            load=self._meter.load,
+        )  # fmt: skip
+        record = _with_files(record, attempt, before)
+        return _failed(record, error, job) if error else replace(record, metrics=attempt.metrics, exit_code=0)
+
+    def _stop_server(self) -> None:
+        server, self._server = self._server, None
+        if server is not None:
+            server.close()
+
+    def _service_places(self, job: Job) -> Mapping[str, str]:
+        if job.service is None:
+            texts = (*job.command, *job.setup, *job.env.values(), *job.templates.values())
+            return {PORT: str(free_port())} if any(mark(PORT) in text for text in texts) else {}
+        if self._server is None:
+            self._server = Server(job, job.service, self._scratch, self._inherited)
+        return self._server.places
+
+    def _in_fresh_folder(self, attempt: _Attempt) -> None:
+        job, folder = attempt.job, self._scratch / attempt.job.uid
+        own = {RUN_DIR: str(folder), STDOUT: f"{folder}.stdout", STDERR: f"{folder}.stderr"}
+        setting = Setting({**job.places, **self._service_places(job), **own}, self._inherited, job.env)
+        folder.mkdir()
+        try:
+            setting.write(job.templates)
+            self._between_hooks(attempt, setting)
+        finally:
+            remove(folder)
+            for suffix in (".stdout", ".stderr", ".call"):
+                Path(f"{folder}{suffix}").unlink(missing_ok=True)
+
+    def _between_hooks(self, attempt: _Attempt, setting: Setting) -> None:
+        job = attempt.job
+        hook_timeout = job.timeout and max(job.timeout, _LEAST_SECONDS_FOR_HOOK)
+        with ExitStack() as left_running:
+            try:
+                if job.setup:
+                    setup = left_running.enter_context(
+                        setting.start("setup", job.setup, Limits(hook_timeout))
+                    )
+                    require_ok(setup.wait(), "setup", "the setup")
+                self._measure(attempt, setting)
+                if job.verify:
+                    require_ok(
+                        setting.run("verify", job.verify, hook_timeout), "verify", "wrong result: verify"
+                    )
+            finally:
+                teardown = setting.run("teardown", job.teardown, hook_timeout) if job.teardown else None
+            if teardown is not None:
+                require_ok(teardown, "teardown", "the teardown")
+
+    def _measure(self, attempt: _Attempt, setting: Setting) -> None:
+        job, places = attempt.job, setting.places
+        attempt.prepared = fingerprints.signatures(job.files)
+        scripts = (name for name, found in attempt.prepared.items() if found and _is_program(job, name))
+        attempt.inputs = {name: fingerprints.file_digest(job.files[name]) or "" for name in scripts}
+        with setting.start(
+            "run",
+            functions.calling_command(job.call, places) if job.call else job.command,
+            Limits(attempt.limit, job.cpus, job.memory_limit),
+            stdin=job.stdin and str(setting.path(job.stdin)),
+            stdout={"all": places[STDOUT], "tail": None, "none": os.devnull}[job.stdout],
+            stderr=places[STDERR] if job.stderr == "all" else None,
+        ) as process:
+            outcome = attempt.outcome = process.wait()
+            if self._server is not None:
+                self._server.require_alive()
+            require_ok(outcome, "run", "the function's process" if job.call else "the command")
+            try:
+                attempt.metrics = read_metrics(job.sources, setting, _own_metrics(job, outcome, places))
+            except StageError as error:
+                error.output, error.outcome = process.output(), outcome
+                raise
+
+
+def _own_metrics(job: Job, outcome: Outcome, places: Mapping[str, str]) -> dict[str, float]:
+    if job.memory_limit is not None and outcome.memory > job.memory_limit:
+        raise StageError("run", "the command went over the memory limit")
+    metrics = {"time": outcome.seconds, "cpu": outcome.cpu, "memory": float(outcome.memory)}
+    returned = functions.call_result(places) if job.call else {}
+    if returned is None:
+        raise StageError("run", "the function ended its process instead of returning")
+    return metrics | returned
+
+
+def _is_program(job: Job, name: str) -> bool:
+    """Such a file is no output even if it changes during a run: somebody rebuilt or edited it."""
+    first = (argument.rpartition("/")[2] for argument in job.command[:1])
+    file = name.rpartition("/")[2]
+    return name.endswith(" on PATH") or file in first or Path(file).suffix in fingerprints.SCRIPT_SUFFIXES
+
+
+def _with_files(
+    record: Record, attempt: _Attempt, before: Mapping[str, fingerprints.Signature | None]
+) -> Record:
+    job = attempt.job
+    inputs, changed, created = {}, [], list(attempt.products)
+    for name, after in fingerprints.signatures(job.files).items():
+        if name in created or after is before[name] is None:
+            continue
+        if name in attempt.inputs and attempt.prepared and attempt.prepared[name] == before[name]:
+            inputs[name] = attempt.inputs[name]
+        elif after != before[name]:
+            (changed if before[name] else created).append(name)
+        elif found := fingerprints.file_digest(job.files[name]):
+            inputs[name] = found
+    return replace(record, inputs=inputs, changed=tuple(changed), created=tuple(created))
+
+
+def _failed(record: Record, error: StageError, job: Job) -> Record:
+    outcome = error.outcome
+    timed_out = error.stage == "run" and outcome is not None and outcome.timed_out
+    return replace(
+        record,
+        status=Status.TIMEOUT if timed_out else Status.FAILED,
+        exit_code=outcome.exit_code if outcome else None,
+        signal=outcome.signal if outcome else None,
+        stage=CUTOFF if timed_out and record.limit != job.timeout else error.stage,
+        reason=error.reason,
+        output=error.output,
+    )

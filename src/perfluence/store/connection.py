@@ -1,0 +1,109 @@
+"""Opening the store's file, whatever state its folder is in."""
+
+import shutil
+import sqlite3
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from pathlib import Path
+
+from perfluence.core.errors import InputError
+from perfluence.store.schema import APPLICATION_ID, FORMAT, TABLES
+
+_SECONDS_TO_WAIT = 30.0
+_DAMAGED = ("SQLITE_NOTADB", "SQLITE_CORRUPT")
+
+
+@contextmanager
+def explained(path: Path) -> Iterator[None]:
+    """Turn SQLite's complaints into ours."""
+    try:
+        yield
+    except (sqlite3.DatabaseError, OSError) as error:
+        if getattr(error, "sqlite_errorname", "").startswith(_DAMAGED):
+            remedy = "Restore it from a copy, or move it away to measure afresh."
+            raise InputError(f"the store is damaged ({error})", where=str(path), remedy=remedy) from error
+        raise InputError(
+            f"the store cannot be used ({getattr(error, 'strerror', None) or error})",
+            where=str(path),
+            remedy="The runs stored so far are safe. Free some disk space or allow writing, then repeat the command.",
+        ) from error
+
+
+def make_home(folder: Path) -> None:
+    """The folder for stores, builds and checkouts, hidden from git."""
+    with explained(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        if not (folder / ".gitignore").exists():
+            (folder / ".gitignore").write_text("*\n")
+
+
+@contextmanager
+def for_writing(path: Path) -> Iterator[sqlite3.Connection]:
+    with ExitStack() as stack:
+        with explained(path):
+            connection = stack.enter_context(closing(sqlite3.connect(path, _SECONDS_TO_WAIT)))
+            is_new = _is_new(connection, path)
+            # A commit then survives kill -9 without waiting for the disk between two runs.
+            connection.execute("PRAGMA journal_mode = WAL")
+            connection.execute("PRAGMA synchronous = NORMAL")
+            if is_new:
+                _create(connection)
+        stack.callback(_leave_one_file, connection)
+        yield connection
+
+
+@contextmanager
+def for_reading(path: Path) -> Iterator[sqlite3.Connection]:
+    """One unchanging view, even while another process measures. A missing store is an empty one."""
+    with ExitStack() as stack:
+        with explained(path):
+            connection = _open_existing(path, stack) if path.exists() else None
+            if connection is None:
+                connection = stack.enter_context(closing(sqlite3.connect(":memory:")))
+                _create(connection)
+        yield connection
+
+
+def _open_existing(path: Path, stack: ExitStack) -> sqlite3.Connection | None:
+    def connect(file: Path, mode: str) -> sqlite3.Connection | None:
+        address = f"{file.absolute().as_uri()}?mode={mode}"
+        connection = stack.enter_context(closing(sqlite3.connect(address, _SECONDS_TO_WAIT, uri=True)))
+        connection.execute("BEGIN")
+        return None if _is_new(connection, path) else connection
+
+    try:
+        return connect(path, "ro")
+    except sqlite3.OperationalError:
+        # The log that a killed process left can only be replayed where files can be written.
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        for file in (Path(f"{path}{suffix}") for suffix in ("", "-wal", "-journal")):
+            if file.exists():
+                shutil.copyfile(file, folder / file.name)
+        return connect(folder / path.name, "rw")
+
+
+def _is_new(connection: sqlite3.Connection, path: Path) -> bool:
+    if not connection.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]:
+        return True
+    if connection.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
+        raise InputError("this is not a perfluence store", where=str(path), remedy="Move it away.")
+    if (found := connection.execute("PRAGMA user_version").fetchone()[0]) > FORMAT:
+        raise InputError(
+            f"the store has format {found}, and this perfluence reads up to format {FORMAT}",
+            where=str(path),
+            remedy="Upgrade perfluence.",
+        )
+    return False
+
+
+def _create(connection: sqlite3.Connection) -> None:
+    marks = f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT};"
+    connection.executescript(f"BEGIN; {TABLES} {marks} COMMIT;")
+
+
+def _leave_one_file(connection: sqlite3.Connection) -> None:
+    """At rest the store can be copied, or read from a read-only folder. A reader or a full disk may prevent it."""
+    with suppress(sqlite3.Error):
+        connection.execute("PRAGMA busy_timeout = 0")
+        connection.execute("PRAGMA journal_mode = DELETE")

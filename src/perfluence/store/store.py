@@ -1,0 +1,181 @@
+"""The runs of one study, in SQLite."""
+
+import json
+import sqlite3
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from perfluence.core.record import CUTOFF, Cell, Record, Role
+from perfluence.core.run import Status
+from perfluence.core.types import Floats, Ints
+from perfluence.store.connection import explained, for_reading, for_writing
+
+_CELL = "recipe, configuration, version, workload, machine"
+_IS_CELL = "recipe = ? AND configuration = ? AND version = ? AND workload = ? AND machine = ?"
+_RUN = (
+    "uid, purpose, role, status, started, seconds, metrics, time_limit, exit_code, signal, stage, reason, "
+    "output, output_bytes, load, written"
+)
+_RECORDS = (
+    f"SELECT {_RUN}, name, description, inputs, {_CELL} FROM runs "
+    "JOIN cells ON cells.id = cell JOIN nodes ON nodes.id = node WHERE NOT retired"
+)
+_ROWS_AT_ONCE = 50_000
+_NUMBERS = ("runs.id", "cell", "node", "status", "started", "seconds", "time_limit", "load", "output_bytes")
+
+
+@dataclass(frozen=True, eq=False)
+class Columns:
+    """Many runs, in the order stored. What is unknown is NaN."""
+
+    id: Ints
+    cell: Ints
+    node: Ints
+    status: Ints
+    started: Floats
+    seconds: Floats
+    limit: Floats
+    load: Floats
+    output_bytes: Floats
+    metrics: dict[str, Floats]
+
+    def take(self, rows: Any) -> "Columns":
+        plain = {name: column[rows] for name, column in vars(self).items() if name != "metrics"}
+        return Columns(**plain, metrics={name: column[rows] for name, column in self.metrics.items()})
+
+
+class Store:
+    def __init__(self, connection: sqlite3.Connection, path: Path) -> None:
+        self._connection, self.path = connection, path
+
+    def add(self, records: Iterable[Record]) -> int:
+        """Commit them all or none. Returns how many were new."""
+        with explained(self.path), self._connection:
+            return sum(self._insert(record) for record in records)
+
+    def retire(self, ids: Iterable[int]) -> None:
+        """Keep these runs in the file, but out of every answer."""
+        with explained(self.path), self._connection:
+            self._connection.executemany("UPDATE runs SET retired = 1 WHERE id = ?", ((i,) for i in ids))
+
+    def records(self) -> Iterator[Record]:
+        """Every run, in the order stored."""
+        return map(_record, self._rows(f"{_RECORDS} ORDER BY runs.id"))
+
+    def records_of(self, cell: Cell) -> list[Record]:
+        return list(map(_record, self._rows(f"{_RECORDS} AND {_IS_CELL} ORDER BY runs.id", cell)))
+
+    def records_with(self, ids: Iterable[int]) -> list[Record]:
+        return [_record(row) for i in ids for row in self._rows(f"{_RECORDS} AND runs.id = ?", (i,))]
+
+    def cells(self) -> Iterator[tuple[int, str, str, str, str, str, str]]:
+        """Each cell's id, its fields, and its inputs as JSON."""
+        return self._rows(f"SELECT id, {_CELL}, inputs FROM cells ORDER BY id")
+
+    def nodes(self) -> dict[int, tuple[str, dict[str, str]]]:
+        rows = self._rows("SELECT id, name, description FROM nodes")
+        return {i: (name, json.loads(description)) for i, name, description in rows}
+
+    def outputs(self) -> frozenset[str]:
+        """The named files that runs write, whose contents therefore identify nothing.
+
+        A file that changed during one run only, while others left it alone, was edited by somebody else.
+        """
+        changes: Counter[str] = Counter()
+        created: set[str] = set()
+        query = "SELECT written, count(*) FROM runs WHERE written IS NOT NULL GROUP BY written"
+        for written, count in self._rows(query):
+            changed, made = json.loads(written)
+            changes.update(dict.fromkeys(changed, count))
+            created.update(made)
+        once = {name for name, count in changes.items() if count == 1} - created
+        inputs = self._rows("SELECT DISTINCT inputs FROM cells") if once else ()
+        edited = once & {name for (text,) in inputs for name in json.loads(text)}
+        return frozenset((created | changes.keys()) - edited)
+
+    def columns(self, purposes: Sequence[str], role: Role = Role.MEASUREMENT) -> Columns:
+        """Runs that were cut off are left out."""
+        query = (
+            f"SELECT {', '.join(_NUMBERS)}, metrics FROM runs WHERE NOT retired AND role = ? AND stage != ? "
+            f"AND purpose IN ({', '.join('?' * len(purposes))}) ORDER BY id"
+        )
+        blocks, metrics, count = [np.empty((len(_NUMBERS), 0))], {}, 0
+        with explained(self.path):
+            cursor = self._connection.execute(query, (role, CUTOFF, *purposes))
+            while rows := cursor.fetchmany(_ROWS_AT_ONCE):
+                *numbers, texts = zip(*rows, strict=True)
+                blocks.append(np.array(numbers, float))
+                values = json.loads(f"[{','.join(texts)}]")
+                for name in dict.fromkeys(
+                    name for names in dict.fromkeys(map(tuple, values)) for name in names
+                ):
+                    metrics.setdefault(name, []).append(
+                        (count, np.array([v.get(name) for v in values], float))
+                    )
+                count += len(rows)
+        table = np.hstack(blocks)
+        ids, cell, node, status = table[:4].astype(np.int64)
+        started, seconds, limit, load, output_bytes = table[4:]
+        joined = {name: _joined(parts, count) for name, parts in metrics.items()}
+        return Columns(ids, cell, node, status, started, seconds, limit, load, output_bytes, joined)
+
+    def _rows(self, query: str, values: Sequence[object] = ()) -> Iterator[Any]:
+        with explained(self.path):
+            cursor = self._connection.execute(query, values)
+            while rows := cursor.fetchmany(_ROWS_AT_ONCE):
+                yield from rows
+
+    def _insert(self, record: Record) -> int:
+        written = _text([record.changed, record.created]) if record.changed or record.created else None
+        values = (
+            self._id_of("cells", f"{_CELL}, inputs", (*record.cell, _text(dict(record.inputs)))),
+            self._id_of("nodes", "name, description", (record.node, _text(dict(record.machine)))),
+            record.uid, record.purpose, record.role.value, int(record.status), record.started, record.seconds,
+            json.dumps(dict(record.metrics)), record.limit, record.exit_code, record.signal, record.stage,
+            record.reason, record.output, record.output_bytes, record.load, written,
+        )  # fmt: skip
+        query = f"INSERT OR IGNORE INTO runs (cell, node, {_RUN}) VALUES ({', '.join('?' * len(values))})"
+        return self._connection.execute(query, values).rowcount
+
+    def _id_of(self, table: str, columns: str, values: Sequence[str]) -> int | None:
+        marks = ", ".join("?" * len(values))
+        row = self._connection.execute(
+            f"SELECT id FROM {table} WHERE ({columns}) = ({marks})", values
+        ).fetchone()
+        if row is not None:
+            return int(row[0])
+        return self._connection.execute(f"INSERT INTO {table} ({columns}) VALUES ({marks})", values).lastrowid
+
+
+@contextmanager
+def open_store(path: Path, *, write: bool = False) -> Iterator[Store]:
+    with (for_writing if write else for_reading)(path) as connection:
+        yield Store(connection, path)
+
+
+def _text(value: object) -> str:
+    return json.dumps(value, sort_keys=True, separators=(",", ":"))
+
+
+def _joined(parts: list[tuple[int, Floats]], count: int) -> Floats:
+    column = np.full(count, np.nan)
+    for start, part in parts:
+        column[start : start + len(part)] = part
+    return column
+
+
+def _record(row: Sequence[Any]) -> Record:
+    uid, purpose, role, status, started, seconds, metrics, limit, exit_code, signal, *rest = row
+    stage, reason, output, output_bytes, load, written, node, description, inputs, *cell = rest
+    changed, created = json.loads(written) if written else ((), ())
+    return Record(
+        uid, Cell(*cell), purpose, Role(role), Status(status), started, seconds, json.loads(metrics), limit,
+        exit_code, signal, stage, reason, output, output_bytes, node, json.loads(description), load,
+        json.loads(inputs), tuple(changed), tuple(created),
+    )  # fmt: skip
