@@ -33,15 +33,19 @@ def _cell(value: object) -> object:
     return int(value) if isinstance(value, bool) else value
 
 
+def csv_text(header: Sequence[str], rows: Iterable[Iterable[object]], delimiter: str = ",") -> str:
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter=delimiter, lineterminator="\n")
+    writer.writerow(map(guard, header))
+    writer.writerows(map(_cell, row) for row in rows)
+    return text.getvalue()
+
+
 def write_csv(path: PathLike, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
     """Atomically. None and NaN are empty cells. A name in .tsv gets tabs; .gz and .xz are packed."""
     if plain_suffix(path) in (".xlsx", ".xls", ".ods", ".json"):
         raise InputError("tables are written as CSV", where=str(path), remedy="End the name in .csv or .tsv.")
-    text = io.StringIO()
-    writer = csv.writer(text, delimiter="\t" if plain_suffix(path) == ".tsv" else ",", lineterminator="\n")
-    writer.writerow(map(guard, header))
-    writer.writerows(map(_cell, row) for row in rows)
-    write_text(path, text.getvalue())
+    write_text(path, csv_text(header, rows, "\t" if plain_suffix(path) == ".tsv" else ","))
 
 
 def write_dataset(path: PathLike, data: Dataset) -> None:

@@ -2,10 +2,13 @@
 
 import math
 import re
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
 
 from perfluence.core.quantities import BYTES_PER_UNIT, SECONDS_PER_UNIT
+from perfluence.core.types import Bools, Floats
 
 _MISSING = frozenset(
     {
@@ -40,21 +43,40 @@ _SCALES = (
 _CLOCK = re.compile(r"(?:([0-9]{1,6})(?::|h ?))?([0-9]{1,6})(?::|m ?)([0-9]{1,2}(?:[.,][0-9]+)?)s?")
 
 
-class Reading(NamedTuple):
-    """What a text means if the decimal mark is a point, and if it is a comma; None where it cannot be."""
+@dataclass(frozen=True, eq=False)
+class Numerals:
+    """What texts mean if the decimal mark is a point, and if it is a comma; NaN where they cannot be read so."""
 
-    point: float | None
-    comma: float | None
-    unit: str = ""
+    point: Floats
+    comma: Floats
+    units: tuple[str, ...]
+    missing: Bools
 
-    def under(self, mark: str | None) -> float | None:
-        """The value, given the file's decimal mark if known. None if that leaves it open, as for 1,234."""
-        if self.point is None or self.comma is None:
-            return self.comma if self.point is None else self.point
-        if mark is not None:
-            return self.point if mark == "." else self.comma
-        # 1.234 is taken as written until something speaks for commas.
-        return self.point if abs(self.point) <= abs(self.comma) else None
+    @staticmethod
+    def of(texts: Sequence[str]) -> "Numerals":
+        point, comma = np.empty((2, len(texts)))
+        units = [""] * len(texts)
+        for at, text in enumerate(texts):
+            point[at], comma[at], units[at] = _read(text)
+        missing = np.isinf(point) | np.isinf(comma) | np.array([is_missing(text) for text in texts], bool)
+        point[missing] = comma[missing] = np.nan
+        return Numerals(point, comma, tuple(units), missing)
+
+    @property
+    def is_number(self) -> Bools:
+        return np.asarray(~np.isnan(self.point) | ~np.isnan(self.comma))
+
+    @property
+    def marks(self) -> set[str]:
+        """The decimal marks that some text gives away, as 0,25 and 1,500.25 do."""
+        needed = {".": np.isnan(self.comma), ",": np.isnan(self.point)}
+        return {mark for mark, texts in needed.items() if (texts & self.is_number).any()}
+
+    def values(self, mark: str | None) -> Floats:
+        """`mark` decides for texts like 1,234, which are NaN without it. Then 1.234 is taken as written."""
+        first, second = (self.comma, self.point) if mark == "," else (self.point, self.comma)
+        values = np.where(np.isnan(first), second, first)
+        return values if mark else np.where(np.abs(self.point) > np.abs(self.comma), np.nan, values)
 
 
 def is_missing(text: str) -> bool:
@@ -66,38 +88,30 @@ def is_plain_number(text: str) -> bool:
     return _PLAIN.fullmatch(text) is not None
 
 
-def read_number(text: str) -> Reading | None:
-    """None if the text is no number. Values too large for a float are NaN."""
+def _read(text: str) -> tuple[float, float, str]:
+    """The value under a decimal point, that under a decimal comma, and the unit."""
+    if _PLAIN.fullmatch(text) and text[-4:-3] != ".":  # most cells, and quickly
+        value = float(text)
+        return value, math.nan if "." in text else value, ""
     if match := _WRITTEN.fullmatch(text):
         sign = "" if match["sign"] in ("", "+") else "-"
         point, comma = (_value(sign, match["digits"], match["power"] or "", mark) for mark in ".,")
-        return None if point is None and comma is None else Reading(point, comma, match["unit"] or "")
+        return point, comma, match["unit"] or ""
     if match := _CLOCK.fullmatch(text):
         seconds = 3600 * int(match[1] or 0) + 60 * int(match[2]) + float(match[3].replace(",", "."))
-        return Reading(seconds, seconds, "s")
-    return None
+        return seconds, seconds, "s"
+    return math.nan, math.nan, ""
 
 
-def _value(sign: str, digits: str, power: str, mark: str) -> float | None:
+def _value(sign: str, digits: str, power: str, mark: str) -> float:
     if not _DIGITS[mark].fullmatch(digits):
-        return None
+        return math.nan
     whole, _, fraction = digits.partition(mark)
-    if not whole.isdigit():
-        if power and whole:  # nobody groups thousands in front of an exponent
-            return None
+    if whole and not whole.isdigit():
+        if power:  # nobody groups thousands in front of an exponent
+            return math.nan
         whole = "".join(filter(str.isdigit, whole))
-    value = float(f"{sign}{whole or 0}.{fraction or 0}{power}")
-    return value if math.isfinite(value) else math.nan
-
-
-def decimal_mark(readings: Iterable[Reading | None]) -> str | None:
-    """The mark that these numbers give away; None if none does, or they disagree."""
-    marks = {
-        "," if reading.point is None else "."
-        for reading in readings
-        if reading is not None and (reading.point is None or reading.comma is None)
-    }
-    return marks.pop() if len(marks) == 1 else None
+    return float(f"{sign}{whole or 0}.{fraction or 0}{power}")
 
 
 def is_known_unit(unit: str) -> bool:

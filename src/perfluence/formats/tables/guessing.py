@@ -1,0 +1,136 @@
+"""Telling metrics from options when nobody says which is which.
+
+Somebody chose an option's values: they are few, round, evenly spaced and repeated. A metric's are not.
+Each such sign, and the column's name and place, adds to a score; above zero it is a metric.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from perfluence.core.dataset import distinct_rows
+from perfluence.core.types import Floats
+from perfluence.formats.column_numbers import holds_switch
+from perfluence.formats.columns import Column
+from perfluence.formats.numbers import is_known_unit
+from perfluence.formats.tables.vocabulary import outcome_hint
+
+# The weights. A name outweighs any one sign in the values, but not all of them together.
+_NAME, _UNREPEATED, _UNROUND, _EVEN_STEPS, _CROSSED, _FOLLOWS, _BEHIND_METRIC, _LAST = (
+    5,
+    3,
+    3,
+    2,
+    4,
+    5,
+    1.5,
+    1.5,
+)
+# Up to here every whole number is a likely setting.
+_SMALL = 32
+_VALUES_EXAMINED = 200
+_NUMERIC_SHARE = 0.8
+
+
+def guess_metrics(columns: Sequence[Column], *, needed: bool) -> list[Column]:
+    """In the table's order. If one is `needed`, the likeliest is taken however low its score."""
+    numeric = [column for column in columns if could_be_metric(column)]
+    scores = {column: _own_score(column) for column in numeric}
+    settings = [column for column in columns if scores.get(column, -1) <= 0 and len(column.texts) > 1]
+    behind_metric = False
+    for column in columns:
+        if column in scores:
+            scores[column] += _BEHIND_METRIC * behind_metric + _LAST * (needed and column is columns[-1])
+            if abs(scores[column]) < _FOLLOWS:
+                scores[column] += _design_score(
+                    column, [other for other in settings if other is not column], scores
+                )
+        behind_metric = scores.get(column, 0) > 0
+    metrics = [column for column in numeric if scores[column] > 0]
+    return metrics if metrics or not needed else sorted(numeric, key=scores.__getitem__)[-1:]
+
+
+def could_be_metric(column: Column) -> bool:
+    """A few cells may be mistyped: the user should hear of those, not find the column among the options."""
+    numerals = column.numerals
+    numbers = numerals.is_number[column.index].sum()
+    filled = (~numerals.missing)[column.index].sum()
+    if not numbers or numbers < (0.5 if outcome_hint(column.name) == 1 else _NUMERIC_SHARE) * filled:
+        return False
+    if holds_switch(column):  # such as allocations or errors, all zero
+        return outcome_hint(column.name) == 1 and set(column.texts) <= {"0", "0.0", ""}
+    return outcome_hint(column.name) > 0 or all(
+        not unit or "/" in unit or is_known_unit(unit) for unit in set(numerals.units)
+    )
+
+
+def _own_score(column: Column) -> float:
+    numerals = column.numerals
+    values = numerals.values("," if numerals.marks == {","} else ".")
+    distinct = np.unique(values[~np.isnan(values)])
+    rows = int(numerals.is_number[column.index].sum())
+    score = _NAME * outcome_hint(column.name)
+    # From -1 where each value fills four rows or more, to 1 where none repeats.
+    if rows > 3:
+        score += _UNREPEATED * float(np.interp(len(distinct) / rows, [0.25, 0.5, 1], [-1, -0.3, 1]))
+    examined = distinct[:: len(distinct) // _VALUES_EXAMINED + 1].tolist()
+    unround = float(np.mean([not _is_round(value) for value in examined]))
+    score += _UNROUND * float(np.interp(unround, [0, 0.5, 0.75], [-0.5, 1, 1.4]))
+    if _has_even_steps(distinct):
+        return score - _EVEN_STEPS * (1 if len(distinct) < 5 else 2)
+    return score + _UNREPEATED * float(np.interp(len(distinct), [12, 40], [0, 2]))
+
+
+def _is_round(value: float) -> bool:
+    """Such as 7, 250, 0.05, 4096, 1536 or 255."""
+    size = abs(value)
+    if size.is_integer():
+        whole = int(size)
+        odd_part = whole // (whole & -whole or 1)
+        if whole <= _SMALL or odd_part in (1, 3) or whole & (whole + 1) == 0:
+            return True
+    digits = f"{size:.12e}".partition("e")[0].replace(".", "").rstrip("0")
+    return (
+        len(digits) == 1
+        or (len(digits) == 2 and (digits[1] == "5" or (size >= 100 and int(digits) % 2 == 0)))
+        or digits == "125"
+    )
+
+
+def _has_even_steps(distinct: Floats) -> bool:
+    """Equal differences or equal ratios."""
+    positive = distinct[distinct > 0]
+    with np.errstate(over="ignore", invalid="ignore"):
+        steps = [np.diff(distinct), np.diff(np.log(positive))]
+        return any(len(step) > 1 and bool(np.allclose(step, step[0], rtol=1e-6, atol=0)) for step in steps)
+
+
+def _design_score(column: Column, settings: Sequence[Column], scores: dict[Column, float]) -> float:
+    """An option is varied against the others; a metric follows from them."""
+    own = len(column.texts)
+    if not settings or own == 1:
+        return 0.0
+
+    def combinations(*columns: Column) -> int:
+        return len(distinct_rows(np.column_stack([each.index for each in columns]))[0])
+
+    without, together = combinations(*settings), combinations(column, *settings)
+    if together == without * own:
+        return -_CROSSED
+    if together > without:
+        return 0.0
+    # The other columns alone tell the rows apart. That shows something if they hold nearly every combination...
+    surer = [other for other in settings if scores.get(other, -math.inf) < scores[column]]
+    if (
+        surer
+        and 2 * own <= len(column.index)
+        and combinations(*surer) == together >= 0.75 * math.prod(len(each.texts) for each in surer)
+    ):
+        return _FOLLOWS
+    # ...or if one of them alone fixes this column's value.
+    fixed = any(
+        3 * len(other.texts) <= together and combinations(other, column) == len(other.texts)
+        for other in surer
+    )
+    return _FOLLOWS if fixed and together >= 10 else 0.0

@@ -1,0 +1,214 @@
+"""A table's columns as the options of a declared space."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from perfluence.core import expression as tree
+from perfluence.core.errors import InputError, listed
+from perfluence.core.expression import Value
+from perfluence.core.option import Kind, Option, ascending
+from perfluence.core.space import Constraint, Space
+from perfluence.core.types import INACTIVE, Bools, Codes
+from perfluence.formats.column_numbers import holds_switch, without_unit
+from perfluence.formats.columns import Column, Grid, plain_name
+from perfluence.formats.tables.values import codes_of, declared_values
+
+_MEMBER = re.compile(r"(.+?)[_=]?(-?[0-9][0-9._]*)")
+
+
+@dataclass(frozen=True, eq=False)
+class Encoded:
+    space: Space  # with any values that only the table has
+    codes: Codes
+    notes: tuple[str, ...] = ()
+
+
+def columns_of_space(grid: Grid, space: Space) -> list[str]:
+    """The names of the columns that say something about the space's options."""
+    direct = _direct_columns(grid, space)
+    used = {column.name for column in direct.values()}
+    for option in space.options:
+        if option.name not in direct:
+            used.update(column.name for column in _one_hot_columns(grid, option, space).values())
+    used.update(column.name for column, _ in _member_sources(grid, space, direct).values())
+    return [name for name in grid.header if name in used]
+
+
+def encode_in_space(grid: Grid, space: Space) -> Encoded:
+    """Empty cells give INACTIVE. A value that the space lacks is added, together with a rule against it."""
+    direct = _direct_columns(grid, space)
+    members = _member_sources(grid, space, direct)
+    valued = {column.name for column, _ in members.values()}
+    codes = np.full((len(grid), len(space.options)), INACTIVE, np.int32, order="F")
+    options, rules, absent = list(space.options), [], []
+    for at, option in enumerate(space.options):
+        column = direct.get(option.name)
+        if option.name in members:
+            column = _member_column(grid, option, *members[option.name])
+        elif (
+            column is not None and column.name in valued
+        ):  # the parent of members, whose column holds the value
+            column = column.mapped(lambda text: "1" if text else "0")
+        elif column is None and (one_hot := _one_hot_columns(grid, option, space)):
+            column = _joined_column(grid, option, one_hot)
+        if column is None:
+            absent.append(option)
+            continue
+        values = declared_values(grid, column, option)
+        options[at] = _widened(option, values)
+        if options[at] is not option and not space.inferred:
+            allowed = tree.In(tree.Name(option.name), option.values)
+            rules.append(Constraint(allowed, f"{option.name} is one of {listed(option.values)}"))
+        codes[:, at] = codes_of(options[at], values, column)
+    _fill_absent(grid, space, absent, codes)
+    if any(new is not old for new, old in zip(options, space.options, strict=True)):
+        space = replace(space, options=tuple(options)).constrained(*rules)
+    return Encoded(space, np.ascontiguousarray(codes))
+
+
+def _direct_columns(grid: Grid, space: Space) -> dict[str, Column]:
+    bare = {plain_name(without_unit(column.name)): column for column in grid.columns}
+    found = {}
+    for name in space.names:
+        column = grid.find(name) or bare.get(plain_name(name))
+        if column is not None and (column.name == name or column.name not in space):
+            found[name] = column
+    return found
+
+
+def _member_sources(grid: Grid, space: Space, direct: dict[str, Column]) -> dict[str, tuple[Column, str]]:
+    """For switches like level_9 that have no column: the column `level`, and the value that turns them on."""
+    sources = {}
+    in_table = {space[name].parent for name in direct}
+    grouped = {member for group in space.groups for member in group.members}
+    for option in space.options:
+        if option.name in direct or not option.is_switch or grid.listed_options is not None:
+            continue
+        parent, match = option.parent, _MEMBER.fullmatch(option.name)
+        column = grid.find(match[1]) if match else None
+        if (
+            match
+            and column is not None
+            and (match[1] not in in_table)
+            and (match[1] == parent or match[1] not in space or space.inferred)
+        ):
+            sources[option.name] = column, match[2].replace("_", ".")
+        elif (
+            parent in direct
+            and parent not in in_table
+            and option.name in grouped
+            and not holds_switch(direct[parent])
+        ):
+            sources[option.name] = (
+                direct[parent],
+                option.name.removeprefix(parent).lstrip("_=") or option.name,
+            )
+    return sources
+
+
+def _member_column(grid: Grid, option: Option, column: Column, value: str) -> Column:
+    said = declared_values(
+        grid, column, Option(option.name, Kind.CHOICE, tuple(dict.fromkeys((value, option.name))))
+    )
+    on = dict(zip(column.texts, said, strict=True))
+    return column.mapped(lambda text: "1" if on[text] in (value, option.name) else "0")
+
+
+def _one_hot_columns(grid: Grid, option: Option, space: Space) -> dict[Value, Column]:
+    """For an option with no column: those like level_9 that stand for its values."""
+    if option.is_switch:
+        return {}
+    found = ((value, grid.find(f"{option.name}_{value}")) for value in option.values)
+    return {
+        value: column
+        for value, column in found
+        if column and column.name not in space and holds_switch(column)
+    }
+
+
+def _joined_column(grid: Grid, option: Option, one_hot: dict[Value, Column]) -> Column:
+    index = np.zeros(len(grid), np.int32)
+    for place, column in enumerate(one_hot.values(), 1):
+        switch = Option(column.name)
+        on = codes_of(switch, declared_values(grid, column, switch), column) == 1
+        if (twice := on & (index > 0)).any():
+            raise grid.refuse(
+                column, twice, f"gives {option.name} a second value", "Turn only one of them on."
+            )
+        index[on] = place
+    return Column(option.name, ("", *map(str, one_hot)), index)
+
+
+def _widened(option: Option, values: Iterable[Value | None]) -> Option:
+    new = [value for value in dict.fromkeys(values) if value is not None and not option.has_value(value)]
+    if not new:
+        return option
+    merged = (*option.values, *new)
+    ordered = ascending(map(float, merged)) if option.kind is Kind.NUMBER else merged
+    return replace(option, values=ordered, default=option.default_value)
+
+
+def _fill_absent(grid: Grid, space: Space, absent: list[Option], codes: Codes) -> None:
+    """Options without a column, where the tree, a single value or the constraints leave no choice."""
+    names = {option.name for option in absent}
+    children: dict[str | None, list[Option]] = defaultdict(list)
+    for option in space.options:
+        if option.is_switch:
+            children[option.parent].append(option)
+    needs_child = {group.parent for group in space.groups if group.low > 0}
+    unknown = []
+
+    def has_child_on(option: Option) -> Bools:
+        on = (
+            has_child_on(child) if child.name in names else codes[:, space.index(child.name)] == 1
+            for child in children[option.name]
+        )
+        return np.logical_or.reduce([np.zeros(len(grid), bool), *on])
+
+    def fill(option: Option, parent_on: Bools) -> None:
+        at = space.index(option.name)
+        if option.name in names:
+            codes[:, at] = parent_on if option.mandatory else has_child_on(option)
+            shown = option.name in needs_child or any(child.mandatory for child in children[option.name])
+            if not (option.mandatory or shown):
+                unknown.append(option)
+        for child in children[option.name]:
+            fill(child, codes[:, at] == 1)
+
+    for root in children[None]:
+        fill(root, np.ones(len(grid), bool))
+    for option in absent:
+        if len(option.values) == 1:
+            codes[:, space.index(option.name)] = 0
+        elif not option.is_switch:
+            unknown.append(option)
+    if grid.listed_options is not None:
+        unknown = [option for option in unknown if not option.is_switch]
+    _fill_forced(grid, space, unknown, codes)
+    for option in space.conditional:
+        if option.name in names:
+            codes[~space.is_active(option, codes), space.index(option.name)] = INACTIVE
+
+
+def _fill_forced(grid: Grid, space: Space, unknown: list[Option], codes: Codes) -> None:
+    if not unknown:
+        return
+    forced: dict[str, int] = {}
+    if any(option.is_switch for option in unknown) and space.rules and not space.inferred:
+        from perfluence.solve import Solver
+
+        solver = Solver(space)
+        forced = dict.fromkeys(solver.dead(), 0) | dict.fromkeys(solver.core(), 1)
+    if lacking := [option.name for option in unknown if not option.is_switch or option.name not in forced]:
+        raise InputError(
+            f"there is no column for the option{'s' if len(lacking) > 1 else ''} {listed(lacking)}",
+            where=grid.source,
+            remedy=f"Add {'them' if len(lacking) > 1 else 'it'}, or check that the table belongs to this space; "
+            f"its columns are {listed(grid.header)}.",
+        )
+    for option in unknown:
+        codes[:, space.index(option.name)] = forced[option.name]

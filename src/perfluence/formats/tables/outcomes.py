@@ -1,0 +1,127 @@
+"""What was measured in each row: its status, and the metrics with their units and directions."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from perfluence.core.errors import InputError
+from perfluence.core.metric import Metric
+from perfluence.core.run import Status
+from perfluence.core.table_options import TableOptions
+from perfluence.core.types import Floats, Ints
+from perfluence.formats.column_numbers import read_numbers
+from perfluence.formats.columns import Column, Grid
+from perfluence.formats.tables import layout
+from perfluence.formats.tables.vocabulary import suggests_higher_is_better
+
+STATUS_WORDS = {
+    **dict.fromkeys(("ok", "success", "successful", "succeeded", "pass", "passed", "done", "complete", "completed"), Status.OK),
+    **dict.fromkeys(("failed", "fail", "failure", "error", "crash", "crashed", "killed", "oom", "memout"), Status.FAILED),
+    **dict.fromkeys(("timeout", "timed out", "timed_out", "timedout", "time-out", "t/o", "dnf"), Status.TIMEOUT),
+}  # fmt: skip
+
+
+@dataclass(frozen=True, eq=False)
+class Outcomes:
+    values: dict[Metric, Floats]
+    status: Ints
+    timeout_limit: float | None
+    notes: tuple[str, ...]
+
+
+def without_status_words(column: Column) -> Column:
+    """A column of numbers may say "timeout" or "failed" in place of one."""
+    if not column.numerals.is_number.any():
+        return column
+    return column.mapped(lambda text: "" if STATUS_WORDS.get(text.lower()) else text)
+
+
+def read_outcomes(
+    grid: Grid, names: Sequence[str], status_name: str | None, ours: bool, table: TableOptions
+) -> Outcomes:
+    status = _statuses(grid, grid.by_name[names[0]], status_name)
+    values: dict[Metric, Floats] = {}
+    notes: list[str] = []
+    for name in names:
+        column = without_status_words(grid.by_name[name])
+        try:
+            numbers = read_numbers(grid, column)
+        except InputError as error:
+            if name == names[0]:
+                raise
+            notes.append(f"left out the metric {name}: {error}")
+            continue
+        stated = table.get("higher_is_better") if name == names[0] else None
+        metric, guessed = _metric(grid, name, numbers.unit, ours, stated)
+        if guessed:
+            notes.append(f"going by its name or unit, higher is better for {name}")
+        values[metric] = numbers.values
+    main = next(iter(values.values()))
+    limit = _mark_timeouts(grid, main, status, table, notes)
+    for metric, measured in values.items():
+        absent = np.isnan(measured) & (status == Status.OK)
+        # Our own tables leave a cell empty where a benchmark has no such metric.
+        absent &= grid.by_name[metric.name].where(bool) if ours else ~np.isin(grid.lines, grid.lines[~absent])
+        if absent.any():
+            notes.append(f"{metric.name} is missing or not finite in {grid.count_rows(absent)}")
+    return Outcomes(values, status, limit, tuple(notes))
+
+
+def _statuses(grid: Grid, main: Column, name: str | None) -> Ints:
+    def said(column: Column) -> Ints:
+        return np.array([STATUS_WORDS.get(text.lower(), Status.OK) for text in column.texts], np.int64)[
+            column.index
+        ]
+
+    if name is None:
+        return said(main)
+    column = grid.by_name[name]
+    if (unknown := column.where(lambda text: text and text.lower() not in STATUS_WORDS)).any():
+        raise grid.refuse(column, unknown, "is not a status", "Write ok, failed or timeout.")
+    return np.maximum(said(column), said(main))
+
+
+def _described(grid: Grid, name: str) -> str | None:
+    """The one text in a column such as time.unit; None without the column."""
+    column = grid.by_name.get(name)
+    if column is None:
+        return None
+    first = next(filter(None, column.texts), "")
+    if (other := column.where(lambda text: text not in ("", first))).any():
+        raise grid.refuse(column, other, f"contradicts '{first}' above", "Make the whole column agree.")
+    return first
+
+
+def _metric(grid: Grid, name: str, unit: str, ours: bool, stated: bool | None) -> tuple[Metric, bool]:
+    """Also tells whether the direction is our guess."""
+    own_unit, better = _described(grid, name + layout.UNIT), _described(grid, name + layout.BETTER)
+    if better and better.lower() not in ("higher", "lower"):
+        column = grid.by_name[name + layout.BETTER]
+        raise grid.refuse(column, column.where(bool), "is not a direction", "Write higher or lower.")
+    unit = own_unit if own_unit is not None else unit or (layout.built_in(name).unit if ours else "")
+    if stated is not None or better:
+        return Metric(name, unit, stated if stated is not None else str(better).lower() == "higher"), False
+    guess = suggests_higher_is_better(name, unit)
+    return Metric(name, unit, guess), guess
+
+
+def _mark_timeouts(
+    grid: Grid, main: Floats, status: Ints, table: TableOptions, notes: list[str]
+) -> float | None:
+    """Changes `status`, and gives the limit."""
+    marker, limit = table.get("timeout_value"), table.get("timeout_limit")
+    if limit is not None and not (math.isfinite(limit) and limit > 0):
+        raise InputError(
+            f"{limit:g} is no limit", where="--timeout-limit", remedy="Give a number above zero."
+        )
+    if marker is not None:
+        marked = main == marker
+        status[marked] = Status.TIMEOUT
+        notes.append(f"{marked.sum():,} rows hold the timeout value {marker:g}, and count as timed out")
+    if limit is None and layout.TIMEOUT_LIMIT in grid.by_name and table.get("metric") is None:
+        stated = read_numbers(grid, grid.by_name[layout.TIMEOUT_LIMIT]).values
+        limit = float(np.nanmin(stated)) if np.isfinite(stated).any() else None
+    # A marker such as -1 or 0 says nothing about the limit.
+    return marker if limit is None and marker is not None and marker > 0 else limit

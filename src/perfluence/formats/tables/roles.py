@@ -1,0 +1,202 @@
+"""What each column of a table is for."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from perfluence.core.errors import InputError, listed, suggest
+from perfluence.core.space import Space
+from perfluence.core.table_options import TableOptions
+from perfluence.formats.column_numbers import VERSION_COLUMNS, holds_switch, without_unit
+from perfluence.formats.columns import Column, Grid, plain_name
+from perfluence.formats.numbers import is_missing
+from perfluence.formats.tables import layout
+from perfluence.formats.tables.guessing import could_be_metric, guess_metrics
+from perfluence.formats.tables.matching import columns_of_space
+from perfluence.formats.tables.outcomes import STATUS_WORDS, without_status_words
+from perfluence.formats.tables.vocabulary import is_bookkeeping, main_metric_rank, outcome_hint
+
+# From this many rows on, a text column that never repeats holds names of rows, not values of an option.
+_ROWS_TO_TELL_LABELS = 8
+
+
+@dataclass(frozen=True)
+class Roles:
+    """Column names."""
+
+    options: tuple[str, ...] = ()
+    metrics: tuple[str, ...] = ()  # the main one first
+    version: str | None = None
+    workload: str | None = None
+    status: str | None = None
+    ours: bool = False  # laid out as `export` and `import` write it
+    notes: tuple[str, ...] = ()
+
+
+def assign_roles(grid: Grid, space: Space | None, table: TableOptions) -> Roles:
+    stated = _stated_options(grid, space, table)
+    roles = find_labels(grid, stated or (), table.get("workloads"))
+    chosen = _chosen_metric(grid, table.get("metric"))
+    labels = (roles.version, roles.workload, roles.status)
+    if chosen is not None and chosen in (*(stated or ()), *labels):
+        raise InputError(
+            f"'{chosen}' is not a metric here", where=grid.source, remedy="Give --metric a measured column."
+        )
+    taken = {*(stated or ()), *labels, *_describing(grid)}
+    free = [without_status_words(column) for column in grid.columns if column.name not in taken]
+    if roles.ours:
+        options, metrics = _split_ours(grid, free)
+    else:
+        options, metrics = _split_foreign(grid, free, chosen, guess=stated is None)
+    if chosen is not None:
+        metrics = [chosen, *(name for name in metrics if name != chosen)]
+    if not metrics:
+        raise InputError(
+            f"no column holds measured numbers (the columns are {listed(grid.header)})",
+            where=grid.source,
+            remedy="Add one, or name it with --metric.",
+        )
+    options = [
+        name for name in (options if stated is None else stated) if name not in (*metrics, roles.workload)
+    ]
+    used = {*options, *metrics, *taken, layout.REPETITION}
+    unused = [column.name for column in free if column.name not in used and any(column.texts)]
+    notes = _notes(
+        grid,
+        options if stated is None and not roles.ours else None,
+        metrics,
+        unused,
+        chosen is not None or roles.ours,
+    )
+    return replace(roles, options=tuple(options), metrics=tuple(metrics), notes=notes)
+
+
+def find_labels(grid: Grid, options: Sequence[str], workloads: str | None) -> Roles:
+    """The columns of versions, workloads and statuses."""
+
+    def named(names: Iterable[str]) -> Column | None:
+        found = (grid.find(name) for name in names)
+        return next((column for column in found if column is not None and column.name not in options), None)
+
+    version, workload, status = named(VERSION_COLUMNS), named([layout.WORKLOAD]), named([layout.STATUS])
+    if status is not None and not any(text.lower() in STATUS_WORDS for text in status.texts):
+        status = None
+    if workloads is not None and (column := grid.find(workloads)) is not None and not _is_parent(column):
+        workload = column
+    ours = status is not None and status.name == layout.STATUS and _has_our_header(grid.header)
+    return Roles(
+        version=version.name if version else None,
+        workload=workload.name if workload and not _is_parent(workload) else None,
+        status=status.name if status else None,
+        ours=ours,
+    )
+
+
+def _is_parent(column: Column) -> bool:
+    return len(column.texts) == 1 and holds_switch(column)
+
+
+def _has_our_header(header: Sequence[str]) -> bool:
+    """Spreadsheets may have dropped the empty ones of our fixed columns, but nothing stands between them."""
+    at = header.index(layout.STATUS)
+    return 0 < at < len(header) - 1 and header[at - 1] == layout.REPETITION
+
+
+def _stated_options(grid: Grid, space: Space | None, table: TableOptions) -> Sequence[str] | None:
+    names = table.get("options")
+    if space is not None and names is not None:
+        raise InputError("--space and --options both name the options", remedy="Give one of them.")
+    if space is not None:
+        return columns_of_space(grid, space)
+    if names is None:
+        return grid.listed_options
+    wanted = names.split(",") if isinstance(names, str) else names
+    return list(dict.fromkeys(grid.column(name.strip()).name for name in wanted))
+
+
+def _chosen_metric(grid: Grid, name: str | None) -> str | None:
+    if name is None:
+        return None
+    bare = [column for column in grid.columns if plain_name(without_unit(column.name)) == plain_name(name)]
+    column = grid.find(name) or (bare[0] if len(bare) == 1 else None)
+    if column is None:
+        known = [column.name for column in grid.columns if could_be_metric(column)]
+        raise InputError(f"there is no metric '{name}'", where=grid.source, remedy=suggest(name, known))
+    return column.name
+
+
+def _describing(grid: Grid) -> list[str]:
+    described = (name + suffix for name in grid.header for suffix in layout.METRIC_SUFFIXES)
+    return [name for name in (*described, *layout.DESCRIBING_COLUMNS) if name in grid.by_name]
+
+
+def _split_ours(grid: Grid, free: Sequence[Column]) -> tuple[list[str], list[str]]:
+    before = set(grid.header[: grid.header.index(layout.REPETITION)])
+    after = [column for column in free if column.name not in before and column.name != layout.REPETITION]
+    options = [column.name for column in free if column.name in before and not _is_index(column.name)]
+    # A user may have added a column of remarks.
+    metrics = [
+        column.name
+        for column in after
+        if column.numerals.is_number.any() or column is after[0] or not any(column.texts)
+    ]
+    return options, metrics
+
+
+def _is_index(name: str) -> bool:
+    return name.lower().startswith("unnamed")
+
+
+def _split_foreign(
+    grid: Grid, free: Sequence[Column], chosen: str | None, *, guess: bool
+) -> tuple[list[str], list[str]]:
+    columns = [
+        column
+        for column in free
+        if not all(map(is_missing, column.texts))
+        and plain_name(column.name) not in VERSION_COLUMNS
+        and (not is_bookkeeping(column.name) or (holds_switch(column) and len(grid) > 2))
+    ]
+    if grid.listed_options is not None:
+        metrics = [column for column in columns if column.name not in grid.listed_options]
+    elif guess:
+        metrics = guess_metrics(
+            [column for column in columns if column.name != chosen], needed=chosen is None
+        )
+    else:
+        guessed = guess_metrics(columns, needed=chosen is None)
+        metrics = [
+            column
+            for column in columns
+            if column in guessed or (could_be_metric(column) and outcome_hint(column.name) > 0)
+        ]
+    options = [column for column in columns if column not in metrics and column.name != chosen]
+    if len(options) > 1:
+        options = [column for column in options if not _names_rows(column)] or options
+    ranked = sorted(metrics, key=lambda column: (len(column.texts) == 1, main_metric_rank(column.name)))
+    return [column.name for column in options], [column.name for column in ranked]
+
+
+def _names_rows(column: Column) -> bool:
+    return (
+        len(column.texts) == len(column.index) >= _ROWS_TO_TELL_LABELS and not column.numerals.is_number.all()
+    )
+
+
+def _notes(
+    grid: Grid, guessed: Sequence[str] | None, metrics: Sequence[str], unused: Sequence[str], is_chosen: bool
+) -> tuple[str, ...]:
+    notes = []
+    if guessed is not None:
+        notes.append(
+            f"took {listed(guessed, 40) or 'no column'} for the options and {listed(metrics)} for the "
+            f"metric{'s' if len(metrics) > 1 else ''}; if that is wrong, give --options or --space"
+        )
+    if len(metrics) > 1 and not is_chosen:
+        notes.append(f"the main metric is {metrics[0]}; --metric chooses another ({listed(metrics[1:])})")
+    if unused:
+        varies = any(len(grid.by_name[name].texts) > 1 and not is_bookkeeping(name) for name in unused)
+        notes.append(
+            f"left out the column{'s' if len(unused) > 1 else ''} {listed(unused)}, as neither option nor metric"
+            + ("; rows that differ only there count as repetitions" if varies else "")
+        )
+    return tuple(notes)

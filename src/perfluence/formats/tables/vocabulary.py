@@ -1,0 +1,86 @@
+"""What a column's name suggests."""
+
+import re
+
+from perfluence.formats.column_numbers import unit_in_name, without_unit
+from perfluence.formats.columns import plain_name
+from perfluence.formats.grid import UNNAMED
+
+
+def _set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+_TIMES = _set(
+    "time times runtime duration elapsed latency seconds secs wall walltime real zeit laufzeit dauer"
+)
+_RATES = _set(
+    "throughput speed speedup qps tps rps fps iops ops flops gflops mflops bandwidth goodput durchsatz"
+)
+_QUALITIES = _set("accuracy psnr ssim vmaf auc f1")
+_OUTCOMES = _TIMES | _RATES | _QUALITIES | _set(
+    "performance perf cpu memory mem rss maxrss energy power joules watts cost score loss error errors misses faults "
+    "cycles instructions allocs allocations footprint usage utilization utilisation result objective metric "
+    "measured p50 p90 p95 p99 p999 mean median avg average stddev std stdev sd variance peak output compressed"
+)  # fmt: skip
+# Outcomes as often as settings; the values decide.
+_EITHER = _set("size bytes ratio binary")
+_SETTINGS = _set(
+    "threads thread workers worker jobs procs processes processor processors cores cpus nodes clients connections "
+    "level levels depth width batch buffer buffers block chunk page window pool queue heap cache shards replicas "
+    "partitions limit timeout interval threshold factor mode preset quality seed n num k alpha beta gamma lambda lr "
+    "learning dropout epochs layers concurrency parallelism input capacity budget target param parameter option opt"
+)  # fmt: skip
+_LIMITS = _set("max min maximum minimum initial")
+_BOOKKEEPING = _set(
+    "id index idx row no nr run runid runno rep reps repeat repetition replicate trial iteration sample configid "
+    "configurationid timestamp date datetime started createdat comment comments note notes remark remarks description"
+)  # fmt: skip
+_WORD = re.compile(r"[A-Z]+(?![a-z])[0-9]*|[A-Z]?[^\W_A-Z]+")
+_PER_SECOND = re.compile(r"(?:/|per.?)(?:[nuµm]?s|sec|second|min)\W*$", re.IGNORECASE)
+# In tables from search-based software engineering, <$ marks what to minimise and >$ what to maximise.
+_OBJECTIVE_MARKS = ("<$", ">$")
+
+
+def _words(name: str) -> list[str]:
+    return [word.lower() for word in _WORD.findall(without_unit(name))]
+
+
+def outcome_hint(name: str) -> float:
+    """From 1 for the name of something measured to -1 for that of something set."""
+    words = _words(name)
+    if name.startswith(_OBJECTIVE_MARKS) or _PER_SECOND.search(name):
+        return 1.0
+    telling = [word for word in words if word in _OUTCOMES or word in _SETTINGS]
+    if not telling:
+        return 0.25 if unit_in_name(name) or _EITHER.intersection(words) else 0.0
+    # The last word says what it is: cache_misses is an outcome, memory_limit a setting.
+    if telling[-1] in _SETTINGS:
+        return -1.0
+    return 0.25 if _LIMITS.intersection(words) else 1.0
+
+
+def is_bookkeeping(name: str) -> bool:
+    """Row numbers, dates and remarks."""
+    return name == "#" or name.startswith((UNNAMED, "Unnamed: ")) or plain_name(name) in _BOOKKEEPING
+
+
+def suggests_higher_is_better(name: str, unit: str) -> bool:
+    if name.startswith(_OBJECTIVE_MARKS):
+        return name.startswith(">")
+    words = _words(name)
+    if _TIMES.intersection(words) or {"error", "errors", "misses", "faults", "loss", "cost"}.intersection(
+        words
+    ):
+        return False
+    return bool(_PER_SECOND.search(unit or name) or (_RATES - {"ops"} | _QUALITIES).intersection(words))
+
+
+def main_metric_rank(name: str) -> int:
+    """Lowest for the likeliest main metric."""
+    words = _words(name)
+    if words in (["performance"], ["perf"]):
+        return 0
+    if {"stddev", "std", "stdev", "sd", "variance"}.intersection(words):
+        return 5
+    return 1 if words == ["time"] else 2 if (_TIMES | _RATES).intersection(words) else 3

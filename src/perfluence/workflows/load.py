@@ -1,0 +1,97 @@
+"""Any DATA as a Dataset."""
+
+import os
+from dataclasses import replace
+from typing import TYPE_CHECKING, Protocol, TypeAlias, Unpack
+
+from perfluence.core.dataset import Dataset
+from perfluence.core.errors import InputError, suggest
+from perfluence.core.space import Space
+from perfluence.core.table_options import TableOptions
+from perfluence.formats.files import PathLike
+from perfluence.formats.spaces import is_study, read_space
+from perfluence.formats.tables.labels import reordered, with_workloads_from
+from perfluence.formats.tables.measurements import read_measurements
+from perfluence.formats.tables.sources import TableSource, open_table
+
+if TYPE_CHECKING:
+    import pandas
+
+
+class HasData(Protocol):
+    @property
+    def data(self) -> Dataset: ...
+
+
+DataSource: TypeAlias = "PathLike | Dataset | HasData | pandas.DataFrame"
+
+# These say how to read a table, and mean nothing for runs that are known already.
+_READING_FLAGS = ("space", "options", "deviations", "repetitions", "timeout_value", "decimal", "sheet")
+
+
+def load(source: DataSource, **table: Unpack[TableOptions]) -> Dataset:
+    """The runs in a study's store, a table, another tool's result file, a pandas table or a result of `run`.
+
+    The keywords are the flags for a table. The chosen metric comes first, and `notes` tells what was
+    inferred or left out.
+    """
+    for key in table:
+        if key not in TableOptions.__annotations__:
+            raise InputError(
+                f"there is no setting '{key}'", remedy=suggest(key, TableOptions.__annotations__)
+            )
+    data = _known_runs(source)
+    if data is None:
+        data = _read_table(source, table)  # type: ignore[arg-type]
+    else:
+        data = _adjusted(data, table)
+    if (order := table.get("version_order")) is not None:
+        data = reordered(data, order.split(",") if isinstance(order, str) else order)
+    version, workload = table.get("version"), table.get("workload")
+    selected = data.select(version=version, workload=workload)
+    if len(data) and not len(selected):
+        raise InputError(
+            f"no run has version '{version}' and workload '{workload}'"
+            if version and workload
+            else f"'{version or workload}' has no runs",
+            where=data.source,
+            remedy="Choose another.",
+        )
+    return selected
+
+
+def _known_runs(source: DataSource) -> Dataset | None:
+    if isinstance(source, str | os.PathLike):
+        if not is_study(source):
+            return None
+        from perfluence.formats.study import read_study
+        from perfluence.workflows.stored import stored_runs
+
+        return stored_runs(read_study(source))
+    data = source if isinstance(source, Dataset) else getattr(source, "data", None)
+    return data if isinstance(data, Dataset) else None
+
+
+def _read_table(source: TableSource, table: TableOptions) -> Dataset:
+    given = table.get("space")
+    space = given if given is None or isinstance(given, Space) else read_space(given)
+    grid = open_table(source, space, sheet=table.get("sheet"), decimal=table.get("decimal"))
+    return read_measurements(grid, space, table)
+
+
+def _adjusted(data: Dataset, table: TableOptions) -> Dataset:
+    if unused := [key for key in _READING_FLAGS if table.get(key) is not None]:
+        flags = ", ".join(f"--{key.replace('_', '-')}" for key in unused)
+        data = data.noting(f"ignored {flags}: these runs are not read from a table")
+    main = data.metric(table.get("metric"))
+    others = tuple(metric for metric in data.metrics if metric is not main)
+    # The limit is in the unit of the metric that was the main one.
+    limit = table.get("timeout_limit") or (data.timeout_limit if main is data.metrics[0] else None)
+    if (higher := table.get("higher_is_better")) is not None:
+        main = replace(main, higher_is_better=higher)
+    if (main, *others) != data.metrics or limit != data.timeout_limit:
+        data = replace(data, metrics=(main, *others), timeout_limit=limit)
+    name = table.get("workloads")
+    return (
+        data if name is None or (name == "workload" and data.workloads) else with_workloads_from(data, name)
+    )
