@@ -15,7 +15,7 @@ from perfluence.core.typecheck import check_condition
 from perfluence.formats.models.splc_numeric import numeric_values, parse_number
 
 ROOT = "root"
-_SECTIONS = (
+SECTIONS = (
     "binaryOptions",
     "numericOptions",
     "booleanConstraints",
@@ -110,13 +110,13 @@ class _Reader:
                 options.append(self._option(name, name in grouped))
                 constraints.extend(self._relations(name, grouped.get(name)))
         by_name = {option.name: option for option in options}
-        for section in _SECTIONS[2:]:
+        for section in SECTIONS[2:]:
             for number, element in enumerate(self._root.findall(f"{section}/constraint"), 1):
                 text, where = " ".join((element.text or "").split()), f"{section} {number}"
                 if text:
                     with located(where):
                         expr = (
-                            self._clause(text) if section == _SECTIONS[2] else self._comparison(text, element)
+                            self._clause(text) if section == SECTIONS[2] else self._comparison(text, element)
                         )
                         check_condition(expr, by_name)
                     constraints.append(Constraint(expr, text, where))
@@ -161,8 +161,8 @@ class _Reader:
         if declared.numeric:
             off = [self._off_values[name]] if name in self._off_values else []
             values = ascending([*numeric_values(declared.element, name), *off])
-            before, after = (_escaped(declared.text(tag)) for tag in ("prefix", "postfix"))
-            arguments = tuple(f"{before}{{}}{after}".split()) if before or after else ()
+            before, after = (_escaped(declared.element.findtext(tag) or "") for tag in ("prefix", "postfix"))
+            arguments = tuple(f"{before}{{}}{after}".split()) if (before + after).strip() else ()
             return Option(name, Kind.NUMBER, values, parent=parent, arguments=arguments)
         forced = not declared.optional and not grouped
         if forced and self._excluded[name]:
@@ -228,7 +228,7 @@ class _Reader:
         return tree.Name(name)
 
     def _note_unknown_tags(self) -> None:
-        unknown = [child.tag for child in self._root if child.tag not in _SECTIONS]
+        unknown = [child.tag for child in self._root if child.tag not in SECTIONS]
         for declared in self._declared.values():
             unknown += [child.tag for child in declared.element if child.tag.lower() not in _OPTION_TAGS]
         for tag in dict.fromkeys(unknown):

@@ -1,0 +1,26 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from perfluence.cli._support import JsonFlag, emit
+
+
+def command(
+    source: Annotated[Path, typer.Argument(metavar="IN", help="A study file or a model file.")],
+    output: Annotated[Path, typer.Argument(metavar="OUT", help="Ends in .xml, .uvl, .dimacs or .toml.")],
+    one_hot: Annotated[
+        bool, typer.Option("--one-hot", help="Turn numbers and choices into groups of on/off options.")
+    ] = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Write a configuration space in another format.
+
+    \b
+    Example:
+      perfluence convert FeatureModel.xml model.uvl
+    """
+    from perfluence.workflows.convert import convert
+
+    result = convert(source, output, one_hot=one_hot)
+    emit(as_json, result.to_json(), [f"Wrote {result.options:,} options to {result.output}"], result.notes)
