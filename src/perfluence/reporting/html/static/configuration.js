@@ -1,0 +1,37 @@
+// From the reader's choices to a configuration, and the rules that it breaks.
+
+// `choices` holds a code for every option, also for those that are inactive at present.
+// `absent` lists the options that this version lacks.
+function settle(options, choices, absent) {
+  const codes = new Array(options.length);
+  const truth = evaluator(options, codeOf);
+
+  function codeOf(position) {
+    if (codes[position] === undefined) {
+      codes[position] = choices[position]; // ends a circle of parents and conditions
+      codes[position] = settled(options[position], position);
+    }
+    return codes[position];
+  }
+
+  function settled(option, position) {
+    if (absent.includes(position) || (option.when && truth(option.when) !== TRUE)) return INACTIVE;
+    if (option.parent !== null && codeOf(option.parent) !== 1) return 0;
+    return option.mandatory ? 1 : choices[position];
+  }
+
+  return options.map((_, position) => codeOf(position));
+}
+
+function brokenRules({ options, rules }, codes) {
+  const truth = evaluator(options, (position) => codes[position]);
+  return rules.filter((rule) => truth(rule.tree) === FALSE);
+}
+
+// Why an option cannot be set at present, or "".
+function whyFixed(options, position, codes, absent) {
+  const option = options[position];
+  if (absent.includes(position)) return "not in this version";
+  if (codes[position] === INACTIVE) return `only when ${option.whenText}`;
+  return option.parent !== null && codes[option.parent] !== 1 ? `needs ${options[option.parent].name}` : "";
+}

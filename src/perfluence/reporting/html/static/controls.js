@@ -1,0 +1,62 @@
+// The what-if panel's inputs. Each sets one option, or picks one of a group of switches.
+
+// A longer list is a slider.
+const LONGEST_MENU = 200;
+
+function menu(labels) {
+  const input = document.createElement("select");
+  input.append(...labels.map((label, index) => new Option(label, index)));
+  return input;
+}
+
+function inputFor(option) {
+  if (option.kind === "switch") return Object.assign(document.createElement("input"), { type: "checkbox" });
+  if (option.kind === "choice" || option.labels.length <= LONGEST_MENU) return menu(option.labels);
+  return Object.assign(document.createElement("input"), { type: "range", min: 0, max: option.labels.length - 1 });
+}
+
+function optionControl(options, [position]) {
+  const option = options[position];
+  const input = inputFor(option);
+  const property = option.kind === "switch" ? "checked" : "value";
+  return {
+    input,
+    read: (choices) => (choices[position] = Number(input[property])),
+    show(codes) {
+      input[property] = codes[position] === INACTIVE && option.kind !== "switch" ? "" : Math.max(codes[position], 0);
+      if (input.type === "range") input.ariaValueText = option.labels[codes[position]] ?? "";
+    },
+  };
+}
+
+function groupControl(options, members, optional) {
+  const input = menu([...members.map((position) => options[position].name), ...(optional ? ["none"] : [])]);
+  return {
+    input,
+    read: (choices) => members.forEach((position, index) => (choices[position] = Number(index === input.selectedIndex))),
+    show(codes) {
+      const on = members.findIndex((position) => codes[position] === 1);
+      input.selectedIndex = on < 0 && optional ? members.length : on;
+    },
+  };
+}
+
+function buildControl(options, { label, members, group, optional }) {
+  const control = group ? groupControl(options, members, optional) : optionControl(options, members);
+  const [element, name, hint] = ["label", "span", "small"].map((tag) => document.createElement(tag));
+  name.textContent = label;
+  control.input.name = label;
+  element.className = control.input.type;
+  element.append(name, control.input, hint);
+  return {
+    element,
+    read: control.read,
+    show(codes, absent, broken) {
+      const reason = members.map((position) => whyFixed(options, position, codes, absent)).reduce((all, one) => all && one);
+      control.show(codes);
+      control.input.disabled = Boolean(reason);
+      control.input.ariaInvalid = broken.some((rule) => rule.options.some((position) => members.includes(position)));
+      hint.textContent = reason || control.input.ariaValueText || "";
+    },
+  };
+}

@@ -1,0 +1,51 @@
+// Draws each figure when it comes near the screen, and again when the theme or its width changes.
+
+const PLOT_SETTINGS = { displayModeBar: false, typesetMath: false, showTips: false };
+const plots = [...document.querySelectorAll("[data-figure]")];
+const nearScreen = new Set();
+const drawnAs = new Map();
+
+const figuresReady = (async () => {
+  const script = document.createElement("script");
+  script.textContent = await unpack("plotting-library");
+  document.head.append(script);
+  return (await pageData).figures;
+})();
+
+function draw(plot, figures) {
+  const look = `${isDark()} ${plot.clientWidth}`;
+  if (!plot.clientWidth || drawnAs.get(plot) === look) return null;
+  drawnAs.set(plot, look);
+  const { data, layout } = dressed(figures[plot.dataset.figure], plot.clientWidth);
+  return Plotly.newPlot(plot, data, layout, PLOT_SETTINGS);
+}
+
+async function drawNearScreen() {
+  const figures = await figuresReady;
+  for (const plot of nearScreen) {
+    // A pause after each keeps scrolling and typing smooth.
+    if (await draw(plot, figures)) await new Promise((resume) => setTimeout(resume));
+  }
+}
+
+const approach = new IntersectionObserver(
+  (entries) => {
+    for (const entry of entries) nearScreen[entry.isIntersecting ? "add" : "delete"](entry.target);
+    drawNearScreen();
+  },
+  { rootMargin: "400px 0px" },
+);
+plots.forEach((plot) => approach.observe(plot));
+addEventListener("resize", drawNearScreen);
+document.addEventListener("themechange", drawNearScreen);
+// Printing does not wait for promises, so it needs the figures at hand.
+figuresReady.then((figures) => addEventListener("beforeprint", () => plots.forEach((plot) => draw(plot, figures))));
+
+for (const button of document.querySelectorAll("[data-save-figure]")) {
+  button.addEventListener("click", async () => {
+    const plot = button.closest("figure").querySelector("[data-figure]");
+    await draw(plot, await figuresReady);
+    const size = { width: plot.clientWidth, height: plot.clientHeight };
+    saveFile(button, "svg", "image/svg+xml", await Plotly.toImage(plot, { format: "svg", imageDataOnly: true, ...size }));
+  });
+}

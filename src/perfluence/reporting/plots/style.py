@@ -1,0 +1,116 @@
+"""What every figure shares. A figure is plotly's JSON; the page fills in the colours named here."""
+
+import html
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from perfluence.core.metric import Metric
+from perfluence.core.types import Floats, Ints, Json
+from perfluence.reporting import words
+
+BETTER, WORSE, MUTED, INK = "var(--better)", "var(--worse)", "var(--muted)", "var(--ink)"
+# Beyond this many marks a figure gets slow to draw and no clearer.
+MOST_POINTS = 1500
+# Values that span more than this factor are easier to read on a log axis.
+_LOG_AXIS_FROM = 20
+_FRAME_PIXELS = 60
+
+
+def label(text: object) -> str:
+    """Text that plotly shows as it is, and does not take for its subset of HTML."""
+    return html.escape(str(text), quote=False)
+
+
+def hover(*lines: object) -> str:
+    return "<br>".join(label(line) for line in lines if line)
+
+
+def rounded(values: Floats | Sequence[float]) -> list[float]:
+    """Five significant digits: more than a figure shows, and a third of the bytes."""
+    return [float(f"{value:.5g}") for value in values]
+
+
+def thinned(count: int, most: int = MOST_POINTS) -> Ints:
+    """Evenly spaced positions among `count`, the first and last included."""
+    return np.linspace(0, count - 1, min(count, most)).round().astype(np.int64)
+
+
+def colour(worse: bool) -> str:
+    return WORSE if worse else BETTER
+
+
+def figure(traces: Sequence[Json], height: int = 320, **layout: Any) -> Json:
+    base = {
+        "height": height,
+        "margin": {"l": 8, "r": 12, "t": 12, "b": 8},
+        "showlegend": False,
+        "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"},
+        "hovermode": "closest",
+        # Dragging would trap a finger that means to scroll.
+        "dragmode": False,
+    }
+    return {"data": list(traces), "layout": {**base, **layout}}
+
+
+def row_figure(traces: Sequence[Json], rows: Sequence[str], row_pixels: int = 30, **layout: Any) -> Json:
+    """A figure with a labelled row for each item, at y = 0, 1, ... from the top. The page wraps the labels."""
+    return figure(
+        traces,
+        _FRAME_PIXELS + row_pixels * len(rows),
+        yaxis=row_axis(rows),
+        meta={"rowPixels": row_pixels},
+        **layout,
+    )
+
+
+def row_axis(rows: Sequence[str]) -> Json:
+    return {
+        **labelled_axis(rows),
+        "range": [len(rows) - 0.5, -0.5],
+        "tickfont": {"color": INK},
+        "ticklabelstandoff": 8,
+    }
+
+
+def labelled_axis(labels: Sequence[object], most: int | None = None) -> Json:
+    """Positions 0, 1, ... under names, so that a version such as 10.0 is never taken for a number."""
+    shown = range(0, len(labels), math.ceil(len(labels) / most) if most else 1)
+    return {
+        "tickvals": list(shown),
+        "ticktext": [label(labels[position]) for position in shown],
+        "showgrid": False,
+        "zeroline": False,
+    }
+
+
+def wants_log(values: Floats) -> bool:
+    finite = values[np.isfinite(values)]
+    return bool(len(finite) and finite.min() > 0 and finite.max() > _LOG_AXIS_FROM * finite.min())
+
+
+@dataclass(frozen=True)
+class Scale:
+    """An axis for a metric, in the unit that suits its values."""
+
+    metric: Metric
+    unit: str
+    size: float
+    log: bool
+
+    @staticmethod
+    def of(metric: Metric, values: Floats) -> "Scale":
+        finite = values[np.isfinite(values)]
+        typical = float(np.median(np.abs(finite))) if len(finite) else 0.0
+        return Scale(metric, *words.readable_unit(typical, metric.unit), wants_log(finite))
+
+    def __call__(self, values: Floats) -> list[float]:
+        return rounded(values / self.size)
+
+    def axis(self, prefix: str = "") -> Json:
+        title = f"{prefix}{self.metric.name}" + (f" ({self.unit})" if self.unit else "")
+        axis = {"title": {"text": label(title)}, "zeroline": False, "exponentformat": "SI", "minexponent": 6}
+        return {**axis, "type": "log", "minorloglabels": "complete"} if self.log else axis
