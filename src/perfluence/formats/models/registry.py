@@ -28,6 +28,8 @@ def read_model(path: PathLike, given: Mapping[str, tuple[Value, ...]] | None = N
 
 
 def parse_model(text: str, given: Mapping[str, tuple[Value, ...]]) -> Space:
+    if not text.strip():
+        raise InputError("the file is empty", remedy="Check that it was saved whole.")
     space = _parse(text, given)
     if not space.options:
         raise InputError("the model has no options", remedy="Check that the file is complete.")

@@ -145,7 +145,7 @@ class _Reader:
     def _alternative_groups(self) -> list[Group]:
         """There is no tag for one: it is a mandatory option and the mandatory siblings that it excludes."""
         position = {name: index for index, name in enumerate(self._declared)}
-        groups = {}
+        groups: dict[Group, None] = {}
         for name in filter(self._is_mandatory, self._declared):
             parent = self._parents[name]
             rivals = {other for other in self._excluded[name] if self._is_mandatory(other)}

@@ -43,7 +43,7 @@ def check_all_placeholders(study: Study, document: Document) -> None:
 def _explain_missing(name: str, study: Study) -> None:
     """Raise a more exact error than "no such placeholder", where there is one."""
     table, _, key = name.partition(".")
-    entries = {"version": study.versions, "workload": study.workloads}.get(table, ())
+    entries = study.versions if table == "version" else study.workloads if table == "workload" else ()
     lacking = [entry.name for entry in entries if key not in entry.keys]
     if 0 < len(lacking) < len(entries):
         raise InputError(
