@@ -1,0 +1,94 @@
+"""Short conditions that cover some rows and avoid others."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from perfluence.core.types import Bools, Floats, Ints
+from perfluence.stats.effects_terms import Term, Vocabulary
+
+_BEAM = 24
+_SCREENED_ROWS = 2000  # of the wanted rows, and as many of the others
+_ROWS_PER_NAT = 0.1  # what a longer condition must gain over a shorter one
+_MIN_PURITY = 0.9  # a few stray rows must not hide the rule
+
+
+def cover(
+    words: Vocabulary, wanted: Bools, avoided: Bools, *, max_order: int, purity: float = _MIN_PURITY
+) -> Iterator[Term]:
+    """Terms whose rows are wanted ones, at least to that share; the one that covers most new rows first."""
+    left = wanted.copy()
+    while left.any():
+        term = best_cover(words, left, wanted, avoided, max_order=max_order, purity=purity)
+        if term is None:
+            return
+        yield term
+        left &= ~words.mask(term)
+
+
+def best_cover(
+    words: Vocabulary, left: Bools, wanted: Bools, avoided: Bools, *, max_order: int, purity: float
+) -> Term | None:
+    """The pure enough term with most rows of `left` and fewest avoided ones, if there is any."""
+
+    def worth(term: Term) -> float:
+        mask = words.mask(term)
+        new, good, bad = (np.count_nonzero(mask & rows) for rows in (left, wanted, avoided))
+        if new <= bad or good < purity * (good + bad):
+            return -math.inf
+        return float(new - 2 * bad - _ROWS_PER_NAT * words.cost(term))
+
+    best = max([(), *_candidates(words, left, avoided, max_order)], key=worth)
+    return best if worth(best) > -math.inf else None
+
+
+def _candidates(words: Vocabulary, left: Bools, avoided: Bools, max_order: int) -> Iterator[Term]:
+    """A beam search. Half the beam favours purity, and half breadth that later atoms can make pure."""
+    parts = [np.flatnonzero(rows) for rows in (left, avoided)]
+    picks = [_spread(part) for part in parts]
+    rows = np.concatenate(picks)
+    atoms = words.matrix(rows).astype(np.float32)
+    split = len(picks[0])
+    parents: list[Term] = [()]
+    for _ in range(max_order if len(atoms) else 0):
+        masks = np.array([words.mask(parent)[rows] for parent in parents], np.float32)
+        good = (masks[:, :split] @ atoms[:, :split].T) * (len(parts[0]) / split)
+        bad = masks[:, split:] @ atoms[:, split:].T
+        useful = (good > 0) & (bad < masks[:, split:].sum(axis=1, keepdims=True))
+        bad = bad * (len(parts[1]) / max(len(picks[1]), 1))
+        cost = _ROWS_PER_NAT * (np.array([words.cost(term) for term in parents])[:, None] + words.basic_costs)
+        scores = (good - 9 * bad, good - 2 * bad, good - bad * len(parts[0]) / max(2 * len(parts[1]), 1))
+        found = [
+            term for score in scores for term in _top(words, parents, np.where(useful, score - cost, -np.inf))
+        ]
+        parents = list(dict.fromkeys(found))
+        yield from parents
+        if not parents:
+            return
+
+
+def _spread(rows: Ints) -> Ints:
+    if len(rows) <= _SCREENED_ROWS:
+        return rows
+    return rows[(np.arange(_SCREENED_ROWS) * (math.sqrt(5) - 1) / 2 % 1 * len(rows)).astype(np.int64)]
+
+
+def _top(words: Vocabulary, parents: list[Term], score: Floats) -> Iterator[Term]:
+    flat = score.ravel()
+    for index in np.argsort(-flat, kind="stable")[: _BEAM // 3].tolist():
+        parent, atom = divmod(index, score.shape[1])
+        if flat[index] > -np.inf and (term := words.term([*parents[parent], int(words.basic[atom])])):
+            yield term
+
+
+def beats_chance(words: Vocabulary, term: Term, flagged: Bools) -> bool:
+    """Whether naming the term is shorter than listing its flagged rows one by one."""
+    mask = words.mask(term)
+    inside, hits, total = (int(np.count_nonzero(rows)) for rows in (mask, mask & flagged, flagged))
+    ways = _log_comb(inside, hits) + _log_comb(len(mask) - inside, total - hits)
+    return _log_comb(len(mask), total) - ways > words.cost(term)
+
+
+def _log_comb(n: int, k: int) -> float:
+    return math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1)
