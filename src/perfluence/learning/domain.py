@@ -1,0 +1,139 @@
+"""The configurations among which the best is sought: listed if they are few, else reached step by step."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+
+from perfluence import solve
+from perfluence.core import evaluator
+from perfluence.core import expression as tree
+from perfluence.core.dataset import distinct_rows
+from perfluence.core.space import Constraint, Space
+from perfluence.core.types import INACTIVE, Bools, Codes
+from perfluence.learning.plausible import Plausible
+from perfluence.stats.factors import Factor, find_factors
+
+# Listing is exact, and is done up to this many configurations, and this many cells.
+_MOST_LISTED, _MOST_CELLS = 250_000, 20_000_000
+_POOL_CELLS, _MOST_POOL = 300_000, 3000
+# For each row that a step starts from: the values tried of one option, the neighbours, and the invalid
+# ones among those that the solver repairs.
+_MOST_VALUES, _MOST_NEIGHBOURS, _MOST_REPAIRS = 24, 600, 12
+# A table with this share of all that it makes plausible was meant to be complete: what it lacks is invalid.
+_COMPLETE_SHARE = 0.75
+
+
+class Domain:
+    def __init__(self, space: Space, measured: Codes, rng: np.random.Generator) -> None:
+        self._measured, self._rng = measured, rng
+        # Options that the model's version does not have.
+        self._absent = [
+            at for at, option in enumerate(space.options)
+            if (option.since or option.until) and (measured[:, at] == INACTIVE).all()
+        ]  # fmt: skip
+        off = (tree.Not(tree.Name(space.names[at])) for at in self._absent if space.options[at].is_switch)
+        self.space = space.constrained(*map(Constraint, off))
+        self._plausible = Plausible(space, measured) if space.inferred else None
+
+    def listed(self) -> Codes | None:
+        limit = min(_MOST_LISTED, _MOST_CELLS // max(len(self.space.options), 1))
+        if self._plausible is None:
+            solve.require_nonempty(self.space)
+            codes = solve.list_all(self.space, limit)
+            return None if codes is None else self._as_measured(codes)
+        codes = self._plausible.list_all(limit)
+        if codes is None:
+            return None
+        if len(self._measured) >= _COMPLETE_SHARE * len(codes):
+            return self._measured[self._keeps_rules(self._measured)]
+        return codes[self._keeps_rules(codes)]
+
+    def starts(self) -> Codes:
+        if self._plausible is not None:
+            # Requirements may rule out every measured row, and yet not all that lie near them.
+            near = self.neighbours(self._rng.permutation(self._measured)[:50])
+            return np.vstack([self._measured[self._keeps_rules(self._measured)], near])
+        size = int(np.clip(_POOL_CELLS // len(self.space.options), 30, _MOST_POOL))
+        measured = self._woken(self._measured[:_MOST_POOL])
+        return self._as_measured(
+            np.vstack([measured[self.space.valid(measured)], solve.random_pool(self.space, size, self._rng)])
+        )
+
+    def neighbours(self, rows: Codes) -> Codes:
+        """Valid rows that differ from one of these in one decision, or in as little more as the rules demand."""
+        moved = [np.vstack([rows[:0], *self._moves(row)]) for row in rows]
+        if self._plausible is not None:
+            codes = self.space.deactivate(np.vstack([rows[:0], *moved, self._crossed(rows)]))
+            return codes[self._plausible.believes(codes) & self._keeps_rules(codes)]
+        return self._as_measured(
+            np.vstack(
+                [self._repaired(row, self._woken(codes)) for row, codes in zip(rows, moved, strict=True)]
+            )
+        )
+
+    def _moves(self, row: Codes) -> Iterator[Codes]:
+        left = _MOST_NEIGHBOURS
+        for at in self._rng.permutation(len(self._factors)):
+            columns = [self.space.index(name) for name in self._factors[at].options]
+            if len(columns) > 1:
+                settings = np.eye(len(columns) + 1, len(columns), dtype=np.int32)
+            else:
+                settings = np.arange(len(self.space.options[columns[0]].values), dtype=np.int32)[:, None]
+            if len(settings) > _MOST_VALUES:
+                close = np.clip(row[columns[0]] + np.array([-2, -1, 1, 2]), 0, len(settings) - 1)
+                settings = settings[[0, -1, *close, *self._rng.choice(len(settings), _MOST_VALUES)]]
+            settings = settings[(settings != row[columns]).any(axis=1)]
+            codes = np.tile(row, (len(settings), 1))
+            codes[:, columns] = settings
+            yield codes
+            if (left := left - len(codes)) <= 0:
+                return
+
+    def _crossed(self, rows: Codes) -> Codes:
+        """Rows with a run of columns from a measured one: options that change together stand side by side."""
+        count, width = 100 * len(rows), rows.shape[1]
+        ends = np.sort(self._rng.integers(width, size=(2, count, 1)), axis=0)
+        donated = (ends[0] <= np.arange(width)) & (np.arange(width) <= ends[1])
+        return np.where(donated, self._rng.choice(self._measured, count), np.repeat(rows, 100, axis=0))
+
+    def _repaired(self, row: Codes, moved: Codes) -> Codes:
+        valid, start = self.space.valid(moved), self._woken(row[None, :])[0]
+        repaired = []
+        for codes in self._rng.permutation(moved[~valid])[:_MOST_REPAIRS]:
+            # Without being held to the change, the solver would simply take it back.
+            changed = np.flatnonzero((codes != start) & (codes != INACTIVE) & (start != INACTIVE))
+            held = [self._solver.cnf.literals[at][codes[at]] for at in changed]
+            if (model := self._solver.near(codes, held)) is not None:
+                repaired.append(self._solver.cnf.decode(model))
+        return np.vstack([moved[valid], *repaired])
+
+    def _woken(self, codes: Codes) -> Codes:
+        """With every option active exactly when it should be."""
+        return self.space.deactivate(np.where(codes == INACTIVE, self._defaults, codes))
+
+    def _as_measured(self, codes: Codes) -> Codes:
+        if not self._absent:
+            return codes
+        codes = codes.copy()
+        codes[:, self._absent] = INACTIVE
+        return codes[distinct_rows(codes)[0]]
+
+    def _keeps_rules(self, codes: Codes) -> Bools:
+        meaning, keeps = self.space.evaluator(codes), np.ones(len(codes), bool)
+        for rule in self.space.rules:
+            keeps &= meaning.truth(rule.expr) != evaluator.FALSE
+        return keeps
+
+    @cached_property
+    def _defaults(self) -> Codes:
+        defaults = [option.code_of(option.default_value) for option in self.space.options]
+        return np.array([0 if at in self._absent else code for at, code in enumerate(defaults)], np.int32)
+
+    @cached_property
+    def _factors(self) -> tuple[Factor, ...]:
+        return find_factors(self.space, self._measured)
+
+    @cached_property
+    def _solver(self) -> solve.Solver:
+        return solve.Solver(self.space)

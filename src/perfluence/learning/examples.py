@@ -1,0 +1,111 @@
+"""What a learner sees: each configuration once, with its mean value and that mean's noise."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from perfluence.core.cells import Cells, pool
+from perfluence.core.dataset import Dataset
+from perfluence.core.errors import InputError
+from perfluence.core.metric import Metric
+from perfluence.core.run import Status
+from perfluence.core.space import Space
+from perfluence.core.types import Bools, Codes, Floats, Ints
+
+LEAST_EXAMPLES = 3
+# A variance from three runs is mostly luck, so each is mixed with the pooled one as if that had this many.
+_POOLED_RUNS = 4.0
+# Squares of values beyond this overflow.
+_LARGEST_VALUE = 1e100
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    """Repetitions are pooled here, so no fold can hold out a configuration that another run gives away."""
+
+    space: Space
+    metric: Metric
+    codes: Codes
+    values: Floats
+    noise: Floats | None  # the variance of each value; None if nothing was repeated
+    positive: bool  # of all examples, also in a subset: errors are then ratios, else differences
+
+    @staticmethod
+    def of(data: Dataset, metric: str | None = None) -> "Examples":
+        """The successful runs of data with one version and one workload."""
+        cells, chosen = pool(data, metric), data.metric(metric)
+        if len(np.unique(cells.version)) > 1 or len(np.unique(cells.workload)) > 1:
+            raise InputError(
+                "a model describes one version and one workload",
+                where=data.source,
+                remedy="Select one of each.",
+            )
+        kept = cells.count > 0
+        _require_enough(int(kept.sum()), len(kept), chosen, data.source)
+        values = cells.mean[kept]
+        if np.abs(values).max() > _LARGEST_VALUE:
+            raise InputError(
+                f"{chosen.name} has the value {np.abs(values).max():g}, which is too large to model",
+                where=data.source,
+                remedy="If it marks a timeout, say so with --timeout-value.",
+            )
+        positive = bool(values.min() > 0)
+        return Examples(
+            data.space, chosen, cells.codes[kept], values, _noise(cells, kept, positive), positive
+        )
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def take(self, rows: Ints | Bools) -> "Examples":
+        noise = None if self.noise is None else self.noise[rows]
+        return replace(self, codes=self.codes[rows], values=self.values[rows], noise=noise)
+
+    def link(self, values: Floats) -> Floats:
+        """The scale on which errors are about equally large everywhere."""
+        return np.log(np.maximum(values, self.values.min() * 1e-3)) if self.positive else values
+
+    def unlink(self, linked: Floats) -> Floats:
+        return np.exp(np.clip(linked, -700, 700)) if self.positive else linked
+
+    @cached_property
+    def floor(self) -> float:
+        """What no prediction may go below: a metric that was never negative is not predicted so."""
+        return 0.0 if self.values.min() >= 0 else -np.inf
+
+
+def _require_enough(usable: int, measured: int, metric: Metric, source: str) -> None:
+    if usable < LEAST_EXAMPLES:
+        raise InputError(
+            f"a model needs {metric.name} for at least {LEAST_EXAMPLES} configurations, and there is "
+            f"a successful run with it for {usable} of {measured}",
+            where=source,
+            remedy="Measure more configurations.",
+        )
+
+
+def _noise(cells: Cells, kept: Bools, positive: bool) -> Floats | None:
+    size = cells.mean[kept] ** 2 if positive else 1.0
+    variance, runs = cells.deviation[kept] ** 2 / size, cells.count[kept]
+    freedom = np.where(np.isfinite(variance), np.maximum(runs - 1, 1), 0)
+    if not freedom.any():
+        return None
+    squares = freedom * np.nan_to_num(variance)
+    pooled = squares.sum() / freedom.sum()
+    return np.asarray((squares + _POOLED_RUNS * pooled) / (freedom + _POOLED_RUNS) * size / runs)
+
+
+def with_timeouts_doubled(data: Dataset) -> Dataset:
+    """Timed-out runs as successful ones whose main metric is twice the limit, as the dissertation has it."""
+    main, late = data.metric(), data.status == Status.TIMEOUT
+    if not late.any():
+        return data
+    if data.timeout_limit is None or main.higher_is_better:
+        raise InputError(
+            f"a timeout cannot count as twice the limit: no limit is known for {main.name}",
+            where=data.source,
+            remedy="Give --timeout-limit, for a metric where lower is better.",
+        )
+    values = {**data.values, main.name: np.where(late, 2 * data.timeout_limit, data.values[main.name])}
+    return replace(data, values=values)

@@ -1,0 +1,109 @@
+"""`auto`: the Gaussian process, blended with other learners as far as held-out errors speak for them."""
+
+import itertools
+from dataclasses import dataclass
+
+import numpy as np
+
+from perfluence.core.space import Space
+from perfluence.core.types import Codes, Floats, Json
+from perfluence.learning import stored
+from perfluence.learning.examples import Examples
+from perfluence.learning.learners.trees import boosting_settings
+from perfluence.learning.protocol import Estimate, Learner, Predictor, Trained
+from perfluence.learning.registry import learner_named
+from perfluence.learning.settings import Setting, Settings
+from perfluence.learning.validation import percentage_errors, train
+
+# Below these numbers of examples, held-out errors are too few to choose by, or trees stand no chance.
+_LEAST_FOR_SHORT, _LEAST_FOR_FOREST, _LEAST_FOR_BOOSTING = 20, 120, 1000
+_WEIGHT_STEPS = 4
+# A blend must beat the process alone by this many standard errors.
+_LEAST_ADVANTAGE = 1.5
+_MEMBERS = ("gp", "short", "forest", "boosting")
+
+
+@dataclass(frozen=True, eq=False)
+class Blend:
+    """The first member is the process. It says where predictions are less sure, even at weight 0."""
+
+    examples: Examples
+    members: dict[str, tuple[float, Predictor]]
+
+    def predict(self, space: Space, codes: Codes) -> Estimate:
+        weights = np.array([weight for weight, _ in self.members.values()])
+        return _mix(
+            self.examples, weights, [member.predict(space, codes) for _, member in self.members.values()]
+        )
+
+    def to_json(self) -> Json:
+        return {
+            "members": [
+                {"learner": name, "weight": weight, "predictor": member.to_json()}
+                for name, (weight, member) in self.members.items()
+            ]
+        }
+
+
+def _mix(examples: Examples, weights: Floats, estimates: list[Estimate]) -> Estimate:
+    linked = np.array([examples.link(estimate.value) for estimate in estimates])
+    return Estimate(examples.unlink(weights @ linked), estimates[0].spread)
+
+
+def _candidates(count: int, settings: Settings) -> dict[str, Settings]:
+    scale = {name: value for name, value in settings.items() if name == "scale"}
+    candidates: dict[str, Settings] = {"gp": scale}
+    if count >= _LEAST_FOR_SHORT:
+        candidates["short"] = scale
+    if count >= _LEAST_FOR_BOOSTING:
+        candidates["boosting"] = {**boosting_settings(count), **scale}
+    elif count >= _LEAST_FOR_FOREST:
+        candidates["forest"] = {"trees": 30, "columns": 0.6, **scale}
+    return candidates
+
+
+def _choose_weights(examples: Examples, measured: Floats, estimates: list[Estimate]) -> Floats:
+    steps = itertools.product(range(_WEIGHT_STEPS, -1, -1), repeat=len(estimates))
+    blends = [np.array(parts) / _WEIGHT_STEPS for parts in steps if sum(parts) == _WEIGHT_STEPS]
+    errors = np.array(
+        [percentage_errors(measured, _mix(examples, weights, estimates).value) for weights in blends]
+    )
+    gains = errors[0] - errors
+    doubt = gains.std(axis=1) / np.sqrt(len(measured))
+    return blends[int(np.argmax(gains.mean(axis=1) - _LEAST_ADVANTAGE * doubt))]
+
+
+def _train(examples: Examples, settings: Settings, seed: int) -> Trained:
+    trained = {
+        name: train(learner_named(name), examples, chosen, seed)
+        for name, chosen in _candidates(len(examples), settings).items()
+    }
+    rows, estimates = trained["gp"].rows, [member.estimate for member in trained.values()]
+    weights = _choose_weights(examples, examples.values[rows], estimates)
+    members = {
+        name: (weight, member.predictor)
+        for (name, member), weight in zip(trained.items(), weights.tolist(), strict=True)
+        if weight or name == "gp"
+    }
+    return Trained(Blend(examples, members), rows, _mix(examples, weights, estimates))
+
+
+def _fit(examples: Examples, settings: Settings, seed: int) -> Predictor:
+    if len(_candidates(len(examples), settings)) == 1:
+        return Blend(examples, {"gp": (1.0, learner_named("gp").fit(examples, settings, seed))})
+    return _train(examples, settings, seed).predictor
+
+
+def _load(data: Json, examples: Examples) -> Blend:
+    members = {}
+    for member in data["members"]:
+        if member["learner"] not in _MEMBERS:
+            raise ValueError(f"{member['learner']!r} cannot be part of a blend")
+        predictor = learner_named(member["learner"]).load(member["predictor"], examples)
+        members[member["learner"]] = (stored.number(member["weight"]), predictor)
+    if abs(sum(weight for weight, _ in members.values()) - 1) > 1e-9:
+        raise ValueError("the weights of the blend do not add up")
+    return Blend(examples, members)
+
+
+AUTO = Learner((Setting("scale", str, choices=("log", "linear")),), _fit, _load, _train)

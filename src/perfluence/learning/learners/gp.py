@@ -1,0 +1,143 @@
+"""`gp`: a Gaussian process that learns which options matter, on which scale, and where values scatter."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from perfluence.core.space import Space
+from perfluence.core.types import Codes, Floats, Ints, Json
+from perfluence.learning import stored
+from perfluence.learning.examples import Examples
+from perfluence.learning.learners import _encoded
+from perfluence.learning.protocol import Estimate, Learner, Trained
+from perfluence.learning.settings import Setting, Settings
+from perfluence.learning.validation import cross_validate
+from perfluence.stats.features import Features
+from perfluence.stats.gaussian_process import Process, Tuning, tune
+from perfluence.stats.kernel import Kernel
+
+# Time grows with the cube of these numbers of examples: those that the process rests on,
+_MOST_ROWS = 4000
+# those on which its kernel is tuned,
+_MOST_TUNING_ROWS = 700
+# and those up to which variances are exact. Beyond, they come from a process over _GUIDE_ROWS examples.
+_MOST_EXACT_ROWS, _GUIDE_ROWS = 1000, 300
+_ITERATIONS = 25
+# Percentage errors punish a guess that is too high more than one too low. For log-normal doubt, the guess
+# with the least expected error lies below the median by the variance, in logarithms; this is its limit.
+_MOST_CAUTION = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Gaussian:
+    examples: Examples
+    features: Features
+    tuning: Tuning
+    used: Ints  # the examples that it rests on, in random order
+
+    def _process_over(self, rows: Ints) -> Process:
+        part = self.examples.take(rows)
+        return Process(self.tuning, self.features.matrix(part.codes), part.values, part.noise)
+
+    @cached_property
+    def _process(self) -> Process:
+        return self._process_over(self.used)
+
+    @cached_property
+    def _guide(self) -> Process:
+        return self._process_over(self.used[:_GUIDE_ROWS])
+
+    @property
+    def _is_exact(self) -> bool:
+        return len(self.used) <= _MOST_EXACT_ROWS
+
+    def predict(self, space: Space, codes: Codes) -> Estimate:
+        rows = self.features.matrix(codes, space)
+        if self._is_exact:
+            mean, variance = self._process.predict(rows)
+        else:
+            mean, variance = self._process.mean(rows), self._guide.predict(rows)[1]
+        variance += self._process.scatter(rows)
+        return self._estimate(mean, variance)
+
+    def without_each(self, held: Ints) -> Estimate:
+        """Each of these examples as the others predict it. None of them may be among the guide's."""
+        rows = self.features.matrix(self.examples.codes[held])
+        mean, variance = self._process.leave_one_out(np.arange(len(self.used) - len(held), len(self.used)))
+        if not self._is_exact:
+            variance = self._guide.predict(rows)[1]
+        return self._estimate(mean, variance + self._process.scatter(rows))
+
+    def _estimate(self, mean: Floats, variance: Floats) -> Estimate:
+        examples, warp = self.examples, self.tuning.warp
+        value = _encoded.within_reason(examples, warp.undo(mean))
+        # The slope is taken inside the measured range, where the warp is known to fit.
+        near = np.clip(value, examples.values.min(), examples.values.max())
+        variance = variance / (warp.slope(near) * (near if examples.positive else 1.0)) ** 2
+        if examples.positive and self._is_exact:
+            value = value * np.exp(-np.minimum(variance, _MOST_CAUTION))
+        return Estimate(value, np.sqrt(variance + self._typical_noise))
+
+    @cached_property
+    def _typical_noise(self) -> float:
+        noise, values = self.examples.noise, self.examples.values
+        return (
+            0.0 if noise is None else float(np.median(noise / values**2 if self.examples.positive else noise))
+        )
+
+    def to_json(self) -> Json:
+        return {
+            "factors": _encoded.features_to_json(self.features),
+            "warp": _encoded.warp_to_json(self.tuning.warp),
+            "centre": self.tuning.centre.tolist(),
+            "kernel": {name: array.tolist() for name, array in vars(self.tuning.kernel).items()},
+            "used": self.used.tolist(),
+        }
+
+
+def _tuned(examples: Examples, features: Features, rows: Ints, settings: Settings) -> Tuning:
+    part = examples.take(rows[:_MOST_TUNING_ROWS])
+    power, iterations = _encoded.fixed_power(examples, settings), settings.get("iterations", _ITERATIONS)
+    return tune(
+        features, features.matrix(part.codes), part.values, part.noise, power=power, iterations=iterations
+    )
+
+
+def _fit(examples: Examples, settings: Settings, seed: int) -> Gaussian:
+    features = Features.of(examples.space, examples.codes)
+    used = np.random.default_rng([seed, 1]).permutation(len(examples))[:_MOST_ROWS]
+    return Gaussian(examples, features, _tuned(examples, features, used, settings), used)
+
+
+def _train(examples: Examples, settings: Settings, seed: int) -> Trained:
+    """The kernel is tuned without the fold, and each row of it is then left out alone.
+
+    So the error is that of a model with nearly all examples, yet nothing was chosen with the row in view.
+    """
+    final = _fit(examples, settings, seed)
+
+    def estimate(kept: Ints, held: Ints) -> Estimate:
+        tuning = _tuned(examples, final.features, kept, settings)
+        if len(examples) > _MOST_ROWS:
+            return Gaussian(examples, final.features, tuning, kept[:_MOST_ROWS]).predict(
+                examples.space, examples.codes[held]
+            )
+        return Gaussian(examples, final.features, tuning, np.append(kept, held)).without_each(held)
+
+    return Trained(final, *cross_validate(len(examples), seed, estimate))
+
+
+def _load(data: Json, examples: Examples) -> Gaussian:
+    features = _encoded.features_from_json(data["factors"], examples.space)
+    width, parts = len(features.factor), data["kernel"]
+    kernel = Kernel(**{name: np.array(value, float) for name, value in parts.items()})
+    tuning = Tuning(
+        kernel, stored.floats(data["centre"], width), _encoded.warp_from_json(data["warp"]), np.zeros(0)
+    )
+    return Gaussian(
+        examples, features, tuning, stored.integers(data["used"], -1, below=len(examples))[:_MOST_ROWS]
+    )
+
+
+GP = Learner((_encoded.SCALE, Setting("iterations", int, 1, 1000)), _fit, _load, _train)

@@ -1,0 +1,60 @@
+"""`influence`: the dissertation's performance-influence model."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from perfluence.core.space import Space
+from perfluence.core.types import Codes, Json
+from perfluence.learning import stored
+from perfluence.learning.examples import Examples
+from perfluence.learning.protocol import Estimate, Learner
+from perfluence.learning.settings import Setting, Settings
+from perfluence.stats.influence import InfluenceModel, Rules, learn_influence
+from perfluence.stats.terms import Atom, Form, Term
+
+
+@dataclass(frozen=True)
+class Formula:
+    """Its predictions are the polynomial's own, even where that is negative."""
+
+    model: InfluenceModel
+
+    def predict(self, space: Space, codes: Codes) -> Estimate:
+        return Estimate.even(np.asarray(self.model.predict(space, codes)))
+
+    def to_json(self) -> Json:
+        return {
+            "terms": [
+                [[atom.option, str(atom.form), atom.value] for atom in term.atoms]
+                for term in self.model.terms
+            ],
+            "coefficients": list(self.model.coefficients),
+            "training_error": self.model.error,
+        }
+
+
+def _fit(examples: Examples, settings: Settings, seed: int) -> Formula:
+    return Formula(learn_influence(examples.space, examples.codes, examples.values, Rules(**settings)))
+
+
+def _load(data: Json, examples: Examples) -> Formula:
+    terms = tuple(
+        Term(tuple(Atom(name, Form(form), value) for name, form, value in atoms)) for atoms in data["terms"]
+    )
+    coefficients = tuple(stored.floats(data["coefficients"], len(terms)).tolist())
+    return Formula(InfluenceModel(terms, coefficients, stored.number(data["training_error"])))
+
+
+INFLUENCE = Learner(
+    (
+        Setting("stop_error", float, 0, 1000),
+        Setting("min_gain", float, 0, 1000),
+        Setting("max_rounds", int, 0, 1000),
+        Setting("max_order", int, 1, 100),
+        Setting("backward", bool),
+        Setting("functions", bool),
+    ),
+    _fit,
+    _load,
+)

@@ -1,0 +1,200 @@
+"""A learned model, and how to get one."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from perfluence.core.dataset import Dataset
+from perfluence.core.metric import Metric
+from perfluence.core.space import Space
+from perfluence.core.types import Codes, Floats, Json
+from perfluence.learning.examples import Examples, with_timeouts_doubled
+from perfluence.learning.explanation import Explanation, explanation_of
+from perfluence.learning.failures import Failures
+from perfluence.learning.learners.short import MOST_TERMS
+from perfluence.learning.protocol import Estimate, Predictor
+from perfluence.learning.registry import learner_named
+from perfluence.learning.settings import Setting, Settings, read_settings
+from perfluence.learning.validation import Accuracy, HeldOut, interval_reach, train
+
+# Every learner takes these besides its own.
+_COMMON_SETTINGS = (
+    Setting("timeouts", str, choices=("omit", "double")),
+    Setting("terms", int, 0, 100),
+    Setting("effects", str, choices=("relative", "absolute")),
+)
+_SCALE_OF_EFFECTS = {"relative": "log", "absolute": "linear"}
+# Rows predicted at once, which bounds the memory of their features.
+_BLOCK_ROWS = 20_000
+# Even an exact model's interval is as wide as rounding, as a share of the value.
+_ROUNDING = 1e-9
+
+
+class Prediction(NamedTuple):
+    predicted: Floats
+    low: Floats  # 90 % interval
+    high: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """Predicts one metric for one version and workload."""
+
+    data: Dataset  # every metric and workload of that version, for `sibling`
+    workload: str | None
+    examples: Examples
+    learner: str
+    settings: Settings
+    seed: int
+    predictor: Predictor
+    reach: float  # an interval is this many of the predictor's spreads to each side
+    held_out: HeldOut
+    explanation: Explanation
+    _siblings: dict[tuple[str, str | None], "Model"] = field(default_factory=dict, init=False)
+
+    def __repr__(self) -> str:
+        return f"<Model of {self.metric.name}: {self.learner}, {len(self.examples):,} configurations, error {self.error.value:.3g} %>"
+
+    @property
+    def space(self) -> Space:
+        return self.examples.space
+
+    @property
+    def metric(self) -> Metric:
+        return self.examples.metric
+
+    @property
+    def error(self) -> Accuracy:
+        return Accuracy.of(*self.held_out)
+
+    @property
+    def baseline_error(self) -> Accuracy:
+        """That of always guessing the median."""
+        return self.explanation.baseline_error
+
+    @cached_property
+    def failures(self) -> Failures:
+        return Failures.of(self.data.select(workload=self.workload))
+
+    def predict(self, codes: Codes, space: Space | None = None) -> Prediction:
+        """`space` is that of `codes`, if it gives numeric options more values than ours."""
+        if not len(codes):
+            return Prediction(np.zeros(0), np.zeros(0), np.zeros(0))
+        examples = self.examples
+        value, spread = estimate_with(self.predictor, space or self.space, codes)
+        linked = examples.link(value)
+        reach = self.reach * spread + _ROUNDING * (1.0 if examples.positive else np.abs(value))
+        low, high = (
+            np.maximum(examples.unlink(linked - reach), examples.floor),
+            examples.unlink(linked + reach),
+        )
+        return Prediction(value, np.minimum(low, value), np.maximum(high, value))
+
+    def sibling(self, metric: str | None = None, workload: str | None = None) -> "Model":
+        """The model of another metric or workload, learned in the same way from the same runs."""
+        key = (metric or self.metric.name, workload or self.workload)
+        if key == (self.metric.name, self.workload):
+            return self
+        if key not in self._siblings:
+            self._siblings[key] = fit(
+                self.data,
+                metric=key[0],
+                workload=key[1],
+                learner=self.learner,
+                settings=self.settings,
+                seed=self.seed,
+            )
+        return self._siblings[key]
+
+    def to_json(self) -> Json:
+        error = self.error
+        return {
+            "learner": self.learner,
+            "metric": self.metric.name,
+            "unit": self.metric.unit,
+            "version": self.data.versions[0] if self.data.versions else None,
+            "workload": self.workload,
+            "configurations": len(self.examples),
+            "error": error.value,
+            "error_low": error.low,
+            "error_high": error.high,
+            "baseline_error": self.baseline_error.value,
+            **self.explanation.to_json(),
+        }
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Our matrices are small: threads would only wait for each other, and change the last digits."""
+    import scipy.linalg  # noqa: F401  (its own BLAS must be loaded to be limited)
+    from threadpoolctl import threadpool_limits
+
+    with threadpool_limits(1):
+        yield
+
+
+def estimate_with(predictor: Predictor, space: Space, codes: Codes) -> Estimate:
+    with one_thread():
+        blocks = [
+            predictor.predict(space, codes[at : at + _BLOCK_ROWS]) for at in range(0, len(codes), _BLOCK_ROWS)
+        ]
+    return Estimate(*(np.concatenate(columns) for columns in zip(*blocks, strict=True)))
+
+
+def checked_settings(learner: str, settings: Settings | None) -> tuple[Settings, Settings]:
+    """All the settings, and those of them that are the learner's own."""
+    own = learner_named(learner).settings
+    checked = read_settings((*_COMMON_SETTINGS, *own), settings or {}, learner)
+    return checked, {setting.name: checked[setting.name] for setting in own if setting.name in checked}
+
+
+def examples_for(data: Dataset, metric: str | None, workload: str | None, settings: Settings) -> Examples:
+    data = data.select(workload=workload)
+    return Examples.of(with_timeouts_doubled(data) if settings.get("timeouts") == "double" else data, metric)
+
+
+def fit(
+    data: Dataset,
+    *,
+    metric: str | None = None,
+    workload: str | None = None,
+    learner: str = "auto",
+    settings: Settings | None = None,
+    seed: int = 0,
+) -> Model:
+    """Learn from data of one version, and of one workload unless `workload` names it."""
+    checked, own = checked_settings(learner, settings)
+    examples = examples_for(data, metric, workload, checked)
+    if len(data.versions) > 1:
+        data = data.select(version=data.versions[int(data.version.max())])
+    if workload is None and data.workloads:
+        workload = data.workloads[int(data.workload[0])]
+    scale = _SCALE_OF_EFFECTS.get(checked.get("effects", ""), own.get("scale"))
+    with one_thread():
+        predictor, rows, estimate = train(learner_named(learner), examples, own, seed)
+        explanation = explanation_of(examples, scale, checked.get("terms", MOST_TERMS), seed)
+    measured = examples.values[rows]
+    misses = np.abs(examples.link(measured) - examples.link(estimate.value)) / estimate.spread
+    held_out = HeldOut(measured, estimate.value)
+    return Model(
+        replace(data, notes=()),
+        workload,
+        examples,
+        learner,
+        checked,
+        seed,
+        predictor,
+        interval_reach(misses),
+        held_out,
+        explanation,
+    )
+
+
+def explain(data: Dataset, metric: str | None = None, *, seed: int = 0) -> Explanation:
+    """The short model alone."""
+    with one_thread():
+        return explanation_of(Examples.of(data, metric), seed=seed)

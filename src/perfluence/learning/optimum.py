@@ -1,0 +1,231 @@
+"""The configurations that a model predicts to be best, for one metric or as a trade-off between two."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from perfluence.core.configuration import Configuration
+from perfluence.core.dataset import distinct_rows
+from perfluence.core.errors import InputError
+from perfluence.core.printer import to_text
+from perfluence.core.space import Space
+from perfluence.core.types import Codes, Floats, Ints, Json
+from perfluence.learning.domain import Domain
+from perfluence.learning.failures import find_rows
+from perfluence.learning.model import Model
+from perfluence.learning.requirements import Requirements
+
+# In a space too large to list, each round takes a step from this many of the best rows not yet stepped from.
+_BEAM = 8
+_MOST_ROUNDS = 150
+_IDLE_ROUNDS = 4
+_MOST_ARCHIVED = 20_000
+# Digits by which predictions are compared: beyond them, they differ by rounding alone.
+_DIGITS = 10
+
+
+class Forecast(NamedTuple):
+    predicted: float
+    low: float  # 90 % interval
+    high: float
+    measured: float | None  # the mean of its runs, if it was measured
+
+
+@dataclass(frozen=True)
+class Recommendation:
+    configuration: Configuration
+    predicted: float
+    low: float
+    high: float
+    measured: float | None
+    others: Mapping[str, Forecast]  # the metrics of the requirements, or of the trade-off
+
+    def to_json(self) -> Json:
+        own = Forecast(self.predicted, self.low, self.high, self.measured)
+        others = {name: forecast._asdict() for name, forecast in self.others.items()}
+        return {"configuration": dict(self.configuration), **own._asdict(), "metrics": others}
+
+
+@dataclass(frozen=True)
+class Optimum:
+    found: tuple[Recommendation, ...]
+    exhaustive: bool  # False: the space was searched, so a better prediction may exist
+    considered: int
+    doubtful: bool  # an end of the first one's intervals breaks a requirement
+
+
+def best_configurations(model: Model, k: int = 1, space: Space | None = None) -> list[Recommendation]:
+    """The best first. `space` is the model's with more constraints."""
+    return list(optimise(model, k=k, space=space).found)
+
+
+def pareto_front(model: Model, other: Model, space: Space | None = None) -> list[Recommendation]:
+    """Those that nothing beats in both metrics, from the best in the first to the best in the second."""
+    return list(optimise(model, against=other, space=space).found)
+
+
+def optimise(
+    model: Model,
+    *,
+    k: int = 1,
+    against: Model | None = None,
+    require: Iterable[str] = (),
+    space: Space | None = None,
+    seed: int = 0,
+) -> Optimum:
+    """The `k` best, or with `against` the Pareto front. What failed, or is likely to, is never among them."""
+    requirements = Requirements.parse(require, model.space, [metric.name for metric in model.data.metrics])
+    goals = [model] if against is None else [model, against]
+    models = {goal.metric.name: goal for goal in goals}
+    models.update({name: model.sibling(name) for name in requirements.metrics if name not in models})
+    rng = np.random.default_rng(seed)
+    domain = Domain((space or model.space).constrained(*requirements.on_options), model.failures.passed, rng)
+    archive = _Archive(models, goals, requirements)
+
+    def leaders(count: int) -> Ints:
+        return archive.best(count) if against is None else archive.front()
+
+    listed = domain.listed()
+    archive.add(domain.starts() if listed is None else listed)
+    if not len(archive.codes):
+        raise _nothing_left(model, requirements)
+    if listed is None:
+        _climb(archive, domain, leaders, k, rng)
+    rows = leaders(k)
+    if archive.shortfall[rows[0]] > 0:
+        raise _out_of_reach(archive, int(rows[0]), requirements)
+    codes = archive.codes[rows[archive.shortfall[rows] == 0]]
+    return Optimum(
+        _recommend(model, models, codes),
+        listed is not None,
+        archive.considered,
+        _doubtful(archive, codes[:1]),
+    )
+
+
+class _Archive:
+    """The configurations predicted so far."""
+
+    def __init__(self, models: Mapping[str, Model], goals: list[Model], requirements: Requirements) -> None:
+        self.models, self.requirements, self._goals, self._main = models, requirements, goals, goals[0]
+        self.codes = self._main.examples.codes[:0]
+        self.costs = np.zeros((0, len(goals)))
+        self.shortfall = np.zeros(0)
+        self.considered = 0
+        self._novelty = np.zeros(0)
+
+    def add(self, codes: Codes) -> None:
+        first = distinct_rows(np.vstack([self.codes, codes]))[0] - len(self.codes)
+        codes = codes[first[first >= 0]]
+        codes = codes[~self._main.failures.suspect(codes)]
+        predicted = {name: model.predict(codes).predicted for name, model in self.models.items()}
+        costs = [
+            _rounded(predicted[g.metric.name]) * (-1 if g.metric.higher_is_better else 1) for g in self._goals
+        ]
+        self.codes = np.vstack([self.codes, codes])
+        self.costs = np.vstack([self.costs, np.column_stack(costs)])
+        self.shortfall = np.append(
+            self.shortfall, self.requirements.shortfall(self._main.space, codes, predicted)
+        )
+        self._novelty = np.append(self._novelty, self._novelty_of(codes))
+        self.considered += len(codes)
+
+    def _novelty_of(self, codes: Codes) -> Floats:
+        """Among equal predictions, values that were measured go first, and then the defaults."""
+        measured, defaults = self._main.examples.codes, self._main.space.default_codes()
+        unseen = sum(
+            (~np.isin(column, seen) for column, seen in zip(codes.T, measured.T, strict=True)),
+            np.zeros(len(codes)),
+        )
+        return np.asarray(unseen + (codes != defaults).sum(axis=1) / (1 + codes.shape[1]))
+
+    def keep(self, rows: Ints) -> None:
+        self.codes, self.costs = self.codes[rows], self.costs[rows]
+        self.shortfall, self._novelty = self.shortfall[rows], self._novelty[rows]
+
+    def best(self, count: int) -> Ints:
+        return np.lexsort((self._novelty, *self.costs.T[::-1], self.shortfall))[:count].astype(np.int64)
+
+    def front(self) -> Ints:
+        order = self.best(len(self.codes))
+        if self.shortfall[order[0]] > 0:
+            return order[:_BEAM]
+        order = order[self.shortfall[order] == 0]
+        second = self.costs[order, 1]
+        return np.asarray(order[second < np.append(np.inf, np.minimum.accumulate(second)[:-1])])
+
+
+def _rounded(values: Floats) -> Floats:
+    fraction, exponent = np.frexp(values)
+    return np.asarray(np.ldexp(fraction.round(_DIGITS), exponent))
+
+
+def _climb(
+    archive: _Archive, domain: Domain, leaders: Callable[[int], Ints], k: int, rng: np.random.Generator
+) -> None:
+    """Step from the leaders until some rounds in a row leave them as they are."""
+    stepped_from, idle = archive.codes[:0], 0
+    for _ in range(_MOST_ROUNDS):
+        before, rows = archive.codes[leaders(k)], leaders(k + len(stepped_from) + _BEAM)
+        fresh = archive.codes[rows][find_rows(archive.codes[rows], stepped_from) < 0]
+        beam = fresh[:_BEAM] if archive.costs.shape[1] == 1 else rng.permutation(fresh)[: 2 * _BEAM]
+        stepped_from = np.vstack([stepped_from, beam])
+        # The leader again, since one step tries only some of the neighbours in a wide space.
+        archive.add(domain.neighbours(np.vstack([before[:1], beam])))
+        idle = (
+            idle + 1
+            if np.array_equal(before, archive.codes[leaders(k)]) and len(fresh) <= k + 2 * _BEAM
+            else 0
+        )
+        if idle == _IDLE_ROUNDS:
+            return
+        if len(archive.codes) > _MOST_ARCHIVED:
+            archive.keep(np.union1d(leaders(k), archive.best(_MOST_ARCHIVED // 10)))
+
+
+def _forecasts(model: Model, codes: Codes) -> list[Forecast]:
+    rows, values = find_rows(codes, model.examples.codes).tolist(), model.examples.values
+    columns = (column.tolist() for column in model.predict(codes))
+    measured = [None if row < 0 else float(values[row]) for row in rows]
+    return list(map(Forecast, *columns, measured))
+
+
+def _recommend(model: Model, models: Mapping[str, Model], codes: Codes) -> tuple[Recommendation, ...]:
+    forecasts = {name: _forecasts(each, codes) for name, each in models.items()}
+    own = forecasts.pop(model.metric.name)
+    return tuple(
+        Recommendation(configuration, *own[at], {name: column[at] for name, column in forecasts.items()})
+        for at, configuration in enumerate(model.space.decode(codes))
+    )
+
+
+def _doubtful(archive: _Archive, row: Codes) -> bool:
+    space = next(iter(archive.models.values())).space
+    ends = {name: np.concatenate(model.predict(row)[1:]) for name, model in archive.models.items()}
+    return bool(archive.requirements.shortfall(space, np.repeat(row, 2, axis=0), ends).any())
+
+
+def _nothing_left(model: Model, requirements: Requirements) -> InputError:
+    wanted = " and ".join(rule.text for rule in requirements.on_options)
+    cause = f"no configuration with {wanted}" if wanted else "no configuration"
+    if model.space.inferred:
+        return InputError(
+            f"the table shows {cause} to be valid and to run",
+            remedy="Require less, or learn with --space, so that the real constraints are known.",
+        )
+    return InputError(
+        f"{cause} is left once those that fail are set aside", remedy="Require less, or mend the failures."
+    )
+
+
+def _out_of_reach(archive: _Archive, row: int, requirements: Requirements) -> InputError:
+    codes = archive.codes[row : row + 1]
+    nearest = ", ".join(
+        f"{name} = {archive.models[name].predict(codes).predicted[0]:.4g}" for name in requirements.metrics
+    )
+    return InputError(
+        f"no configuration is predicted to meet {' and '.join(map(to_text, requirements.on_metrics))}",
+        remedy=f"The nearest has {nearest}; require less.",
+    )

@@ -1,0 +1,107 @@
+"""Errors and interval widths from configurations that were held out."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from perfluence.core.types import Floats, Ints
+from perfluence.learning.examples import Examples
+from perfluence.learning.protocol import Estimate, Learner, Trained
+from perfluence.learning.settings import Settings
+from perfluence.stats.effects import t_quantile
+
+COVERAGE = 0.9
+_FOLDS = 5
+# Up to this many examples, leaving out a fifth would cost too much of what there is to learn.
+_FEW, _FOLDS_FOR_FEW = 30, 10
+# Once this many were held out, further folds would add time and little precision.
+_ENOUGH_HELD_OUT = 150
+_MOST_IN_A_FOLD = 3000
+
+
+class HeldOut(NamedTuple):
+    measured: Floats
+    predicted: Floats
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    """A mean absolute percentage error with its 95 % interval, all in per cent."""
+
+    value: float
+    low: float
+    high: float
+
+    @staticmethod
+    def of(measured: Floats, predicted: Floats) -> "Accuracy":
+        errors = percentage_errors(measured, predicted)
+        mean = float(errors.mean())
+        if mean == 0:
+            return Accuracy(0.0, 0.0, 0.0)
+        # Errors are skewed and never negative, so the interval is taken on the logarithm of their mean.
+        freedom = max(len(errors) - 1, 1)
+        reach = math.exp(t_quantile(freedom) * float(errors.std()) / math.sqrt(freedom) / mean)
+        return Accuracy(mean, mean / reach, mean * reach)
+
+    def __float__(self) -> float:
+        return self.value
+
+
+def percentage_errors(measured: Floats, predicted: Floats) -> Floats:
+    """A zero has no percentages, so its error is taken relative to the mean size of the values."""
+    sizes = np.where(measured == 0, np.abs(measured).mean() or 1.0, np.abs(measured))
+    return np.asarray(100 * np.abs(predicted - measured) / sizes)
+
+
+def folds(count: int, seed: int, number: int | None = None) -> Iterator[tuple[Ints, Ints]]:
+    """Rows to learn from, in random order, and rows to hold out."""
+    order = np.random.default_rng(seed).permutation(count)
+    number = number or (_FOLDS_FOR_FEW if count <= _FEW else max(_FOLDS, count // _MOST_IN_A_FOLD))
+    start = 0
+    for held in np.array_split(order, min(number, count)):
+        if start < _ENOUGH_HELD_OUT:
+            yield np.delete(order, slice(start, start + len(held))), held
+        start += len(held)
+
+
+def cross_validate(
+    count: int, seed: int, estimate: Callable[[Ints, Ints], Estimate], number: int | None = None
+) -> tuple[Ints, Estimate]:
+    """The held-out rows and their estimates. Equal counts and seeds give equal folds."""
+    plan = list(folds(count, seed, number))
+    values, spreads = zip(*(estimate(kept, held) for kept, held in plan), strict=True)
+    return np.concatenate([held for _, held in plan]), Estimate(
+        np.concatenate(values), np.concatenate(spreads)
+    )
+
+
+def train(learner: Learner, examples: Examples, settings: Settings, seed: int) -> Trained:
+    """All that the learner chooses, it chooses again in each fold."""
+    if learner.train is not None:
+        return learner.train(examples, settings, seed)
+
+    def estimate(kept: Ints, held: Ints) -> Estimate:
+        return learner.fit(examples.take(kept), settings, seed).predict(examples.space, examples.codes[held])
+
+    return Trained(learner.fit(examples, settings, seed), *cross_validate(len(examples), seed, estimate))
+
+
+def baseline(examples: Examples, seed: int) -> Floats:
+    """What the held-out rows get from the trivial predictor: the median of the others."""
+
+    def estimate(kept: Ints, held: Ints) -> Estimate:
+        return Estimate.even(np.full(len(held), np.median(examples.values[kept])))
+
+    return cross_validate(len(examples), seed, estimate)[1].value
+
+
+def interval_reach(misses: Floats) -> float:
+    """How far a new miss goes at most, with probability COVERAGE, given these absolute ones."""
+    count = len(misses)
+    if (count + 1) * COVERAGE <= count:
+        return float(np.quantile(misses, COVERAGE, method="weibull"))
+    # Too few for even the largest to be a bound, so they are taken to be normal.
+    return max(float(misses.max()), t_quantile(count, (1 - COVERAGE) / 2) * math.sqrt(np.mean(misses**2)))
