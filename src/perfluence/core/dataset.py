@@ -31,6 +31,7 @@ class Dataset:
         default_factory=dict
     )  # relative standard deviation of a mean row
     timeout_limit: float | None = None  # in the main metric's unit
+    timeout_penalty: float | None = None  # learn from a timeout as this many times the limit
     source: str = ""  # the file's name, for messages
     notes: tuple[str, ...] = ()  # what the user should know about how it was read
 
