@@ -57,6 +57,11 @@ def is_numbered(label: str) -> bool:
     return re.search("[0-9]", label) is not None and not is_commit_id(label)
 
 
+def is_placed(label: str) -> bool:
+    """Whether the label says where it belongs, by a number or by a word such as "old"."""
+    return is_numbered(label) or label.lower() in _OLD_WORDS | _NEW_WORDS | _TRUNK_WORDS
+
+
 def _parts(label: str) -> _Key:
     parts = _PART.findall(_PREFIX.sub("", label))
     key: list[tuple[int, int, str]] = []

@@ -6,16 +6,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from perfluence.core.errors import InputError
 from perfluence.core.types import Floats
 from perfluence.formats.columns import Column, Grid, plain_name
 from perfluence.formats.numbers import is_known_unit, unit_factor
 
 VERSION_COLUMNS = ("version", "revision", "release")
 
-_ON = ("1", "1.0", "1,0", "1.00", "1,00", "true", "yes", "on", "enabled", "wahr", "ja", "vrai", "oui", "verdadero", "sí", "✓", "✔")  # fmt: skip
-_OFF = ("0", "0.0", "0,0", "0.00", "0,00", "false", "no", "off", "disabled", "falsch", "nein", "faux", "non", "falso", "✗", "✘")  # fmt: skip
-_SWITCH_WORDS = dict.fromkeys(_ON, 1) | dict.fromkeys(_OFF, 0)
+# Spreadsheets write TRUE and FALSE in their user's language.
+_ON = "1 1.0 1,0 1.00 1,00 true yes on enabled wahr ja vrai oui verdadero sí ✓ ✔"
+_OFF = "0 0.0 0,0 0.00 0,00 false no off disabled falsch nein faux non falso ✗ ✘"
+_SWITCH_WORDS = dict.fromkeys(_ON.split(), 1) | dict.fromkeys(_OFF.split(), 0)
 # Letters mean on and off only in pairs: x, y and z are a choice.
 _SWITCH_LETTERS = ({"y": 1, "n": 0}, {"t": 1, "f": 0})
 _BRACKETED_UNIT = re.compile(r"[(\[]\s*(?:in )?([^\s()\[\]]{1,16})\s*[)\]]$")
@@ -50,17 +50,22 @@ def read_numbers(grid: Grid, column: Column) -> Numbers:
 def _decimal_mark(grid: Grid, column: Column) -> str | None:
     """As stated, or as the column gives away, or else the other columns of numbers."""
     numerals = column.numerals
-    if grid.decimal not in (None, ".", ","):
-        raise InputError(f"'{grid.decimal}' is no decimal mark", where="--decimal", remedy="Give . or ,")
     if grid.decimal or np.array_equal(numerals.values("."), numerals.values(","), equal_nan=True):
         return grid.decimal
-    marks = numerals.marks or {
+    marks = numerals.marks or marks_elsewhere(grid, column)
+    return marks.pop() if len(marks) == 1 else None
+
+
+def marks_elsewhere(grid: Grid, column: Column) -> set[str]:
+    """The decimal marks that the other columns of numbers give away."""
+    return {
         mark
         for other in grid.columns
-        if plain_name(other.name) not in VERSION_COLUMNS and holds_numbers(other)
+        if other.name != column.name
+        and plain_name(other.name) not in VERSION_COLUMNS
+        and holds_numbers(other)
         for mark in other.numerals.marks
     }
-    return marks.pop() if len(marks) == 1 else None
 
 
 def _common_unit(grid: Grid, column: Column) -> tuple[str, Floats | float]:

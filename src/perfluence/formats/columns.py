@@ -14,6 +14,8 @@ from perfluence.core.errors import InputError, listed, suggest
 from perfluence.core.types import Bools, Ints
 from perfluence.formats.numbers import Numerals
 
+UNNAMED = "unnamed column "  # and its number
+
 _LINES_NAMED = 8
 
 
@@ -145,9 +147,8 @@ def shortened(text: str, length: int = 60) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"
 
 
-def grid_of(
-    source: str, header: Sequence[str], rows: Sequence[Sequence[str]], line_word: str = "row"
-) -> Grid:
-    """A grid of rows that are clean already, numbered from 1."""
-    columns = tuple(Column.of(name, (row[at] for row in rows)) for at, name in enumerate(header))
-    return Grid(source, columns, np.arange(1, len(rows) + 1), line_word=line_word)
+def grid_of(source: str, columns: Sequence[Column], line_word: str) -> Grid:
+    """Of columns that a program made, so with decimal points. Rows are numbered from 1."""
+    return Grid(
+        source, tuple(columns), np.arange(1, len(columns[0].index) + 1), decimal=".", line_word=line_word
+    )

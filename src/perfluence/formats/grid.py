@@ -11,14 +11,13 @@ import numpy as np
 from perfluence.core.errors import InputError, located
 from perfluence.core.limits import MAX_OPTIONS, MAX_TEXT_BYTES
 from perfluence.core.types import Bools
-from perfluence.formats.columns import Column, Grid, shortened
+from perfluence.formats.columns import UNNAMED, Column, Grid, shortened
 from perfluence.formats.csv_writer import unguard
 from perfluence.formats.delimited import Row, split_rows
 from perfluence.formats.files import PathLike, decode, open_input
 from perfluence.formats.numbers import Numerals, is_known_unit
 from perfluence.formats.workbook import OLD_EXCEL_START, ZIP_START, sheet_rows
 
-UNNAMED = "unnamed column "
 # Padded to the header's width; bounds memory where a few very long lines stand over many short ones.
 MAX_CELLS = 150_000_000
 

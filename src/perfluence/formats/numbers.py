@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from perfluence.core.errors import InputError
 from perfluence.core.quantities import BYTES_PER_UNIT, SECONDS_PER_UNIT
 from perfluence.core.types import Bools, Floats
 
@@ -77,6 +78,11 @@ class Numerals:
         first, second = (self.comma, self.point) if mark == "," else (self.point, self.comma)
         values = np.where(np.isnan(first), second, first)
         return values if mark else np.where(np.abs(self.point) > np.abs(self.comma), np.nan, values)
+
+
+def check_decimal_mark(mark: str | None) -> None:
+    if mark not in (None, ".", ","):
+        raise InputError(f"'{mark}' is no decimal mark", where="--decimal", remedy="Give a point or a comma.")
 
 
 def is_missing(text: str) -> bool:

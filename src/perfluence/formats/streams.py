@@ -1,30 +1,82 @@
-"""Text of large files, piece by piece."""
+"""An input file that is read once: first its start, to tell the format by, then all of it."""
 
 import codecs
 import io
 from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any
 
-from perfluence.core.errors import InputError
-from perfluence.formats.files import wide_encoding
+from perfluence.core.errors import InputError, located
+from perfluence.core.limits import MAX_TEXT_BYTES
+from perfluence.formats.files import PathLike, decode, open_input, wide_encoding
+from perfluence.formats.json import parse_json
 
 _CHUNK = 1 << 20
 
 
-def head_text(stream: io.BufferedReader) -> str:
-    """The start of the file, to tell its format by; the stream is left where it was."""
-    start = stream.peek(_CHUNK)
-    return start.decode(wide_encoding(start) or "utf-8", "replace").replace("\r\n", "\n").replace("\r", "\n")
+class InputFile:
+    """Take either `content`, and what is made from it, or `chunks()`. A pipe works too."""
+
+    def __init__(self, path: PathLike, stream: io.BufferedIOBase) -> None:
+        self.path = Path(path)
+        self._stream = stream
+        self._start = stream.read(_CHUNK)
+        self._marked = wide_encoding(self._start)
+
+    @cached_property
+    def head(self) -> str:
+        text = self._start.decode(self._marked or "utf-8", "replace")
+        return text.replace("\r\n", "\n").replace("\r", "\n").lstrip("\ufeff")
+
+    @property
+    def is_xml(self) -> bool:
+        start = self.head.lstrip()[:2]
+        return start[:1] == "<" and (start[1:].isalpha() or start[1:] in ("?", "!"))
+
+    @property
+    def is_json(self) -> bool:
+        start = self.head.lstrip()
+        return start[:1] in ("{", "[") and start[1:].lstrip()[:1] in ('"', "{", "[", "]", "}", "")
+
+    @cached_property
+    def content(self) -> bytes:
+        content = self._start + self._stream.read(MAX_TEXT_BYTES)
+        if len(content) > MAX_TEXT_BYTES:
+            raise InputError(
+                f"its content is over the limit of {MAX_TEXT_BYTES // 1024**2} MiB", remedy="Split it."
+            )
+        return content
+
+    @cached_property
+    def text(self) -> str:
+        return decode(self.content, str(self.path))
+
+    @cached_property
+    def document(self) -> Any:
+        """None unless the file is JSON."""
+        return parse_json(self.text) if self.is_json else None
+
+    def chunks(self) -> Iterator[str]:
+        """UTF-8, UTF-16 or UTF-32; from the first byte that is not UTF-8 on, Windows-1252."""
+        decoder = codecs.getincrementaldecoder(self._marked or "utf-8")()
+        chunk = self._start
+        while chunk:
+            try:
+                yield decoder.decode(chunk)
+            except UnicodeDecodeError as error:
+                if self._marked:
+                    raise InputError(
+                        f"this is not valid {self._marked}", remedy="Save it as UTF-8."
+                    ) from error
+                decoder = codecs.getincrementaldecoder("cp1252")("replace")
+                yield error.object[: error.start].decode() + decoder.decode(error.object[error.start :])
+            chunk = self._stream.read(_CHUNK)
 
 
-def text_chunks(stream: io.BufferedReader) -> Iterator[str]:
-    """UTF-8, UTF-16 or UTF-32; from the first byte that is not UTF-8 on, Windows-1252."""
-    marked = wide_encoding(stream.peek(_CHUNK))
-    decoder = codecs.getincrementaldecoder(marked or "utf-8")()
-    while chunk := stream.read(_CHUNK):
-        try:
-            yield decoder.decode(chunk)
-        except UnicodeDecodeError as error:
-            if marked:
-                raise InputError(f"this is not valid {marked} text", remedy="Save it as UTF-8.") from error
-            decoder = codecs.getincrementaldecoder("cp1252")("replace")
-            yield error.object[: error.start].decode() + decoder.decode(error.object[error.start :])
+@contextmanager
+def open_file(path: PathLike) -> Iterator[InputFile]:
+    """Errors raised while it is open name the file."""
+    with located(str(path)), open_input(path) as stream:
+        yield InputFile(path, stream)

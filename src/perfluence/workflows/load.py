@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import replace
-from typing import TYPE_CHECKING, Protocol, TypeAlias, Unpack
+from typing import TYPE_CHECKING, Protocol, TypeAlias, Unpack, cast
 
 from perfluence.core.dataset import Dataset
 from perfluence.core.errors import InputError, suggest
@@ -10,12 +10,15 @@ from perfluence.core.space import Space
 from perfluence.core.table_options import TableOptions
 from perfluence.formats.files import PathLike
 from perfluence.formats.spaces import is_study, read_space
-from perfluence.formats.tables.labels import reordered, with_workloads_from
+from perfluence.formats.tables.labels import reordered
 from perfluence.formats.tables.measurements import read_measurements
 from perfluence.formats.tables.sources import TableSource, open_table
+from perfluence.formats.tables.workloads import with_workloads_from
 
 if TYPE_CHECKING:
     import pandas
+
+    from perfluence.core.study import Study
 
 
 class HasData(Protocol):
@@ -40,11 +43,8 @@ def load(source: DataSource, **table: Unpack[TableOptions]) -> Dataset:
             raise InputError(
                 f"there is no setting '{key}'", remedy=suggest(key, TableOptions.__annotations__)
             )
-    data = _known_runs(source)
-    if data is None:
-        data = _read_table(source, table)  # type: ignore[arg-type]
-    else:
-        data = _adjusted(data, table)
+    known = _known_runs(source)
+    data = _read_table(cast("TableSource", source), table) if known is None else _adjusted(known, table)
     if (order := table.get("version_order")) is not None:
         data = reordered(data, order.split(",") if isinstance(order, str) else order)
     version, workload = table.get("version"), table.get("workload")
@@ -76,7 +76,19 @@ def _read_table(source: TableSource, table: TableOptions) -> Dataset:
     given = table.get("space")
     space = given if given is None or isinstance(given, Space) else read_space(given)
     grid = open_table(source, space, sheet=table.get("sheet"), decimal=table.get("decimal"))
-    return read_measurements(grid, space, table)
+    return read_measurements(grid, space, table, _study_of(given))
+
+
+def _study_of(space: "PathLike | Space | None") -> "Study | None":
+    """A whole study knows the order of its versions, and its metrics' units and directions."""
+    if space is None or isinstance(space, Space) or not is_study(space):
+        return None
+    from perfluence.formats.study import read_study
+
+    try:
+        return read_study(space)
+    except InputError:  # it has served as a space, which needs no more than the options
+        return None
 
 
 def _adjusted(data: Dataset, table: TableOptions) -> Dataset:

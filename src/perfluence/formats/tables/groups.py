@@ -111,14 +111,21 @@ def _parent(
     neighbours = [
         name for name in (*names[first - 1 : first], *names[last + 1 : last + 2]) if name in candidates
     ]
-    # A neighbour such as `level`, between other members and level_1, is not theirs.
+    # Not one that heads other columns, as `level` does level_1, nor one in a row of such parents.
     neighbours = [
         name
         for name in neighbours
-        if name != "root" and not any(other != name and other.startswith(name + "_") for other in names)
+        if name != "root"
+        and not any(other.startswith(f"{name}_") for other in names)
+        and not any(other in candidates and other != "root" for other in _beside(name, names))
     ]
     fallback = sorted(candidates, key=lambda name: abs(names.index(name) - first)) if required else []
     return next(iter([*sorted(bearers, key=len, reverse=True), *neighbours, *fallback]), None)
+
+
+def _beside(name: str, names: Sequence[str]) -> list[str]:
+    at = names.index(name)
+    return [*names[max(at - 1, 0) : at], *names[at + 1 : at + 2]]
 
 
 def _never_on(

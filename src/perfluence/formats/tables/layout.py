@@ -16,6 +16,8 @@ from perfluence.core.metric import BUILT_IN_METRICS, Metric
 from perfluence.core.run import Status
 from perfluence.core.types import Floats, Ints
 from perfluence.core.versions import natural_order
+from perfluence.formats.column_numbers import unit_in_name
+from perfluence.formats.tables.vocabulary import suggests_higher_is_better
 
 VERSION, WORKLOAD, REPETITION, STATUS = FIXED_COLUMNS = ("version", "workload", "repetition", "status")
 UNIT, BETTER, DEVIATION = METRIC_SUFFIXES = (".unit", ".better", ".deviation")
@@ -28,6 +30,15 @@ DESCRIBING_COLUMNS = (VERSION_ORDER, RUN_COUNT, TIMEOUT_LIMIT)
 def built_in(name: str) -> Metric:
     """What a metric's name alone says in this layout."""
     return next((metric for metric in BUILT_IN_METRICS if metric.name == name), Metric(name))
+
+
+def direction(metric: Metric) -> str:
+    return "higher" if metric.higher_is_better else "lower"
+
+
+def order_is_natural(versions: tuple[str, ...]) -> bool:
+    """Whether the labels alone give this order, however the rows are sorted."""
+    return natural_order(reversed(versions)) == versions
 
 
 def dataset_columns(data: Dataset) -> dict[str, list[Any]]:
@@ -54,16 +65,18 @@ def dataset_columns(data: Dataset) -> dict[str, list[Any]]:
 def _describing_columns(data: Dataset) -> list[tuple[str, list[Any]]]:
     columns: list[tuple[str, list[Any]]] = []
     for metric in data.metrics:
-        if metric != built_in(metric.name):
+        if (
+            metric != built_in(metric.name)
+            or suggests_higher_is_better(metric.name, "")
+            or unit_in_name(metric.name)
+        ):
             columns.append((metric.name + UNIT, [metric.unit or None] * len(data)))
-            columns.append(
-                (metric.name + BETTER, ["higher" if metric.higher_is_better else "lower"] * len(data))
-            )
+            columns.append((metric.name + BETTER, [direction(metric)] * len(data)))
         if metric.name in data.deviations:
             columns.append((metric.name + DEVIATION, data.deviations[metric.name].tolist()))
     if (data.repetitions != 1).any():
         columns.append((RUN_COUNT, data.repetitions.tolist()))
-    if natural_order(reversed(data.versions)) != data.versions:
+    if not order_is_natural(data.versions):
         columns.append((VERSION_ORDER, (data.version + 1).tolist()))
     if data.timeout_limit is not None and (data.status == Status.TIMEOUT).any():
         columns.append(

@@ -12,7 +12,7 @@ from perfluence.core.errors import InputError, listed
 from perfluence.core.expression import Value
 from perfluence.core.option import Kind, Option, ascending
 from perfluence.core.space import Constraint, Space
-from perfluence.core.types import INACTIVE, Bools, Codes
+from perfluence.core.types import INACTIVE, Codes
 from perfluence.formats.column_numbers import holds_switch, without_unit
 from perfluence.formats.columns import Column, Grid, plain_name
 from perfluence.formats.tables.values import codes_of, declared_values
@@ -154,44 +154,41 @@ def _widened(option: Option, values: Iterable[Value | None]) -> Option:
 
 def _fill_absent(grid: Grid, space: Space, absent: list[Option], codes: Codes) -> None:
     """Options without a column, where the tree, a single value or the constraints leave no choice."""
+    if not absent:
+        return
     names = {option.name for option in absent}
+    open_switches = _fill_from_tree(space, names, codes)
+    for option in absent:
+        if len(option.values) == 1:
+            codes[:, space.index(option.name)] = 0
+    unknown = [option for option in absent if not option.is_switch and len(option.values) > 1]
+    _fill_forced(grid, space, unknown if grid.listed_options is not None else open_switches + unknown, codes)
+    for option in space.conditional:
+        if option.name in names:
+            codes[~space.is_active(option, codes), space.index(option.name)] = INACTIVE
+
+
+def _fill_from_tree(space: Space, absent: set[str], codes: Codes) -> list[Option]:
+    """A mandatory switch follows its parent, any other its children. Gives those that this leaves open."""
     children: dict[str | None, list[Option]] = defaultdict(list)
     for option in space.options:
         if option.is_switch:
             children[option.parent].append(option)
-    needs_child = {group.parent for group in space.groups if group.low > 0}
-    unknown = []
-
-    def has_child_on(option: Option) -> Bools:
-        on = (
-            has_child_on(child) if child.name in names else codes[:, space.index(child.name)] == 1
-            for child in children[option.name]
-        )
-        return np.logical_or.reduce([np.zeros(len(grid), bool), *on])
-
-    def fill(option: Option, parent_on: Bools) -> None:
-        at = space.index(option.name)
-        if option.name in names:
-            codes[:, at] = parent_on if option.mandatory else has_child_on(option)
-            shown = option.name in needs_child or any(child.mandatory for child in children[option.name])
-            if not (option.mandatory or shown):
-                unknown.append(option)
-        for child in children[option.name]:
-            fill(child, codes[:, at] == 1)
-
-    for root in children[None]:
-        fill(root, np.ones(len(grid), bool))
-    for option in absent:
-        if len(option.values) == 1:
-            codes[:, space.index(option.name)] = 0
-        elif not option.is_switch:
-            unknown.append(option)
-    if grid.listed_options is not None:
-        unknown = [option for option in unknown if not option.is_switch]
-    _fill_forced(grid, space, unknown, codes)
-    for option in space.conditional:
-        if option.name in names:
-            codes[~space.is_active(option, codes), space.index(option.name)] = INACTIVE
+    downwards = list(children[None])
+    for option in downwards:
+        downwards.extend(children[option.name])
+    missing = [option for option in downwards if option.name in absent]
+    for option in reversed(missing):
+        below = [space.index(child.name) for child in children[option.name]]
+        codes[:, space.index(option.name)] = (codes[:, below] == 1).any(axis=1)
+    for option in missing:
+        if option.mandatory:
+            codes[:, space.index(option.name)] = (
+                1 if option.parent is None else codes[:, space.index(option.parent)]
+            )
+    shown = {group.parent for group in space.groups if group.low > 0}
+    shown |= {option.parent for option in downwards if option.mandatory}
+    return [option for option in missing if not option.mandatory and option.name not in shown]
 
 
 def _fill_forced(grid: Grid, space: Space, unknown: list[Option], codes: Codes) -> None:

@@ -7,35 +7,43 @@ import numpy as np
 
 from perfluence.core.dataset import Dataset
 from perfluence.core.errors import InputError
+from perfluence.core.metric import Metric
 from perfluence.core.run import Status
 from perfluence.core.space import Space
+from perfluence.core.study import Study
 from perfluence.core.table_options import TableOptions
 from perfluence.formats.column_numbers import read_numbers
 from perfluence.formats.columns import Grid
 from perfluence.formats.tables import layout
 from perfluence.formats.tables.deviations import join_deviations, read_deviations
 from perfluence.formats.tables.inference import infer_space
-from perfluence.formats.tables.labels import read_labels, read_versions, with_workloads_from, without_options
+from perfluence.formats.tables.labels import read_labels, read_versions
 from perfluence.formats.tables.matching import encode_in_space
 from perfluence.formats.tables.outcomes import Outcomes, read_outcomes
 from perfluence.formats.tables.roles import Roles, assign_roles
 from perfluence.formats.tables.sources import open_table
+from perfluence.formats.tables.statuses import without_skipped
 from perfluence.formats.tables.validity import describe_violations, settle_blanks
+from perfluence.formats.tables.workloads import with_outside_group, with_workloads_from, without_options
 
 
 def read_measurements(
-    grid: Grid, space: Space | None, table: TableOptions, version_order: Sequence[str] = ()
+    grid: Grid, space: Space | None, table: TableOptions, study: Study | None = None
 ) -> Dataset:
     """Applies the flags that say how to read it; those that select from it are left to the caller."""
+    if space is not None:
+        grid, space, table = _with_outside_workloads(grid, space, table)
     roles = assign_roles(grid, space, table)
-    grid, outcomes = _measured_rows(grid, roles, table)
+    grid = without_skipped(grid, roles.status)
+    grid, outcomes = _measured_rows(grid, roles, table, study.metrics if study else ())
     if space is None:
         encoded = infer_space(grid, roles.options, blanks_are_meant=roles.ours)
     else:
         encoded = encode_in_space(
-            grid, without_options(space, [roles.workload]) if roles.workload in space else space
+            grid,
+            without_options(space, [roles.workload]) if roles.workload and roles.workload in space else space,
         )
-    versions = read_versions(grid, roles.version, version_order)
+    versions = read_versions(grid, roles.version, [each.name for each in study.versions] if study else ())
     workloads = read_labels(grid, roles.workload)
     data = Dataset.of(
         encoded.space,
@@ -75,9 +83,25 @@ def read_measurements(
     return data if name is None or is_column else with_workloads_from(data, name)
 
 
-def _measured_rows(grid: Grid, roles: Roles, table: TableOptions) -> tuple[Grid, Outcomes]:
+def _with_outside_workloads(
+    grid: Grid, space: Space, table: TableOptions
+) -> tuple[Grid, Space, TableOptions]:
+    """A group named `workloads` that the space lacks is found by itself: its rows are not repetitions."""
+    stated = table.get("workloads")
+    column = grid.find(stated or "workloads")
+    name = column.name if column else stated
+    wider = space if name is None or name in space else with_outside_group(space, grid, name)
+    if wider is space:
+        return grid, space, table
+    notes = () if stated else (f"took the on/off columns under '{name}' for the workloads",)
+    return grid.noting(*notes), wider, table | {"workloads": name}
+
+
+def _measured_rows(
+    grid: Grid, roles: Roles, table: TableOptions, declared: Sequence[Metric]
+) -> tuple[Grid, Outcomes]:
     """Without the rows that have neither a number nor a failure to report."""
-    outcomes = read_outcomes(grid, roles.metrics, roles.status, roles.ours, table)
+    outcomes = read_outcomes(grid, roles, table, declared)
     kept = np.logical_or.reduce([outcomes.status != Status.OK, *map(np.isfinite, outcomes.values.values())])
     if kept.all():
         return grid, outcomes
@@ -88,7 +112,7 @@ def _measured_rows(grid: Grid, roles: Roles, table: TableOptions) -> tuple[Grid,
     smaller = grid.take(kept).noting(
         f"left out {grid.count_rows(~kept)} in which {roles.metrics[0]} is missing or not finite"
     )
-    return smaller, read_outcomes(smaller, roles.metrics, roles.status, roles.ours, table)
+    return smaller, read_outcomes(smaller, roles, table, declared)
 
 
 def _with_summaries(data: Dataset, grid: Grid, table: TableOptions) -> Dataset:

@@ -12,15 +12,11 @@ from perfluence.core.run import Status
 from perfluence.core.table_options import TableOptions
 from perfluence.core.types import Floats, Ints
 from perfluence.formats.column_numbers import read_numbers
-from perfluence.formats.columns import Column, Grid
+from perfluence.formats.columns import Grid
 from perfluence.formats.tables import layout
+from perfluence.formats.tables.roles import Roles
+from perfluence.formats.tables.statuses import read_statuses, without_status_words
 from perfluence.formats.tables.vocabulary import suggests_higher_is_better
-
-STATUS_WORDS = {
-    **dict.fromkeys(("ok", "success", "successful", "succeeded", "pass", "passed", "done", "complete", "completed"), Status.OK),
-    **dict.fromkeys(("failed", "fail", "failure", "error", "crash", "crashed", "killed", "oom", "memout"), Status.FAILED),
-    **dict.fromkeys(("timeout", "timed out", "timed_out", "timedout", "time-out", "t/o", "dnf"), Status.TIMEOUT),
-}  # fmt: skip
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,17 +27,10 @@ class Outcomes:
     notes: tuple[str, ...]
 
 
-def without_status_words(column: Column) -> Column:
-    """A column of numbers may say "timeout" or "failed" in place of one."""
-    if not column.numerals.is_number.any():
-        return column
-    return column.mapped(lambda text: "" if STATUS_WORDS.get(text.lower()) else text)
-
-
-def read_outcomes(
-    grid: Grid, names: Sequence[str], status_name: str | None, ours: bool, table: TableOptions
-) -> Outcomes:
-    status = _statuses(grid, grid.by_name[names[0]], status_name)
+def read_outcomes(grid: Grid, roles: Roles, table: TableOptions, declared: Sequence[Metric]) -> Outcomes:
+    """`declared` are a study's metrics, which tell what the table does not."""
+    names, ours = roles.metrics, roles.ours
+    status = read_statuses(grid, grid.by_name[names[0]], roles.status)
     values: dict[Metric, Floats] = {}
     notes: list[str] = []
     for name in names:
@@ -54,7 +43,16 @@ def read_outcomes(
             notes.append(f"left out the metric {name}: {error}")
             continue
         stated = table.get("higher_is_better") if name == names[0] else None
-        metric, guessed = _metric(grid, name, numbers.unit, ours, stated)
+        known = next((metric for metric in declared if metric.name == name), None)
+        # Another program's `time` need not be in seconds.
+        built_in = layout.built_in(name)
+        metric, guessed = _metric(
+            grid,
+            name,
+            numbers.unit,
+            known if known and known != built_in else built_in if ours else None,
+            stated,
+        )
         if guessed:
             notes.append(f"going by its name or unit, higher is better for {name}")
         values[metric] = numbers.values
@@ -69,20 +67,6 @@ def read_outcomes(
     return Outcomes(values, status, limit, tuple(notes))
 
 
-def _statuses(grid: Grid, main: Column, name: str | None) -> Ints:
-    def said(column: Column) -> Ints:
-        return np.array([STATUS_WORDS.get(text.lower(), Status.OK) for text in column.texts], np.int64)[
-            column.index
-        ]
-
-    if name is None:
-        return said(main)
-    column = grid.by_name[name]
-    if (unknown := column.where(lambda text: text and text.lower() not in STATUS_WORDS)).any():
-        raise grid.refuse(column, unknown, "is not a status", "Write ok, failed or timeout.")
-    return np.maximum(said(column), said(main))
-
-
 def _described(grid: Grid, name: str) -> str | None:
     """The one text in a column such as time.unit; None without the column."""
     column = grid.by_name.get(name)
@@ -94,15 +78,19 @@ def _described(grid: Grid, name: str) -> str | None:
     return first
 
 
-def _metric(grid: Grid, name: str, unit: str, ours: bool, stated: bool | None) -> tuple[Metric, bool]:
+def _metric(
+    grid: Grid, name: str, unit: str, known: Metric | None, stated: bool | None
+) -> tuple[Metric, bool]:
     """Also tells whether the direction is our guess."""
     own_unit, better = _described(grid, name + layout.UNIT), _described(grid, name + layout.BETTER)
     if better and better.lower() not in ("higher", "lower"):
         column = grid.by_name[name + layout.BETTER]
         raise grid.refuse(column, column.where(bool), "is not a direction", "Write higher or lower.")
-    unit = own_unit if own_unit is not None else unit or (layout.built_in(name).unit if ours else "")
+    unit = own_unit if own_unit is not None else unit or (known.unit if known else "")
     if stated is not None or better:
         return Metric(name, unit, stated if stated is not None else str(better).lower() == "higher"), False
+    if known is not None and known != Metric(name):
+        return Metric(name, unit, known.higher_is_better), False
     guess = suggests_higher_is_better(name, unit)
     return Metric(name, unit, guess), guess
 

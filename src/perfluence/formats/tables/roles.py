@@ -12,7 +12,7 @@ from perfluence.formats.numbers import is_missing
 from perfluence.formats.tables import layout
 from perfluence.formats.tables.guessing import could_be_metric, guess_metrics
 from perfluence.formats.tables.matching import columns_of_space
-from perfluence.formats.tables.outcomes import STATUS_WORDS, without_status_words
+from perfluence.formats.tables.statuses import SKIPPED_WORDS, STATUS_WORDS, without_status_words
 from perfluence.formats.tables.vocabulary import is_bookkeeping, main_metric_rank, outcome_hint
 
 # From this many rows on, a text column that never repeats holds names of rows, not values of an option.
@@ -78,7 +78,9 @@ def find_labels(grid: Grid, options: Sequence[str], workloads: str | None) -> Ro
         return next((column for column in found if column is not None and column.name not in options), None)
 
     version, workload, status = named(VERSION_COLUMNS), named([layout.WORKLOAD]), named([layout.STATUS])
-    if status is not None and not any(text.lower() in STATUS_WORDS for text in status.texts):
+    if status is not None and not any(
+        text.lower() in (*STATUS_WORDS, *SKIPPED_WORDS) for text in status.texts
+    ):
         status = None
     if workloads is not None and (column := grid.find(workloads)) is not None and not _is_parent(column):
         workload = column

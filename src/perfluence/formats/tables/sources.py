@@ -1,4 +1,4 @@
-"""A grid from whatever holds the table: a text file, a workbook, SPL Conqueror's XML or a pandas table."""
+"""A grid from whatever holds the table: text, a workbook, XML, another tool's results or a pandas table."""
 
 import os
 from dataclasses import replace
@@ -6,13 +6,16 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from perfluence.core.errors import InputError, located
-from perfluence.core.limits import MAX_TEXT_BYTES
+from perfluence.core.errors import InputError
 from perfluence.core.space import Space
 from perfluence.formats.columns import Column, Grid
-from perfluence.formats.files import PathLike, decode, open_input
+from perfluence.formats.files import PathLike
 from perfluence.formats.grid import parse_grid
-from perfluence.formats.streams import head_text, text_chunks
+from perfluence.formats.numbers import check_decimal_mark
+from perfluence.formats.results.registry import format_of, read_results
+from perfluence.formats.results.table import result_table
+from perfluence.formats.results.versions import labelled
+from perfluence.formats.streams import open_file
 from perfluence.formats.tables.splc import is_headerless_csv, read_headerless_csv, read_measurements_xml
 
 if TYPE_CHECKING:
@@ -24,31 +27,27 @@ TableSource: TypeAlias = "PathLike | pandas.DataFrame"
 def open_table(
     source: TableSource, space: Space | None = None, *, sheet: str | None = None, decimal: str | None = None
 ) -> Grid:
-    grid = _file_grid(source, space, sheet) if isinstance(source, str | os.PathLike) else _frame_grid(source)
+    check_decimal_mark(decimal)
+    grid = (
+        _file_grid(source, space, sheet, decimal)
+        if isinstance(source, str | os.PathLike)
+        else _frame_grid(source)
+    )
     if not len(grid):
         raise InputError("the table has no rows", where=grid.source, remedy="Put them under the header.")
     return replace(grid, decimal=grid.decimal or decimal)
 
 
-def is_xml(head: str) -> bool:
-    start = head.lstrip()[:2]
-    return start[:1] == "<" and (start[1:].isalpha() or start[1:] in ("?", "!"))
-
-
-def _file_grid(path: PathLike, space: Space | None, sheet: str | None) -> Grid:
+def _file_grid(path: PathLike, space: Space | None, sheet: str | None, decimal: str | None) -> Grid:
     source = str(path)
-    with located(source), open_input(path) as stream:
-        head = head_text(stream)
-        if is_xml(head):
-            return read_measurements_xml(text_chunks(stream), source, space)
-        content = stream.read(MAX_TEXT_BYTES + 1)
-        if len(content) > MAX_TEXT_BYTES:
-            raise InputError(
-                f"the table is over the limit of {MAX_TEXT_BYTES // 1024**2} MiB", remedy="Split it."
-            )
-        if is_headerless_csv(head):
-            return read_headerless_csv(decode(content, source), source, space)
-        return parse_grid(content, source, sheet)
+    with open_file(path) as file:
+        if file.is_json or format_of(file) is not None:
+            return result_table(labelled([read_results(file, decimal)])).grid
+        if file.is_xml:
+            return read_measurements_xml(file.chunks(), source, space)
+        if is_headerless_csv(file.head):
+            return read_headerless_csv(file.text, source, space)
+        return parse_grid(file.content, source, sheet)
 
 
 def _frame_grid(frame: Any) -> Grid:

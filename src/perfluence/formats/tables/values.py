@@ -9,7 +9,13 @@ from numpy.typing import NDArray
 from perfluence.core.expression import Value
 from perfluence.core.option import Kind, Option, ascending, plain_number
 from perfluence.core.types import INACTIVE
-from perfluence.formats.column_numbers import holds_numbers, holds_switch, read_numbers, switch_values
+from perfluence.formats.column_numbers import (
+    holds_numbers,
+    holds_switch,
+    marks_elsewhere,
+    read_numbers,
+    switch_values,
+)
 from perfluence.formats.columns import Column, Grid
 from perfluence.formats.numbers import is_known_unit, is_missing
 
@@ -21,7 +27,7 @@ def infer_option(grid: Grid, column: Column) -> tuple[Option, list[Value | None]
     values: list[Value | None]
     if holds_switch(column):
         return Option(column.name), list(switch_values(column))
-    if _holds_quantities(column):
+    if _holds_quantities(grid, column):
         values = number_values(grid, column)
         numbers = ascending(float(value) for value in values if value is not None)
         return Option(column.name, Kind.NUMBER, numbers), values
@@ -31,10 +37,12 @@ def infer_option(grid: Grid, column: Column) -> tuple[Option, list[Value | None]
     return (Option(column.name, Kind.CHOICE, known) if known else Option(column.name)), values
 
 
-def _holds_quantities(column: Column) -> bool:
-    """Not so for none/1/2, for 3.9 beside 3.10, or for labels like 4k and 2d."""
+def _holds_quantities(grid: Grid, column: Column) -> bool:
+    """Not so for none/1/2, for 3.9 beside 3.10, for labels like 4k, or for lists like 0,1."""
     texts = [text for text in column.texts if not is_missing(text)]
     if not holds_numbers(column) or any(text.lower() == "none" for text in column.texts):
+        return False
+    if "," in column.numerals.marks and (grid.decimal or "".join(marks_elsewhere(grid, column))) == ".":
         return False
     if any(column.numerals.units):
         spaced = [_SPACED_UNIT.search(text) for text in texts]

@@ -3,8 +3,7 @@
 import re
 
 from perfluence.formats.column_numbers import unit_in_name, without_unit
-from perfluence.formats.columns import plain_name
-from perfluence.formats.grid import UNNAMED
+from perfluence.formats.columns import UNNAMED, plain_name
 
 
 def _set(words: str) -> frozenset[str]:

@@ -1,0 +1,116 @@
+"""A result file of airspeed velocity, in version 1 or 2."""
+
+import itertools
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from perfluence.core.errors import InputError
+from perfluence.core.limits import MAX_VALUES_PER_OPTION
+from perfluence.core.metric import MEMORY, TIME, Metric
+from perfluence.formats.json import read_json
+from perfluence.formats.results.node import Node, texts
+from perfluence.formats.results.records import Outcome, Results, Sample
+from perfluence.formats.streams import InputFile
+
+NAME = "asv"
+
+_NEWEST_VERSION = 2
+_BY_PREFIX = {"time": TIME, "timeraw": TIME, "peakmem": MEMORY, "mem": Metric("object_size", "B")}
+_PREFIX = re.compile(r"(timeraw|time|peakmem|mem|track)(?:_|$)|(Timeraw|Time|PeakMem|Mem|Track)[A-Z_]")
+# For normal noise, the quartiles lie this many standard deviations apart.
+_QUARTILE_SPREAD = 1.349
+_QUOTED = re.compile(r"""[ub]?(['"])(.+)\1""")
+_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
+
+
+def recognises(file: InputFile) -> bool:
+    root = Node(file.document)
+    return "results" in root and ("commit_hash" in root or "result_columns" in root)
+
+
+def read(file: InputFile, decimal: str | None) -> Results:
+    root = Node(file.document)
+    if root["version"].optional_number() > _NEWEST_VERSION:
+        raise InputError(
+            f"this is version {root['version'].text()} of asv's format, and perfluence reads up to {_NEWEST_VERSION}",
+            remedy="Upgrade perfluence.",
+        )
+    catalogue_path = file.path.resolve().parent.parent / "benchmarks.json"
+    catalogue = Node(read_json(catalogue_path) if catalogue_path.is_file() else None, str(catalogue_path))
+    columns = [column.text() for column in root["result_columns"].entries()]
+    environment = texts(root["params"])
+    samples: list[Sample] = []
+    undirected = set()
+    for name, entry in root["results"].items():
+        if columns:
+            result = Node(
+                dict(zip(columns, (cell.value for cell in entry.entries()), strict=False)), entry.path
+            )
+        else:
+            result = entry if isinstance(entry.value, dict) else Node({"result": entry.value}, entry.path)
+        described = catalogue[name] if isinstance(catalogue[name].value, dict) else Node(None)
+        metric = _metric(name, described)
+        if metric not in _BY_PREFIX.values():
+            undirected.add(metric.name)
+        code = result["version"].text() or root["benchmark_version"][name].text()
+        plain = Sample(name or "unnamed", environment=environment, code=code)
+        samples.extend(_samples(plain, result, metric, described))
+    date = root["date"].optional_number()
+    return Results(
+        tuple(samples),
+        undirected=frozenset(undirected),
+        commit=root["commit_hash"].text(),
+        committed=date / 1000 if math.isfinite(date) else None,
+    )
+
+
+def _metric(name: str, described: Node) -> Metric:
+    """What a track_ benchmark returns is a metric of its own."""
+    prefix = _PREFIX.match(name.rpartition(".")[2])
+    kind = {"memory": "mem", "peakmemory": "peakmem"}.get(described["type"].text(), described["type"].text())
+    kind = kind or ((prefix[1] or prefix[2]).lower() if prefix else "")
+    unit = described["unit"].text()
+    if kind in _BY_PREFIX or unit == "seconds":
+        return _BY_PREFIX.get(kind, TIME)
+    return Metric(name, {"unit": "", "bytes": "B"}.get(unit, unit))
+
+
+def _samples(plain: Sample, result: Node, metric: Metric, described: Node) -> Iterator[Sample]:
+    axes = [[_shown(value.text()) for value in axis.entries()] for axis in result["params"].entries()]
+    names = [each.text() for each in described["param_names"].entries()]
+    if len(set(filter(None, names))) != len(axes):
+        names = [f"param{at + 1}" for at in range(len(axes))]
+    count, stated = math.prod(map(len, axes)), result["result"]
+    values = (
+        stated.entries()
+        if isinstance(stated.value, list)
+        else [stated] * min(count, 1 if stated else MAX_VALUES_PER_OPTION)
+    )
+    if len(values) != count:
+        raise stated.wrong(f"a result for each of the {count:,} combinations of parameters")
+    samples, stats = result["samples"].entries(), result["stats"].entries()
+    columns = {key: result[f"stats_{key}"].entries() for key in ("q_25", "q_75", "repeat")}
+    for at, (value, combination) in enumerate(zip(values, itertools.product(*axes), strict=True)):
+        sample = replace(plain, parameters=dict(zip(names, combination, strict=False)))
+        if not value or math.isnan(value.number()):
+            yield replace(sample, outcome=Outcome.SKIPPED if value else Outcome.FAILED)
+        elif runs := _at(samples, at).entries():
+            yield from (replace(sample, values={metric: run.number()}) for run in runs)
+        else:
+            low, high, repeat = (_at(column, at) or _at(stats, at)[key] for key, column in columns.items())
+            deviation = (high.optional_number() - low.optional_number()) / _QUARTILE_SPREAD
+            yield replace(
+                sample, values={metric: value.number()}, deviations={metric: deviation}, runs=repeat.count()
+            )
+
+
+def _at(entries: list[Node], at: int) -> Node:
+    return entries[at] if at < len(entries) else Node(None)
+
+
+def _shown(representation: str) -> str:
+    """A Python repr as plain text; it is never evaluated."""
+    quoted = _QUOTED.fullmatch(representation)
+    return quoted[2] if quoted else _ADDRESS.sub("", representation)

@@ -1,0 +1,127 @@
+"""Google Benchmark's JSON."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping
+
+from perfluence.core.metric import CPU, TIME, Metric
+from perfluence.core.quantities import SECONDS_PER_UNIT
+from perfluence.formats.results.node import Node
+from perfluence.formats.results.records import Outcome, Results, Sample, scaled, timestamp
+from perfluence.formats.streams import InputFile
+
+NAME = "google-benchmark"
+
+_KNOWN_COUNTERS = {
+    "bytes_per_second": Metric("bytes_per_second", "B/s", higher_is_better=True),
+    "items_per_second": Metric("items_per_second", "items/s", higher_is_better=True),
+    "allocs_per_iter": Metric("allocs_per_iter"),
+    **{name: Metric(name, "B") for name in ("max_bytes_used", "total_allocated_bytes", "net_heap_growth")},
+}
+_NOT_COUNTERS = frozenset(
+    {"family_index", "per_family_instance_index", "repetitions", "repetition_index", "threads", "iterations",
+     "real_time", "cpu_time"}
+)  # fmt: skip
+# Parts of a name that say how long it was measured, not what.
+_EFFORT = ("min_time", "min_warmup_time", "iterations", "repeats")
+_OLD_AGGREGATE = re.compile(r"(.+)_(mean|median|stddev|cv)")
+_NAMED_ARGUMENT = re.compile(r"(\w+):([^:]+)")
+
+
+def recognises(file: InputFile) -> bool:
+    root = Node(file.document)
+    if "benchmarks" not in root:
+        return False
+    return "context" in root or any("real_time" in row for row in root["benchmarks"].entries())
+
+
+def read(file: InputFile, decimal: str | None) -> Results:
+    root = Node(file.document)
+    context = root["context"]
+    environment = {"cpus": context["num_cpus"].text()}
+    runs: dict[str, list[Node]] = defaultdict(list)
+    aggregates: dict[str, dict[str, Node]] = defaultdict(dict)
+    for row in root["benchmarks"].entries():
+        if "big_o" in row or "rms" in row:
+            continue
+        name, aggregate = _run_name(row)
+        if aggregate:
+            aggregates[name][aggregate] = row
+        else:
+            runs[name].append(row)
+    samples = [_run(name, row, environment) for name, rows in runs.items() for row in rows]
+    samples += [
+        _summary(name, rows, environment)
+        for name, rows in aggregates.items()
+        if name not in runs and ("mean" in rows or "median" in rows)
+    ]
+    metrics = {metric.name for sample in samples for metric in sample.values}
+    scaling = (
+        ("CPU frequency scaling was on, which makes times noisy",)
+        if context["cpu_scaling_enabled"].flag()
+        else ()
+    )
+    return Results(
+        tuple(samples),
+        scaling,
+        undirected=frozenset(metrics - {TIME.name, CPU.name, *_KNOWN_COUNTERS}),
+        measured=timestamp(context["date"].text()),
+    )
+
+
+def _run_name(row: Node) -> tuple[str, str]:
+    """The name of what was run, and which aggregate of it the row is, if any."""
+    name = row["name"].name()
+    old = _OLD_AGGREGATE.fullmatch(name)
+    if row["run_type"].text() == "iteration" or not (row["run_type"] or old):
+        return row["run_name"].text() or name, ""
+    return row["run_name"].text() or (old[1] if old else name), row["aggregate_name"].text() or (
+        old[2] if old else "other"
+    )
+
+
+def _identity(name: str) -> tuple[str, dict[str, str]]:
+    """BM_sort/1024/threads:4 is BM_sort with arg1 = 1024 and threads = 4."""
+    first, *parts = name.split("/")
+    kept, parameters, position = [first], {"threads": "1"}, 0
+    for part in parts:
+        if named := _NAMED_ARGUMENT.fullmatch(part):
+            if named[1] not in _EFFORT:
+                parameters[named[1]] = named[2]
+        elif re.fullmatch(r"-?[0-9]+[kMG]?", part):
+            position += 1
+            parameters[f"arg{position}"] = part
+        else:
+            kept.append(part)
+    return "/".join(kept), parameters
+
+
+def _values(row: Node) -> dict[Metric, float]:
+    unit = row["time_unit"].text() or "ns"
+    if unit not in ("ns", "us", "ms", "s"):
+        raise row["time_unit"].wrong("ns, us, ms or s")
+    values = {
+        TIME: scaled(row["real_time"].number(), SECONDS_PER_UNIT[unit]),
+        CPU: scaled(row["cpu_time"].optional_number(), SECONDS_PER_UNIT[unit]),
+    }
+    for key, value in row.items():
+        if key not in _NOT_COUNTERS and type(value.value) in (int, float):
+            name = f"{key} counter" if key in (TIME.name, CPU.name) else key
+            values[_KNOWN_COUNTERS.get(key, Metric(name))] = value.number()
+    return values
+
+
+def _run(name: str, row: Node, environment: Mapping[str, str]) -> Sample:
+    if row["error_occurred"].flag() or row["skipped"].flag():
+        outcome = Outcome.FAILED if row["error_occurred"].flag() else Outcome.SKIPPED
+        return Sample(*_identity(name), outcome=outcome, environment=environment)
+    return Sample(*_identity(name), _values(row), environment=environment)
+
+
+def _summary(name: str, rows: Mapping[str, Node], environment: Mapping[str, str]) -> Sample:
+    middle = rows.get("mean") or rows["median"]
+    deviations = _values(rows["stddev"]) if "stddev" in rows else {}
+    runs = middle["repetitions"].count()
+    return Sample(
+        *_identity(name), _values(middle), deviations=deviations, runs=runs, environment=environment
+    )

@@ -1,0 +1,122 @@
+"""Result files as one table in our own layout."""
+
+import math
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+
+from perfluence.core.errors import InputError, listed
+from perfluence.core.metric import Metric
+from perfluence.core.versions import natural_order
+from perfluence.formats.columns import Column, Grid, grid_of
+from perfluence.formats.results.merging import Entry, merged_metrics, merged_samples
+from perfluence.formats.results.records import Sample
+from perfluence.formats.results.registry import ResultFile
+from perfluence.formats.results.versions import version_order
+from perfluence.formats.tables import layout
+
+BENCHMARK = "benchmark"
+# Tools state these whether or not anybody varied them.
+_UNREMARKABLE = {"procs": "1", "threads": "1"}
+
+
+@dataclass(frozen=True, eq=False)
+class ResultTable:
+    grid: Grid  # with the notes
+    options: tuple[str, ...]
+    metrics: tuple[Metric, ...]
+    versions: tuple[str, ...]
+
+
+def result_table(
+    files: Sequence[ResultFile], *, higher: Collection[str] = (), lower: Collection[str] = ()
+) -> ResultTable:
+    """The rows are in the order of the versions, so that the order of the files does not show."""
+    source = listed((file.path for file in files), 3)
+    versions, basis = version_order(files)
+    ranks = {label: at for at, label in enumerate(versions, 1)}
+    files = sorted(files, key=lambda file: (ranks.get(file.version, 0), str(file.path)))
+    entries, notes = merged_samples(files)
+    if not entries:
+        raise InputError(
+            "there are no benchmark results", where=source, remedy="Check that the benchmarks ran."
+        )
+    metrics, questions = merged_metrics(files, higher, lower)
+    samples = [sample for _, sample in entries]
+    options, labels = _parameter_columns(
+        entries, [metric.name for metric in metrics.values()], bool(versions)
+    )
+    seen: Counter[object] = Counter()
+
+    def repetition(version: str, sample: Sample) -> str:
+        seen[version, sample.identity] += 1
+        return str(seen[version, sample.identity])
+
+    columns = [
+        *options,
+        labels.get(layout.VERSION) or Column.of(layout.VERSION, (version for version, _ in entries)),
+        labels.get(layout.WORKLOAD) or Column.of(layout.WORKLOAD, [""] * len(entries)),
+        Column.of(layout.REPETITION, (repetition(*entry) for entry in entries)),
+        Column.of(layout.STATUS, (sample.outcome.value for sample in samples)),
+        *_metric_columns(samples, metrics),
+    ]
+    if any(sample.runs > 1 for sample in samples):
+        columns.append(Column.of(layout.RUN_COUNT, (str(sample.runs) for sample in samples)))
+    if not layout.order_is_natural(versions):
+        columns.append(Column.of(layout.VERSION_ORDER, (str(ranks[version]) for version, _ in entries)))
+    if len(versions) > 1:
+        notes.append(f"the versions, oldest first by {basis}: {listed(versions)}")
+    own = (
+        f"{file.path}: {note}" if len(files) > 1 else note for file in files for note in file.results.notes
+    )
+    grid = grid_of(source, columns, "result").noting(*own, *notes, *questions)
+    if layout.VERSION in labels:
+        versions = natural_order(labels[layout.VERSION].texts)
+    return ResultTable(grid, tuple(column.name for column in options), tuple(metrics.values()), versions)
+
+
+def _parameter_columns(
+    entries: Sequence[Entry], metrics: Sequence[str], has_versions: bool
+) -> tuple[list[Column], dict[str, Column]]:
+    """The options; and apart from them, parameters that are the version or the workload."""
+    samples = [sample for _, sample in entries]
+    options, labels = [Column.of(BENCHMARK, (sample.benchmark for sample in samples))], {}
+    names = dict.fromkeys(name for sample in samples for name in sample.parameters)
+    reserved = {BENCHMARK, *layout.FIXED_COLUMNS, *layout.DESCRIBING_COLUMNS, *metrics}
+    for name in names:
+        cells = [sample.parameters.get(name, "") for sample in samples]
+        if set(cells) <= {"", _UNREMARKABLE.get(name)}:
+            continue
+        if all(cells) and (name == layout.WORKLOAD or (name == layout.VERSION and not has_versions)):
+            labels[name] = Column.of(name, cells)
+        else:
+            options.append(Column.of(f"parameter.{name}" if name in reserved else name, cells))
+    return options, labels
+
+
+def _metric_columns(samples: Sequence[Sample], metrics: dict[Metric, Metric]) -> list[Column]:
+    values, describing = [], []
+    for old, new in metrics.items():
+        name = f"{new.name} counter" if new.name in (BENCHMARK, *layout.FIXED_COLUMNS) else new.name
+        values.append(_numbers(name, (sample.values.get(old, math.nan) for sample in samples)))
+        describing.append(Column.of(name + layout.UNIT, [new.unit] * len(samples)))
+        describing.append(Column.of(name + layout.BETTER, [layout.direction(new)] * len(samples)))
+        deviations = _numbers(
+            name + layout.DEVIATION, (_relative_deviation(sample, old) for sample in samples)
+        )
+        if any(deviations.texts):
+            describing.append(deviations)
+    return values + describing
+
+
+def _relative_deviation(sample: Sample, metric: Metric) -> float:
+    deviation, value = sample.deviations.get(metric, math.nan), sample.values.get(metric, math.nan)
+    if deviation == 0:  # of one run, this only means unknown
+        return 0.0 if sample.runs > 1 else math.nan
+    return deviation / abs(value) if value and deviation > 0 else math.nan
+
+
+def _numbers(name: str, values: Iterable[float]) -> Column:
+    return Column.of(
+        name, (repr(value).removesuffix(".0") if math.isfinite(value) else "" for value in values)
+    )
