@@ -39,3 +39,15 @@ def possible_values(space: Space) -> Bools:
         else:
             sat.add([[-int(literals[value])]])
     return seen
+
+
+@per_space
+def varying_values(space: Space) -> Bools:
+    """For each value, whether some valid configurations have it and others do not."""
+    possible, columns = possible_values(space), values_of(space).columns
+    return possible & (np.bincount(columns, possible)[columns] > 1)
+
+
+def impossible_clauses(space: Space) -> list[list[int]]:
+    """A unit clause against each value that never occurs, which spares a solver finding that out."""
+    return [[-literal] for literal in encode(space).value_literals[~possible_values(space)].tolist()]

@@ -51,7 +51,7 @@ def _occurrences(clauses: Iterable[Clause]) -> dict[int, list[Clause]]:
     return found
 
 
-def propagate(occurrences: dict[int, list[Clause]], units: Iterable[int]) -> set[int] | None:
+def _propagate(occurrences: dict[int, list[Clause]], units: Iterable[int]) -> set[int] | None:
     """The units and all literals that follow from them by unit propagation; None on a conflict."""
     true = set(units)
     pending = list(true)
@@ -67,7 +67,8 @@ def propagate(occurrences: dict[int, list[Clause]], units: Iterable[int]) -> set
     return None if any(-literal in true for literal in true) else true
 
 
-def _remaining(clauses: Iterable[Clause], true: set[int]) -> list[Clause]:
+def remaining(clauses: Iterable[Clause], true: set[int]) -> list[Clause]:
+    """What is left of the clauses once these literals are true."""
     false = {-literal for literal in true}
     return [
         clause if false.isdisjoint(clause) else tuple(literal for literal in clause if literal not in false)
@@ -123,10 +124,10 @@ class _Compiler:
 
     def root(self) -> _Search:
         units = chain.from_iterable(clause for clause in self._clauses if len(clause) == 1)
-        true = propagate(_occurrences(self._clauses), units)
+        true = _propagate(_occurrences(self._clauses), units)
         if true is None or () in self._clauses:
             return self.circuit.add([])
-        self._priorities = _priorities(_remaining(self._clauses, true))
+        self._priorities = _priorities(remaining(self._clauses, true))
         branch = yield from self._branch(self._clauses, range(1, self.circuit.variables + 1), true)
         return self.circuit.add([branch])
 
@@ -135,14 +136,14 @@ class _Compiler:
         variable = max(occurrences, key=self._priorities.__getitem__)
         branches = []
         for literal in (-variable, variable):
-            if (true := propagate(occurrences, [literal])) is not None:
+            if (true := _propagate(occurrences, [literal])) is not None:
                 branches.append((yield from self._branch(clauses, occurrences, true)))
         return self.circuit.add(branches)
 
     def _branch(
         self, clauses: Iterable[Clause], variables: Iterable[int], true: set[int]
     ) -> Generator[frozenset[Clause], int, Branch]:
-        occurrences = _occurrences(_remaining(clauses, true))
+        occurrences = _occurrences(remaining(clauses, true))
         free = sorted(v for v in variables if v not in occurrences and v not in true and -v not in true)
         nodes = []
         for part in sorted(_parts(occurrences), key=lambda part: (len(part), min(part))):

@@ -18,8 +18,7 @@ _MAX_CALLS = 5_000
 @dataclass(frozen=True)
 class Optimum:
     model: Bools
-    fewest_denied: int  # no model denies fewer wishes
-    proven: bool  # this one denies no more
+    proven: bool  # else the search ran out of effort, and the model only leans towards the wishes
 
 
 class Optimizer:
@@ -31,30 +30,28 @@ class Optimizer:
         self._counters: dict[tuple[int, ...], Any] = {}
         self._bounds: dict[int, tuple[tuple[int, ...], int]] = {}
         self._wishes = dict.fromkeys(wishes)
-        self._denied, self._solved = self._relax(self._wishes, ())
+        self._solved = self._relax(self._wishes, ())
 
     def best(self, assumptions: Sequence[int] = ()) -> Optimum | None:
         """None if the assumptions cannot hold."""
         if not self._sat.solve(assumptions):
             return None
-        denied, solved = 0, False
-        if self._solved:
-            denied, solved = self._relax(dict(self._wishes), assumptions)
+        solved = self._solved and self._relax(dict(self._wishes), assumptions)
         if not solved:
-            preferred = self._sat.model() if self._sat.solve(assumptions) else np.zeros(0, bool)
+            self._sat.solve(assumptions)
+            preferred = self._sat.model()
             preferred[np.abs(self._original) - 1] = self._original > 0
             self._sat.prefer(preferred)
             self._sat.solve(assumptions)
-        return Optimum(self._sat.model(), self._denied + denied, solved)
+        return Optimum(self._sat.model(), solved)
 
-    def _relax(self, wishes: dict[int, None], assumptions: Sequence[int]) -> tuple[int, bool]:
-        """Weaken the wishes until they hold together: how many must be denied, and whether that is all."""
-        denied = 0
+    def _relax(self, wishes: dict[int, None], assumptions: Sequence[int]) -> bool:
+        """Weaken the wishes until they hold together, no more than is needed. False if that takes too long."""
         pending: list[tuple[tuple[int, ...], int]] = []
         for _ in range(min(_MAX_CALLS, _MAX_WORK // (len(wishes) + 1))):
             answer = self._sat.solve_within([*assumptions, *wishes], _CONFLICTS_PER_CALL)
             if answer and not pending:
-                return denied, True
+                return True
             if answer:  # counters wait until now, which keeps the cores disjoint and small
                 wishes.update((self._at_most(*bound), None) for bound in pending)
                 pending.clear()
@@ -64,13 +61,12 @@ class Optimizer:
             )
             if not core:
                 break
-            denied += 1
             for wish in core:
                 del wishes[wish]
             earlier = (self._bounds[wish] for wish in core if wish in self._bounds)
             looser = [(core, 1), *((members, bound + 1) for members, bound in earlier)]
             pending.extend((members, bound) for members, bound in looser if bound < len(members))
-        return denied, False
+        return False
 
     def _at_most(self, members: tuple[int, ...], bound: int) -> int:
         """A wish that at most `bound` of these wishes are denied."""

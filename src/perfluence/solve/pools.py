@@ -1,6 +1,6 @@
 """Many valid configurations at once: all of them, or a random pool."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 
 import numpy as np
@@ -12,7 +12,7 @@ from perfluence.solve.solver import Solver
 from perfluence.solve.values import values_of
 
 
-def stack(space: Space, rows: Iterator[Codes], n: int | None = None) -> Codes:
+def stack(space: Space, rows: Iterable[Codes], n: int | None = None) -> Codes:
     """The first n of these rows as a matrix."""
     taken = list(islice(rows, n))
     return np.array(taken, np.int32).reshape(len(taken), len(space.options))

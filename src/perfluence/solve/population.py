@@ -10,18 +10,23 @@ from typing import Protocol
 import numpy as np
 
 from perfluence.core.expression import Expr, names_in
-from perfluence.core.space import Constraint, Group, Space
+from perfluence.core.space import Group, Space
 from perfluence.core.types import Codes
+from perfluence.solve import d4
+from perfluence.solve.backbone import impossible_clauses, possible_values
 from perfluence.solve.cache import per_space
 from perfluence.solve.circuit import Circuit
-from perfluence.solve.compiler import compile_clauses
+from perfluence.solve.compiler import compile_clauses, remaining
 from perfluence.solve.diagram import build_diagram
 from perfluence.solve.encoding import Cnf, encode, rules_of
 from perfluence.solve.ranks import Ranks, rank_type, shuffled, split
+from perfluence.solve.subspace import subspace
 
 DEFAULT_TIME_LIMIT = 60.0
 # Clauses that our own compiler may visit before a space counts as large: about a second of work.
 _QUICK_WORK = 300_000
+# In a larger space, compiling all the switches together is quicker than a diagram for each few.
+_MANY_OPTIONS = 300
 _CELLS_AT_ONCE = 2**25
 
 
@@ -73,25 +78,20 @@ class _Numbering:
     def __init__(self, space: Space) -> None:
         self._parts: list[tuple[Sequence[int], _Part]] = []
         self._hard: list[int] = []
-        hard_rules: list[Expr] = []
+        has_hard_part = False
         for columns, rules, groups in _components(space):
-            diagram = build_diagram([space.options[at] for at in columns], rules, groups) if columns else None
+            options = [space.options[column] for column in columns]
+            as_clauses = len(space.options) > _MANY_OPTIONS and all(option.is_switch for option in options)
+            diagram = None if as_clauses or not options else build_diagram(options, rules, groups)
             if diagram is None:
                 self._hard += columns
-                hard_rules += rules
+                has_hard_part = True
             else:
                 self._parts.append((columns, diagram))
         self._hard.sort()
-        self._rest = space
-        if self._parts and hard_rules:
-            options = tuple(space.options[at] for at in self._hard)
-            names = {option.name for option in options}
-            kept = (rule for rule in space.constraints if names.issuperset(names_in(rule.expr)))
-            groups = [group for group in space.groups if names.issuperset(group.members)]
-            self._rest = Space(options, tuple[Constraint, ...](kept), tuple(groups))
-        self.at_once = None if hard_rules else Population(self._parts)
+        self._rest = subspace(space, self._hard) if self._parts and has_hard_part else space
+        self._quick = self._slow = None if has_hard_part else Population(self._parts)
         self._quick_tried = False
-        self._quick = self._slow = self.at_once
         self._failed_within = 0.0
 
     def quick(self) -> Population | None:
@@ -106,8 +106,7 @@ class _Numbering:
         deadline = time.monotonic() + seconds
         self._slow = self._slow or self.quick()
         if self._slow is None and seconds > self._failed_within:
-            cnf = encode(self._rest)
-            self._slow = self._with(compile_clauses(cnf.variables, cnf.clauses, math.inf, deadline))
+            self._slow = self._with(_compile(self._rest, deadline))
             self._failed_within = seconds
         return self._slow
 
@@ -118,6 +117,22 @@ class _Numbering:
 
 
 _numbering = per_space(_Numbering)
+
+
+def _compile(space: Space, deadline: float) -> Circuit | None:
+    """By d4 if it is installed, and by our own compiler if it is not or if it fails early."""
+    cnf = encode(space)
+    if not possible_values(space).any():
+        return compile_clauses(cnf.variables, [()], math.inf, math.inf)
+    settled = {literal for (literal,) in impossible_clauses(space)}
+    clauses = sorted({tuple(sorted(clause)) for clause in remaining(cnf.clauses, settled)})
+    clauses += [(literal,) for literal in sorted(settled)]
+    circuit = None
+    if d4.is_installed() and time.monotonic() < deadline:
+        circuit = d4.compile_clauses(cnf.variables, clauses, deadline - time.monotonic())
+    if circuit is None and time.monotonic() < deadline:
+        circuit = compile_clauses(cnf.variables, clauses, math.inf, deadline)
+    return circuit
 
 
 def _components(space: Space) -> list[tuple[list[int], list[Expr], list[Group]]]:

@@ -43,15 +43,18 @@ class Solver:
         best = self._towards_defaults.best(assumptions)
         return None if best is None else self.cnf.decode(best.model)
 
-    def nearest(self, row: Codes) -> Codes:
-        """A valid row that changes the fewest options of `row`. One that has to wake takes its default."""
+    def nearest(self, row: Codes, keep: Sequence[int] = ()) -> Codes:
+        """A valid row that changes the fewest options of `row`. One that has to wake takes its default.
+
+        The columns in `keep`, which some valid row must share, stay as they are.
+        """
         cells = row.reshape(-1)
         wishes = np.where(cells == INACTIVE, self.cnf.at_default, self.cnf.row_literals(cells)).tolist()
         if self.sat.solve(wishes):
             return self.cnf.decode(self.sat.model()).reshape(row.shape)
         if self.sat.top > 2 * self.cnf.variables + 1_000:  # shed the counters of earlier questions
             self.sat = Sat(self.cnf.variables, self.cnf.clauses)
-        best = Optimizer(self.sat, wishes).best()
+        best = Optimizer(self.sat, wishes).best(self.cnf.row_literals(cells)[list(keep)].tolist())
         if best is None:
             raise empty_space_error(self.space)
         return self.cnf.decode(best.model).reshape(row.shape)

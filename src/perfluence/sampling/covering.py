@@ -1,0 +1,173 @@
+"""A small covering array: every valid combination of t values is in some row.
+
+Rows are built one at a time. Each starts from a combination that is still missing, and then takes the value
+that promises to cover the most, for as long as the solver allows it (the density method of Bryce and Colbourn).
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Protocol
+
+import numpy as np
+
+from perfluence.core.errors import InputError
+from perfluence.core.large_numbers import roughly
+from perfluence.core.types import Bools, Floats, Ints
+from perfluence.sampling.protocol import Request, Sample
+from perfluence.solve.backbone import impossible_clauses, varying_values
+from perfluence.solve.encoding import truth_of
+from perfluence.solve.pools import stack
+from perfluence.solve.solver import Solver
+
+# Pairs are held as a square matrix of values, and larger combinations as a list.
+_MAX_VALUES = 15_000
+_MAX_COMBINATIONS = 10_000_000
+_MAX_ROWS = 20_000
+
+
+class _Missing(Protocol):
+    """The combinations that are in no row yet. Some may still turn out to be invalid."""
+
+    def __len__(self) -> int: ...
+
+    def pick(self) -> list[int]:
+        """One of them, which is then no longer missing."""
+
+    def promise(self, fixed: Bools, allowed: Bools) -> Floats:
+        """For each value, how many a row can expect to cover with it. Within a row, `allowed` only shrinks."""
+
+    def cover(self, present: Bools) -> None:
+        """End the row, which has these values."""
+
+
+def covering(request: Request) -> Sample:
+    solver, rng = Solver(request.space), request.rng()
+    solver.sat.add(impossible_clauses(request.space))
+    varying = np.flatnonzero(varying_values(request.space))
+    literals, columns = solver.cnf.value_literals[varying], solver.values.columns[varying]
+    sizes = np.unique(columns, return_counts=True)[1]
+    t = min(request.t, len(sizes))
+    _check_size(sorted(sizes.tolist(), reverse=True), t)
+    together = _together(solver, literals, columns)
+    missing: _Missing = _Pairs(together, rng) if t == 2 else _Tuples(together, t, rng)
+    total, rows = len(missing), []
+    while len(missing):
+        request.advance(total - len(missing), total)
+        start = missing.pick()
+        if solver.sat.solve(literals[start].tolist()):
+            model = _fill(solver, literals, together, missing, start)
+            missing.cover(truth_of(literals, model))
+            rows.append(solver.cnf.decode(model))
+    return Sample(stack(request.space, rows), strength=request.t)
+
+
+def _check_size(sizes: Sequence[int], t: int) -> None:
+    """`sizes` are the options' numbers of values, largest first."""
+    remedy = "Lower t, choose the strategy diversified, or give numeric options a design with --numeric."
+    if math.prod(sizes[:t]) > _MAX_ROWS:
+        raise InputError(f"covering would take {roughly(math.prod(sizes[:t]))} rows or more", remedy=remedy)
+    combinations = [1] + [0] * t
+    for size in sizes:
+        for length in range(t, 0, -1):
+            combinations[length] += size * combinations[length - 1]
+    if sum(sizes) > _MAX_VALUES or (t > 2 and max(combinations) > _MAX_COMBINATIONS):
+        raise InputError(f"{roughly(max(combinations))} combinations are too many to cover", remedy=remedy)
+
+
+def _together(solver: Solver, literals: Ints, columns: Ints) -> Bools:
+    """For each two values, False if they belong to one option or propagation shows that they conflict."""
+    together = columns[:, None] != columns
+    position = np.full(2 * solver.cnf.variables + 1, -1)  # a negative literal counts from the end
+    position[literals] = np.arange(len(literals))
+    for value, literal in enumerate(literals.tolist()):
+        ruled_out = position[-np.array(solver.sat.implied([literal]), np.int64)]
+        ruled_out = ruled_out[ruled_out >= 0]
+        together[value, ruled_out] = together[ruled_out, value] = False
+    return np.asarray(together)
+
+
+def _fill(solver: Solver, literals: Ints, together: Bools, missing: _Missing, start: list[int]) -> Bools:
+    """Extend `start`, for which the solver has just found a model."""
+    model, assumptions = solver.sat.model(), literals[start].tolist()
+    fixed = np.zeros(len(literals), bool)
+    fixed[start] = True
+    undecided = together[start].all(axis=0)
+    while undecided.any():
+        promise = missing.promise(fixed, fixed | undecided) * undecided
+        value = int(promise.argmax())
+        if promise[value] <= 0:
+            break
+        literal = int(literals[value])
+        if model[abs(literal) - 1] != (literal > 0):
+            if not solver.sat.solve([*assumptions, literal]):
+                undecided[value] = False
+                continue
+            model = solver.sat.model()
+        assumptions.append(literal)
+        fixed[value] = True
+        undecided &= together[value]
+    return model
+
+
+class _Pairs:
+    def __init__(self, together: Bools, rng: np.random.Generator) -> None:
+        self._missing = together.copy()
+        self._rng = rng
+        self.cover(np.zeros(len(together), bool))
+
+    def __len__(self) -> int:
+        return int(self._per_value.sum()) // 2
+
+    def pick(self) -> list[int]:
+        first = int(self._per_value.argmax())
+        second = int(self._rng.choice(np.flatnonzero(self._missing[first])))
+        self._missing[first, second] = self._missing[second, first] = False
+        self._per_value[[first, second]] -= 1
+        return [first, second]
+
+    def promise(self, fixed: Bools, allowed: Bools) -> Floats:
+        # A partner counts twice once it is fixed, and once while it is merely allowed.
+        weights = fixed.view(np.int8) + allowed.view(np.int8)
+        if self._promise is None:
+            self._promise = self._per_value + self._rng.random(len(weights)) * (self._per_value > 0) / 2
+        for value in np.flatnonzero(weights != self._weights).tolist():
+            change = np.add if weights[value] > self._weights[value] else np.subtract
+            for _ in range(abs(weights[value] - self._weights[value])):
+                change(self._promise, self._missing[value], out=self._promise)
+        self._weights = weights
+        return np.asarray(self._promise * (self._promise >= 1))
+
+    def cover(self, present: Bools) -> None:
+        self._missing[present] &= ~present
+        self._per_value = np.count_nonzero(self._missing, axis=1)
+        self._weights = np.ones(len(present), np.int8)
+        self._promise: Floats | None = None
+
+
+class _Tuples:
+    def __init__(self, together: Bools, t: int, rng: np.random.Generator) -> None:
+        tuples = np.zeros((1, 0), np.int16)
+        later = np.triu(together)
+        for _ in range(t):
+            fits = np.ones((len(tuples), len(together)), bool)
+            for column in tuples.T:
+                fits &= later[column]
+            rows, values = np.nonzero(fits)
+            tuples = np.column_stack([tuples[rows], values.astype(np.int16)])
+        self._missing = self._reachable = rng.permutation(tuples)
+
+    def __len__(self) -> int:
+        return len(self._missing)
+
+    def pick(self) -> list[int]:
+        picked: list[int] = self._missing[0].tolist()
+        self._missing = self._reachable = self._missing[1:]
+        return picked
+
+    def promise(self, fixed: Bools, allowed: Bools) -> Floats:
+        self._reachable = self._reachable[allowed[self._reachable].all(axis=1)]
+        chances = 2.0 ** fixed[self._reachable].sum(axis=1)
+        return np.asarray(sum(np.bincount(column, chances, len(fixed)) for column in self._reachable.T))
+
+    def cover(self, present: Bools) -> None:
+        self._missing = self._missing[~present[self._missing].all(axis=1)]

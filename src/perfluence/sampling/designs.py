@@ -1,0 +1,177 @@
+"""Experimental designs for numeric options.
+
+A design's levels run from -1 to 1 over the positions in an option's list of values, so that the middle of
+1, 2, 4, 8, 16 is 4.
+"""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from itertools import combinations, count, product
+
+import numpy as np
+
+from perfluence import solve
+from perfluence.core.dataset import distinct_rows
+from perfluence.core.errors import InputError
+from perfluence.core.space import Space
+from perfluence.core.types import Codes, Floats, Ints
+from perfluence.sampling.protocol import most_rows
+
+_OFAT_LEVELS = (-1.0, -0.5, 0.5, 1.0)
+# Nearer to the centre, the cube would be rounded onto it for an option of three values.
+_SMALLEST_CUBE = 0.55
+# Runs beyond the terms of a quadratic model, which leave something to estimate its error with.
+_SPARE_RUNS = 4
+_CANDIDATES = 3_000
+_EXCHANGE_PASSES = 10
+# With more options, the model of a D-optimal design leaves out their products.
+_MAX_INTERACTING = 20
+# Keeps the information matrix invertible while the design cannot yet determine every term.
+_RIDGE = 1e-4
+
+
+@dataclass(frozen=True)
+class Design:
+    """`points` gets a space of numeric options. Its points may repeat, and may break that space's rules."""
+
+    points: Callable[[Space, int, np.random.Generator], Codes]
+    takes_n: bool = False
+    exhaustive: bool = False  # so moving an invalid point could only give another of its points
+
+
+def default_size(space: Space) -> int:
+    return _quadratic(np.zeros((1, len(space.options)))).shape[1] + _SPARE_RUNS
+
+
+def _last_codes(space: Space) -> Floats:
+    return np.array([len(option.values) - 1 for option in space.options], float)
+
+
+def _at_levels(space: Space, levels: Floats) -> Codes:
+    return np.rint((levels + 1) / 2 * _last_codes(space)).astype(np.int32)
+
+
+def _fixed(levels: Callable[[int], Floats]) -> Design:
+    return Design(lambda space, n, rng: _at_levels(space, levels(len(space.options))))
+
+
+def _ofat(options: int) -> Floats:
+    """The centre, and each option alone at four more levels."""
+    return np.vstack([np.zeros(options), np.kron(np.eye(options), np.array(_OFAT_LEVELS)[:, None])])
+
+
+def _box_behnken(options: int) -> Floats:
+    """The centre, and the corners of each two options. It needs three; fewer get every three-level point."""
+    if options < 3:
+        return np.array(list(product((0.0, -1.0, 1.0), repeat=options)))
+    blocks = [np.zeros((1, options))]
+    for pair in combinations(range(options), 2):
+        blocks.append(np.zeros((4, options)))
+        blocks[-1][:, pair] = list(product((-1, 1), repeat=2))
+    return np.vstack(blocks)
+
+
+def _central_composite(options: int) -> Floats:
+    """Inscribed: the centre, each option alone at its ends, and a cube shrunk to be rotatable."""
+    cube = _resolution_five(options)
+    shrink = max(len(cube) ** -0.25, _SMALLEST_CUBE)
+    return np.vstack([np.zeros(options), -np.eye(options), np.eye(options), shrink * cube])
+
+
+def _resolution_five(options: int) -> Floats:
+    """A two-level fraction in which no product of two options is confounded with an option or a product."""
+    masks: list[int] = []
+    sums = [{0}, {0}, {0}, {0}]  # of up to 0, 1, 2 and 3 masks
+    for mask in count(1):
+        if len(masks) == options:
+            break
+        if mask not in sums[3]:
+            masks.append(mask)
+            for size in (3, 2, 1):
+                sums[size] |= {mask ^ other for other in sums[size - 1]}
+    runs = np.arange(1 << masks[-1].bit_length())
+    return np.where(np.bitwise_count(runs[:, None] & np.array(masks)) % 2, 1.0, -1.0)
+
+
+def _plackett_burman(options: int) -> Floats:
+    """Two levels, orthogonal, in the fewest runs above the number of options that `_hadamard` can build."""
+    matrices = map(_hadamard, count(4 * (options // 4 + 1), 4))
+    return next(matrix for matrix in matrices if matrix is not None)[:, 1 : options + 1]
+
+
+def _hadamard(order: int) -> Floats | None:
+    """With ones in the first column: Paley's cyclic matrix for a prime, or else a doubled smaller one."""
+    prime = order - 1
+    if order % 4:
+        return None
+    if all(prime % divisor for divisor in range(2, math.isqrt(prime) + 1)):
+        signs = np.full(prime, -1.0)
+        signs[np.arange(prime) ** 2 % prime] = 1
+        shifts = [np.roll(signs, shift) for shift in range(prime)]
+        return np.column_stack([np.ones(order), np.vstack([-np.ones(prime), *shifts])])
+    half = _hadamard(order // 2)
+    return None if half is None else np.block([[half, half], [half, -half]])
+
+
+def _quadratic(levels: Floats) -> Floats:
+    options = levels.shape[1]
+    first, second = np.triu_indices(options) if options <= _MAX_INTERACTING else np.diag_indices(options)
+    return np.column_stack([np.ones(len(levels)), levels, levels[:, first] * levels[:, second]])
+
+
+def _d_optimal(space: Space, n: int, rng: np.random.Generator) -> Codes:
+    """Fedorov's exchange for a quadratic model, among valid three-level points and random valid ones."""
+    options = len(space.options)
+    if 3**options <= _CANDIDATES:
+        grid = np.array(list(product((-1.0, 0.0, 1.0), repeat=options)))
+    else:
+        grid = rng.choice([-1.0, 0.0, 1.0], (_CANDIDATES, options))
+    corners = _at_levels(space, grid)
+    pool = np.vstack([corners[space.valid(corners)], solve.random_pool(space, _CANDIDATES + n, rng)])
+    pool = pool[distinct_rows(pool)[0]]
+    if len(pool) <= n:
+        return pool
+    terms = _quadratic(2 * pool / np.maximum(_last_codes(space), 1) - 1)
+    chosen = rng.permutation(len(pool))[:n]
+    for _ in range(_EXCHANGE_PASSES):
+        if not _exchange(terms, chosen):
+            break
+    return np.asarray(pool[np.sort(chosen)])
+
+
+def _exchange(terms: Floats, chosen: Ints) -> bool:
+    """Replace each chosen row by the one that raises the determinant most. False if none did."""
+    spread = terms @ np.linalg.inv(terms[chosen].T @ terms[chosen] + _RIDGE * np.eye(terms.shape[1]))
+    improved = False
+    for place, old in enumerate(chosen.tolist()):
+        variance = np.einsum("ij,ij->i", spread, terms)
+        ratio = (1 + variance) * (1 - variance[old]) + (spread @ terms[old]) ** 2
+        ratio[chosen] = 0
+        if ratio[new := int(ratio.argmax())] > 1 + _RIDGE:
+            for row, sign in ((new, 1), (old, -1)):  # Sherman and Morrison
+                shared = spread @ terms[row]
+                spread -= np.outer(shared / (sign + shared[row]), spread[row])
+            chosen[place], improved = new, True
+    return improved
+
+
+def _full(space: Space, n: int, rng: np.random.Generator) -> Codes:
+    points = solve.list_all(space, most_rows(space))
+    if points is None:
+        raise InputError(
+            f"the numeric options have over {most_rows(space):,} combinations, too many for the design full",
+            remedy="Choose another design, such as central-composite.",
+        )
+    return points[np.lexsort(points.T[::-1])]
+
+
+DESIGNS: Mapping[str, Design] = {
+    "ofat": _fixed(_ofat),
+    "box-behnken": _fixed(_box_behnken),
+    "central-composite": _fixed(_central_composite),
+    "plackett-burman": _fixed(_plackett_burman),
+    "d-optimal": Design(_d_optimal, takes_n=True),
+    "random": Design(solve.random_pool, takes_n=True),
+    "full": Design(_full, exhaustive=True),
+}

@@ -1,0 +1,72 @@
+"""The strategies that need little beyond the solver: auto, all, random, solver and random-solver."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from perfluence.core.errors import InputError
+from perfluence.core.large_numbers import roughly
+from perfluence.sampling.distance import diversified
+from perfluence.sampling.protocol import Request, Sample, most_rows
+from perfluence.solve import d4
+from perfluence.solve.pools import random_pool, solver_order, spread_order
+from perfluence.solve.population import DEFAULT_TIME_LIMIT, Population, population, quick_population
+
+# `auto` picks from a pool of this many rows, and some more for each pick.
+_POOL = 1_200
+_POOL_PER_PICK = 8
+# With more options, weighing a pool takes longer than it is worth.
+_MAX_OPTIONS_WEIGHED = 1_000
+
+
+def auto(request: Request) -> Sample:
+    from perfluence.sampling.informative import pick_informative
+
+    space, given = request.space, request.given
+    if len(space.options) > _MAX_OPTIONS_WEIGHED:
+        sample = diversified(request)
+        note = f"with over {_MAX_OPTIONS_WEIGHED:,} options, auto draws as diversified does"
+        return replace(sample, notes=(note, *sample.notes))
+    pool = random_pool(space, _POOL + _POOL_PER_PICK * request.n, request.rng())
+    if len(pool) == 1:
+        return Sample(pool)
+    codes = pool[pick_informative(space, pool, request.n - len(given), given)]
+    if quick_population(space) is None and len(pool) >= request.n:
+        return Sample(codes, ("uniform draws are slow in this space, so auto picks from the solver's",))
+    return Sample(codes)
+
+
+def numbered(request: Request) -> Population:
+    limit = request.time_limit or DEFAULT_TIME_LIMIT
+    found = population(request.space, limit)
+    if found is None:
+        raise InputError(
+            f"the configurations could not be counted within {limit:g} s, so they can neither be listed "
+            "nor drawn uniformly",
+            remedy=f"Choose the strategy auto or diversified, or raise --time-limit. {d4.advice()}".strip(),
+        )
+    return found
+
+
+def everything(request: Request) -> Sample:
+    found = numbered(request)
+    if found.count > most_rows(request.space):
+        raise InputError(
+            f"{roughly(found.count)} configurations are too many to list; the limit is "
+            f"{most_rows(request.space):,}",
+            remedy="Choose another strategy, such as auto with -n 100.",
+        )
+    rows = found.rows(np.arange(found.count))
+    return Sample(rows[np.lexsort(rows.T[::-1])] if rows.size else rows, strength=len(request.space.options))
+
+
+def uniform(request: Request) -> Sample:
+    return Sample(numbered(request).draw(request.n, request.rng()))
+
+
+def first_found(request: Request) -> Sample:
+    return Sample(request.take(solver_order(request.space)))
+
+
+def randomly_found(request: Request) -> Sample:
+    return Sample(request.take(spread_order(request.space, request.rng())))

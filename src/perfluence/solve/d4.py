@@ -1,0 +1,97 @@
+"""The compiler d4, from the extra `count`. It runs in a process of its own, since it can crash or not end."""
+
+import importlib.util
+import json
+import math
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from functools import reduce
+from operator import or_
+from pathlib import Path
+
+from perfluence.core.extras import install_hint
+from perfluence.solve.circuit import Branch, Circuit
+from perfluence.solve.gates import Clause
+
+_WORKER = Path(__file__).with_name("_d4_worker.py")
+# A week: the system refuses much longer timeouts.
+_LONGEST_WAIT = 604_800
+
+
+def is_installed() -> bool:
+    return importlib.util.find_spec("py_d4") is not None
+
+
+def advice() -> str:
+    """What to tell a user whose count ran out of time."""
+    return "" if is_installed() else f"The extra perfluence[count] is much faster. {install_hint('count')}"
+
+
+def compile_clauses(variables: int, clauses: Sequence[Clause], seconds: float) -> Circuit | None:
+    """None if d4 fails or takes longer. No clause may be empty or hold a variable twice."""
+    seconds = min(seconds, _LONGEST_WAIT)
+    with tempfile.TemporaryDirectory(prefix="perfluence-") as folder:
+        result = Path(folder, "circuit.nnf")
+        try:
+            subprocess.run(
+                [sys.executable, "-P", str(_WORKER), str(result), str(math.ceil(seconds))],
+                input=json.dumps([clauses, variables]).encode(),
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                timeout=seconds,
+                check=True,
+            )
+        except subprocess.SubprocessError:
+            return None
+        return _read(result.read_text(encoding="ascii"), variables)
+
+
+def _read(text: str, variables: int) -> Circuit:
+    """d4 writes a node as "KIND ID 0" and an edge as "FROM TO LITERAL... 0". Node 1 is the root."""
+    kinds: dict[int, str] = {}
+    edges: dict[int, list[tuple[int, list[int]]]] = {}
+    for words in map(str.split, text.splitlines()):
+        if words and words[0] in "oatf":
+            kinds[int(words[1])] = words[0]
+            edges[int(words[1])] = []
+        elif words:
+            source, target, *literals, _ = map(int, words)
+            edges[source].append((target, literals))
+    kinds[0], edges[0] = "o", [(1, [])]
+
+    circuit = Circuit(variables)
+    numbers: dict[int, int] = {}
+    scopes: dict[int, int] = {}  # the variables below each node, as bits
+    pending = [0]
+    while pending:
+        node = pending.pop()
+        if node in numbers:
+            continue
+        if waiting := [target for target, _ in edges[node] if target not in numbers]:
+            pending += [node, *waiting]
+            continue
+        ways = [[edge] for edge in edges[node]] if kinds[node] in "of" else [edges[node]]
+        reached = [
+            sum(scopes[to] + sum(1 << abs(x) for x in literals) for to, literals in way) for way in ways
+        ]
+        scopes[node] = reduce(or_, reached, 0) if node else (2 << variables) - 2
+        branches = [
+            Branch(
+                on=[literal for _, literals in way for literal in literals if literal > 0],
+                free=_members(scopes[node] & ~scope),
+                parts=[numbers[target] for target, _ in way if kinds[target] != "t"],
+            )
+            for way, scope in zip(ways, reached, strict=True)
+        ]
+        numbers[node] = circuit.add(branches)
+    return circuit
+
+
+def _members(bits: int) -> list[int]:
+    members = []
+    while bits:
+        members.append(bits.bit_length() - 1)
+        bits ^= 1 << members[-1]
+    return members
