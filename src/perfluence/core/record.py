@@ -9,8 +9,9 @@ from typing import NamedTuple
 from perfluence.core.expression import Value
 from perfluence.core.run import Run, Status, Trial
 
-# The purpose of the runs that make up a study's table. Others are "check", "bisect" and "tune".
+# The purpose of the runs that make up a study's table.
 MAIN_PURPOSE = "run"
+PURPOSES = (MAIN_PURPOSE, "tune", "check", "bisect")
 CUTOFF = "cutoff"
 
 

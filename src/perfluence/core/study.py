@@ -125,6 +125,7 @@ class Study:
     run: RunSettings
     folder: Path  # absolute; paths are relative to it, and commands run in it
     path: Path | None = None  # None: built in Python
+    kept_in: Path | None = None  # where its .perfluence folder is, if not in `folder`
     text: str = ""  # the file as written, for the report
     metric: str = "time"
     sources: tuple[MetricSource, ...] = ()
@@ -143,7 +144,7 @@ class Study:
 
     @property
     def home(self) -> Path:
-        return self.folder / HOME
+        return (self.kept_in or self.folder) / HOME
 
     @property
     def store_path(self) -> Path:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from perfluence.core.progress import Progress
 from perfluence.measure import fingerprints
 from perfluence.measure.folders import locked, remove
 from perfluence.measure.job import BUILD_DIR, VERSION_DIR, BuildStep, Job, digest
@@ -12,8 +13,9 @@ from perfluence.measure.stages import Setting, StageError, require_ok
 
 
 class Builder:
-    def __init__(self, inherited: Mapping[str, str]) -> None:
-        self._inherited = inherited
+    def __init__(self, inherited: Mapping[str, str], progress: Progress) -> None:
+        self._inherited, self._progress = inherited, progress
+        self._announced: set[str] = set()
         self._failed: dict[str, StageError] = {}
 
     def ensure(self, job: Job, step: BuildStep) -> list[str]:
@@ -35,6 +37,9 @@ class Builder:
 
     def _build(self, job: Job, step: BuildStep) -> dict[str, Any]:
         folder, sources = Path(job.places[BUILD_DIR]), Path(job.places[VERSION_DIR])
+        if job.cell.version not in self._announced:
+            self._announced.add(job.cell.version)
+            self._progress.note(f"building version {job.cell.version}")
         remove(folder)
         folder.mkdir()
         before, sources_before = fingerprints.signatures(job.files), _source_signatures(sources, step)

@@ -19,7 +19,7 @@ class Catalogue:
         self.versions = {version.name: version for version in study.versions or (Version(CURRENT),)}
         self.newest = next(reversed(self.versions))
         self.workloads = {workload.name: workload for workload in study.workloads}
-        self.function = Function(study.run.function, study.folder) if study.run.function else None
+        self.function = Function(study.run.function) if study.run.function else None
         self._codes: dict[str, Code] = {}
         self._absent: dict[str, tuple[str, ...]] = {}
         self._recipes: dict[tuple[str, str], Recipe] = {}
@@ -59,6 +59,11 @@ class Catalogue:
 
     def recipes(self, version: str) -> list[Recipe]:
         return [self.recipe(version, workload) for workload in self.workloads or [""]]
+
+    @property
+    def switching_is_costly(self) -> bool:
+        """Whether going to another configuration or version restarts a service or overwrites a build."""
+        return self.study.service is not None or self.recipe(None, None).rebuilds_in_place
 
     def narrow(self, codes: Codes, version: str) -> Codes:
         """Configurations as that version runs them: the options that it lacks are inactive."""

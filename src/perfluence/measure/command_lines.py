@@ -31,11 +31,16 @@ def steps(job: Job) -> Iterator[tuple[str, str]]:
             yield name, _line(job, command, {})
 
 
+def shown_places(places: Mapping[str, str], *, relative: bool = True) -> dict[str, str]:
+    """The places as a command line gives them: folders relative to the study's."""
+    shown = dict(places)
+    for place in places.keys() - {PYTHON} if relative else ():
+        path = os.path.relpath(places[place], places[STUDY_DIR])
+        shown[place] = path if path.partition("/")[0] in (".", "..") else f"./{path}"
+    return shown
+
+
 def _line(job: Job, command: Command, env: Mapping[str, str], *, relative: bool = True) -> str:
-    places = dict(job.places)
-    if relative:
-        for place in places.keys() - {PYTHON}:
-            path = os.path.relpath(places[place], job.places[STUDY_DIR])
-            places[place] = path if path.startswith(("./", "../")) or path in (".", "..") else f"./{path}"
+    places = shown_places(job.places, relative=relative)
     variables = [f"{name}={shlex.quote(locate(text, places))}" for name, text in env.items()]
     return " ".join([*variables, *(shlex.quote(locate(argument, places)) for argument in command)])

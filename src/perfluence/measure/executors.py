@@ -36,14 +36,14 @@ class LocalExecutor:
     is_local = True
 
     def __init__(self, study: Study, progress: Progress) -> None:
-        self.machine = machine_kind()
+        self.machine, self._progress = machine_kind(), progress
         self._worker: Worker | None = None
 
     def recover(self) -> Generator[Record, None, None]:
         yield from ()
 
     def execute(self, batch: Batch) -> Generator[Record, None, None]:
-        self._worker = self._worker or Worker()
+        self._worker = self._worker or Worker(self._progress)
         yield from self._worker.execute(batch)
 
     def close(self) -> None:

@@ -10,8 +10,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from perfluence.core.errors import InputError
-from perfluence.core.study import HOME, Command, Version, Workload
-from perfluence.measure.fingerprints import file_digest, sources_digest
+from perfluence.core.study import Command, Version, Workload
 from perfluence.measure.job import (
     BUILD_DIR,
     PYTHON,
@@ -29,34 +28,16 @@ _CALLER = Path(__file__).with_name("call.py")
 
 
 class Function:
-    def __init__(self, target: str | Callable[..., object], study_folder: Path) -> None:
+    def __init__(self, target: str | Callable[..., object]) -> None:
         self.name = target if isinstance(target, str) else ""
+        self.package = self.name.partition(":")[0].partition(".")[0]
         self._pickled = "" if isinstance(target, str) else _pickle(target)
-        self._study_folder = study_folder
-
-    def identity(self, version_folder: Path) -> str:
-        if not self.name:
-            return digest(self._pickled)
-        # A commit's checkout is identified by the commit, and may not have been written yet.
-        checked_out = self._study_folder / HOME in version_folder.parents
-        found = self._find(
-            [*(() if checked_out else (version_folder, version_folder / "src")), self._study_folder]
-        )
-        if found is None or (checked_out and self._study_folder not in found.parents):
-            return self.name
-        return f"{self.name} {sources_digest(found, ()) if found.is_dir() else file_digest(str(found))}"
+        self.identity = self.name or digest(self._pickled)
 
     def can_be_imported(self, folders: list[Path]) -> bool:
-        top = self.name.partition(":")[0].partition(".")[0]
-        return self._find(folders) is not None or top in sys.modules or bool(importlib.util.find_spec(top))
-
-    def _find(self, folders: list[Path]) -> Path | None:
-        """The file or folder of the function's top package, without importing it."""
-        top = self.name.partition(":")[0].partition(".")[0]
         importlib.invalidate_caches()
-        spec = importlib.machinery.PathFinder.find_spec(top, [*map(str, folders), *filter(None, sys.path)])
-        places = [*(spec.submodule_search_locations or ()), spec.origin] if spec else []
-        return Path(places[0]) if places and places[0] else None
+        in_folders = importlib.machinery.PathFinder.find_spec(self.package, list(map(str, folders)))
+        return bool(in_folders or self.package in sys.modules or importlib.util.find_spec(self.package))
 
     def call(self, render: Renderer, version: Version, workload: Workload | None) -> Call:
         values = ((option, render.configuration.get(option.name)) for option in render.space.options)
@@ -74,7 +55,7 @@ class Function:
 
 def _pickle(function: Callable[..., object]) -> str:
     """The function with all that it refers to, since no other process can import a notebook."""
-    import cloudpickle
+    import cloudpickle  # type: ignore[import-untyped, unused-ignore]
 
     module = sys.modules.get(getattr(function, "__module__", None) or "")
     installed = tuple(sysconfig.get_paths()[kind] for kind in ("stdlib", "purelib", "platlib"))

@@ -8,9 +8,9 @@ import functools
 import hashlib
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from perfluence.core.record import Cell, Role
 from perfluence.core.study import Command, MetricSource
@@ -110,11 +110,11 @@ class Batch:
 
 def to_json(value: object) -> str:
     """A `Batch`, `Job` or `Record` on one line."""
-    return json.dumps(_adapter(type(value)).dump_python(value, mode="json"))
+    return json.dumps(_adapter(cast(Hashable, type(value))).dump_python(value, mode="json"))
 
 
 def from_json(kind: type[_T], text: str | bytes) -> _T:
-    value: _T = _adapter(kind).validate_python(json.loads(text))
+    value: _T = _adapter(cast(Hashable, kind)).validate_python(json.loads(text))
     return value
 
 

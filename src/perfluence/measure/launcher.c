@@ -46,6 +46,7 @@
 
 static volatile sig_atomic_t told_to_stop;
 static volatile int start_error;
+static pid_t group;
 static long long trimmed_bytes;
 static sigset_t original_mask, waiting_mask;
 
@@ -89,7 +90,7 @@ static int pause_for(int channel, double seconds) {
 }
 
 /* On Linux orphans become our children, so this reaches those that left the process group too. */
-static int kill_children(void) {
+static int signal_children(int number) {
     int killed = 0;
     DIR *processes = opendir("/proc");
     if (!processes) return 0;
@@ -101,7 +102,7 @@ static int kill_children(void) {
         if (!file) continue;
         char *name_end = fgets(line, sizeof line, file) ? strrchr(line, ')') : NULL;
         if (name_end && sscanf(name_end, ") %*c %d", &parent) == 1 && parent == getpid())
-            killed += kill(pid, SIGKILL) == 0;
+            killed += kill(pid, number) == 0;
         fclose(file);
     }
     closedir(processes);
@@ -114,11 +115,17 @@ static int has_children(void) {
     return ended == 0;
 }
 
-static void end_tree(pid_t group, double grace) {
-    if (grace > 0 && kill(-group, SIGTERM) == 0)
+/* Once the group is empty its number may go to somebody else, so it is forgotten. */
+static int signal_group(int number) {
+    if (group && kill(-group, number) != 0) group = 0;
+    return group != 0;
+}
+
+static void end_tree(double grace) {
+    if (grace > 0 && (signal_group(SIGTERM) || signal_children(SIGTERM)))
         for (double end = now() + grace; has_children() && now() < end;) pause_for(-1, 0.01);
-    kill(-group, SIGKILL);
-    while (has_children() && kill_children()) waitpid(-1, NULL, 0);
+    signal_group(SIGKILL);
+    while (has_children() && signal_children(SIGKILL)) waitpid(-1, NULL, 0);
 }
 
 static int pin(char *cpus) {
@@ -177,7 +184,7 @@ int main(int count, char **arguments) {
     int pinned = pin(arguments[5]) == 0;
 
     double started = now();
-    pid_t child = pinned ? start(arguments + 7, memory) : -1;
+    pid_t child = group = pinned ? start(arguments + 7, memory) : -1;
     if (child < 0) return dprintf(channel, "unstarted %d 0 0 0 0\n", errno) < 0;
     const char *ending = NULL;
     while (!ending) {
@@ -194,14 +201,18 @@ int main(int count, char **arguments) {
     double seconds = now() - started;
 
     int ended = strcmp(ending, "ended") == 0;
-    if (!ended) end_tree(child, strcmp(ending, "stopped") == 0 ? grace : 0);
+    if (!ended) end_tree(strcmp(ending, "stopped") == 0 ? grace : 0);
     double cpu = usage.ru_utime.tv_sec + usage.ru_stime.tv_sec +
                  (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * 1e-6;
     dprintf(channel, "%s %d %.9f %.6f %lld %lld\n", ending, start_error ? start_error : status, seconds, cpu,
             usage.ru_maxrss * BYTES_PER_RSS_UNIT, trimmed_bytes + size_of(1) + size_of(2));
     if (ended) { /* what a setup command left running is needed until the driver lets go */
-        while (!pause_for(channel, 1)) bound_output(kept);
-        end_tree(child, grace);
+        while (!pause_for(channel, SECONDS_BETWEEN_LOOKS)) {
+            has_children();
+            signal_group(0);
+            bound_output(kept);
+        }
+        end_tree(grace);
     }
     return 0;
 }

@@ -34,18 +34,18 @@ class NamedFiles:
         search_path: str | None,
     ) -> None:
         self._renderer, self._places, self._base, self._search_path = renderer, places, base, search_path
-        self._fixed: dict[str, str] = {}
+        self.fixed: dict[str, str] = {}
         self._varying: list[tuple[str, bool, tuple[str, ...], dict[object, dict[str, str]]]] = []
         words = [(word, False) for text in texts for word in self._words(text)]
         for word, is_program in dict.fromkeys([*words, *((program, True) for program in programs)]):
             if options := self._options_in(word):
                 self._varying.append((word, is_program, options, {}))
             else:
-                self._fixed |= self._paths(renderer.text(word), is_program)
+                self.fixed |= self._paths(renderer.text(word), is_program)
 
     def candidates(self, configuration: Mapping[str, Value | None]) -> dict[str, str]:
         """A portable name → the path."""
-        found = dict(self._fixed)
+        found = dict(self.fixed)
         for word, is_program, options, known in self._varying:
             values = tuple(map(configuration.get, options))
             if values not in known:

@@ -6,13 +6,13 @@ import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from perfluence.core.errors import InputError, located, suggest
-from perfluence.core.expression import Value
+from perfluence.core.errors import InputError, listed, located, suggest
+from perfluence.core.expression import Value, names_in
 from perfluence.core.study import Study
 from perfluence.measure import job as places
 from perfluence.measure.catalogue import Catalogue
 from perfluence.measure.recipe import Recipe
-from perfluence.measure.rendering import mentioned
+from perfluence.measure.rendering import ALL_OPTIONS, has_arguments, mentioned
 
 _KEYS = (
     "run.command", "run.setup", "run.verify", "run.teardown",
@@ -46,6 +46,24 @@ def check_cpus(study: Study) -> None:
     if missing := sorted(set(study.run.cpus) - (usable := os.sched_getaffinity(0))):
         remedy = f"Choose from: {', '.join(map(str, sorted(usable)))}."
         raise InputError(f"CPU {missing[0]} cannot be used here", where=where, remedy=remedy)
+
+
+def unused_options(catalogue: Catalogue) -> Iterator[str]:
+    """A note on options that reach no command. Those that only structure a feature tree are fine."""
+    space, used = catalogue.study.space, catalogue.recipe(None, None).placeholders
+    structural = {option.parent for option in space.options} | {
+        name for option in space.options if option.when is not None for name in names_in(option.when)
+    }
+    unused = [
+        option.name
+        for option in space.options
+        if option.name not in used
+        and option.name not in structural
+        and not (option.mandatory or option.parent)
+        and not (ALL_OPTIONS in used and has_arguments(option))
+    ]
+    if unused and not catalogue.function:
+        yield f"No command uses {listed(unused)}. Write {{{unused[0]}}} where its value belongs."
 
 
 def _check_commit_is_used(recipe: Recipe) -> None:
@@ -140,8 +158,7 @@ def _check_function(catalogue: Catalogue, folder: Path, is_commit: bool) -> None
     function, study = catalogue.function, catalogue.study
     if function is None or not function.name or is_commit or study.build or "PYTHONPATH" in study.run.env:
         return
-    top = function.name.partition(":")[0].partition(".")[0]
     if not function.can_be_imported([folder, folder / "src", study.folder]):
-        near = suggest(top, [file.stem for file in folder.glob("*.py")])
+        near = suggest(function.package, [file.stem for file in folder.glob("*.py")])
         remedy = near if near.endswith("?") else "Put it beside the study file, or install it."
-        raise InputError(f"there is no module '{top}'", where="run.function", remedy=remedy)
+        raise InputError(f"there is no module '{function.package}'", where="run.function", remedy=remedy)

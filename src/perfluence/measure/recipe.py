@@ -6,6 +6,7 @@ import uuid
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 
 from perfluence.core.errors import InputError
@@ -17,7 +18,8 @@ from perfluence.measure.fingerprints import file_digest
 from perfluence.measure.functions import Function
 from perfluence.measure.job import BuildStep, Job, ServiceStep, digest, mark
 from perfluence.measure.named_files import NamedFiles
-from perfluence.measure.rendering import Renderer, has_arguments, mentioned
+from perfluence.measure.python_imports import local_modules
+from perfluence.measure.rendering import ALL_OPTIONS, Renderer, has_arguments, mentioned
 from perfluence.measure.versions import Code
 
 
@@ -70,7 +72,8 @@ class Recipe:
             "metrics": sorted(
                 (s.metric.name, s.regex, s.json, s.size, s.file, s.reduce) for s in study.sources
             ),
-            "function": self._function and self._function.identity(self.code.folder),
+            "function": self._function and self._function.identity,
+            "modules": self._python_modules(),
             "workload": self._function and self.workload and dict(self.workload.keys),
             "inputs": [(pattern, self._matching(pattern)) for pattern in run.inputs],
             "stdin": run.stdin,
@@ -103,6 +106,12 @@ class Recipe:
     @property
     def builds_in_place(self) -> bool:
         return self.study.build is not None and places.BUILD_DIR not in _placeholders(self._build_texts)
+
+    @property
+    def rebuilds_in_place(self) -> bool:
+        varying = {ALL_OPTIONS, *self.study.space.names}
+        names = _placeholders(self._build_texts)
+        return self.builds_in_place and any(name in varying or name.startswith("version") for name in names)
 
     def renderer(self, configuration: Mapping[str, Value | None]) -> Renderer:
         return replace(self._renderer, configuration=configuration)
@@ -137,7 +146,7 @@ class Recipe:
             places=self.places | built,
             files=self.files(configuration),
             command=render.command(run.command),
-            call=self._function and self._function.call(render, self.code.version, self.workload),
+            call=self._function.call(render, self.code.version, self.workload) if self._function else None,
             env=render.env(run.env),
             stdin=run.stdin and render.text(run.stdin),
             templates=self._rendered(run.templates, render),
@@ -201,6 +210,18 @@ class Recipe:
             cause = f"the template cannot be read: {error.strerror}"
             raise InputError(cause, where=source, remedy="Paths are relative to the study file.") from None
 
+    def _python_modules(self) -> list[tuple[str, str | None]]:
+        """What the function, `python -m NAME` or a script of the command imports from nearby."""
+        run, service = self.study.run, self.study.service
+        pairs = pairwise((*run.command, *(service.command if service else ())))
+        names = [name.partition(".")[0] for flag, name in pairs if flag == "-m"]
+        scripts = [Path(path) for path in self._run_files.fixed.values() if path.endswith(".py")]
+        own = () if self.code.commit else (self.code.folder, self.code.folder / "src")
+        folders = [*(script.parent for script in scripts), *own, self.study.folder]
+        if self._function and self._function.name:
+            names.append(self._function.package)
+        return local_modules(names, scripts, list(dict.fromkeys(folders)))
+
     def _matching(self, pattern: str) -> list[tuple[str, str | None]]:
         """The files of one entry of `inputs`: a file, a folder or a pattern."""
         whole = self._path(pattern)
@@ -232,7 +253,10 @@ class Recipe:
     @cached_property
     def _run_files(self) -> NamedFiles:
         service = self.study.service
-        programs = [*(self.study.run.command[:1] or [mark(places.PYTHON)]), *(service.command[:1] if service else ())]
+        programs = [
+            *(self.study.run.command[:1] or [mark(places.PYTHON)]),
+            *(service.command[:1] if service else ()),
+        ]
         return self._named(places.STUDY_DIR, self._run_texts, programs, self.study.run.env)
 
     @cached_property

@@ -43,6 +43,8 @@ class Setting:
             return Process(argv, self.places[self.folder], env, limits, **streams)
         except (FileNotFoundError, IsADirectoryError) as error:
             raise StageError(stage, f"{error.filename} cannot be opened: {error.strerror}") from None
+        except ValueError as error:
+            raise StageError(stage, f"the command cannot be started: {error}") from None
 
     def run(self, stage: str, command: Command, timeout: float | None) -> Outcome:
         with self.start(stage, command, Limits(timeout)) as process:

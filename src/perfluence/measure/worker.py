@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
+from perfluence.core.progress import SILENT, Progress
 from perfluence.core.record import CUTOFF, Cell, Record, Role
 from perfluence.core.run import Status
 from perfluence.measure import fingerprints, functions
@@ -44,12 +45,12 @@ class _Attempt:
 class Worker:
     """Keeps a service up between jobs that share it, until it is closed."""
 
-    def __init__(self) -> None:
+    def __init__(self, progress: Progress = SILENT) -> None:
         self._resources = ExitStack()
         self._scratch = self._resources.enter_context(scratch_folder())
         self._resources.callback(self._stop_server)
         self._inherited = clean_environment()
-        self._builder = Builder(self._inherited)
+        self._builder = Builder(self._inherited, progress)
         self._server: Server | None = None
         self._machine, self._node, self._meter = describe_machine(), node_name(), LoadMeter()
 
@@ -191,7 +192,8 @@ def _with_files(
     record: Record, attempt: _Attempt, before: Mapping[str, fingerprints.Signature | None]
 ) -> Record:
     job = attempt.job
-    inputs, changed, created = {}, [], list(attempt.products)
+    changed: list[str] = []
+    inputs, created = {}, list(attempt.products)
     for name, after in fingerprints.signatures(job.files).items():
         if name in created or after is before[name] is None:
             continue

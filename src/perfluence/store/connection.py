@@ -34,6 +34,7 @@ def make_home(folder: Path) -> None:
     """The folder for stores, builds and checkouts, hidden from git."""
     with explained(folder):
         folder.mkdir(parents=True, exist_ok=True)
+        (folder / "lock").touch()
         if not (folder / ".gitignore").exists():
             (folder / ".gitignore").write_text("*\n")
 

@@ -62,7 +62,7 @@ class Store:
     def retire(self, ids: Iterable[int]) -> None:
         """Keep these runs in the file, but out of every answer."""
         with explained(self.path), self._connection:
-            self._connection.executemany("UPDATE runs SET retired = 1 WHERE id = ?", ((i,) for i in ids))
+            self._connection.executemany("UPDATE runs SET retired = 1 WHERE id = ?", ((int(i),) for i in ids))
 
     def records(self) -> Iterator[Record]:
         """Every run, in the order stored."""
@@ -105,7 +105,8 @@ class Store:
             f"SELECT {', '.join(_NUMBERS)}, metrics FROM runs WHERE NOT retired AND role = ? AND stage != ? "
             f"AND purpose IN ({', '.join('?' * len(purposes))}) ORDER BY id"
         )
-        blocks, metrics, count = [np.empty((len(_NUMBERS), 0))], {}, 0
+        blocks, count = [np.empty((len(_NUMBERS), 0))], 0
+        metrics: dict[str, list[tuple[int, Floats]]] = {}
         with explained(self.path):
             cursor = self._connection.execute(query, (role, CUTOFF, *purposes))
             while rows := cursor.fetchmany(_ROWS_AT_ONCE):

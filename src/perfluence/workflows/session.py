@@ -41,8 +41,12 @@ class Session:
         with closing(self._execute(trials, give_up=True)) as runs:
             yield from (run for _, run in runs)
 
-    def stored(self, trials: Sequence[Trial]) -> list[list[Run]]:
-        """Each trial's earlier measurements with the same identity, by `run` or for this purpose."""
+    def stored(self, trials: Sequence[Trial], *, own: bool = False) -> list[list[Run]]:
+        """Each trial's earlier measurements with the same identity, oldest first.
+
+        They are those made for this purpose and, unless `own`, those made by `run`.
+        """
+        purposes = (self._purpose,) if own else self._purposes
         outputs, timeout = self.store.outputs(), self.study.run.timeout
         digests: dict[str, str | None] = {}
         found = []
@@ -53,7 +57,7 @@ class Session:
                 record.as_run(trial)
                 for record in self.store.records_of(recipe.cell(configuration, self.executor.machine))
                 if record.role is Role.MEASUREMENT
-                and record.purpose in self._purposes
+                and record.purpose in purposes
                 and _still_stands(record, timeout)
                 and same_inputs(record.inputs, inputs, outputs)
             ])  # fmt: skip
@@ -119,7 +123,7 @@ def open_session(
     with ExitStack() as stack:
         chosen = make_executor(executor, study, progress)
         # `check` and `bisect` may never touch the study's own versions; `add_version` checks theirs.
-        catalogue = checked_catalogue(study, chosen, versions=purpose not in ("check", "bisect"))
+        catalogue = checked_catalogue(study, chosen, versions=not purpose.startswith(("check", "bisect")))
         make_home(study.home)
         waiting = "another perfluence is measuring in this folder; waiting for it to end"
         stack.enter_context(locked(study.home / "lock", lambda: progress.note(waiting)))

@@ -8,19 +8,24 @@ from functools import cache
 import numpy as np
 
 from perfluence.core.dataset import Dataset
+from perfluence.core.details import Details
 from perfluence.core.errors import InputError
 from perfluence.core.expression import Value
 from perfluence.core.metric import Metric
 from perfluence.core.record import MAIN_PURPOSE, Role
-from perfluence.core.run import Status
+from perfluence.core.run import Status, Trial
 from perfluence.core.space import Space
 from perfluence.core.study import Study
-from perfluence.core.types import INACTIVE, Bools, Codes, Ints
+from perfluence.core.types import INACTIVE, Bools, Codes, Floats, Ints
 from perfluence.formats.files import PathLike
+from perfluence.measure import health
 from perfluence.measure.catalogue import Catalogue
 from perfluence.measure.named_files import present_digests
 from perfluence.reporting.words import counted
 from perfluence.store import Columns, Store, open_store
+
+_FAILURES_KEPT = 200
+_DRIFT_RUNS_KEPT = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +69,65 @@ def stored_runs(study: Study | PathLike, purpose: str = MAIN_PURPOSE) -> Dataset
             cause, where=study.name, remedy=f"Measure it with `perfluence {purpose} {study.name}`."
         )
     return data
+
+
+def study_details(study: Study | PathLike) -> Details:
+    study = as_study(study)
+    with open_store(study.store_path) as store:
+        return details_of(study, store, current_runs(Catalogue(study), store, (MAIN_PURPOSE,)))
+
+
+def details_of(study: Study, store: Store, current: CurrentRuns) -> Details:
+    runs, data, nodes = current.columns, current.data, store.nodes()
+    if not len(data):
+        return Details()
+    machines = tuple({"name": nodes[node][0], **nodes[node][1]} for node in np.unique(runs.node).tolist())
+    rows = np.flatnonzero(runs.status != Status.OK)[:_FAILURES_KEPT]
+    failures = tuple(
+        record.as_run(
+            Trial(
+                configuration, record.cell.version if study.versions else None, record.cell.workload or None
+            )
+        )
+        for record, configuration in zip(
+            store.records_with(runs.id[rows].tolist()), study.space.decode(data.codes[rows]), strict=True
+        )
+    )
+    values = data.values[study.metric]
+    by_clock = study.metric in ("time", "cpu") and all(s.metric.name != study.metric for s in study.sources)
+    warnings = (
+        health.busy_machine(runs.load, int(machines[0].get("cpus", 1))),
+        health.drift(_reference_series(current, study.metric), study.metric),
+        health.outliers(values, runs.cell, study.metric),
+        health.short_runs(data.values["time"], is_function=bool(study.run.function)) if by_clock else None,
+        health.much_output(runs.output_bytes) if by_clock else None,
+        health.memory_floor(machines),
+    )
+    ended = float((runs.started + runs.seconds).max())
+    return Details(
+        machines,
+        failures,
+        tuple(filter(None, warnings)),
+        float(runs.started.min()),
+        ended,
+        float(runs.seconds.sum()),
+    )
+
+
+def _reference_series(current: CurrentRuns, metric: str) -> Floats:
+    """The runs, in order, of the cell and node that had the last drift check."""
+    checks = current.drift_checks
+    if metric not in checks.metrics:
+        return np.empty(0)
+    parts = [
+        runs.take((runs.cell == checks.cell[-1]) & (runs.node == checks.node[-1]))
+        for runs in (current.columns, checks)
+    ]
+    started = np.concatenate([part.started for part in parts])
+    values = np.concatenate([part.metrics.get(metric, part.started * np.nan) for part in parts])[
+        np.argsort(started)
+    ]
+    return np.asarray(values[np.isfinite(values)][-_DRIFT_RUNS_KEPT:])
 
 
 def same_inputs(then: Mapping[str, str], now: Mapping[str, str], outputs: Collection[str]) -> bool:
@@ -125,7 +189,8 @@ def _read_cells(catalogue: Catalogue, store: Store) -> _Cells:
     texts = {text: at for at, text in enumerate(dict.fromkeys(row[2] for row in rows))}
     configurations = json.loads(f"[{','.join(texts)}]")
     machines = {name: at for at, name in enumerate(dict.fromkeys(row[5] for row in rows))}
-    parse, digests = cache(json.loads), {}
+    parse = cache(json.loads)
+    digests: dict[str, str | None] = {}
 
     table = np.zeros((rows[-1][0] + 1 if rows else 0, 6), np.int64)
     for cell, identity, text, version, workload, machine, inputs in rows:
@@ -135,9 +200,9 @@ def _read_cells(catalogue: Catalogue, store: Store) -> _Cells:
                 parse(inputs), present_digests(recipe.files(configurations[at]), digests), outputs
             )
             table[cell] = at, versions[version], workloads[workload], machines[machine], True, fresh
-    at, version_of, workload_of, machine_of, listed, is_fresh = table.T
+    configuration_of, version_of, workload_of, machine_of, listed, is_fresh = table.T
     distinct, known = _encode(study.space, configurations)
-    codes, in_study = distinct[at], listed.astype(bool) & known[at]
+    codes, in_study = distinct[configuration_of], listed.astype(bool) & known[configuration_of]
     for name, position in versions.items():
         if (own := in_study & (version_of == position)).any():
             in_study[own] = _allowed(catalogue, name, codes[own])
@@ -156,7 +221,7 @@ def _encode(space: Space, configurations: Sequence[Mapping[str, Value]]) -> tupl
 def _allowed(catalogue: Catalogue, version: str, codes: Codes) -> Bools:
     """Which configurations the version can still have."""
     space, absent = catalogue.study.space, catalogue.absent_options(version)
-    allowed = (catalogue.narrow(codes, version) == codes).all(axis=1)
+    allowed: Bools = (catalogue.narrow(codes, version) == codes).all(axis=1)
     excused = {f"{name} needs a value" for name in absent}
     for rule, broken in space.violations(codes):
         if rule not in excused:

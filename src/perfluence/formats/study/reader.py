@@ -8,6 +8,7 @@ from typing import Any
 
 from perfluence.core import study as values
 from perfluence.core.errors import InputError, located, suggest
+from perfluence.core.metric import Metric
 from perfluence.core.space import Space
 from perfluence.core.study import Study
 from perfluence.formats.files import PathLike, read_text
@@ -31,7 +32,7 @@ def read_study(path: PathLike) -> Study:
             path=path,
             text=document.text,
             metric=table.metric,
-            sources=tuple(_metric(document, name, entry) for name, entry in table.metrics.items()),
+            sources=tuple(_metric(document, name, entry, table.run) for name, entry in table.metrics.items()),
             versions=tuple(_version(document, name, keys, path) for name, keys in table.versions.items()),
             workloads=tuple(values.Workload(name, keys) for name, keys in table.workloads.items()),
             build=None if table.build is None else values.Build(**_given(table.build)),
@@ -106,7 +107,11 @@ def _run(document: Document, table: schema.RunTable | None) -> values.RunSetting
     )
 
 
-def _metric(document: Document, name: str, table: schema.MetricTable) -> values.MetricSource:
+def _metric(
+    document: Document, name: str, table: schema.MetricTable, run: schema.RunTable | None
+) -> values.MetricSource:
+    if run and run.function and table.model_fields_set <= {"unit", "better"}:  # the function returns it
+        return values.MetricSource(Metric(name, table.unit or "", table.better == "higher"))
     with document.at("metrics", name):
         return read_metric(name, table)
 

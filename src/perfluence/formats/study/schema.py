@@ -101,6 +101,8 @@ class RunTable(Table):
     timeout: Seconds | None = None
     cpus: Annotated[list[Natural], BeforeValidator(_listed)] | None = None
     memory_limit: Annotated[int, _quantity(parse_size)] | None = None
+    inputs: Texts | None = None
+    discard_output: bool | None = None
     timeout_penalty: Annotated[float, Field(ge=1)] | None = None
 
 

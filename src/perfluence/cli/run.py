@@ -1,0 +1,76 @@
+"""`perfluence run`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from perfluence.cli._progress import show_progress
+from perfluence.cli._support import ExitCode, JsonFlag, emit, say
+
+
+def command(
+    study: Annotated[Path, typer.Argument(metavar="STUDY", help="The study file.")],
+    n: Annotated[
+        int | None,
+        typer.Option("-n", min=1, metavar="N", help="How many configurations, in place of the study's."),
+    ] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option("-o", "--output", metavar="FILE", help="The report; by default in .perfluence/."),
+    ] = None,
+    executor: Annotated[
+        str, typer.Option(metavar="NAME", help="Where to measure: local or slurm.")
+    ] = "local",
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Print the plan and some commands; run nothing.")
+    ] = False,
+    fresh: Annotated[
+        bool, typer.Option("--fresh", help="Set the stored runs aside and measure again.")
+    ] = False,
+    retry_failed: Annotated[
+        bool, typer.Option("--retry-failed", help="Measure again what failed or timed out.")
+    ] = False,
+    keep_going: Annotated[
+        bool, typer.Option("--keep-going", help="Go on even if the first runs all fail.")
+    ] = False,
+    seed: Annotated[
+        int | None,
+        typer.Option("--seed", min=0, metavar="K", help="For sample and order, in place of the study's."),
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Sample, measure, learn, compare versions, and write a report.
+
+    Each run is stored as it ends, so the same command goes on after an interruption and measures only what
+    is new. Exits with 3 if runs failed or timed out.
+
+    \b
+    Example:
+      perfluence run study.toml
+    """
+    from perfluence.workflows import run as workflow
+
+    if dry_run:
+        plan = workflow.dry_run(study, n=n, seed=seed, executor=executor)
+        emit(as_json, plan.to_json(), plan.lines(), plan.notes)
+        return
+    try:
+        with show_progress() as progress:
+            result = workflow.run(
+                study,
+                n=n,
+                seed=seed,
+                output=output,
+                executor=executor,
+                fresh=fresh,
+                retry_failed=retry_failed,
+                keep_going=keep_going,
+                progress=progress,
+            )
+    except KeyboardInterrupt:
+        say("Interrupted. The finished runs are stored, and `perfluence run` goes on from there.")
+        raise typer.Exit(ExitCode.INTERRUPTED) from None
+    emit(as_json, result.to_json(), () if as_json else result.lines(), result.notes)
+    if not result.complete:
+        raise typer.Exit(ExitCode.NO_FULL_ANSWER)

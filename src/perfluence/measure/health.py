@@ -1,0 +1,115 @@
+"""Signs in the runs that the measurements should be doubted."""
+
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+
+from perfluence.core.details import Caution
+from perfluence.core.types import Floats, Ints
+from perfluence.measure.machine import MEMORY_FLOOR
+
+# Below this, starting a process is a large part of a run; hyperfine warns from the same length.
+_SHORT_COMMAND = 0.005
+# A call is timed in its process, where the limit is cold caches and the clock's own cost.
+_SHORT_CALL = 0.0001
+_BUSY_CPUS, _BUSY_SHARE = 0.5, 0.1
+# Normal noise never gets this far, and a smaller distance than 25 % is not worth a warning.
+_OUTLIER_DEVIATIONS = 6.0
+_OUTLIER_AT_LEAST = 0.25
+_DEVIATIONS_PER_MAD = 1.4826
+_DRIFT_AT_LEAST, _DRIFT_LEVEL, _DRIFT_FEWEST_RUNS = 0.05, 0.01, 4
+_MUCH_OUTPUT = 10e6
+
+
+def busy_machine(load: Floats, cpus: int) -> Caution | None:
+    known = load[np.isfinite(load)]
+    busy = known > max(_BUSY_CPUS, _BUSY_SHARE * cpus)
+    if not busy.any() or busy.mean() < _BUSY_SHARE:
+        return None
+    return Caution(
+        "busy",
+        f"The machine was busy during {100 * busy.mean():.0f} % of the runs: other programs used "
+        f"{known[busy].mean():.1f} of its {cpus} CPUs. Stop them, and measure again with --fresh.",
+    )
+
+
+def drift(values: Floats, metric: str) -> Caution | None:
+    """`values` are the reference configuration's, in the order measured."""
+    if len(values) < _DRIFT_FEWEST_RUNS or not (values > 0).all():
+        return None
+    from scipy.special import stdtr
+
+    logs, position = np.log(values), np.arange(len(values), dtype=float)
+    # A steady slope, or a step with at least two runs on each side.
+    shapes = [position / position[-1], *(1.0 * (position >= at) for at in range(2, len(values) - 1))]
+    centred = np.array([shape - shape.mean() for shape in shapes])
+    spread = (centred**2).sum(axis=1)
+    sizes = centred @ logs / spread
+    unexplained = np.maximum(((logs - logs.mean()) ** 2).sum() - sizes**2 * spread, 1e-18)
+    best, freedom = int(np.argmin(unexplained)), len(values) - 2
+    score = abs(sizes[best]) / np.sqrt(unexplained[best] / freedom / spread[best])
+    change = float(np.expm1(sizes[best]))
+    if abs(change) < _DRIFT_AT_LEAST or 2 * stdtr(freedom, -score) * len(shapes) > _DRIFT_LEVEL:
+        return None
+    return Caution(
+        "drift",
+        f"Drift: the {metric} of the reference configuration changed by {100 * change:+.0f} % during the study "
+        f"({len(values)} runs of it). The shuffled order spreads that over all configurations as noise. Look "
+        "for heat, other programs or state that runs leave behind.",
+    )
+
+
+def outliers(values: Floats, cell: Ints, metric: str) -> Caution | None:
+    """Runs far from the median of their own cell, by the spread that cells usually have."""
+    usable = values > 0
+    logs, cell = np.log(values[usable]), cell[usable]
+    order = np.lexsort((logs, cell))
+    logs, (_, starts, counts) = logs[order], np.unique(cell[order], return_index=True, return_counts=True)
+    medians = (logs[starts + (counts - 1) // 2] + logs[starts + counts // 2]) / 2
+    judged, distance = np.repeat(counts >= 3, counts), np.abs(logs - np.repeat(medians, counts))
+    is_median = np.zeros(len(logs), bool)
+    is_median[(starts + counts // 2)[counts % 2 == 1]] = True
+    if not judged.any():
+        return None
+    deviation = _DEVIATIONS_PER_MAD * np.median(distance[judged & ~is_median])
+    far = judged & (distance > max(_OUTLIER_DEVIATIONS * deviation, np.log1p(_OUTLIER_AT_LEAST)))
+    if not far.any():
+        return None
+    return Caution(
+        "outliers",
+        f"Outliers: in {far.sum():,} of {judged.sum():,} runs {metric} was far from that of their repeats, by up "
+        f"to a factor of {np.exp(distance[far].max()):.1f}. They are kept. A quieter machine or more warm-ups "
+        "may remove them.",
+    )
+
+
+def short_runs(times: Floats, *, is_function: bool) -> Caution | None:
+    least, known = _SHORT_CALL if is_function else _SHORT_COMMAND, times[np.isfinite(times)]
+    if not len(known) or (share := (known < least).mean()) < _BUSY_SHARE:
+        return None
+    return Caution(
+        "short",
+        f"{100 * share:.0f} % of the runs took under {1000 * least:g} ms, too short for the clock to show "
+        "much but the cost of starting. Give the program more work.",
+    )
+
+
+def much_output(sizes: Floats) -> Caution | None:
+    if not (sizes > _MUCH_OUTPUT).any():
+        return None
+    return Caution(
+        "output",
+        f"Runs wrote up to {sizes.max() / 1e6:,.0f} MB of output, and their time includes saving it. To send "
+        "stdout to the null device instead, set discard_output = true under [run].",
+    )
+
+
+def memory_floor(machines: Iterable[Mapping[str, str]]) -> Caution | None:
+    floor = next((machine[MEMORY_FLOOR] for machine in machines if MEMORY_FLOOR in machine), None)
+    if floor is None:
+        return None
+    return Caution(
+        "memory-floor",
+        f"Without a C compiler, peak memory below about {floor} cannot be measured, and reads as that. "
+        "Install one (cc, gcc or clang) to remove this floor.",
+    )

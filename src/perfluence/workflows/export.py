@@ -1,0 +1,46 @@
+"""A study's stored runs as a CSV file."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from perfluence.core.dataset import Dataset
+from perfluence.core.errors import InputError, suggest
+from perfluence.core.record import MAIN_PURPOSE, PURPOSES
+from perfluence.core.study import Study
+from perfluence.core.types import Json
+from perfluence.formats.csv_writer import write_dataset
+from perfluence.formats.files import PathLike
+from perfluence.workflows.frames import to_pandas
+from perfluence.workflows.stored import as_study, stored_runs
+
+if TYPE_CHECKING:
+    import pandas
+
+
+@dataclass(frozen=True, eq=False)
+class Export:
+    data: Dataset
+    output: Path
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return self.data.notes
+
+    def to_json(self) -> Json:
+        return {"output": str(self.output), "rows": len(self.data), "notes": list(self.notes)}
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        return to_pandas(self.data)
+
+
+def export(study: Study | PathLike, output: PathLike, *, purpose: str = MAIN_PURPOSE) -> Export:
+    """Write a row for each current run that the command `purpose` made, but for warm-ups and drift checks."""
+    study = as_study(study)
+    if purpose not in PURPOSES:
+        raise InputError(f"no runs are made for '{purpose}'", remedy=suggest(purpose, PURPOSES))
+    if Path(output).resolve() in (study.store_path, study.path and study.path.resolve()):
+        raise InputError("this would overwrite the study", where=str(output), remedy="Name a .csv file.")
+    data = stored_runs(study, purpose)
+    write_dataset(output, data)
+    return Export(data, Path(output))

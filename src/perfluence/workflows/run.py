@@ -1,0 +1,188 @@
+"""The main job: sample, measure, learn, compare, report."""
+
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from perfluence import sampling, solve
+from perfluence.core.dataset import distinct_rows
+from perfluence.core.errors import InputError, located
+from perfluence.core.progress import SILENT, Progress
+from perfluence.core.record import MAIN_PURPOSE
+from perfluence.core.run import Status
+from perfluence.core.study import Study
+from perfluence.formats.files import PathLike
+from perfluence.measure.catalogue import Catalogue
+from perfluence.measure.command_lines import steps
+from perfluence.measure.executors import make_executor
+from perfluence.measure.preflight import unused_options
+from perfluence.search.plan import Plan, Tally, make_plan
+from perfluence.search.plan_loop import follow, trials_of
+from perfluence.search.plan_order import Step
+from perfluence.store import open_store
+from perfluence.workflows.function_study import function_study
+from perfluence.workflows.run_results import DryRun, RunCounts, RunResult
+from perfluence.workflows.session import Session, checked_catalogue, open_session
+from perfluence.workflows.stored import CurrentRuns, as_study, current_runs, details_of
+
+_COMMANDS_SHOWN = 5
+
+
+def run(
+    target: Study | PathLike | Callable[..., object],
+    *,
+    options: Mapping[str, Any] | None = None,
+    constraints: Sequence[str] = (),
+    metric: str | None = None,
+    higher_is_better: bool = False,
+    folder: PathLike | None = None,
+    n: int | None = None,
+    seed: int | None = None,
+    repeat: int | None = None,
+    max_repeat: int | None = None,
+    warmup: int | None = None,
+    timeout: float | str | None = None,
+    output: PathLike | None = None,
+    executor: str = "local",
+    fresh: bool = False,
+    retry_failed: bool = False,
+    keep_going: bool = False,
+    progress: Progress = SILENT,
+) -> RunResult:
+    """Measure what the study still lacks, and analyse all its runs.
+
+    `target` is a study file, or a function that takes `options` as keywords and may return a dict of
+    metrics. A function's runs are kept, and its report is written, only if `folder` or `output` says where.
+    `n`, `seed`, `repeat`, `max_repeat`, `warmup` and `timeout` replace the study's own.
+    """
+    with ExitStack() as stack:
+        if callable(target):
+            home = folder or stack.enter_context(tempfile.TemporaryDirectory())
+            study = function_study(target, options, constraints, metric, higher_is_better, Path(home))
+        elif options is not None or constraints or metric or higher_is_better or folder:
+            cause = "options, constraints, metric, higher_is_better and folder describe a function"
+            raise InputError(cause, remedy="For a study file, write them in the file.")
+        else:
+            study = as_study(target)
+        study = _adjusted(
+            study, n, seed, repeat=repeat, max_repeat=max_repeat, warmup=warmup, timeout=timeout
+        )
+        with located(study.name):
+            solve.require_nonempty(study.space)
+        with open_session(study, executor=executor, progress=progress) as session:
+            plan, notes = _plan(session.catalogue)
+            current = _set_aside(session, fresh=fresh, failures=retry_failed)
+            tally = Tally(plan, current.data, current.columns.seconds)
+            rng = np.random.default_rng(study.sample.seed)
+            measured = follow(plan, tally, session.stream, rng, keep_going=keep_going, progress=progress)
+            current = session.current() if measured.statuses else current
+            details = details_of(study, session.store, current)
+    counts = RunCounts(reused=int(tally.reused.sum()), **{s.label: measured.statuses[s] for s in Status})
+    result = RunResult(
+        study,
+        current.data,
+        details,
+        counts,
+        len(plan.sample),
+        not tally.failed.any(),
+        measured.stopped_early,
+        notes,
+    )
+    if output is None and (folder or not callable(target)):
+        output = study.store_path.with_name(f"{study.store_path.stem}-report.html")
+    return _analysed(result, output)
+
+
+def dry_run(
+    study: Study | PathLike, *, n: int | None = None, seed: int | None = None, executor: str = "local"
+) -> DryRun:
+    """What `run` would measure. Nothing is built, run or stored."""
+    study = _adjusted(as_study(study), n, seed)
+    chosen = make_executor(executor, study, SILENT)
+    catalogue = checked_catalogue(study, chosen)
+    plan, notes = _plan(catalogue)
+    with open_store(study.store_path) as store:
+        current = current_runs(catalogue, store, (MAIN_PURPOSE,), chosen.machine)
+    tally = Tally(plan, current.data, current.columns.seconds)
+    others = np.random.default_rng(study.sample.seed).permutation(
+        np.delete(np.arange(len(plan)), plan.reference)
+    )
+    cells = np.array([plan.reference, *others[: _COMMANDS_SHOWN - 1]])
+    commands = []
+    for trial in trials_of(plan, cells, np.full(len(cells), Step.MEASUREMENT)):
+        recipe, configuration = catalogue.resolve(trial)
+        commands.append((trial, dict(steps(recipe.job(configuration, chosen.machine)))))
+    missing = tally.missing()
+    return DryRun(
+        study=study,
+        configurations=len(plan.sample),
+        runs=int(missing.sum()),
+        warmups=study.run.warmup * int(np.count_nonzero(missing)),
+        reused=int(tally.reused.sum()),
+        seconds_per_run=float(current.columns.seconds.mean()) if len(current.data) else None,
+        commands=tuple(commands),
+        notes=(*notes, *current.data.notes),
+    )
+
+
+def _adjusted(study: Study, n: int | None, seed: int | None, **settings: object) -> Study:
+    from perfluence.formats.study.document import Document
+    from perfluence.formats.study.schema import RunTable, SampleTable, validate
+
+    def checked(table: type[RunTable | SampleTable], values: Mapping[str, object]) -> dict[str, Any]:
+        given = {key: value for key, value in values.items() if value is not None}
+        return validate(table, given, Document({})).model_dump(exclude_unset=True) if given else {}
+
+    run = replace(study.run, **checked(RunTable, settings))
+    if run.max_repeat is not None and run.max_repeat < run.repeat and settings.get("repeat") is None:
+        run = replace(run, repeat=run.max_repeat)
+    return replace(
+        study, run=run, sample=replace(study.sample, **checked(SampleTable, {"n": n, "seed": seed}))
+    )
+
+
+def _plan(catalogue: Catalogue) -> tuple[Plan, tuple[str, ...]]:
+    study = catalogue.study
+    space, settings = study.space, study.sample
+    with located(study.name):
+        solve.require_nonempty(space)
+        default = solve.default_configuration(space)
+        sample = sampling.draw(
+            space,
+            settings.strategy,
+            n=settings.n,
+            seed=settings.seed,
+            t=settings.t,
+            numeric=settings.numeric,
+            given=default,
+        )
+    codes = np.vstack([default, sample.codes])
+    codes = codes[distinct_rows(codes)[0]]
+    plan = make_plan(study, codes, catalogue.narrow, grouped=catalogue.switching_is_costly)
+    return plan, (*space.notes, *sample.notes, *unused_options(catalogue))
+
+
+def _set_aside(session: Session, *, fresh: bool, failures: bool) -> CurrentRuns:
+    """The stored runs that count, after retiring those that the user wants measured again."""
+    current = session.current()
+    if not (fresh or failures):
+        return current
+    runs = current.columns
+    session.store.retire([*runs.id, *current.drift_checks.id] if fresh else runs.id[runs.status != Status.OK])
+    return session.current()
+
+
+def _analysed(result: RunResult, output: PathLike | None) -> RunResult:
+    from perfluence.workflows.report import analyse, write_report
+
+    if not (result.data.status == Status.OK).any():
+        return result
+    analysis = analyse(result.data, study=result.study, details=result.details, seed=result.study.sample.seed)
+    if output is not None:
+        write_report(analysis, output)
+    return replace(result, analysis=analysis, report=None if output is None else Path(output).absolute())
