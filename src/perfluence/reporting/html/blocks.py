@@ -66,10 +66,11 @@ class Table:
     title: str
     columns: Sequence[Column]
     folded: bool = False
+    most: int | None = None  # rows to show, if fewer than the columns hold
 
     @property
     def shown(self) -> int:
-        return len(self.columns[0].cells)
+        return len(self.columns[0].cells[: self.most])
 
     @property
     def saved(self) -> list[tuple[str, Sequence[object]]]:

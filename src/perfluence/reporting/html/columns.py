@@ -22,7 +22,9 @@ def texts(title: str, values: Iterable[str]) -> Column:
 
 def counts(title: str, values: Iterable[int]) -> Column:
     numbers = [int(value) for value in values]
-    return Column(title, [f"{n:,}" for n in numbers[:MOST_ROWS_SHOWN]], {title.lower(): numbers}, numeric=True)
+    return Column(
+        title, [f"{n:,}" for n in numbers[:MOST_ROWS_SHOWN]], {title.lower(): numbers}, numeric=True
+    )
 
 
 def plain_numbers(title: str, values: Numbers) -> Column:

@@ -25,7 +25,13 @@ def dendrogram(linkage: Floats, names: Sequence[str], clusters: Sequence[Collect
         y += [left_y, left_y, right_y, right_y, None]
         nodes.append((distance, (left_y + right_y) / 2, cluster))
     traces = [
-        {"x": x, "y": y, "mode": "lines", "hoverinfo": "skip", "line": {"color": _colour(cluster), "width": 1.5}}
+        {
+            "x": x,
+            "y": y,
+            "mode": "lines",
+            "hoverinfo": "skip",
+            "line": {"color": _colour(cluster), "width": 1.5},
+        }
         for cluster, (x, y) in lines.items()
     ]
     leaves = {

@@ -53,7 +53,12 @@ def change_heatmap(
         plot = style.row_figure([trace], rows, 24, xaxis=xaxis)
         plot["layout"]["height"] += 80  # the colour bar, and slanted version names
         return plot
-    yaxis = {**style.row_axis(rows), "tickvals": [], "ticktext": [], "title": {"text": style.label(row_title)}}
+    yaxis = {
+        **style.row_axis(rows),
+        "tickvals": [],
+        "ticktext": [],
+        "title": {"text": style.label(row_title)},
+    }
     return style.figure([trace], min(_TALLEST_UNLABELLED, 200 + 8 * len(rows)), xaxis=xaxis, yaxis=yaxis)
 
 

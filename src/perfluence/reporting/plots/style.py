@@ -2,6 +2,7 @@
 
 import html
 import math
+import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -18,6 +19,7 @@ MOST_POINTS = 1500
 # Values that span more than this factor are easier to read on a log axis.
 _LOG_AXIS_FROM = 20
 _FRAME_PIXELS = 60
+_HOVER_WIDTH = 48
 
 
 def label(text: object) -> str:
@@ -26,7 +28,12 @@ def label(text: object) -> str:
 
 
 def hover(*lines: object) -> str:
-    return "<br>".join(label(line) for line in lines if line)
+    wrapped = (
+        part
+        for line in map(str, lines)
+        for part in (textwrap.wrap(line, _HOVER_WIDTH) if len(line) > _HOVER_WIDTH else [line])
+    )
+    return "<br>".join(label(part) for part in wrapped if part)
 
 
 def rounded(values: Floats | Sequence[float]) -> list[float]:

@@ -1,8 +1,7 @@
 // From the reader's choices to a configuration, and the rules that it breaks.
 
 // `choices` holds a code for every option, also for those that are inactive at present.
-// `absent` lists the options that this version lacks.
-function settle(options, choices, absent) {
+function settle(options, choices) {
   const codes = new Array(options.length);
   const truth = evaluator(options, codeOf);
 
@@ -15,7 +14,7 @@ function settle(options, choices, absent) {
   }
 
   function settled(option, position) {
-    if (absent.includes(position) || (option.when && truth(option.when) !== TRUE)) return INACTIVE;
+    if (option.when && truth(option.when) !== TRUE) return INACTIVE;
     if (option.parent !== null && codeOf(option.parent) !== 1) return 0;
     return option.mandatory ? 1 : choices[position];
   }
@@ -29,9 +28,8 @@ function brokenRules({ options, rules }, codes) {
 }
 
 // Why an option cannot be set at present, or "".
-function whyFixed(options, position, codes, absent) {
+function whyFixed(options, position, codes) {
   const option = options[position];
-  if (absent.includes(position)) return "not in this version";
-  if (codes[position] === INACTIVE) return `only when ${option.whenText}`;
+  if (codes[position] === INACTIVE) return option.whyInactive;
   return option.parent !== null && codes[option.parent] !== 1 ? `needs ${options[option.parent].name}` : "";
 }

@@ -51,8 +51,8 @@ function buildControl(options, { label, members, group, optional }) {
   return {
     element,
     read: control.read,
-    show(codes, absent, broken) {
-      const reason = members.map((position) => whyFixed(options, position, codes, absent)).reduce((all, one) => all && one);
+    show(codes, broken) {
+      const reason = members.map((position) => whyFixed(options, position, codes)).reduce((all, one) => all && one);
       control.show(codes);
       control.input.disabled = Boolean(reason);
       control.input.ariaInvalid = broken.some((rule) => rule.options.some((position) => members.includes(position)));

@@ -1,0 +1,41 @@
+"""`perfluence report`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from perfluence.cli._progress import show_progress
+from perfluence.cli._support import JsonFlag, emit
+from perfluence.cli._table_flags import DataArgument, with_table_flags
+from perfluence.core.table_options import TableOptions
+
+
+@with_table_flags
+def command(
+    data: DataArgument,
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="The page to write.")] = Path(
+        "report.html"
+    ),
+    seed: Annotated[
+        int | None,
+        typer.Option(min=0, metavar="K", help="Makes the result repeatable. Default: the study's, or 0."),
+    ] = None,
+    as_json: JsonFlag = False,
+    *,
+    table: TableOptions,
+) -> None:
+    """Write one offline HTML page: what matters, what changed, what to run.
+
+    Nothing is measured: a study's stored runs are used.
+
+    \b
+    Example:
+      perfluence report study.toml -o report.html
+      perfluence report measurements.csv --metric time -o report.html
+    """
+    from perfluence.workflows.report import report
+
+    with show_progress() as progress:
+        result = report(data, output, seed=seed, progress=progress, **table)
+    emit(as_json, result.to_json(), result.lines(), result.notes)

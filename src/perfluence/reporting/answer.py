@@ -1,0 +1,193 @@
+"""The answer in sentences, for the terminal and the page alike: what matters, what to run, how far to trust it."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from perfluence.core.errors import listed
+from perfluence.core.metric import Metric
+from perfluence.core.run import Status
+from perfluence.reporting import words
+from perfluence.reporting.analysis import NOISY, Analysis, Learned, Trouble, View
+from perfluence.reporting.configurations import Describer
+
+if TYPE_CHECKING:
+    from perfluence.learning import Accuracy, Explanation, Term
+
+_TERMS_SHOWN = 3
+_NAMES_SHOWN = 5
+_TROUBLES_SHOWN = 3
+# A term is named among what matters most if its share is at least this part of the largest.
+_LEADING_SHARE = 0.15
+# A model whose error is above this part of the trivial predictor's has learned little.
+_WEAK_MODEL = 0.8
+# Below this share of the variation, the terms are only a part of the story.
+_WEAK_TERMS = 0.5
+# Less noise than this would read as 0.0 %.
+_LEAST_NOISE = 0.001
+
+
+def joined(names: Sequence[str], most: int = _NAMES_SHOWN) -> str:
+    """As in "a, b and c"."""
+    return listed(names, most) if not 1 < len(names) <= most else f"{', '.join(names[:-1])} and {names[-1]}"
+
+
+def term_size(term: "Term", explanation: "Explanation", metric: Metric) -> str:
+    if explanation.relative:
+        return words.percent_with_interval(term.effect, term.low, term.high)
+    return words.quantity_with_interval(term.effect, term.low, term.high, metric.unit, signed=True)
+
+
+def what_matters(view: View) -> Iterator[str]:
+    if view.learned is None:
+        yield view.refusal
+        return
+    explanation, name = view.learned.explanation, view.metric.name
+    terms = explanation.terms
+    if terms:
+        leading = [term for term in terms[:_TERMS_SHOWN] if term.share >= _LEADING_SHARE * terms[0].share]
+        names = list(dict.fromkeys(option for term in leading for option in term.condition.options))
+        yield f"{joined(names)} {'has' if len(names) == 1 else 'have'} the largest effect on {name}."
+    elif explanation.unknown or explanation.omitted:
+        yield f"No option's effect on {name} stands out from the noise. More configurations or runs may show one."
+    else:
+        yield f"No option has a notable effect on {name}."
+    for term in terms[:_TERMS_SHOWN]:
+        rival = (
+            f", or perhaps {words.when(term.alternatives[0], explanation.space)}" if term.alternatives else ""
+        )
+        yield f"{term_size(term, explanation, view.metric)} {words.when(term.condition, explanation.space)}{rival}"
+
+
+def without_a_term(explanation: "Explanation", metric: Metric, most: int = _NAMES_SHOWN) -> Iterator[str]:
+    margin = explanation.margin
+    bound = words.percent(margin) if explanation.relative else words.quantity(margin, metric.unit)
+    kinds = {
+        f"Shown to make less than {bound} of difference on average": explanation.irrelevant,
+        "With an effect too small or too tangled for a term": explanation.omitted,
+        "Too little is known to say": explanation.unknown,
+    }
+    return (f"{label}: {joined(names, most)}." for label, names in kinds.items() if names)
+
+
+def what_to_run(analysis: Analysis, view: View) -> Iterator[str]:
+    ranking, unit = view.ranking, view.metric.unit
+    if not len(ranking):
+        yield (
+            "Nothing: no configuration ran without failing."
+            if len(view.failing)
+            else "Nothing was measured here."
+        )
+        return
+    best = words.quantity(ranking.mean[0], unit)
+    if len(ranking) == 1 or not np.ptp(ranking.mean):
+        which = "The only configuration with a result" if len(ranking) == 1 else "Every configuration"
+        yield f"{which} measured {best}."
+        return
+    describe = Describer(analysis.space, np.vstack([ranking.codes, view.failing]))
+    yield describe(ranking.codes[0])
+    deviation = ranking.deviation[0]
+    spread = f" (± {words.percent(deviation)} between runs)" if deviation >= _LEAST_NOISE else ""
+    yield f"The best of {len(ranking):,} measured: {best}{spread}, {_against_baseline(view)}."
+    if view.learned and view.learned.promising:
+        codes, prediction = view.learned.promising
+        value, low, high = (float(column[0]) for column in prediction)
+        expected = words.quantity_with_interval(value, low, high, unit)
+        yield f"Worth measuring: {describe(codes[0])}. The model expects {expected}."
+
+
+def _against_baseline(view: View) -> str:
+    assert view.baseline is not None
+    best, (is_default, _, value) = float(view.ranking.mean[0]), view.baseline
+    name = "the default" if is_default else "the median configuration"
+    if best == value:
+        return f"and {name} is as good"
+    gap = (
+        words.percent(abs(best / value - 1))
+        if value > 0
+        else words.quantity(abs(best - value), view.metric.unit)
+    )
+    return f"{gap} {'above' if best > value else 'below'} {name} ({words.quantity(value, view.metric.unit)})"
+
+
+def assumed_default(analysis: Analysis) -> str:
+    """Empty unless something is compared with a default that the study does not state in full."""
+    compared = any(
+        view.baseline and view.baseline.is_default and len(view.ranking) > 1 for view in analysis.views
+    )
+    if not (compared and analysis.assumed_defaults):
+        return ""
+    return f"The default is assumed: it takes the first value of {joined(analysis.assumed_defaults)}."
+
+
+def error_in_words(error: "Accuracy") -> str:
+    return words.percent_with_interval(error.value / 100, error.low / 100, error.high / 100).lstrip("+")
+
+
+def model_trust(view: View) -> Iterator[str]:
+    if (learned := view.learned) is None:
+        return
+    guessing = learned.explanation.baseline_error.value
+    yield (
+        f"The model is off by {error_in_words(learned.error)} on configurations that it has not seen; "
+        f"always guessing the median is off by {words.percent(guessing / 100)}."
+    )
+    if learned.error.value > _WEAK_MODEL * guessing:
+        yield "So it predicts little better than guessing: go by the measurements."
+    elif learned.explanation.terms and learned.explanation.explained < _WEAK_TERMS:
+        yield f"The effects named explain only {words.percent(learned.explanation.explained)} of the variation."
+    yield from _learned_from(view, learned)
+
+
+def _learned_from(view: View, learned: Learned) -> Iterator[str]:
+    if learned.configurations < len(view.ranking):
+        yield f"It was learned from {learned.configurations:,} of the {len(view.ranking):,} configurations, drawn at random."
+    if learned.timeout_penalty:
+        yield f"Timeouts were learned as {learned.timeout_penalty:g} times the limit."
+    elif len(view.failing):
+        yield f"It knows nothing of failures: {words.counted(len(view.failing), 'configuration')} failed or timed out."
+
+
+def noise_in_words(analysis: Analysis, metric: Metric) -> str:
+    noise = analysis.noise.get(metric.name)
+    if noise is None:
+        return "No run was repeated, so the noise is not known."
+    if not noise.deviations.any():
+        return f"Repeated runs give exactly the same {metric.name}."
+    text = f"Repeated runs typically vary by {words.percent(noise.median)}"
+    if not noise.noisy:
+        return f"{text}."
+    return (
+        f"{text}, and by over {words.percent(NOISY)} in {noise.noisy:,} of {len(noise.deviations):,} cases."
+    )
+
+
+def failures_in_words(analysis: Analysis, workload: str | None = None) -> Iterator[str]:
+    """The count, and then what the runs have in common; on one workload, if it is named."""
+    data = analysis.data.select(workload=workload)
+    failed, late = (int((data.status == status).sum()) for status in (Status.FAILED, Status.TIMEOUT))
+    if not failed + late:
+        return
+    counts = [f"{count:,} {what}" for count, what in ((failed, "failed"), (late, "timed out")) if count]
+    yield f"Of {words.counted(len(data), 'run')}, {' and '.join(counts)}."
+    own = [one for one in analysis.troubles if workload is None or workload in one.workloads]
+    shared = [one for one in own if one.condition is not None]
+    for one in shared[:_TROUBLES_SHOWN]:
+        verb = "fail" if one.status is Status.FAILED else "time out"
+        yield f"Runs {verb} {trouble_condition(analysis, one)}{_places(analysis, one, workload is None)}."
+    if not shared:
+        yield "No setting of the options sets them apart."
+
+
+def trouble_condition(analysis: Analysis, trouble: Trouble) -> str:
+    return "with no pattern" if trouble.condition is None else words.when(trouble.condition, analysis.space)
+
+
+def _places(analysis: Analysis, trouble: Trouble, with_workloads: bool) -> str:
+    places = []
+    if len(trouble.versions) < len(analysis.data.versions):
+        places.append(f", in {joined(trouble.versions)}")
+    if with_workloads and len(trouble.workloads) < len(analysis.data.workloads):
+        places.append(f", on {joined(trouble.workloads, _TERMS_SHOWN)}")
+    return "".join(places)

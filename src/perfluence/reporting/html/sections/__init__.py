@@ -1,0 +1,1 @@
+"""The sections of the report. Each module turns an Analysis into one or two of them."""

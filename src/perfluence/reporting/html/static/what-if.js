@@ -1,0 +1,89 @@
+// The what-if panel: joins the controls, the rules, the model and the command line.
+
+const MOST_RULES_SHOWN = 5;
+const part = (name) => document.getElementById(`what-if-${name}`);
+
+function showOutcome({ label = "", headline, invalid = false, interval = "", details = [], model = "", value = "" }) {
+  part("label").textContent = label;
+  part("prediction").textContent = headline;
+  part("prediction").classList.toggle("worse", invalid);
+  part("prediction").dataset.value = value;
+  part("interval").textContent = interval;
+  part("details").replaceChildren(...details.map((text) => Object.assign(document.createElement("li"), { textContent: text })));
+  part("model").textContent = model;
+}
+
+function refusal(broken) {
+  const details = broken.slice(0, MOST_RULES_SHOWN).map((rule) => `It breaks the rule: ${rule.text}`);
+  if (broken.length > MOST_RULES_SHOWN) details.push(`And ${broken.length - MOST_RULES_SHOWN} more.`);
+  return { headline: "Not a valid configuration", invalid: true, details };
+}
+
+// What the runs themselves say of a configuration.
+function evidence(view, codes, row, rulesAreKnown) {
+  const measured = view.measured[row];
+  if (measured === "failed") return ["Runs of this configuration failed or timed out."];
+  if (measured !== undefined) return [`Measured: ${readableQuantity(measured, view.units)}`];
+  const similar = view.failing.filter((region) => meets(region, codes)).map((region) => `Runs failed or timed out ${region.text}.`);
+  const unknown = rulesAreKnown ? "Not measured." : "Not measured, and the table does not say whether it is valid.";
+  return [...(view.allMeasuredAreListed ? [unknown] : []), ...similar];
+}
+
+function forecast(view, codes, row, rulesAreKnown) {
+  const details = evidence(view, codes, row, rulesAreKnown);
+  if (!view.short) return { headline: "No prediction", details, model: view.refusal };
+  const { value, low, high, model } = predictionOf(view, codes, row);
+  const inWords = (number) => readableQuantity(number, view.units, value);
+  const { name, measured } = view.baseline ?? {};
+  if (measured > 0) details.unshift(`${readableChange(value / measured - 1)} against ${name} (${readableQuantity(measured, view.units)})`);
+  const interval = `90 % interval: ${inWords(low)} to ${inWords(high)}`;
+  return { label: `Predicted ${view.metric}`, headline: inWords(value), value, interval, details, model };
+}
+
+function startWhatIf(panel) {
+  const rows = new Map(panel.configurations.map((codes, row) => [codes.join(), row]));
+  const controls = panel.controls.map((control) => buildControl(panel.options, control));
+  const selectedView = () => panel.views[`${selected("metric")} ${selected("workload")}`];
+  let choices;
+
+  function choose(codes) {
+    choices = codes.map((code, position) => (code === INACTIVE ? panel.options[position].default : code));
+  }
+
+  function update() {
+    const view = selectedView();
+    const codes = settle(panel.options, choices);
+    const broken = brokenRules(panel, codes);
+    controls.forEach((control) => control.show(codes, broken));
+    if (broken.length) showOutcome(refusal(broken));
+    else if (view) showOutcome(forecast(view, codes, rows.get(codes.join()), panel.rulesAreKnown));
+    else showOutcome({ headline: "No prediction", model: "The report has no model of this metric on this workload." });
+    const commands = panel.commands[selected("workload")];
+    part("command-block").hidden = !commands || broken.length > 0;
+    part("command").textContent = commands ? commandLines(commands, panel.options, codes) : "";
+  }
+
+  function showPresets() {
+    const buttons = Object.entries(selectedView()?.presets ?? {}).map(([name, codes]) => {
+      const button = Object.assign(document.createElement("button"), { type: "button", textContent: name });
+      button.addEventListener("click", () => (choose(codes), update()));
+      return button;
+    });
+    part("presets").replaceChildren(...buttons);
+  }
+
+  for (const control of controls) control.element.addEventListener("input", () => (control.read(choices), update()));
+  document.addEventListener("selectionchanged", () => (showPresets(), update()));
+  part("controls").append(...controls.map((control) => control.element));
+  part("command-note").textContent = panel.commandNote;
+  part("copy").addEventListener("click", () => {
+    // The selection is what is left where the clipboard is closed to the page, as in a notebook.
+    getSelection().selectAllChildren(part("command"));
+    navigator.clipboard?.writeText(part("command").textContent).catch(() => {});
+  });
+  choose(panel.start);
+  showPresets();
+  update();
+}
+
+pageData.then(({ whatIf }) => whatIf && startWhatIf(whatIf));

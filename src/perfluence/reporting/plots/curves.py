@@ -1,0 +1,74 @@
+"""A metric along one numeric option."""
+
+import numpy as np
+
+from perfluence.core.metric import Metric
+from perfluence.core.option import plain_number
+from perfluence.core.types import Floats, Json
+from perfluence.reporting import words
+from perfluence.reporting.analysis import Curve
+from perfluence.reporting.plots import style
+
+MOST_DOTS = 300
+_MOST_TICKS = 9
+# The line's colour, its band's, and its dashes: the lines differ in more than colour.
+_LOOKS = ((style.BETTER, "var(--band)", "solid"), (style.MUTED, "var(--second-band)", "dash"))
+
+
+def curve(found: Curve, metric: Metric) -> Json:
+    settings, measured = (column[style.thinned(len(column), MOST_DOTS)] for column in found.measured)
+    predicted = [prediction.predicted for _, prediction in found.lines.values()]
+    scale = style.Scale.of(metric, np.concatenate([measured, *predicted]))
+    dots = {"color": style.MUTED, "size": 4, "opacity": 0.35}
+    traces: list[Json] = [
+        {
+            "x": settings,
+            "y": scale(measured),
+            "name": "measured",
+            "mode": "markers",
+            "marker": dots,
+            "hoverinfo": "skip",
+        }
+    ]
+    for (name, (values, prediction)), (colour, band, dash) in zip(found.lines.items(), _LOOKS, strict=False):
+        texts = [
+            style.hover(
+                f"{found.option} = {plain_number(value)}",
+                words.quantity_with_interval(middle, low, high, metric.unit),
+            )
+            for value, middle, low, high in zip(values, *prediction, strict=True)
+        ]
+        traces += [
+            {
+                "x": [*values, *values[::-1]],
+                "y": [*scale(prediction.low), *scale(prediction.high[::-1])],
+                "mode": "none",
+                "fill": "toself",
+                "fillcolor": band,
+                "hoverinfo": "skip",
+                "showlegend": False,
+            },
+            {
+                "x": values,
+                "y": scale(prediction.predicted),
+                "name": name,
+                "mode": "lines+markers",
+                "line": {"color": colour, "dash": dash, "width": 2},
+                "marker": {"size": 5},
+                "hovertext": texts,
+                "hoverinfo": "text",
+            },
+        ]
+    values = np.unique(np.concatenate([settings, *(values for values, _ in found.lines.values())]))
+    xaxis: Json = {"title": {"text": style.label(found.option)}, "zeroline": False, "showgrid": False}
+    if values[0] > 0 and _unevenness(np.log(values)) < _unevenness(values) - 1e-9:
+        xaxis["type"] = "log"
+    if len(values) <= _MOST_TICKS:
+        xaxis |= {"tickvals": values, "ticktext": [str(plain_number(value)) for value in values]}
+    return style.figure(traces, 280, xaxis=xaxis, yaxis=scale.axis(), showlegend=True)
+
+
+def _unevenness(values: Floats) -> float:
+    """Least for the axis on which the values lie evenly: a log axis, if they double from one to the next."""
+    steps = np.diff(values)
+    return float(steps.max() / steps.mean())

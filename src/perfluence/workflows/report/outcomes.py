@@ -1,0 +1,64 @@
+"""Which runs went wrong, and how much the others vary."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+
+from perfluence.core.cells import Cells, pool
+from perfluence.core.condition import Condition
+from perfluence.core.dataset import Dataset, distinct_rows
+from perfluence.core.run import Status
+from perfluence.core.space import Space
+from perfluence.core.types import Codes, Floats, Ints
+from perfluence.reporting.analysis import NOISY, Noise, Trouble
+from perfluence.stats.effects import common_conditions
+
+
+def relative_deviations(cells: Cells) -> Floats:
+    """NaN where unknown. Runs that are all zero do not vary."""
+    with np.errstate(invalid="ignore", divide="ignore"):
+        relative = np.where(cells.deviation == 0, 0.0, cells.deviation / np.abs(cells.mean))
+    return np.where(np.isfinite(relative) & (cells.count > 0), relative, np.nan)
+
+
+def noise_of(data: Dataset, metric: str) -> Noise | None:
+    deviations = relative_deviations(pool(data, metric))
+    known = deviations[np.isfinite(deviations)]
+    return Noise(known, float(np.median(known)), int((known > NOISY).sum())) if len(known) else None
+
+
+def troubles_of(data: Dataset) -> list[Trouble]:
+    """Each version and workload is searched apart, since a configuration may fail in only one of them."""
+    if (data.status == Status.OK).all():
+        return []
+    cells = pool(data)
+    first, group = distinct_rows(np.column_stack([cells.version, cells.workload]))
+    found: dict[tuple[Status, Condition | None], list[tuple[int, int, int]]] = defaultdict(list)
+    for status, runs in ((Status.FAILED, cells.failed), (Status.TIMEOUT, cells.timeouts)):
+        for number in np.unique(group[runs > 0]):
+            own, place = group == number, first[number]
+            for condition, count in _shared(data.space, cells.codes[own], runs[own]):
+                found[status, condition].append((count, cells.version[place], cells.workload[place]))
+
+    def named(labels: tuple[str, ...], positions: tuple[int, ...]) -> tuple[str, ...]:
+        return tuple(label for position, label in enumerate(labels) if position in positions)
+
+    troubles = []
+    for (status, condition), places in found.items():
+        counts, versions, workloads = zip(*places, strict=True)
+        labels = named(data.versions, versions), named(data.workloads, workloads)
+        troubles.append(Trouble(status, condition, sum(counts), *labels))
+    return sorted(troubles, key=lambda trouble: (trouble.condition is None, -trouble.runs))
+
+
+def _shared(space: Space, codes: Codes, runs: Ints) -> Iterator[tuple[Condition | None, int]]:
+    """What configurations with such runs have in common, and how many runs each condition accounts for."""
+    left = runs > 0
+    for condition in [Condition()] if left.all() else common_conditions(space, codes, left):
+        meets = condition.mask(space, codes)
+        if (left & meets).any():
+            yield condition, int(runs[left & meets].sum())
+        left = left & ~meets
+    if left.any():
+        yield None, int(runs[left].sum())

@@ -1,0 +1,162 @@
+"""One metric on one workload: the measured configurations in order, and what a model makes of them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from perfluence import learning
+from perfluence.core.cells import Cells, pool
+from perfluence.core.dataset import Dataset
+from perfluence.core.errors import InputError
+from perfluence.core.metric import BUILT_IN_METRICS, MEMORY, Metric
+from perfluence.core.types import Bools, Codes, Floats
+from perfluence.learning.failures import find_rows
+from perfluence.reporting.analysis import Baseline, Learned, Predicted, Ranking, TradeOff, View
+from perfluence.reporting.words import counted
+from perfluence.workflows.report.curves import curves_of
+from perfluence.workflows.report.outcomes import relative_deviations
+
+# With fewer, a held-out error is mostly luck, and no effect can be told from noise.
+LEAST_TO_LEARN = 5
+# A random sample of this many says nearly as much as all of a large table, in seconds.
+MOST_LEARNED = 1000
+_MOST_PROMISING = 3
+# A configuration is worth measuring if it is predicted to beat the best measured one by this share.
+_LEAST_GAIN = 0.01
+
+
+@dataclass(frozen=True, eq=False)
+class Setting:
+    """What all views of one analysis share."""
+
+    default: Codes | None  # one row; None if the space has no default worth comparing with
+    listed: Codes | None
+    seed: int
+
+
+def view_of(data: Dataset, metric: Metric, setting: Setting, *, in_full: bool) -> View:
+    """`data` has one version and one workload. Without `in_full`, only the short model is learned."""
+    cells = pool(data, metric.name)
+    failing = cells.failed + cells.timeouts > 0
+    usable = (cells.count > 0) & ~failing
+    ranking = _ranking(cells, usable, metric)
+    baseline = _baseline(ranking, setting.default)
+    learned, refusal = None, _refusal(data, cells, metric)
+    if not refusal:
+        try:
+            learned = _learn(data, cells, metric, ranking, baseline, setting, in_full)
+        except InputError as error:
+            refusal = f"No model could be learned: {error.cause}."
+    workload = data.workloads[0] if data.workloads else None
+    trade_off = _trade_off(data, metric, cells, usable)
+    return View(metric, workload, ranking, cells.codes[failing], baseline, learned, refusal, trade_off)
+
+
+def _costs(values: Floats, metric: Metric) -> Floats:
+    return -values if metric.higher_is_better else values
+
+
+def _ranking(cells: Cells, usable: Bools, metric: Metric) -> Ranking:
+    rows = np.flatnonzero(usable)[np.argsort(_costs(cells.mean[usable], metric), kind="stable")]
+    return Ranking(cells.codes[rows], cells.mean[rows], relative_deviations(cells)[rows], cells.count[rows])
+
+
+def _baseline(ranking: Ranking, default: Codes | None) -> Baseline | None:
+    if not len(ranking):
+        return None
+    found = -1 if default is None else int(find_rows(default, ranking.codes)[0])
+    row = len(ranking) // 2 if found < 0 else found
+    return Baseline(found >= 0, ranking.codes[row : row + 1], float(ranking.mean[row]))
+
+
+def _refusal(data: Dataset, cells: Cells, metric: Metric) -> str:
+    values = cells.mean[cells.count > 0]
+    if not len(values):
+        return f"No run gave a value for {metric.name}."
+    if not data.space.options:
+        return "There are no options to learn about."
+    if len(values) < LEAST_TO_LEARN:
+        return (
+            f"{counted(len(values), 'configuration is', 'configurations are')} too few to learn from: "
+            f"a model needs {LEAST_TO_LEARN}."
+        )
+    return "" if np.ptp(values) else f"Every configuration has the same {metric.name}."
+
+
+def _learn(
+    data: Dataset,
+    cells: Cells,
+    metric: Metric,
+    ranking: Ranking,
+    baseline: Baseline | None,
+    setting: Setting,
+    in_full: bool,
+) -> Learned:
+    with_value = np.flatnonzero(cells.count > 0)
+    if len(with_value) > MOST_LEARNED:
+        left_out = np.random.default_rng(setting.seed).permutation(with_value)[MOST_LEARNED:]
+        data = data.take(~np.isin(cells.cell_of_row, left_out))
+    model = learning.fit(data, metric=metric.name, seed=setting.seed) if in_full else None
+    explanation = model.explanation if model else learning.explain(data, metric.name, seed=setting.seed)
+    predict = model.predict if model else _short_predictions(explanation, ranking)
+    anchors = {"the best": ranking.codes[:1]} if len(ranking) else {}
+    if baseline and (baseline.codes != ranking.codes[:1]).any():
+        anchors["the default" if baseline.is_default else "the median"] = baseline.codes
+    named = tuple(name for term in explanation.terms for name in term.condition.options)
+    complete = setting.listed is not None and (find_rows(setting.listed, cells.codes) >= 0).all()
+    return Learned(
+        explanation,
+        model,
+        min(len(with_value), MOST_LEARNED),
+        tuple(curves_of(data.space, ranking, anchors, predict, named)),
+        _promising(model, cells, ranking) if model and len(ranking) and not complete else None,
+        model.predict(setting.listed) if model and setting.listed is not None else None,
+        data.timeout_penalty
+        if data.timeout_limit and metric == data.metrics[0] and cells.timeouts.any()
+        else None,
+    )
+
+
+def _short_predictions(
+    explanation: learning.Explanation, ranking: Ranking
+) -> Callable[[Codes], learning.Prediction]:
+    floor = 0.0 if (ranking.mean >= 0).all() else -np.inf
+
+    def predict(codes: Codes) -> learning.Prediction:
+        value, reach = explanation.predict(codes), np.array([0, -1, 1])[:, None] * explanation.reach
+        ends = value * np.exp(reach) if explanation.relative else np.maximum(value + reach, floor)
+        return learning.Prediction(*ends)
+
+    return predict
+
+
+def _promising(model: learning.Model, cells: Cells, ranking: Ranking) -> Predicted | None:
+    if (cells.count > 0).sum() > MOST_LEARNED:
+        return None  # the model has seen less than the ranking has
+    try:
+        found = learning.best_configurations(model, _MOST_PROMISING)
+    except InputError:
+        return None  # the rules allow nothing that is likely to run
+    codes = model.space.encode(one.configuration for one in found)
+    gain = _costs(ranking.mean[0] - model.predict(codes).predicted, model.metric)
+    codes = codes[(gain > _LEAST_GAIN * abs(ranking.mean[0])) & (find_rows(codes, cells.codes) < 0)]
+    return Predicted(codes, model.predict(codes)) if len(codes) else None
+
+
+def _trade_off(data: Dataset, metric: Metric, cells: Cells, usable: Bools) -> TradeOff | None:
+    """Against the main metric. That one goes against the user's own next one, or memory, before CPU time."""
+    others = [other for other in data.metrics if other != metric]
+    if metric == data.metrics[0]:
+        others.sort(key=lambda other: (other in BUILT_IN_METRICS, other != MEMORY))
+    for other in others:
+        values = pool(data, other.name).mean
+        both = usable & np.isfinite(values)
+        if both.sum() > 1 and np.ptp(values[both]) and np.ptp(cells.mean[both]):
+            first, second = _costs(cells.mean[both], metric), _costs(values[both], other)
+            order = np.lexsort((second, first))
+            best_so_far = np.append(np.inf, np.minimum.accumulate(second[order])[:-1])
+            return TradeOff(
+                other, cells.codes[both], cells.mean[both], values[both], order[second[order] < best_so_far]
+            )
+    return None
