@@ -1,0 +1,167 @@
+"""The gate on results that exist already: nothing can be measured again, so the search is allowed for."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from perfluence.core.cells import Cells, pool
+from perfluence.core.dataset import Dataset, distinct_rows
+from perfluence.core.errors import listed
+from perfluence.core.finding import FindingKind
+from perfluence.core.types import Bools, Floats, Ints
+from perfluence.search.gate import doubts, findings
+from perfluence.search.gate.cases import CaseSpace
+from perfluence.search.gate.result import CheckResult, Doubt, GateFinding, Side
+from perfluence.search.gate.sensitivity import sensitivity
+from perfluence.search.gate.shifts import NO_NOISE, ROUNDING, Comparison, Gate, Shifts
+
+# From this many cases on, their spread says something about the noise.
+_ENOUGH_CASES = 6
+# The typical noise counts as this many runs of each case: a few runs can agree by luck.
+_PRIOR_FREEDOM = 4.0
+# The first quartile of the distances between two normal values is this many standard deviations.
+_QUARTILE_OF_DISTANCES = 0.4506
+_MOST_FOR_DISTANCES = 400
+_AS_GOOD_AS_KNOWN = 1000.0
+
+
+def check_table(data: Dataset, base: str, head: str, gates: Sequence[Gate]) -> CheckResult:
+    seen, notes = _compare(data, base, head, gates)
+    everything, bands = np.ones(len(seen.rows), bool), seen.cases.bands(seen.levels)
+    failures = findings.read_off_status(seen, seen.newly_failing, seen.head_ok > 0)
+    found = findings.status_findings(seen, failures, seen.newly_failing, FindingKind.NEWLY_FAILING)
+    small: list[GateFinding] = []
+    for shifts in seen.shifts:
+        limit = shifts.gate.limit
+        changes = findings.read_off(seen, shifts, everything, limit, findings.READ_OFF_LEVEL / len(gates))
+        rest = ~findings.covered(seen, changes)
+        small += findings.small_slowdowns(seen, shifts, rest)
+        changes = findings.with_worst_parts(seen, shifts, changes, everything)
+        sized = findings.shift_findings(seen, shifts, changes, everything, limit)
+        found += [replace(finding, worse=True) for finding in sized]
+        if more := int((rest & shifts.known & (shifts.value - 4 * shifts.variance**0.5 > limit)).sum()):
+            notes += [f"{more:,} more cases seem worse in {shifts.gate.metric.name}."] if changes else []
+    return CheckResult(
+        space=data.space,
+        base=Side(base),
+        head=Side(head),
+        gates=tuple(gates),
+        findings=(*found, *findings.improvements(seen, seen.newly_passing)),
+        accepted=(),
+        below_threshold=tuple(small),
+        doubts=() if found else tuple(_doubts(seen, bands)),
+        sensitivity=tuple(sensitivity(shifts, bands, everything) for shifts in seen.shifts),
+        compared=int(((seen.base_ok > 0) & (seen.head_ok > 0)).sum()),
+        coverage=1.0 if len(seen.rows) else 0.0,
+        measured=False,
+        notes=tuple(notes),
+    )
+
+
+def _doubts(seen: Comparison, bands: Ints) -> Iterator[Doubt]:
+    everything = np.ones(len(seen.rows), bool)
+    broken = list(doubts.broken(seen, seen.failing_in_both))
+    yield from (replace(doubt, remedy="Mend that, or leave it out of the results.") for doubt in broken)
+    if not broken and not any(shifts.known.any() for shifts in seen.shifts):
+        reason = "No configuration has a result in both versions."
+        yield Doubt("nothing-compared", reason, "Measure the same configurations and workloads in both.")
+    yield from doubts.flakier(seen, everything)
+    for shifts in seen.shifts:
+        yield from doubts.undecided(seen, shifts, bands, everything, doubts.Effort(None))
+
+
+def _compare(data: Dataset, base: str, head: str, gates: Sequence[Gate]) -> tuple[Comparison, list[str]]:
+    versions = data.version_index(base), data.version_index(head)
+    data = data.take(np.isin(data.version, versions))
+    cells = [pool(data, gate.metric.name) for gate in gates]
+    rows = np.column_stack([cells[0].codes, cells[0].workload]).astype(np.int32)
+    first, case = distinct_rows(rows)
+    cell = np.full((2, len(first)), -1)
+    for side, version in enumerate(versions):
+        cell[side, case[cells[0].version == version]] = np.flatnonzero(cells[0].version == version)
+    cases, shared = CaseSpace(data.space, data.workloads), (cell >= 0).all(axis=0)
+    notes = [
+        _only_in(version, cases, rows[first[alone]])
+        for version, alone in ((base, cell[1] < 0), (head, cell[0] < 0))
+        if alone.any()
+    ]
+    rows, (old, new) = rows[first[shared]], cell[:, shared]
+    failed = cells[0].failed + cells[0].timeouts
+    ok = np.bincount(cells[0].cell_of_row, minlength=len(failed)) - failed
+    shifts = []
+    for gate, pooled in zip(gates, cells, strict=True):
+        own, note = _shifts(gate, pooled, old, new)
+        shifts.append(own)
+        notes += [note] if note else []
+    seen = Comparison(
+        cases, rows, cases.levels(rows), tuple(shifts), ok[old], failed[old], ok[new], failed[new]
+    )
+    return seen, notes
+
+
+def _only_in(version: str, cases: CaseSpace, rows: Ints) -> str:
+    names = (
+        " ".join(filter(None, [cases.workload(row), str(cases.configuration(row))]))
+        for row in rows[:3].astype(np.int32)
+    )
+    rest = f" and {len(rows) - 3:,} more" if len(rows) > 3 else ""
+    return (
+        f"Not compared, because only {version} has results for it: {listed(f'[{n}]' for n in names)}{rest}."
+    )
+
+
+def _shifts(gate: Gate, cells: Cells, old: Ints, new: Ints) -> tuple[Shifts, str]:
+    known = np.isfinite(cells.mean[old]) & np.isfinite(cells.mean[new])
+    base, head = np.where(known, cells.mean[old], 0.0), np.where(known, cells.mean[new], 0.0)
+    value = gate.shift(base, head)
+    variance, freedom, stated = _stated_noise(cells, old, new, known)
+    spread = _spread(value[known]) if known.sum() >= _ENOUGH_CASES else None
+    note = ""
+    if not stated.any() and known.any():
+        variance = np.full(len(value), (spread or 0.0) ** 2)
+        freedom = np.full(len(value), known.sum() / 2 if spread else _AS_GOOD_AS_KNOWN)
+        basis = (
+            "differences are taken at face value"
+            if spread is None
+            else "the noise is judged from their spread"
+        )
+        note = f"There is only one value of {gate.metric.name} for each case, so {basis}."
+    elif spread is not None:
+        # Runs made one after another agree better than runs of different days. Real changes widen the
+        # spread too, so no more than half the threshold is put down to that.
+        between = spread**2 - float(np.median(variance[known]))
+        variance = variance + min(max(between, 0.0), (gate.limit / 2) ** 2)
+    count = np.minimum(cells.count[old], cells.count[new])
+    noise = math.sqrt(float(np.median((variance * count)[known]))) if known.any() else 0.0
+    variance = np.where(known, np.maximum(variance, NO_NOISE), np.inf)
+    return Shifts(gate, value, variance, freedom, count, known, base, head, noise), note
+
+
+def _stated_noise(cells: Cells, old: Ints, new: Ints, known: Bools) -> tuple[Floats, Floats, Bools]:
+    """The variance of each shift from repetitions or deviations, its freedom, and where there were any."""
+    sides = np.stack([old, new])
+    mean, deviation, count = cells.mean[sides], cells.deviation[sides], np.maximum(cells.count[sides], 1)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        relative = np.where(deviation == 0, 0.0, deviation / np.abs(mean)) ** 2
+    has = np.isfinite(relative) & known
+    if not has.any():
+        return np.zeros(len(old)), np.ones(len(old)), has.any(axis=0)
+    own_freedom = np.where(has, np.where(count > 1, count - 1, _PRIOR_FREEDOM), 0.0)
+    others = min(_PRIOR_FREEDOM, float(own_freedom.sum() - own_freedom.sum(axis=0).max()))
+    prior = np.where(has, others / 2, max(others / 2, 1.0))
+    typical = float(np.median(relative[has]))
+    moderated = (own_freedom * np.where(has, relative, 0.0) + prior * typical) / (own_freedom + prior)
+    parts, freedom = np.maximum(moderated / count, NO_NOISE / 2), own_freedom + prior
+    # Welch and Satterthwaite.
+    combined = parts.sum(axis=0) ** 2 / (parts**2 / freedom).sum(axis=0)
+    return parts.sum(axis=0), combined, has.any(axis=0)
+
+
+def _spread(values: Floats) -> float:
+    """A deviation that holds even if half of the values moved (after Rousseeuw and Croux's Qn)."""
+    ordered = np.sort(values)[:: len(values) // _MOST_FOR_DISTANCES + 1]
+    distances = (ordered[None, :] - ordered[:, None])[np.triu_indices(len(ordered), 1)]
+    spread = float(np.quantile(distances, 0.25)) / _QUARTILE_OF_DISTANCES
+    return spread if spread > ROUNDING else 0.0
