@@ -26,6 +26,7 @@ class Finding:
     absolute: float | None = None  # in the metric's unit
     share: float | None = None  # of the whole change between the two versions
     alternatives: tuple[Condition, ...] = ()  # explanations that the sample cannot tell from `condition`
+    timeout: bool = False  # the failing side ran out of time; `low` or `high` then bounds the change
 
     @property
     def when(self) -> Json:
@@ -42,5 +43,6 @@ class Finding:
             "high": self.high,
             "absolute": self.absolute,
             "share": self.share,
+            "timeout": self.timeout,
             "alternatives": [condition.to_json() for condition in self.alternatives],
         }

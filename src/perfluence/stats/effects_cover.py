@@ -15,10 +15,19 @@ _MIN_PURITY = 0.9  # a few stray rows must not hide the rule
 
 
 def cover(
-    words: Vocabulary, wanted: Bools, avoided: Bools, *, max_order: int, purity: float = _MIN_PURITY
+    words: Vocabulary,
+    wanted: Bools,
+    avoided: Bools,
+    *,
+    max_order: int,
+    purity: float = _MIN_PURITY,
+    left: Bools | None = None,
 ) -> Iterator[Term]:
-    """Terms whose rows are wanted ones, at least to that share; the one that covers most new rows first."""
-    left = wanted.copy()
+    """Terms whose rows are wanted ones, at least to that share; the one that covers most new rows first.
+
+    `left` are the wanted rows that still need a term; by default all.
+    """
+    left = (wanted if left is None else left).copy()
     while left.any():
         term = best_cover(words, left, wanted, avoided, max_order=max_order, purity=purity)
         if term is None:

@@ -1,0 +1,145 @@
+"""Each configuration's difference between two versions, with its noise."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from perfluence.change.matching import Matched, Side
+from perfluence.core.condition import Condition
+from perfluence.core.finding import Finding, FindingKind
+from perfluence.core.metric import Metric
+from perfluence.core.space import Space
+from perfluence.core.types import Bools, Codes, Floats
+from perfluence.stats.effects import t_quantile
+
+_UNSTATED_FREEDOM = 2  # a deviation whose number of runs is not given is taken to come from three
+_PRIOR_FREEDOM = (1.0, 30.0)  # how far the typical noise may outweigh a configuration's own
+_FEWEST_TO_POOL = 4  # configurations
+_ROUNDING = 1e-12
+_FLIPS = 2  # so many changes from zero, and as many to it, show that zero is just a low value
+
+
+@dataclass(frozen=True, eq=False)
+class Differences:
+    space: Space
+    metric: Metric
+    codes: Codes
+    values: Floats  # log ratios, or new minus old where ratios mean nothing
+    base: Floats  # the old values
+    logarithmic: bool
+    variance: Floats | None  # None: one run each. Zeros: repeated runs agree exactly.
+    freedom: Floats  # behind each variance
+
+    def least(self, min_change: float) -> float:
+        """The smallest difference worth a finding."""
+        return math.log1p(min_change) if self.logarithmic else min_change * float(np.abs(self.base).mean())
+
+    def mean(self, rows: Bools) -> "Estimate":
+        """The plain mean over some rows. Its error is the larger of what noise and scatter suggest."""
+        values, count = self.values[rows], int(np.count_nonzero(rows))
+        squared, freedom = (float(values.var(ddof=1)) / count, count - 1.0) if count > 1 else (math.nan, 0.0)
+        if self.variance is not None:
+            noise = float(self.variance[rows].sum()) / count**2
+            # Scatter among a few rows is a poor guide unless it is far beyond their noise.
+            if not squared > noise * (1 + 3 * math.sqrt(2 / max(freedom, 1))):
+                squared, freedom = noise, float(self.freedom[rows].sum())
+        return Estimate(float(values.mean()), t_quantile(freedom) * math.sqrt(squared))
+
+    def finding(
+        self, condition: Condition, rows: Bools, size: "Estimate", alternatives: tuple[Condition, ...] = ()
+    ) -> Finding:
+        base = self.base[rows]
+        ends = (size.value, size.value - size.margin, size.value + size.margin)
+        if self.logarithmic:
+            relative = [math.expm1(min(end, 700)) for end in ends]
+            absolute = relative[0] * float(base.mean())
+        else:
+            one_sign = (base > 0).all() or (base < 0).all()
+            relative = [end / abs(float(base.mean())) if one_sign else math.nan for end in ends]
+            absolute = size.value
+        change, low, high = (end if math.isfinite(end) else None for end in relative)
+        worse = self.metric.is_worse(size.value)
+        return Finding(
+            condition,
+            self.metric.name,
+            FindingKind.SHIFT,
+            worse,
+            change,
+            low,
+            high,
+            absolute,
+            None,
+            alternatives,
+        )
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    margin: float  # half the width of the 95 % interval; NaN if unknown
+
+
+def takes_ratios(old: Floats, new: Floats) -> bool:
+    if (old < 0).any() or (new < 0).any():
+        return False
+    return min(np.count_nonzero((old == 0) & (new > 0)), np.count_nonzero((old > 0) & (new == 0))) < _FLIPS
+
+
+def comparable(matched: Matched) -> tuple[Bools, bool]:
+    """The rows that have a difference, and whether it is a log ratio. Ratios leave out changes at zero."""
+    old, new = matched.old.mean, matched.new.mean
+    if takes_ratios(old[matched.measured], new[matched.measured]):
+        return matched.measured & ((old > 0) == (new > 0)), True
+    return matched.measured, False
+
+
+def differences(matched: Matched) -> Differences:
+    rows, logarithmic = comparable(matched)
+    old, new = matched.old.take(rows), matched.new.take(rows)
+    values = on_scale(new, logarithmic) - on_scale(old, logarithmic)
+    values[np.abs(new.mean - old.mean) <= _ROUNDING * np.abs(old.mean)] = 0.0
+    noise, freedom = run_variance([old, new], logarithmic)
+    variance = None if noise is None else noise * (1 / old.count + 1 / new.count)
+    return Differences(
+        matched.space, matched.metric, matched.codes[rows], values, old.mean, logarithmic, variance, freedom
+    )
+
+
+def on_scale(side: Side, logarithmic: bool) -> Floats:
+    return np.log(np.where(side.mean == 0, 1.0, side.mean)) if logarithmic else side.mean
+
+
+def run_variance(sides: list[Side], logarithmic: bool) -> tuple[Floats | None, Floats]:
+    """The variance of a single run of each row, and its degrees of freedom.
+
+    A handful of runs gives a poor variance, so each is drawn towards the typical one as far as the variances
+    are alike (Smyth's moderation). A row is never taken to be quieter than its own runs say.
+    """
+    squares, freedom = np.zeros(len(sides[0].mean)), np.zeros(len(sides[0].mean))
+    for side in sides:
+        known = np.isfinite(side.deviation)
+        spread = side.deviation / np.where(side.mean == 0, 1.0, side.mean) if logarithmic else side.deviation
+        spread = np.where(side.deviation > _ROUNDING * np.abs(side.mean), spread, 0.0)
+        own = np.where(known, np.where(side.count > 1, side.count - 1, _UNSTATED_FREEDOM), 0)
+        squares, freedom = squares + own * spread**2, freedom + own
+    if not freedom.any():
+        return None, freedom
+    sample, noisy = squares / np.maximum(freedom, 1), squares > 0
+    if np.count_nonzero(noisy) < _FEWEST_TO_POOL:
+        typical = squares.sum() / freedom.sum()
+        return np.where(freedom > 0, sample, typical), np.where(freedom > 0, freedom, freedom.sum())
+    typical, prior = _prior(sample[noisy], freedom[noisy])
+    return np.maximum(sample, (prior * typical + squares) / (prior + freedom)), prior + freedom
+
+
+def _prior(sample: Floats, freedom: Floats) -> tuple[float, float]:
+    """The scale and degrees of freedom of the variances' own distribution, from moments of their logs."""
+    from scipy.special import digamma, polygamma
+
+    logs = np.log(sample) - digamma(freedom / 2) + np.log(freedom / 2)
+    excess = float(logs.var(ddof=1) - polygamma(1, freedom / 2).mean())
+    # Solves trigamma(prior / 2) = excess, with trigamma(x) ≈ 1 / x + 1 / (2x²).
+    prior = (1 + math.sqrt(1 + 2 * excess)) / excess if excess > 0 else math.inf
+    prior = float(np.clip(min(prior, freedom.sum() - freedom.mean()), *_PRIOR_FREEDOM))
+    return math.exp(logs.mean() + digamma(prior / 2) - math.log(prior / 2)), prior
