@@ -1,0 +1,57 @@
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+
+from perfluence.core.study import RunSettings, Study, Version
+from perfluence.formats.study.options import read_options
+from perfluence.search.adaptive.planner import Planner
+from perfluence.search.budget import End, Spender
+from perfluence.search.plan import make_plan
+from tests.tuning.planted import SPACE, Machine, truth
+
+
+def spend(machine, seconds=float("inf"), target_reached=None, space=SPACE, versions=()):
+    study = Study(space, RunSettings(warmup=0), Path(), versions=tuple(map(Version, versions)))
+    rng = np.random.default_rng(0)
+    planner = Planner(space, space.default_codes()[0], rng, most_visits=5)
+    spender = Spender(planner, lambda codes: make_plan(study, codes), machine, rng, clock=lambda: machine.now)
+    return spender.spend(seconds, target_reached)
+
+
+def test_it_ends_on_time_with_versions_side_by_side():
+    machine = Machine(0, noise=0.02)
+    assert spend(machine, 60, versions=("old", "new")) is End.BUDGET
+    assert 55 < machine.now <= 60.001
+    for first, second in zip(machine.runs[::2], machine.runs[1::2], strict=False):
+        assert first.trial.configuration == second.trial.configuration
+        assert {first.trial.version, second.trial.version} == {"old", "new"}
+
+
+def test_it_prefers_cheap_runs_but_sees_the_dear_ones():
+    machine = Machine(0, cost=lambda c: truth(c) * (30 if c["idle"] else 1))
+    spend(machine, 200)
+    dear = sum(run.trial.configuration["idle"] for run in machine.runs)
+    assert 0 < dear < len(machine.runs) / 4
+
+
+def test_noise_earns_repeats_and_a_small_space_ends_early():
+    space = read_options({"cache": [False, True], "level": [1, 2, 3]})
+    visits = {}
+    for noise in (0.0, 0.2):
+        machine = Machine(0, noise=noise, cost=lambda c: c["level"] + c["cache"])
+        assert spend(machine, 1000, space=space) is End.EXHAUSTED
+        visits[noise] = sorted(Counter(run.trial.configuration for run in machine.runs).values())
+    assert visits == {0.0: [1, 1, 1, 1, 1, 2], 0.2: [5] * 6}
+
+
+def test_it_stops_at_the_target():
+    machine = Machine(0)
+    assert spend(machine, target_reached=lambda: len(machine.runs) >= 20) is End.TARGET
+    assert len(machine.runs) < 30
+
+
+def test_it_stops_when_everything_fails():
+    machine = Machine(0, fails=lambda c: True)
+    assert spend(machine, 100) is End.FAILING
+    assert len(machine.runs) == 8

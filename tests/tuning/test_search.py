@@ -1,0 +1,84 @@
+import numpy as np
+import pytest
+
+from perfluence.core.metric import TIME, Metric
+from perfluence.search import tuning
+from tests.core.reference import valid_codes
+from tests.tuning.planted import SPACE, Machine, truth
+
+EVERY = SPACE.decode(valid_codes(SPACE))
+DEFAULT = SPACE.default_codes()[0]
+
+
+def tuned_by(machine, goal=None, seed=0, **limits):
+    goal = goal or tuning.Goal(SPACE, TIME, is_run_time=True)
+    tuned = tuning.tune(
+        goal, DEFAULT, machine, np.random.default_rng(seed), clock=lambda: machine.now, **limits
+    )
+    return tuned, None if tuned.winner is None else SPACE.decode(tuned.winner[None])[0]
+
+
+@pytest.mark.parametrize("metric", [TIME, Metric("speed", higher_is_better=True)])
+def test_it_finds_the_best_and_states_the_true_gain(metric):
+    machine = Machine(1, noise=0.02)
+    tuned, winner = tuned_by(machine, tuning.Goal(SPACE, metric, warmup=1), runs=50)
+    assert truth(winner) <= 1.05 * min(map(truth, EVERY))
+    ratio = truth(winner) / truth(SPACE.decode(DEFAULT[None])[0])
+    assert tuned.gain.low < (1 / ratio - 1 if metric.higher_is_better else 1 - ratio) < tuned.gain.high
+    assert tuned.runs == len(machine.runs) <= 50
+    assert SPACE.valid(SPACE.encode(run.trial.configuration for run in machine.runs)).all()
+
+
+def test_the_fewest_changes_are_those_that_matter():
+    def cost(c):
+        return (0.2 if c["cache"] else 1) * (0.99 if c["crc"] else 1) * (1 - 0.001 * c["level"])
+
+    tuned, winner = tuned_by(Machine(0, cost=cost), runs=40)
+    assert (winner["cache"], winner["crc"]) == (1, 1)
+    assert [
+        name for name, differs in zip(SPACE.names, tuned.shortcut.row != DEFAULT, strict=True) if differs
+    ] == ["cache"]
+
+
+def test_luck_is_not_reported_as_a_gain():
+    gains = [
+        tuned_by(Machine(seed, noise=0.1, cost=lambda c: 1.0), seed=seed, runs=24)[0].gain
+        for seed in range(12)
+    ]
+    assert sum(gain.low > 0 for gain in gains) <= 1
+
+
+def test_it_learns_to_avoid_a_failing_region():
+    machine = Machine(0, fails=lambda c: c["threads"] == 8)
+    _, winner = tuned_by(machine, runs=60)
+    assert truth(winner) == min(truth(each) for each in EVERY if each["threads"] != 8)
+    assert sum(run.trial.configuration["threads"] == 8 for run in machine.runs) <= 12
+
+
+def test_nothing_wins_when_nothing_runs():
+    tuned, winner = tuned_by(Machine(0, fails=lambda c: True), runs=200)
+    assert (winner, tuned.gain) == (None, None)
+    assert tuned.runs < 30
+
+
+def test_slow_runs_are_cut_off():
+    machine = Machine(0, cost=lambda c: 1000 if c["idle"] else truth(c))
+    tuned, winner = tuned_by(machine, runs=30)
+    assert (winner["idle"], tuned.cut_off > 0) == (0, True)
+    assert machine.now < 100
+
+
+def test_a_requirement_on_another_metric():
+    goal = tuning.Goal(
+        SPACE, TIME, requirement=lambda _, values: values["bytes"] <= 200, required_metrics=("bytes",)
+    )
+    _, winner = tuned_by(Machine(0), goal, runs=50)
+    assert truth(winner) == min(truth(each) for each in EVERY if each["level"] >= 5)
+
+
+@pytest.mark.parametrize("batch", [1, 4])
+def test_a_time_budget_is_kept_and_leaves_room_for_fresh_runs(batch):
+    machine = Machine(0, noise=0.02)
+    tuned, _ = tuned_by(machine, seconds=45, batch=batch)
+    assert machine.now <= 45.01
+    assert tuned.confirming_runs >= 2
