@@ -6,8 +6,8 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --co
 .PHONY: demo test lint format lock
 
 demo: $(VENV)/.runtime
-	test -e demo/study.toml || $(BIN)/perfluence init --example sqlite demo/study.toml
-	$(BIN)/perfluence run demo/study.toml
+	test -e demo/study.toml || $(BIN)/perfluence init --example sqlite demo
+	$(BIN)/perfluence run demo/study.toml --output demo/report.html
 
 # One thread for each of pytest's workers, or they compete for the same cores.
 test: lint
