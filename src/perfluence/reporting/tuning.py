@@ -39,11 +39,11 @@ class TuneResult:
 
     @property
     def configuration(self) -> Configuration | None:
-        return self.winner and self.winner.configuration
+        return self.winner.configuration if self.winner else None
 
     @property
     def measured(self) -> float | None:
-        return self.tuned.measured and self.tuned.measured.value
+        return self.tuned.measured.value if self.tuned.measured else None
 
     @property
     def runs(self) -> int:

@@ -175,6 +175,6 @@ def _result(session: Session, goal: tuning.Goal, tuned: tuning.Tuned) -> TuneRes
         tuned=tuned,
         winner=None if tuned.winner is None else recommend(tuned.winner),
         default=recommend(tuned.default),
-        shortcut=tuned.shortcut and recommend(tuned.shortcut.row),
+        shortcut=recommend(tuned.shortcut.row) if tuned.shortcut else None,
         assumed_defaults=tuple(assumed),
     )

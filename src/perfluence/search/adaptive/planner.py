@@ -170,7 +170,9 @@ class Planner:
 
     def _fresh_candidates(self) -> Codes:
         drawn = self._pool[self._rng.permutation(len(self._pool))[: _CANDIDATES + len(self._known)]]
-        return drawn[np.array([self.is_new(row) for row in drawn], bool)][:_CANDIDATES]
+        return np.array([row for row in drawn if self.is_new(row)][:_CANDIDATES], np.int32).reshape(
+            -1, drawn.shape[1]
+        )
 
     def _some(self, known: list[_Known], most: int) -> list[_Known]:
         return known if len(known) <= most else [known[at] for at in self._rng.permutation(len(known))[:most]]

@@ -70,12 +70,10 @@ class Bench:
         runs = [run for portion in timed for run in self._measure(portion)]
         self._overhead = max(self._clock() - before - sum(run.seconds for run in runs), 0.0) / len(codes)
         self.made += runs
-        done = (
-            (len(self.made), self._runs)
-            if self._runs < math.inf
-            else (self._seconds - self.seconds_left(), self._seconds)
-        )
-        self._progress.update(*done, "tuning" if self._runs < math.inf else "tuning, in seconds")
+        if math.isfinite(self._runs):
+            self._progress.update(len(self.made), self._runs, "tuning")
+        else:
+            self._progress.update(self._seconds - self.seconds_left(), self._seconds, "tuning, in seconds")
         kept = [run for run, trial in zip(runs, trials, strict=True) if not trial.warmup]
         size = len(goal.workloads)
         return [self.ledger.add(row, kept[at * size : (at + 1) * size]) for at, row in enumerate(codes)]

@@ -97,7 +97,7 @@ class Proposer:
         return codes[picked]
 
     def _untried(self, codes: Codes) -> Codes:
-        return codes[np.array([row not in self._ledger for row in codes], bool)]
+        return codes[[at for at, row in enumerate(codes) if row not in self._ledger]]
 
     def _rows(self, entries: list[Entry]) -> Floats:
         return self.features.matrix(np.array([entry.row for entry in entries]))

@@ -103,7 +103,7 @@ def find_shortcut(
     enough = np.flatnonzero(sound & (gains[1:] >= MOST_OF_THE_GAIN * max(gains[0], gain.value)))
     if not len(enough):
         return whole
-    pick = min(enough, key=lambda position: (len(subsets[position]), -gains[1 + position]))
+    pick: int = min(enough.tolist(), key=lambda position: (len(subsets[position]), -gains[1 + position]))
     pair = rows[[0, 2 + pick]]
     variance = (
         np.array([1, -1]) @ process.covariance(pair, pair) @ np.array([1, -1]) + process.scatter(pair).sum()
