@@ -14,8 +14,8 @@ def command(
         "runs.csv"
     ),
     purpose: Annotated[
-        str, typer.Option(metavar="COMMAND", help="Whose runs: run, tune, check or bisect.")
-    ] = "run",
+        str | None, typer.Option(metavar="COMMAND", help="The runs of tune, check or bisect, not of run.")
+    ] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Write a study's stored runs as a table, a row for each.

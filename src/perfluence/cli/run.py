@@ -15,6 +15,14 @@ def command(
         int | None,
         typer.Option("-n", min=1, metavar="N", help="How many configurations, in place of the study's."),
     ] = None,
+    budget: Annotated[
+        str | None,
+        typer.Option(metavar="TIME", help="End within this time, such as 10m, choosing runs on the way."),
+    ] = None,
+    target_error: Annotated[
+        str | None,
+        typer.Option(metavar="PERCENT", help="End once the held-out error is this low, such as 5%."),
+    ] = None,
     output: Annotated[
         Path | None,
         typer.Option("-o", "--output", metavar="FILE", help="The report; by default in .perfluence/."),
@@ -48,11 +56,14 @@ def command(
     \b
     Example:
       perfluence run study.toml
+      perfluence run study.toml --budget 10m
     """
     from perfluence.workflows import run as workflow
 
     if dry_run:
-        plan = workflow.dry_run(study, n=n, seed=seed, executor=executor)
+        plan = workflow.dry_run(
+            study, n=n, seed=seed, budget=budget, target_error=target_error, executor=executor
+        )
         emit(as_json, plan.to_json(), plan.lines(), plan.notes)
         return
     try:
@@ -61,6 +72,8 @@ def command(
                 study,
                 n=n,
                 seed=seed,
+                budget=budget,
+                target_error=target_error,
                 output=output,
                 executor=executor,
                 fresh=fresh,

@@ -3,8 +3,9 @@
 import os
 import re
 import shutil
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
+from enum import IntEnum
 
 from perfluence.core.expression import Value
 from perfluence.measure.fingerprints import file_digest
@@ -82,6 +83,24 @@ class NamedFiles:
         if written.startswith((mark(STUDY_DIR), mark(VERSION_DIR))):
             return os.path.relpath(path, self._places[STUDY_DIR])
         return locate(written, {})
+
+
+class Freshness(IntEnum):
+    STALE = 0
+    # A named file has appeared since. A run that succeeded did not need it (often an interrupted run wrote
+    # it), but it may be what a failed one lacked.
+    IF_OK = 1
+    FRESH = 2
+
+
+def freshness(then: Mapping[str, str], now: Mapping[str, str], outputs: Collection[str]) -> Freshness:
+    """Compare the digests of a stored run's inputs with the present ones."""
+    if then == now:
+        return Freshness.FRESH
+    differing = [name for name, _ in then.items() ^ now.items() if name not in outputs]
+    if any(name in then for name in differing):
+        return Freshness.STALE
+    return Freshness.IF_OK if differing else Freshness.FRESH
 
 
 def present_digests(files: Mapping[str, str], known: dict[str, str | None]) -> dict[str, str]:

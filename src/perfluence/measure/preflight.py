@@ -8,6 +8,7 @@ from pathlib import Path
 
 from perfluence.core.errors import InputError, listed, located, suggest
 from perfluence.core.expression import Value, names_in
+from perfluence.core.placeholders import check_placeholders
 from perfluence.core.study import Study
 from perfluence.measure import job as places
 from perfluence.measure.catalogue import Catalogue
@@ -31,6 +32,7 @@ def check_version(catalogue: Catalogue, version: str, *, look_for_programs: bool
             )
         for recipe in catalogue.recipes(version):
             _check_commit_is_used(recipe)
+            _check_templates(recipe)
             if look_for_programs:
                 _check_programs(recipe)
                 _check_stdin(recipe)
@@ -79,6 +81,20 @@ def _check_commit_is_used(recipe: Recipe) -> None:
             where="run.command",
             remedy='Name the program through {version.dir} or {build.dir}, as in "{version.dir}/bench.py".',
         )
+
+
+def _check_templates(recipe: Recipe) -> None:
+    study = recipe.study
+    unknown = {
+        *(() if study.build else [places.BUILD_DIR]),
+        *(() if study.service else [places.SERVICE_DIR]),
+    }
+    for source, text in recipe.templates.items():
+        of_run = () if source in study.run.templates else (places.RUN_DIR, places.STDOUT, places.STDERR)
+        fixed = [name for name in recipe.renderer({}).fixed if name not in unknown and name not in of_run]
+        for number, line in enumerate(text.splitlines(), 1):
+            with located(f"{source}, line {number}"):
+                check_placeholders(line, dict.fromkeys((*study.space.names, ALL_OPTIONS, *fixed)))
 
 
 def _variants(recipe: Recipe, template: str) -> Iterator[Mapping[str, Value | None]]:

@@ -47,7 +47,7 @@ class Recipe:
             places.PYTHON: sys.executable,
         }
         service_templates = study.service.templates if study.service else {}
-        self._templates = {name: self._read(name) for name in (*study.run.templates, *service_templates)}
+        self.templates = {name: self._read(name) for name in (*study.run.templates, *service_templates)}
 
     @cached_property
     def identity(self) -> str:
@@ -68,7 +68,7 @@ class Recipe:
             "env": [dict(part.env) for part in (run, study.service, study.build) if part],
             "keys": {name: self._renderer.fixed.get(name) for name in self.placeholders if "." in name},
             "flags": flags,
-            "templates": [(to, self._templates[source]) for source, to in self._template_pairs],
+            "templates": [(to, self.templates[source]) for source, to in self._template_pairs],
             "metrics": sorted(
                 (s.metric.name, s.regex, s.json, s.size, s.file, s.reduce) for s in study.sources
             ),
@@ -99,7 +99,7 @@ class Recipe:
     def run_placeholders(self) -> frozenset[str]:
         """Those outside the build."""
         sources = (text for s in self.study.sources for text in (s.file, s.size) if text)
-        templates = (text for pair in self._template_pairs for text in (*pair, self._templates[pair[0]]))
+        templates = (text for pair in self._template_pairs for text in (*pair, self.templates[pair[0]]))
         flags = (text for o in self.study.space.options for text in (*o.arguments, *o.off_arguments))
         return _placeholders((*self._run_texts, *flags, *sources, *templates, *self.study.run.inputs))
 
@@ -195,7 +195,7 @@ class Recipe:
         return ServiceStep(key, command, ready, setup, env, templates, service.timeout)
 
     def _rendered(self, templates: Mapping[str, str], render: Renderer) -> dict[str, str]:
-        return {render.text(to): render.file(self._templates[source]) for source, to in templates.items()}
+        return {render.text(to): render.file(self.templates[source]) for source, to in templates.items()}
 
     def _path(self, template: str) -> Path:
         text = self._renderer.text(template)

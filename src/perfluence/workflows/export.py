@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from perfluence.core.dataset import Dataset
 from perfluence.core.errors import InputError, suggest
-from perfluence.core.record import MAIN_PURPOSE, PURPOSES
+from perfluence.core.record import PURPOSES
 from perfluence.core.study import Study
 from perfluence.core.types import Json
 from perfluence.formats.csv_writer import write_dataset
@@ -34,10 +34,10 @@ class Export:
         return to_pandas(self.data)
 
 
-def export(study: Study | PathLike, output: PathLike, *, purpose: str = MAIN_PURPOSE) -> Export:
+def export(study: Study | PathLike, output: PathLike, *, purpose: str | None = None) -> Export:
     """Write a row for each current run that the command `purpose` made, but for warm-ups and drift checks."""
     study = as_study(study)
-    if purpose not in PURPOSES:
+    if purpose is not None and purpose not in PURPOSES:
         raise InputError(f"no runs are made for '{purpose}'", remedy=suggest(purpose, PURPOSES))
     if Path(output).resolve() in (study.store_path, study.path and study.path.resolve()):
         raise InputError("this would overwrite the study", where=str(output), remedy="Name a .csv file.")

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -21,14 +21,18 @@ from perfluence.measure.catalogue import Catalogue
 from perfluence.measure.command_lines import steps
 from perfluence.measure.executors import make_executor
 from perfluence.measure.preflight import unused_options
+from perfluence.reporting.terminal import run as words
 from perfluence.search.plan import Plan, Tally, make_plan
-from perfluence.search.plan_loop import follow, trials_of
+from perfluence.search.plan_loop import Measured, follow, trials_of
 from perfluence.search.plan_order import Step
 from perfluence.store import open_store
 from perfluence.workflows.function_study import function_study
 from perfluence.workflows.run_results import DryRun, RunCounts, RunResult
 from perfluence.workflows.session import Session, checked_catalogue, open_session
 from perfluence.workflows.stored import CurrentRuns, as_study, current_runs, details_of
+
+if TYPE_CHECKING:
+    from perfluence.workflows.budget import Budget
 
 _COMMANDS_SHOWN = 5
 
@@ -47,6 +51,8 @@ def run(
     max_repeat: int | None = None,
     warmup: int | None = None,
     timeout: float | str | None = None,
+    budget: float | str | None = None,
+    target_error: float | str | None = None,
     output: PathLike | None = None,
     executor: str = "local",
     fresh: bool = False,
@@ -58,8 +64,10 @@ def run(
 
     `target` is a study file, or a function that takes `options` as keywords and may return a dict of
     metrics. A function's runs are kept, and its report is written, only if `folder` or `output` says where.
-    `n`, `seed`, `repeat`, `max_repeat`, `warmup` and `timeout` replace the study's own.
+    `n`, `seed`, `repeat`, `max_repeat`, `warmup` and `timeout` replace the study's own. With a `budget` or a
+    `target_error`, each next run is chosen by what it would teach, and not from a fixed sample.
     """
+    limit = _budget(budget, target_error, n)
     with ExitStack() as stack:
         if callable(target):
             home = folder or stack.enter_context(tempfile.TemporaryDirectory())
@@ -75,33 +83,77 @@ def run(
         with located(study.name):
             solve.require_nonempty(study.space)
         with open_session(study, executor=executor, progress=progress) as session:
-            plan, notes = _plan(session.catalogue)
-            current = _set_aside(session, fresh=fresh, failures=retry_failed)
-            tally = Tally(plan, current.data, current.columns.seconds)
-            rng = np.random.default_rng(study.sample.seed)
-            measured = follow(plan, tally, session.stream, rng, keep_going=keep_going, progress=progress)
-            current = session.current() if measured.statuses else current
-            details = details_of(study, session.store, current)
-    counts = RunCounts(reused=int(tally.reused.sum()), **{s.label: measured.statuses[s] for s in Status})
-    result = RunResult(
-        study,
-        current.data,
-        details,
-        counts,
-        len(plan.sample),
-        not tally.failed.any(),
-        measured.stopped_early,
-        notes,
-    )
+            stored = _set_aside(session, fresh=fresh, failures=retry_failed)
+            if limit is None:
+                result = _follow_plan(session, stored, keep_going, progress)
+            else:
+                result = _spend(session, stored, limit, keep_going, progress)
     if output is None and (folder or not callable(target)):
         output = study.store_path.with_name(f"{study.store_path.stem}-report.html")
     return _analysed(result, output)
 
 
+def _budget(budget: float | str | None, target_error: float | str | None, n: int | None) -> "Budget | None":
+    if budget is None and target_error is None:
+        return None
+    if n is not None:
+        raise InputError(
+            "a budget or a target error decides the sample's size itself", remedy="Leave out -n."
+        )
+    from perfluence.workflows.budget import Budget
+
+    return Budget.of(budget, target_error)
+
+
+def _follow_plan(session: Session, stored: CurrentRuns, keep_going: bool, progress: Progress) -> RunResult:
+    plan, notes = _plan(session.catalogue)
+    tally = Tally(plan, stored.data, stored.columns.seconds)
+    rng = np.random.default_rng(session.study.sample.seed)
+    measured = follow(plan, tally, session.stream, rng, keep_going=keep_going, progress=progress)
+    complete = not tally.failed.any()
+    if not measured.statuses:
+        notes = (words.NOTHING_LEFT, *([] if complete else [words.FAILURES_ARE_KEPT]), *notes)
+    result = _result(session, stored, measured, int(tally.reused.sum()), notes)
+    return replace(result, configurations=len(plan.sample), complete=complete)
+
+
+def _spend(
+    session: Session, stored: CurrentRuns, limit: "Budget", keep_going: bool, progress: Progress
+) -> RunResult:
+    from perfluence.workflows.budget import measure_on_budget
+
+    measured, notes = measure_on_budget(session, stored, limit, keep_going=keep_going, progress=progress)
+    notes = (*session.study.space.notes, *unused_options(session.catalogue), *notes)
+    return _result(session, stored, measured, len(stored.data), notes)
+
+
+def _result(
+    session: Session, stored: CurrentRuns, measured: Measured, reused: int, notes: tuple[str, ...]
+) -> RunResult:
+    current = session.current() if measured.statuses else stored
+    return RunResult(
+        study=session.study,
+        data=current.data,
+        details=details_of(session.study, session.store, current),
+        runs=RunCounts(reused=reused, **{status.label: measured.statuses[status] for status in Status}),
+        configurations=len(current.data.distinct[0]),
+        complete=bool((current.data.status == Status.OK).all()),
+        stopped_early=measured.stopped_early,
+        plan_notes=notes,
+    )
+
+
 def dry_run(
-    study: Study | PathLike, *, n: int | None = None, seed: int | None = None, executor: str = "local"
+    study: Study | PathLike,
+    *,
+    n: int | None = None,
+    seed: int | None = None,
+    budget: float | str | None = None,
+    target_error: float | str | None = None,
+    executor: str = "local",
 ) -> DryRun:
     """What `run` would measure. Nothing is built, run or stored."""
+    adaptive = [] if _budget(budget, target_error, n) is None else [words.PLAN_IS_ADAPTIVE]
     study = _adjusted(as_study(study), n, seed)
     chosen = make_executor(executor, study, SILENT)
     catalogue = checked_catalogue(study, chosen)
@@ -126,7 +178,7 @@ def dry_run(
         reused=int(tally.reused.sum()),
         seconds_per_run=float(current.columns.seconds.mean()) if len(current.data) else None,
         commands=tuple(commands),
-        notes=(*notes, *current.data.notes),
+        notes=(*adaptive, *notes, *current.data.notes),
     )
 
 

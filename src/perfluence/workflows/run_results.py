@@ -43,10 +43,7 @@ class RunResult:
 
     @property
     def notes(self) -> tuple[str, ...]:
-        done = not (self.runs.ok or self.runs.failed or self.runs.timeout)
         notes = (
-            *([words.NOTHING_LEFT] if done else []),
-            *([words.FAILURES_ARE_KEPT] if done and not self.complete else []),
             *([words.stopped_early(self.details.failures)] if self.stopped_early else []),
             *self.plan_notes,
             *self.data.notes,

@@ -14,10 +14,10 @@ from perfluence.measure.executors import Executor, make_executor
 from perfluence.measure.folders import locked
 from perfluence.measure.job import Batch, Job
 from perfluence.measure.launcher import require_posix
-from perfluence.measure.named_files import present_digests
+from perfluence.measure.named_files import Freshness, freshness, present_digests
 from perfluence.measure.preflight import check_cpus, check_version
 from perfluence.store import Store, make_home, open_store
-from perfluence.workflows.stored import CurrentRuns, current_runs, same_inputs
+from perfluence.workflows.stored import CurrentRuns, current_runs
 
 
 class Session:
@@ -58,8 +58,7 @@ class Session:
                 for record in self.store.records_of(recipe.cell(configuration, self.executor.machine))
                 if record.role is Role.MEASUREMENT
                 and record.purpose in purposes
-                and _still_stands(record, timeout)
-                and same_inputs(record.inputs, inputs, outputs)
+                and _still_stands(record, freshness(record.inputs, inputs, outputs), timeout)
             ])  # fmt: skip
         return found
 
@@ -98,8 +97,10 @@ class Session:
                     yield position, record.as_run(trial)
 
 
-def _still_stands(record: Record, timeout: float | None) -> bool:
+def _still_stands(record: Record, inputs: Freshness, timeout: float | None) -> bool:
     """A timeout says nothing about what happens under a longer limit."""
+    if inputs < (Freshness.IF_OK if record.status is Status.OK else Freshness.FRESH):
+        return False
     if record.status is not Status.TIMEOUT:
         return True
     return record.stage != CUTOFF and timeout is not None and (record.limit or 0) >= timeout

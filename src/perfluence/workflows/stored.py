@@ -1,7 +1,7 @@
 """A study's stored runs as a table. Nothing is built or measured."""
 
 import json
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -12,7 +12,7 @@ from perfluence.core.details import Details
 from perfluence.core.errors import InputError
 from perfluence.core.expression import Value
 from perfluence.core.metric import Metric
-from perfluence.core.record import MAIN_PURPOSE, Role
+from perfluence.core.record import MAIN_PURPOSE, PURPOSES, Role
 from perfluence.core.run import Status, Trial
 from perfluence.core.space import Space
 from perfluence.core.study import Study
@@ -20,7 +20,7 @@ from perfluence.core.types import INACTIVE, Bools, Codes, Floats, Ints
 from perfluence.formats.files import PathLike
 from perfluence.measure import health
 from perfluence.measure.catalogue import Catalogue
-from perfluence.measure.named_files import present_digests
+from perfluence.measure.named_files import Freshness, freshness, present_digests
 from perfluence.reporting.words import counted
 from perfluence.store import Columns, Store, open_store
 
@@ -47,7 +47,7 @@ class _Cells:
     machine: Ints
     machines: list[str]
     in_study: Bools  # the study still has its configuration, version and workload
-    fresh: Bools
+    freshness: Ints
 
 
 def as_study(study: Study | PathLike) -> Study:
@@ -58,23 +58,33 @@ def as_study(study: Study | PathLike) -> Study:
     return read_study(study)
 
 
-def stored_runs(study: Study | PathLike, purpose: str = MAIN_PURPOSE) -> Dataset:
-    """The measurements whose identity is still the present one."""
+def stored_runs(study: Study | PathLike, purpose: str | None = None) -> Dataset:
+    """The measurements whose identity is still the present one: by default those of `run`."""
     study = as_study(study)
     with open_store(study.store_path) as store:
-        data = current_runs(Catalogue(study), store, (purpose,)).data
+        data = _runs_for(study, store, purpose).data
     if not len(data):
         cause = " ".join(("the study has no stored runs that are current.", *data.notes))
-        raise InputError(
-            cause, where=study.name, remedy=f"Measure it with `perfluence {purpose} {study.name}`."
-        )
+        remedy = f"Measure it with `perfluence {purpose or MAIN_PURPOSE} {study.path or study.name}`."
+        raise InputError(cause, where=study.name, remedy=remedy)
     return data
 
 
 def study_details(study: Study | PathLike) -> Details:
     study = as_study(study)
     with open_store(study.store_path) as store:
-        return details_of(study, store, current_runs(Catalogue(study), store, (MAIN_PURPOSE,)))
+        return details_of(study, store, _runs_for(study, store, None))
+
+
+def _runs_for(study: Study, store: Store, purpose: str | None) -> CurrentRuns:
+    """Other commands pick their runs by the results, so theirs stand in only while `run` has made none."""
+    catalogue = Catalogue(study)
+    asked = current_runs(catalogue, store, (purpose or MAIN_PURPOSE,))
+    for other in PURPOSES[1:] if purpose is None and not len(asked.data) else ():
+        if len((found := current_runs(catalogue, store, (other,))).data):
+            note = f"These runs were made by `{other}`, and are no even sample of the space; `run` makes one."
+            return replace(found, data=found.data.noting(note))
+    return asked
 
 
 def details_of(study: Study, store: Store, current: CurrentRuns) -> Details:
@@ -130,10 +140,6 @@ def _reference_series(current: CurrentRuns, metric: str) -> Floats:
     return np.asarray(values[np.isfinite(values)][-_DRIFT_RUNS_KEPT:])
 
 
-def same_inputs(then: Mapping[str, str], now: Mapping[str, str], outputs: Collection[str]) -> bool:
-    return then == now or all(name in outputs for name, _ in then.items() ^ now.items())
-
-
 def current_runs(
     catalogue: Catalogue, store: Store, purposes: Sequence[str], machine: str | None = None
 ) -> CurrentRuns:
@@ -142,7 +148,8 @@ def current_runs(
     in_study = cells.in_study[runs.cell]
     # A timeout says nothing about what happens under a longer limit.
     outlived = (runs.status == Status.TIMEOUT) & ~(runs.limit >= (study.run.timeout or np.inf))
-    fresh = in_study & cells.fresh[runs.cell] & ~outlived
+    needed = np.where(runs.status == Status.OK, Freshness.IF_OK, Freshness.FRESH)
+    fresh = in_study & (cells.freshness[runs.cell] >= needed) & ~outlived
     if machine is None and fresh.any():
         machine = cells.machines[cells.machine[runs.cell[fresh][np.argmax(runs.started[fresh])]]]
     here = cells.machine == (cells.machines.index(machine) if machine in cells.machines else -1)
@@ -159,7 +166,10 @@ def current_runs(
         if rows.any()
     ]
     checks = store.columns(purposes, Role.DRIFT)
-    runs, checks = runs.take(kept), checks.take((cells.in_study & cells.fresh & here)[checks.cell])
+    runs, checks = (
+        runs.take(kept),
+        checks.take((cells.in_study & (cells.freshness > Freshness.STALE) & here)[checks.cell]),
+    )
     return CurrentRuns(_dataset(study, runs, cells).noting(*notes), runs, checks)
 
 
@@ -179,7 +189,8 @@ def _dataset(study: Study, runs: Columns, cells: _Cells) -> Dataset:
         workload=cells.workload[runs.cell],
     )
     is_wall_time = study.metric == "time" and all(source.metric.name != "time" for source in study.sources)
-    return replace(data, source=study.name, timeout_limit=study.run.timeout if is_wall_time else None)
+    limit, penalty = (study.run.timeout, study.run.timeout_penalty) if is_wall_time else (None, None)
+    return replace(data, source=study.name, timeout_limit=limit, timeout_penalty=penalty)
 
 
 def _read_cells(catalogue: Catalogue, store: Store) -> _Cells:
@@ -196,17 +207,17 @@ def _read_cells(catalogue: Catalogue, store: Store) -> _Cells:
     for cell, identity, text, version, workload, machine, inputs in rows:
         if version in versions and workload in workloads:
             recipe, at = catalogue.recipe(version, workload), texts[text]
-            fresh = identity == recipe.identity and same_inputs(
+            fresh = identity == recipe.identity and freshness(
                 parse(inputs), present_digests(recipe.files(configurations[at]), digests), outputs
             )
             table[cell] = at, versions[version], workloads[workload], machines[machine], True, fresh
-    configuration_of, version_of, workload_of, machine_of, listed, is_fresh = table.T
+    configuration_of, version_of, workload_of, machine_of, listed, fresh_of = table.T
     distinct, known = _encode(study.space, configurations)
     codes, in_study = distinct[configuration_of], listed.astype(bool) & known[configuration_of]
     for name, position in versions.items():
         if (own := in_study & (version_of == position)).any():
             in_study[own] = _allowed(catalogue, name, codes[own])
-    return _Cells(codes, version_of, workload_of, machine_of, list(machines), in_study, is_fresh.astype(bool))
+    return _Cells(codes, version_of, workload_of, machine_of, list(machines), in_study, fresh_of)
 
 
 def _encode(space: Space, configurations: Sequence[Mapping[str, Value]]) -> tuple[Codes, Bools]:

@@ -15,6 +15,9 @@ if TYPE_CHECKING:
 
 NOTHING_LEFT = "Everything is already measured, so nothing was run. --fresh measures it all again."
 FAILURES_ARE_KEPT = "Stored runs that failed or timed out still count. --retry-failed tries them again."
+PLAN_IS_ADAPTIVE = (
+    "A budget or a target error chooses each run from the results so far; this is the fixed plan."
+)
 _REASONS_SHOWN = 3
 _OUTPUT_LINES_SHOWN, _OUTPUT_WIDTH = 8, 200
 
