@@ -13,8 +13,8 @@ from perfluence.core.space import Constraint, Space
 from perfluence.core.types import INACTIVE, Codes
 from perfluence.sampling.designs import DESIGNS, default_size
 from perfluence.sampling.protocol import Request, Sample, most_rows
+from perfluence.solve.components import subspace
 from perfluence.solve.solver import Solver
-from perfluence.solve.subspace import subspace
 
 _MAX_REDRAWS = 30
 

@@ -8,7 +8,7 @@ from perfluence.core.errors import InputError
 from perfluence.core.large_numbers import roughly
 from perfluence.sampling.distance import diversified
 from perfluence.sampling.protocol import Request, Sample, most_rows
-from perfluence.solve import d4
+from perfluence.solve import external
 from perfluence.solve.pools import random_pool, solver_order, spread_order
 from perfluence.solve.population import DEFAULT_TIME_LIMIT, Population, population, quick_population
 
@@ -27,7 +27,7 @@ def auto(request: Request) -> Sample:
         sample = diversified(request)
         note = f"with over {_MAX_OPTIONS_WEIGHED:,} options, auto draws as diversified does"
         return replace(sample, notes=(note, *sample.notes))
-    pool = random_pool(space, _POOL + _POOL_PER_PICK * request.n, request.rng())
+    pool = random_pool(space, _POOL + _POOL_PER_PICK * request.n + len(given), request.rng())
     if len(pool) == 1:
         return Sample(pool)
     codes = pool[pick_informative(space, pool, request.n - len(given), given)]
@@ -43,7 +43,7 @@ def numbered(request: Request) -> Population:
         raise InputError(
             f"the configurations could not be counted within {limit:g} s, so they can neither be listed "
             "nor drawn uniformly",
-            remedy=f"Choose the strategy auto or diversified, or raise --time-limit. {d4.advice()}".strip(),
+            remedy=f"Choose the strategy auto or diversified, or raise --time-limit. {external.advice()}".strip(),
         )
     return found
 

@@ -21,13 +21,16 @@ from perfluence.core.expression import Expr
 from perfluence.core.limits import MAX_VALUES_PER_OPTION
 from perfluence.core.option import Kind, Option
 from perfluence.core.space import Space
-from perfluence.core.types import INACTIVE, Codes, Floats
+from perfluence.core.types import INACTIVE, Bools, Codes, Floats
+from perfluence.solve import adders
 from perfluence.solve.gates import ALWAYS, Cases, Gates
 
 # Two options of 5,000 values each fit into one table.
 MAX_TABLE_CELLS = 2**25
 _CELLS_AT_ONCE = 2**20
 _MAX_GATES = 400_000
+# A sum whose tables need more than this is encoded in binary.
+_FEW_GATES = 1_500
 # The evaluator turns infinite results into NaN, which leaves infinity free to mark an unknown one.
 _UNKNOWN = np.inf
 
@@ -53,6 +56,17 @@ class _Term:
     def stand_in(self, name: str) -> Expr:
         return self.constant or tree.Name(name)
 
+    def numbers(self) -> Floats:
+        """For each case; 0 where it is unknown."""
+        numbers, known = self.meaning().number(self.stand_in(""))
+        return np.where(known, numbers, 0.0)
+
+    def unknown(self) -> Bools:
+        return ~self.meaning().number(self.stand_in(""))[1]
+
+    def meaning(self) -> Evaluator:
+        return Evaluator(lambda _: (self.option, self.codes), len(self.codes))
+
 
 @dataclass(frozen=True)
 class _Operation:
@@ -75,22 +89,58 @@ class Atoms:
         self._gates = gates
         self._cases = cases
         self._truth_cases = truth_cases
+        self.arithmetic: set[int] = set()  # the variables made for comparisons between options
 
     def reaches(self, atom: Expr, level: int) -> int:
         """The literal that holds when the atom's truth is `level` or more."""
         names = tree.names_in(atom)
         if len(names) < 2:
             term = self._term(tree.Name(names[0]) if names else tree.TRUE)
-            truth = Evaluator(lambda _: (term.option, term.codes), len(term.codes)).truth(atom)
+            truth = term.meaning().truth(atom)
             assert isinstance(term.source, Cases)
             return term.source.among(truth >= level)
         if not isinstance(atom, tree.Compare):
             atom = tree.Compare("!=", atom, tree.FALSE)
+        before = self._gates.variables
+        literal = self._comparison(atom, level)
+        self.arithmetic.update(range(before + 1, self._gates.variables + 1))
+        return literal
+
+    def _comparison(self, atom: tree.Compare, level: int) -> int:
+        try:
+            return self._by_tables(atom, level, _FEW_GATES)
+        except _TooLargeError:
+            return self._by_adders(atom, level) or self._by_tables(atom, level, _MAX_GATES)
+
+    def _by_tables(self, atom: tree.Compare, level: int, most_gates: int) -> int:
         left, right = self._term(atom.left), self._term(atom.right)
         comparison = tree.Compare(atom.operator, left.stand_in("left"), right.stand_in("right"))
         holds = np.concatenate([part.truth(comparison) >= level for part in _pairs(left, right)])
         table = holds.reshape(len(left.codes), -1).view(np.int8)
-        return self._literals(_Operation(left, right, table), np.arange(2, dtype=np.int8))[1]
+        return self._literals(_Operation(left, right, table), np.arange(2, dtype=np.int8), most_gates)[1]
+
+    def _by_adders(self, atom: tree.Compare, level: int) -> int | None:
+        """None for what is no sum of plain numbers, and for a mere count, whose tables are always small."""
+        sides = [list(map(self._term, _addends(side))) for side in (atom.left, atom.right)]
+        terms = [*sides[0], *sides[1]]
+        scale = adders.whole_scale([term.numbers() for term in terms])
+        if scale is None or all(term.constant or term.option.is_switch for term in terms):
+            return None
+        left, right = (
+            [adders.Addend(term.numbers(), self._cases_of(term)) for term in side] for side in sides
+        )
+        holds = adders.compare(self._gates, atom.operator, left, right, scale)
+        unknown = [
+            addend.cases.among(term.unknown()) for term, addend in zip(terms, (*left, *right), strict=True)
+        ]
+        if level == evaluator.TRUE:
+            return -self._gates.any_of((-holds, *unknown))
+        return self._gates.any_of((holds, *unknown))
+
+    def _cases_of(self, term: _Term) -> Cases:
+        if isinstance(term.source, Cases):
+            return term.source
+        return Cases(self._gates, self._literals(term.source, np.arange(len(term.codes)), _MAX_GATES))
 
     def _term(self, expr: Expr) -> _Term:
         match expr:
@@ -119,20 +169,20 @@ class Atoms:
             left = _apply(operation((left.stand_in("left"), right.stand_in("right"))), left, right)
         return left
 
-    def _literals(self, source: Cases | _Operation, classes: _Table) -> list[int]:
+    def _literals(self, source: Cases | _Operation, classes: _Table, most_gates: int) -> list[int]:
         """For each class of the source's results, the literal that holds when the result is in it."""
         steps = []
         while isinstance(source, _Operation):  # a loop, since a long sum leans far to the left
             table, count = classes[source.results], int(classes.max()) + 1
             classes, table = _merge_rows(table)
             right_classes, transposed = _merge_rows(table.T)
-            right = Cases(self._gates, self._literals(source.right.source, right_classes))
-            steps.append((transposed.T, right, count))
+            steps.append((transposed.T, source.right.source, right_classes, count))
             source = source.left.source
-        if sum(_transitions(table) for table, _, _ in steps) > _MAX_GATES:
-            raise _too_large()
+        if sum(_transitions(step[0]) for step in steps) > most_gates:
+            raise _TooLargeError
         literals = [source.among(classes == wanted) for wanted in range(int(classes.max()) + 1)]
-        for table, right, count in reversed(steps):
+        for table, right_source, right_classes, count in reversed(steps):
+            right = Cases(self._gates, self._literals(right_source, right_classes, most_gates))
             ways: list[list[int]] = [[] for _ in range(count)]
             for literal, row in zip(literals, table, strict=True):
                 for result in np.unique(row).tolist():
@@ -141,17 +191,26 @@ class Atoms:
         return literals
 
 
-def _too_large() -> InputError:
-    return InputError(
-        "its arithmetic has too many different intermediate results for the solver",
-        remedy="Give its options fewer values (a larger `step`, or a `factor`), or round its weights.",
-    )
+class _TooLargeError(InputError):
+    def __init__(self) -> None:
+        super().__init__(
+            "its arithmetic has too many different intermediate results for the solver",
+            remedy="Give its options fewer values (a larger `step`, or a `factor`), or round its weights.",
+        )
+
+
+def _addends(expr: Expr) -> Iterator[Expr]:
+    if isinstance(expr, tree.Sum):
+        for operand in expr.operands:
+            yield from _addends(operand)
+    else:
+        yield expr
 
 
 def _pairs(left: _Term, right: _Term) -> Iterator[Evaluator]:
     """Evaluators that together hold each case of `left` with each of `right`."""
     if len(left.codes) * len(right.codes) > MAX_TABLE_CELLS:
-        raise _too_large()
+        raise _TooLargeError
     step = max(1, _CELLS_AT_ONCE // len(right.codes))
     for start in range(0, len(left.codes), step):
         codes = left.codes[start : start + step]
@@ -170,7 +229,7 @@ def _apply(expr: Expr, left: _Term, right: _Term) -> _Term:
         numbers.append(np.where(known, values, _UNKNOWN))
         distinct = np.union1d(distinct, numbers[-1])
         if len(distinct) > MAX_VALUES_PER_OPTION:
-            raise _too_large()
+            raise _TooLargeError
     results = np.concatenate([np.searchsorted(distinct, part).astype(np.int32) for part in numbers])
     codes = np.where(distinct == _UNKNOWN, INACTIVE, np.arange(len(distinct))).astype(np.int32)
     option = Option("", Kind.NUMBER, tuple(distinct.tolist()))

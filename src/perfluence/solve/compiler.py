@@ -7,6 +7,7 @@ from itertools import chain
 from typing import TypeAlias
 
 from perfluence.solve.circuit import Branch, Circuit
+from perfluence.solve.encoding import Cnf
 from perfluence.solve.gates import Clause
 
 # Yields each part that it needs, is sent that part's node, and returns its own node.
@@ -17,11 +18,12 @@ _MAX_REMEMBERED = 12_000_000
 _MAX_NEIGHBOURS = 200
 
 
-def compile_clauses(
-    variables: int, clauses: Sequence[Clause], work: float, deadline: float
-) -> Circuit | None:
-    """None once more than `work` clauses have been visited, or `time.monotonic` passes the deadline."""
-    compiler = _Compiler(variables, clauses)
+def compile_clauses(cnf: Cnf, clauses: Sequence[Clause], work: float, deadline: float) -> Circuit | None:
+    """`clauses` are those of `cnf`, or simpler ones with the same models.
+
+    None once more than `work` clauses have been visited, or `time.monotonic` passes the deadline.
+    """
+    compiler = _Compiler(cnf, clauses)
     known: dict[frozenset[Clause], int] = {}
     stack = [(frozenset[Clause](), compiler.root())]  # our own stack, as the search goes deep
     node: int | None = None
@@ -98,8 +100,9 @@ def _priorities(clauses: Iterable[Clause]) -> dict[int, int]:
     neighbours: dict[int, set[int]] = {}
     for clause in clauses:
         members = set(map(abs, clause))
+        tied = members if len(members) < _MAX_NEIGHBOURS else ()
         for variable in members:
-            neighbours.setdefault(variable, set()).update(members)
+            neighbours.setdefault(variable, {variable}).update(tied)
     queue = sorted((len(around), variable) for variable, around in neighbours.items())
     priorities: dict[int, int] = {}
     while queue:
@@ -117,8 +120,9 @@ def _priorities(clauses: Iterable[Clause]) -> dict[int, int]:
 
 
 class _Compiler:
-    def __init__(self, variables: int, clauses: Sequence[Clause]) -> None:
-        self.circuit = Circuit(variables)
+    def __init__(self, cnf: Cnf, clauses: Sequence[Clause]) -> None:
+        self.circuit = Circuit(cnf.variables)
+        self._arithmetic = cnf.arithmetic
         self._clauses = clauses
         self._priorities: dict[int, int] = {}
 
@@ -134,6 +138,9 @@ class _Compiler:
     def decide(self, clauses: frozenset[Clause]) -> _Search:
         occurrences = _occurrences(clauses)
         variable = max(occurrences, key=self._priorities.__getitem__)
+        if variable in self._arithmetic:  # guessing a result leads to dead ends; work it out from the start
+            gate = min(self._arithmetic.intersection(occurrences))
+            variable = min(abs(literal) for clause in occurrences[gate] for literal in clause)
         branches = []
         for literal in (-variable, variable):
             if (true := _propagate(occurrences, [literal])) is not None:

@@ -1,7 +1,7 @@
 """A decision diagram over a few connected options, built with the evaluator and no solver.
 
-Options are added one at a time. Partial configurations are one state if they agree on the options that some
-unchecked rule still needs, so chains and trees of rules stay small however many configurations they allow.
+Options are added one at a time. Partial configurations are one state if they agree on the options and running
+totals that some unchecked rule still needs, so chains, trees and sums stay small however much they allow.
 """
 
 import math
@@ -19,10 +19,13 @@ from perfluence.core.option import Option
 from perfluence.core.space import Group
 from perfluence.core.types import Bools, Codes
 from perfluence.solve.atoms import MAX_TABLE_CELLS, codes_of
+from perfluence.solve.plan import Plan, Step, tight_scopes
 from perfluence.solve.ranks import Ranks, rank_type
 
 # Beyond these, compiling clauses does better.
 _MAX_OPTIONS = 100
+_FEW_RULES = 20
+_MAX_OPTIONS_OF_FEW_RULES = 300
 _MAX_STATES = 20_000
 _CELLS_AT_ONCE = 2**19
 _DEAD_END = -1
@@ -49,6 +52,13 @@ class Diagram:
             counts = self._behind[0][layer.following].sum(axis=1)
         self.count = int(counts[0])
 
+    def possible(self) -> list[Bools]:
+        """For each option and each of its codes, whether some configuration has it."""
+        found = {}
+        for layer, behind in zip(self._layers, self._behind, strict=True):
+            found[layer.position] = (behind > 0)[layer.following].any(axis=0)  # every state can be reached
+        return [np.asarray(found[position]) for position in sorted(found)]
+
     def rows(self, ranks: Ranks) -> Codes:
         """The configurations with these numbers."""
         rows = np.empty((len(self._layers), len(ranks)), np.int32)
@@ -73,36 +83,31 @@ def build_diagram(
     options: Sequence[Option], rules: Sequence[Expr], groups: Sequence[Group]
 ) -> Diagram | None:
     """None if it would be too large."""
-    if len(options) > _MAX_OPTIONS:
+    if len(options) > (_MAX_OPTIONS if len(rules) > _FEW_RULES else _MAX_OPTIONS_OF_FEW_RULES):
         return None
     by_name = {option.name: option for option in options}
-    scopes = [tree.names_in(rule) for rule in rules]
     stand_ins = _stand_ins(by_name, rules)
-    order = _order({name: len(np.unique(codes)) for name, codes in stand_ins.items()}, scopes)
-    step_of = {name: step for step, name in enumerate(order)}
-    due: list[list[Expr]] = [[] for _ in order]
-    needed_until = dict(step_of)
-    for rule, scope in zip(rules, scopes, strict=True):
-        last = max(map(step_of.__getitem__, scope))
-        due[last].append(rule)
-        needed_until.update((name, max(needed_until[name], last)) for name in scope)
+    sizes = {name: len(np.unique(codes)) for name, codes in stand_ins.items()}
+    order = _order(sizes, [scope for rule in rules for scope in tight_scopes(rule)])
+    plan = Plan(order, by_name)
+    for rule in rules:
+        plan.check(rule)
     for group in groups:  # a group that is already too full need not wait for its last member
-        members = sorted(group.members, key=step_of.__getitem__)
+        members = sorted(group.members, key=order.index)
         for size in range(group.high + 1, len(members)):
-            total = tree.sum_of(map(tree.Name, members[:size]))
-            due[step_of[members[size - 1]]].append(tree.Compare("<=", total, tree.Const(group.high)))
+            plan.check(
+                tree.Compare("<=", tree.sum_of(map(tree.Name, members[:size])), tree.Const(group.high))
+            )
 
     layers = []
     states, frontier = np.zeros((1, 0), np.int32), list[Option]()
-    for step, name in enumerate(order):
+    for name, step in zip(order, plan.steps, strict=True):
         frontier.append(by_name[name])
-        kept = np.array([needed_until[option.name] > step for option in frontier])
-        grown = _grow(states, frontier, stand_ins[name], due[step], kept)
+        grown = _grow(states, frontier, stand_ins[name], step, plan.remembered_after(name))
         if grown is None:
             return None
-        states, following = grown
+        states, frontier, following = grown
         layers.append(_Layer(list(by_name).index(name), codes_of(by_name[name]), following))
-        frontier = [option for option, keep in zip(frontier, kept, strict=True) if keep]
     return Diagram(layers, len(states))
 
 
@@ -136,52 +141,62 @@ def _order(sizes: dict[str, int], scopes: Sequence[tuple[str, ...]]) -> list[str
     for scope in scopes:
         for name in scope:
             waiting[name].update(other for other in scope if other != name)
-    placed: list[str] = []
+    neighbours = {name: frozenset(others) for name, others in waiting.items()}
+    placed: dict[str, None] = {}
     closeness: Counter[str] = Counter()
 
     def cost(name: str) -> tuple[bool, float, int]:
-        released = math.prod(sizes[other] for other in placed if waiting[other] == {name})
+        released = math.prod(
+            sizes[other] for other in neighbours[name] if other in placed and waiting[other] == {name}
+        )
         return not closeness[name], (sizes[name] if waiting[name] else 1) / released, -closeness[name]
 
     unplaced = list(sizes)
     while unplaced:
         name = min(unplaced, key=cost)
         unplaced.remove(name)
-        placed.append(name)
+        placed[name] = None
         closeness.update(dict.fromkeys(waiting[name], len(placed) ** 2))  # finish the newest branch first
-        for neighbours in waiting.values():
-            neighbours.discard(name)
-    return placed
+        for other in neighbours[name]:
+            waiting[other].discard(name)
+    return list(placed)
 
 
 def _grow(
-    states: Codes, frontier: Sequence[Option], stand_ins: Codes, rules: Sequence[Expr], kept: Bools
-) -> tuple[Codes, Codes] | None:
-    """Give the last option of the frontier each value in each state: the next states, and the way to them."""
+    states: Codes, frontier: Sequence[Option], stand_ins: Codes, step: Step, kept: Sequence[str]
+) -> tuple[Codes, list[Option], Codes] | None:
+    """Give the frontier's last option each value in each state: the next states and frontier, and the way there."""
     if len(states) * len(stand_ins) > MAX_TABLE_CELLS:
         return None
     codes, spread = np.unique(stand_ins, return_inverse=True)
     known: dict[bytes, int] = {}
+    columns: dict[str, tuple[Option, Codes]] = {}
     following = np.full((len(states), len(codes)), _DEAD_END, np.int32)
-    step = max(1, _CELLS_AT_ONCE // len(codes))
-    for start in range(0, len(states), step):
-        some = states[start : start + step]
-        rows = np.column_stack([np.repeat(some, len(codes), axis=0), np.tile(codes, len(some))])
-        columns = {option.name: (option, column) for option, column in zip(frontier, rows.T, strict=True)}
-        meaning = Evaluator(columns.__getitem__, len(rows))
-        valid = np.ones(len(rows), bool)
-        for rule in rules:
-            valid &= meaning.truth(rule) != evaluator.FALSE
-        remembered = rows[:, kept][valid]
-        first, classes = _distinct(remembered)
-        if len(first) > _MAX_STATES or len(known) > _MAX_STATES:
-            return None
-        numbers = np.array(
-            [known.setdefault(row.tobytes(), len(known)) for row in remembered[first]], np.int32
+    size = max(1, _CELLS_AT_ONCE // len(codes))
+    for start in range(0, max(1, len(states)), size):
+        some = states[start : start + size]
+        cells = [*np.repeat(some.T, len(codes), axis=1), np.tile(codes, len(some))]
+        columns.update(
+            (option.name, (option, column)) for option, column in zip(frontier, cells, strict=True)
         )
-        following[start : start + step].reshape(-1)[valid] = numbers[classes]
-    next_states = np.frombuffer(b"".join(known), np.int32).reshape(len(known), int(kept.sum()))
-    return next_states, following[:, spread]
+        meaning = Evaluator(columns.__getitem__, len(cells[-1]))
+        for result in step.results:
+            if (column := result.column(meaning)) is None:
+                return None
+            columns[result.name] = column
+        valid = np.ones(len(cells[-1]), bool)
+        for rule in step.rules:
+            valid &= meaning.truth(rule) != evaluator.FALSE
+        rows = (
+            np.array([columns[name][1][valid] for name in kept], np.int32).reshape(len(kept), valid.sum()).T
+        )
+        first, classes = _distinct(rows)
+        numbers = [known.setdefault(row.tobytes(), len(known)) for row in rows[first[: _MAX_STATES + 1]]]
+        if len(known) > _MAX_STATES:
+            return None
+        following[start : start + size].reshape(-1)[valid] = np.array(numbers, np.int32)[classes]
+    next_states = np.frombuffer(b"".join(known), np.int32).reshape(len(known), len(kept))
+    return next_states, [columns[name][0] for name in kept], following[:, spread]
 
 
 def _distinct(rows: Codes) -> tuple[Ranks, Ranks]:

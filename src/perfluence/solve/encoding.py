@@ -27,6 +27,7 @@ class Cnf:
 
     space: Space
     variables: int
+    arithmetic: frozenset[int]  # the helpers that carry intermediate results
     clauses: tuple[Clause, ...]
     # literals[column][code] holds when the option has that code. With a `when`, INACTIVE is the last.
     literals: tuple[tuple[int, ...], ...]
@@ -89,6 +90,7 @@ def encode(space: Space) -> Cnf:
     return Cnf(
         space=space,
         variables=encoder.gates.variables,
+        arithmetic=frozenset(encoder.atoms.arithmetic),
         clauses=(*encoder.gates.clauses, *asserted),
         literals=tuple(encoder.literals.values()),
         definitions=start,
@@ -115,7 +117,7 @@ class _Encoder:
             if literals[0] > 0:
                 self.gates.clauses.append(self.gates.at_least_one(literals))
                 self.gates.clauses.extend(list(self.gates.at_most_one(literals)))
-        self._atoms = Atoms(space, self.gates, self._cases, self._truth_cases)
+        self.atoms = Atoms(space, self.gates, self._cases, self._truth_cases)
         self._known_cases: dict[str, Cases] = {}
         self._known: dict[tuple[Expr, int], int] = {}
 
@@ -187,7 +189,7 @@ class _Encoder:
             case tree.In(operand, values) if len(tree.names_in(operand)) > 1:
                 equal = (tree.Compare("==", operand, tree.Const(value)) for value in values)
                 return self._reaches(tree.any_of(equal), level)
-        return self._atoms.reaches(expr, level)
+        return self.atoms.reaches(expr, level)
 
     def _cases(self, name: str) -> Cases:
         if name not in self._known_cases:

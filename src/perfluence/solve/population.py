@@ -9,24 +9,22 @@ from typing import Protocol
 
 import numpy as np
 
-from perfluence.core.expression import Expr, names_in
-from perfluence.core.space import Group, Space
+from perfluence.core.space import Space
 from perfluence.core.types import Codes
-from perfluence.solve import d4
-from perfluence.solve.backbone import impossible_clauses, possible_values
+from perfluence.solve import external
+from perfluence.solve.backbone import impossible_clauses
 from perfluence.solve.cache import per_space
 from perfluence.solve.circuit import Circuit
 from perfluence.solve.compiler import compile_clauses, remaining
-from perfluence.solve.diagram import build_diagram
-from perfluence.solve.encoding import Cnf, encode, rules_of
+from perfluence.solve.components import split_space
+from perfluence.solve.encoding import Cnf, encode
 from perfluence.solve.ranks import Ranks, rank_type, shuffled, split
-from perfluence.solve.subspace import subspace
+from perfluence.solve.solver import is_empty
 
 DEFAULT_TIME_LIMIT = 60.0
 # Clauses that our own compiler may visit before a space counts as large: about a second of work.
 _QUICK_WORK = 300_000
-# In a larger space, compiling all the switches together is quicker than a diagram for each few.
-_MANY_OPTIONS = 300
+_MAX_QUICK_CLAUSES = 30_000
 _CELLS_AT_ONCE = 2**25
 
 
@@ -76,89 +74,50 @@ class _Numbering:
     """What has been found out about one space, and the attempts that need not be made again."""
 
     def __init__(self, space: Space) -> None:
-        self._parts: list[tuple[Sequence[int], _Part]] = []
-        self._hard: list[int] = []
-        has_hard_part = False
-        for columns, rules, groups in _components(space):
-            options = [space.options[column] for column in columns]
-            as_clauses = len(space.options) > _MANY_OPTIONS and all(option.is_switch for option in options)
-            diagram = None if as_clauses or not options else build_diagram(options, rules, groups)
-            if diagram is None:
-                self._hard += columns
-                has_hard_part = True
-            else:
-                self._parts.append((columns, diagram))
-        self._hard.sort()
-        self._rest = subspace(space, self._hard) if self._parts and has_hard_part else space
-        self._quick = self._slow = None if has_hard_part else Population(self._parts)
+        self._split = split_space(space)
+        self._quick = self._slow = Population(self._split.diagrams) if self._split.rest is None else None
         self._quick_tried = False
         self._failed_within = 0.0
 
     def quick(self) -> Population | None:
-        if self._quick is None and not self._quick_tried:
-            cnf = encode(self._rest)
-            if len(cnf.clauses) < _QUICK_WORK // 10:
-                self._quick = self._with(compile_clauses(cnf.variables, cnf.clauses, _QUICK_WORK, math.inf))
+        if self._split.rest is not None and not self._quick_tried:
+            cnf = encode(self._split.rest)
+            if len(cnf.clauses) < _MAX_QUICK_CLAUSES:
+                self._quick = self._with(cnf, compile_clauses(cnf, cnf.clauses, _QUICK_WORK, math.inf))
             self._quick_tried = True
         return self._quick
 
     def within(self, seconds: float) -> Population | None:
         deadline = time.monotonic() + seconds
         self._slow = self._slow or self.quick()
-        if self._slow is None and seconds > self._failed_within:
-            self._slow = self._with(_compile(self._rest, deadline))
+        if self._slow is None and self._split.rest is not None and seconds > self._failed_within:
+            cnf = encode(self._split.rest)
+            self._slow = self._with(cnf, _compile(cnf, deadline))
             self._failed_within = seconds
         return self._slow
 
-    def _with(self, circuit: Circuit | None) -> Population | None:
+    def _with(self, cnf: Cnf, circuit: Circuit | None) -> Population | None:
         if circuit is None:
             return None
-        return Population([*self._parts, (self._hard, _Compiled(encode(self._rest), circuit))])
+        return Population([*self._split.diagrams, (self._split.rest_columns, _Compiled(cnf, circuit))])
 
 
 _numbering = per_space(_Numbering)
 
 
-def _compile(space: Space, deadline: float) -> Circuit | None:
+def _compile(cnf: Cnf, deadline: float) -> Circuit | None:
     """By d4 if it is installed, and by our own compiler if it is not or if it fails early."""
-    cnf = encode(space)
-    if not possible_values(space).any():
-        return compile_clauses(cnf.variables, [()], math.inf, math.inf)
-    settled = {literal for (literal,) in impossible_clauses(space)}
+    if is_empty(cnf.space):
+        return compile_clauses(cnf, [()], math.inf, math.inf)
+    settled = {literal for (literal,) in impossible_clauses(cnf.space)}
     clauses = sorted({tuple(sorted(clause)) for clause in remaining(cnf.clauses, settled)})
     clauses += [(literal,) for literal in sorted(settled)]
     circuit = None
-    if d4.is_installed() and time.monotonic() < deadline:
-        circuit = d4.compile_clauses(cnf.variables, clauses, deadline - time.monotonic())
+    if external.is_installed() and time.monotonic() < deadline:
+        circuit = external.compile_clauses(cnf.variables, clauses, deadline - time.monotonic())
     if circuit is None and time.monotonic() < deadline:
-        circuit = compile_clauses(cnf.variables, clauses, math.inf, deadline)
+        circuit = compile_clauses(cnf, clauses, math.inf, deadline)
     return circuit
-
-
-def _components(space: Space) -> list[tuple[list[int], list[Expr], list[Group]]]:
-    """The options that rules tie together, with those rules. Rules about no option form one without columns."""
-    leaders = list(range(len(space.options)))
-
-    def leader(column: int) -> int:
-        while leaders[column] != column:
-            leaders[column] = leaders[leaders[column]]
-            column = leaders[column]
-        return column
-
-    rules = [rule.expr for rule in rules_of(space)]
-    scopes = [[space.index(name) for name in names_in(rule)] for rule in rules]
-    for scope in scopes:
-        for column in scope[1:]:
-            leaders[leader(column)] = leader(scope[0])
-    found: dict[int | None, tuple[list[int], list[Expr], list[Group]]] = {}
-    for column in range(len(leaders)):
-        found.setdefault(leader(column), ([], [], []))[0].append(column)
-    for rule, scope in zip(rules, scopes, strict=True):
-        found.setdefault(leader(scope[0]) if scope else None, ([], [], []))[1].append(rule)
-    for group in space.groups:
-        if group.high < len(group.members):
-            found[leader(space.index(group.members[0]))][2].append(group)
-    return list(found.values())
 
 
 def quick_population(space: Space) -> Population | None:

@@ -8,7 +8,7 @@ import numpy as np
 from perfluence.core.expression import Value
 from perfluence.core.space import Space
 from perfluence.core.types import INACTIVE, Bools, Codes
-from perfluence.solve.backbone import possible_values
+from perfluence.solve.backbone import core_options, dead_options
 from perfluence.solve.cache import per_space
 from perfluence.solve.conflicts import empty_space_error
 from perfluence.solve.encoding import encode
@@ -75,18 +75,11 @@ class Solver:
 
     def dead(self) -> list[str]:
         """Switches that are never on, and other options that are never active."""
-        alive = possible_values(self.space) & self.values.is_feature
-        return self._names(np.bincount(self.values.columns, alive, len(self.space.options)) == 0)
+        return list(self.space.names) if is_empty(self.space) else dead_options(self.space)
 
     def core(self) -> list[str]:
         """Switches that are always on."""
-        possible = possible_values(self.space)
-        choices = np.bincount(self.values.columns, possible, len(self.space.options))
-        on = np.bincount(self.values.columns, possible & (self.values.codes == 1), len(choices))
-        return [name for name in self._names((choices == 1) & (on == 1)) if self.space[name].is_switch]
-
-    def _names(self, wanted: Bools) -> list[str]:
-        return [self.space.names[column] for column in np.flatnonzero(wanted)]
+        return [] if is_empty(self.space) else core_options(self.space)
 
     @cached_property
     def _towards_defaults(self) -> Optimizer:

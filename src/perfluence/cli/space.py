@@ -1,0 +1,29 @@
+"""`perfluence space`."""
+
+from typing import Annotated
+
+import typer
+
+from perfluence.cli._space_flags import Constraints, SpaceArgument
+from perfluence.cli._support import JsonFlag, emit
+
+
+def command(
+    source: SpaceArgument,
+    constraints: Constraints = None,
+    time_limit: Annotated[
+        str | None, typer.Option(metavar="TIME", help="Give up counting after this long. Default: 60s.")
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Count the valid configurations, and name dead and core options, or the constraints that conflict.
+
+    \b
+    Example:
+      perfluence space study.toml
+    """
+    from perfluence.reporting.terminal.space import lines
+    from perfluence.workflows.space import space
+
+    summary = space(source, constraints=constraints or (), time_limit=time_limit)
+    emit(as_json, summary.to_json(), lines(summary), summary.notes)
