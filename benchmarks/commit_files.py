@@ -1,0 +1,106 @@
+"""Predicting the time of Java test files, and how fast their features are read.
+
+SOURCES is the folder into which datasets/tep-gnn/JavaTestFiles.zip of github.com/PADLab/PACE was unpacked.
+"""
+
+import argparse
+import csv
+import time
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+from _common import data_dir, table
+from scipy.stats import spearmanr
+
+from perfluence.commits.file_model import predict_files
+from perfluence.commits.pace import PaceSettings, Style, fit_predict
+from perfluence.workflows.commits.features import features
+
+FOLDS = 5
+TARGETS = {"h2": 0.65, "rdf4j": 0.71, "dubbo": 0.54, "systemds": 0.73}
+
+
+def projects(sources):
+    rows = defaultdict(list)
+    with (data_dir() / "commits/test-file-times.csv").open() as file:
+        for row in csv.DictReader(file):
+            rows[row["project"]].append((sources / row["file"], float(row["seconds"])))
+    return rows
+
+
+def cross_validate(files, seconds, seed):
+    """Held-out predictions by each method, and the default method's intervals."""
+    styles = [Style.of(file) for file in files]
+    fold = np.random.default_rng(seed).permutation(len(files)) % FOLDS
+    found = defaultdict(lambda: np.zeros(len(files)))
+    for number in range(FOLDS):
+        known, asked = np.flatnonzero(fold != number), np.flatnonzero(fold == number)
+        times = predict_files(
+            [files[i] for i in known], seconds[known], [files[i] for i in asked], seed
+        ).times
+        for name, values in vars(times).items():
+            found[name][asked] = values
+        pace = PaceSettings(seed=seed)
+        found["pace"][asked] = fit_predict(
+            [styles[i] for i in known], seconds[known], [styles[i] for i in asked], pace
+        )
+        found["mean"][asked] = seconds[known].mean()
+    return found
+
+
+def scores(found, seconds):
+    return [
+        spearmanr(found["expected"], seconds).statistic,
+        spearmanr(found["pace"], seconds).statistic,
+        # The paper's Table 4: the mean squared error of times scaled to between 0 and 1.
+        *(np.mean(((found[name] - seconds) / np.ptp(seconds)) ** 2) for name in ("expected", "pace", "mean")),
+        found["expected"].sum() / seconds.sum(),
+        found["typical"].sum() / seconds.sum(),
+        np.mean((found["low"] <= seconds) & (seconds <= found["high"])),
+    ]
+
+
+def accuracy(sources, seeds):
+    for project, rows in projects(sources).items():
+        files = features(*(path for path, _ in rows)).features
+        seconds = np.array([value for _, value in rows])
+        runs = np.array([scores(cross_validate(files, seconds, seed), seconds) for seed in range(seeds)])
+        mean = runs.mean(axis=0)
+        yield [
+            project,
+            len(rows),
+            TARGETS[project],
+            f"{mean[0]:.3f} ({runs[:, 0].min():.3f} to {runs[:, 0].max():.3f})",
+            f"{mean[1]:.2f}",
+            *(f"{value:.4f}" for value in mean[2:5]),
+            *(f"{value:.0%}" for value in mean[5:]),
+        ]
+
+
+def speed(sources):
+    paths = [path for rows in projects(sources).values() for path, _ in rows]
+    rates = []
+    for _ in range(3):
+        start = time.perf_counter()
+        features(*paths)
+        rates.append(len(paths) / (time.perf_counter() - start))
+    table(["Java files", "files a second", "target"], [[len(paths), f"{np.median(rates):.0f}", 500]])
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sources", type=Path)
+    parser.add_argument("--seeds", type=int, default=5, help="how many times to draw the folds")
+    parser.add_argument("--speed", action="store_true", help="time the reading of features instead")
+    arguments = parser.parse_args()
+    if arguments.speed:
+        speed(arguments.sources)
+        return
+    header = ["project", "files", "target", "Spearman (range over seeds)", "Spearman, PACE"]
+    header += ["scaled MSE", "PACE", "training mean", "sum of `seconds`", "sum of medians", "coverage"]
+    table(header, accuracy(arguments.sources, arguments.seeds))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Test times from source code."""

@@ -1,0 +1,159 @@
+"""The time that source code states outright: sleeps, and loops of a written length."""
+
+import math
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from perfluence.commits.codebase import Codebase
+from perfluence.commits.syntax.amounts import Amount
+from perfluence.commits.syntax.language import Role
+from perfluence.commits.syntax.units import ITERATION, SLEEP, TOP_LEVEL, Call, Unit
+
+# Calls are matched by name alone, so each further step is less sure than the last.
+_MAX_CALL_DEPTH = 4
+# Beyond these, a number stands for "for ever": a hang to be cancelled, or a sequence never used up.
+_MAX_SLEEP_SECONDS = 600.0
+_MAX_ITERATIONS = 1e10
+
+
+class Cost(NamedTuple):
+    sleep: float = 0.0
+    iterations: float = 0.0
+    #: Sleeps in a branch, in a callback or in a loop of unknown length.
+    possible_sleep: float = 0.0
+
+    def plus(self, other: "Cost", times: float = 1.0) -> "Cost":
+        return Cost(*(mine + times * theirs for mine, theirs in zip(self, other, strict=True)))
+
+
+FREE = Cost()
+
+
+class CostReader:
+    """Follows calls through one codebase, handing numeric arguments and constants down."""
+
+    def __init__(self, codebase: Codebase) -> None:
+        self._codebase = codebase
+        self._costs: dict[tuple[object, ...], Cost] = {}
+        self._leads_to_cost: dict[tuple[str, int], bool] = {}
+        self._callables: dict[str, dict[str, list[tuple[str, Unit]]]] = {}
+        self._constants: dict[str, dict[str, Amount]] = {}
+
+    def _may_cost(self, path: str, steps: int) -> bool:
+        """Whether this file, or one within `steps` imports, may state a cost. Needs no parsing."""
+        if (path, steps) not in self._leads_to_cost:
+            found = self._codebase.references.get(path)
+            used = self._codebase.imports.used_by(path) if steps else ()
+            self._leads_to_cost[path, steps] = bool(found and found.states_cost) or any(
+                self._may_cost(other, steps - 1) for other in used
+            )
+        return self._leads_to_cost[path, steps]
+
+    def of_test(self, path: str, test: Unit) -> Cost:
+        """One case of a test, with what runs around each test."""
+        cost = self.of_unit(path, test)
+        for owner, unit in self._reachable(path).get(Role.EACH, ()):
+            if (owner == path and unit.scope in ("", test.scope)) or owner.endswith("conftest.py"):
+                cost = cost.plus(self.of_unit(owner, unit))
+        return cost
+
+    def of_file(self, path: str) -> Cost:
+        """What runs once, whichever tests the file has."""
+        cost = FREE
+        for unit in self._codebase.outline(path).units.values():
+            if unit.role is Role.ONCE:
+                cost = cost.plus(self.of_unit(path, unit))
+        return cost
+
+    def signature(self, path: str, unit: Unit) -> tuple[Cost, Cost]:
+        """A function's cost with its defaults and with sample arguments: if neither moves, no caller's does."""
+        samples = {name: 2.0 + position for position, name in enumerate(unit.parameters)}
+        return self.of_unit(path, unit), self.of_unit(path, unit, samples)
+
+    def of_unit(
+        self, path: str, unit: Unit, given: Mapping[str, float] | None = None, depth: int = 0
+    ) -> Cost:
+        given = given or {}
+        key = (path, unit.name, depth, *given.items())
+        if key not in self._costs:
+            cost = FREE
+            for call in unit.calls:
+                each = self._of_call(path, unit, given, call, depth)
+                if each != FREE:
+                    times = self._value(call.times, path, unit, given)
+                    if times is None or not call.certain or times > _MAX_ITERATIONS:
+                        each, times = Cost(possible_sleep=each.sleep + each.possible_sleep), 1.0
+                    cost = cost.plus(each, max(times, 0.0))
+            self._costs[key] = cost
+        return self._costs[key]
+
+    def _of_call(self, path: str, unit: Unit, given: Mapping[str, float], call: Call, depth: int) -> Cost:
+        if call.name == ITERATION:
+            return Cost(iterations=1.0)
+        if call.name == SLEEP:
+            seconds = self._value(call.arguments["0"], path, unit, given) or 0.0
+            return Cost(sleep=seconds) if 0 < seconds <= _MAX_SLEEP_SECONDS else FREE
+        targets = self._reachable(path).get(call.name + "()", ()) if depth < _MAX_CALL_DEPTH else ()
+        if not targets:
+            return FREE
+        values = {key: self._value(amount, path, unit, given) for key, amount in call.arguments.items()}
+        # Of several functions of one name, only the cheapest is certain.
+        return min(self.of_unit(owner, to, _bind(to, values), depth + 1) for owner, to in targets)
+
+    def _reachable(self, path: str) -> dict[str, list[tuple[str, Unit]]]:
+        """What code in `path` can call, under "name()", and the fixtures for each test, under their role."""
+        if path not in self._callables:
+            found: dict[str, list[tuple[str, Unit]]] = {}
+            costly = [other for other in self._visible(path) if self._may_cost(other, _MAX_CALL_DEPTH - 2)]
+            own = self._codebase.outline(path).callable_as
+            for owner, outline in self._codebase.outlines([path, *costly]).items():
+                for name, units in outline.callable_as.items():
+                    for unit in units:
+                        if unit.role is Role.EACH:
+                            found.setdefault(Role.EACH, []).append((owner, unit))
+                        elif unit.role is not Role.ONCE and (owner == path or name not in own):
+                            found.setdefault(name + "()", []).append((owner, unit))
+            self._callables[path] = found
+        return self._callables[path]
+
+    def _visible(self, path: str) -> list[str]:
+        """The imported files, and those that a package's index hands on."""
+        used_by = self._codebase.imports.used_by
+        indexes = [other for other in used_by(path) if "__init__." in other or "index." in other]
+        return sorted({*used_by(path), *(inner for index in indexes for inner in used_by(index))} - {path})
+
+    def _value(
+        self, amount: Amount, path: str, unit: Unit, given: Mapping[str, float], depth: int = 0
+    ) -> float | None:
+        value = amount.factor
+        for name in amount.names:
+            if name in given:
+                value *= given[name]
+                continue
+            stated = unit.constants.get(name)
+            if stated is None and name not in unit.parameters:
+                stated = self._constant(path, name)
+            if stated is None or depth >= _MAX_CALL_DEPTH:
+                return None
+            if (factor := self._value(stated, path, unit, given, depth + 1)) is None:
+                return None
+            value *= factor
+        return value if math.isfinite(value) else None
+
+    def _constant(self, path: str, name: str) -> Amount | None:
+        """A file's own constant, or an imported one, which by custom is written in capitals."""
+        top = self._codebase.outline(path).units.get(TOP_LEVEL)
+        if top and name in top.constants:
+            return top.constants[name]
+        if not name.isupper():
+            return None
+        if path not in self._constants:
+            outlines = self._codebase.outlines(self._visible(path)).values()
+            self._constants[path] = {k: v for o in outlines for k, v in o.units[TOP_LEVEL].constants.items()}
+        return self._constants[path].get(name)
+
+
+def _bind(function: Unit, values: Mapping[str, float | None]) -> dict[str, float]:
+    """Arguments by parameter. One that is given but unknown hides the parameter's default."""
+    names = {str(position): name for position, name in enumerate(function.parameters)}
+    return {names.get(key, key): math.inf if value is None else value for key, value in values.items()}

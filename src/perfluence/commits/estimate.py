@@ -1,0 +1,28 @@
+"""A method's forecast before it is calibrated, and the interface of a method."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+from perfluence.commits.records import Record
+
+
+class Estimate(NamedTuple):
+    #: The time before the change.
+    level: float
+    #: The change: what follows from the source and from measured times, and what a model adds.
+    stated: float = 0.0
+    learned: float = 0.0
+    #: How much lower and higher the change may be, apart from the noise of measuring.
+    down: float = 0.0
+    up: float = 0.0
+    #: The size of the diff in tokens.
+    size: int = 0
+
+    @property
+    def seconds(self) -> float:
+        return max(self.level + self.stated + self.learned, 0.0)
+
+
+class Method(Protocol):
+    def estimate(self, history: Sequence[Record], commit: str) -> Estimate:
+        """Forecast `commit` from `history`: successful records of its ancestors, oldest first."""

@@ -1,0 +1,142 @@
+"""The method of Biringa and Kul, "PACE: A Program Analysis Framework for Continuous Performance Prediction".
+
+Each source file of a commit is a row, and every row is labelled with that commit's test time. A regressor
+is trained on one commit and predicts the rows of the next.
+"""
+
+import warnings
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from perfluence.commits.codebase import BlobAnalysis, Sources
+from perfluence.commits.estimate import Estimate
+from perfluence.commits.records import Record
+from perfluence.commits.syntax.features import FileFeatures, file_features
+from perfluence.commits.syntax.language import NODE_CLASSES, Language
+from perfluence.commits.syntax.parsing import parse
+from perfluence.core.errors import InputError, suggest
+from perfluence.core.extras import require
+from perfluence.core.types import Floats
+from perfluence.vcs import Snapshot
+
+REGRESSORS = ("knn", "mlp", "svr", "forest", "bayesian-ridge")
+REPRESENTATIONS = ("statistical", "neural")
+DIMENSIONS, SEQUENCE_LENGTH = 32, 64
+# The defaults of scikit-learn and gensim, which the paper uses.
+_NEIGHBOURS, _MIN_COUNT = 5, 5
+
+
+class Style(NamedTuple):
+    """All that PACE knows of a file."""
+
+    statistical: list[float]
+    sequence: list[str]
+
+    @classmethod
+    def of(cls, features: FileFeatures) -> "Style":
+        return cls(list(features.statistical.values()), features.sequence)
+
+
+#: Stands in for the files of a commit that has none in a known language.
+NO_SOURCE = Style([0.0] * len(NODE_CLASSES), [])
+
+
+@dataclass(frozen=True)
+class PaceSettings:
+    regressor: str = "knn"
+    representation: str = "statistical"
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        for name, known in (("regressor", REGRESSORS), ("representation", REPRESENTATIONS)):
+            if (given := getattr(self, name)) not in known:
+                raise InputError(f"there is no {name} {given!r}", remedy=suggest(given, known))
+
+
+def fit_predict(
+    known: Sequence[Style], seconds: Sequence[float], others: Sequence[Style], settings: PaceSettings
+) -> Floats:
+    from sklearn.exceptions import ConvergenceWarning
+
+    encode = encoder(known, settings)
+    regressor = _regressor(settings, len(known))
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)  # the paper's network stops after 200 epochs
+        regressor.fit(encode(known), np.asarray(seconds, dtype=float))
+    return np.asarray(regressor.predict(encode(others)), dtype=float)
+
+
+def encoder(known: Sequence[Style], settings: PaceSettings) -> Callable[[Sequence[Style]], Floats]:
+    """Files as rows. The neural rows are the word2vec vectors of the first 64 nodes, padded with zeros."""
+    if settings.representation == "statistical":
+        return lambda files: np.array([file.statistical for file in files])
+    vectors = _node_vectors([file.sequence for file in known], settings.seed)
+
+    def encode(files: Sequence[Style]) -> Floats:
+        rows = np.zeros((len(files), SEQUENCE_LENGTH, DIMENSIONS))
+        for row, file in zip(rows, files, strict=True):
+            if found := [vectors[node] for node in file.sequence if node in vectors][:SEQUENCE_LENGTH]:
+                row[: len(found)] = found
+        return rows.reshape(len(files), -1)
+
+    return encode
+
+
+def _node_vectors(sentences: list[list[str]], seed: int) -> dict[str, Floats]:
+    models = require("gensim.models", "neural", "The neural representation")
+    counts = Counter(node for sentence in sentences for node in sentence)
+    if not counts:
+        return {}
+    least = min(_MIN_COUNT, max(counts.values()))
+    learned = models.Word2Vec(sentences, vector_size=DIMENSIONS, min_count=least, seed=seed, workers=1).wv
+    return {node: learned[node] for node in learned.index_to_key}
+
+
+def _regressor(settings: PaceSettings, rows: int) -> Any:
+    from sklearn import ensemble, linear_model, neighbors, neural_network, svm
+
+    return {
+        "knn": neighbors.KNeighborsRegressor(min(_NEIGHBOURS, rows)),
+        "mlp": neural_network.MLPRegressor(random_state=settings.seed),
+        "svr": svm.SVR(),
+        "forest": ensemble.RandomForestRegressor(random_state=settings.seed),
+        "bayesian-ridge": linear_model.BayesianRidge(),
+    }[settings.regressor]
+
+
+def _style(source: bytes, language: Language) -> Style:
+    return Style.of(file_features(parse(source, language), source, language))
+
+
+class Pace:
+    """Rolling prediction. Without `sources`, as for a bare series of times, a commit is one empty row."""
+
+    def __init__(self, sources: Sources | None, settings: PaceSettings) -> None:
+        self._sources, self._settings = sources, settings
+        self._styles = sources and BlobAnalysis("pace", sources, _style, lambda plain: Style(*plain))
+
+    def estimate(self, history: Sequence[Record], commit: str) -> Estimate:
+        last = history[-1]
+        return Estimate(last.seconds, learned=float(self.rows(last, commit).mean()) - last.seconds)
+
+    def rows(self, last: Record, commit: str) -> Floats:
+        """A prediction for each file of `commit`, from the files of the commit before."""
+        if self._sources is None:
+            return fit_predict([NO_SOURCE], [last.seconds], [NO_SOURCE], self._settings)
+        cache, key = self._sources.cache, f"{self._settings} {last.digest} {commit}"
+        if not (predicted := cache.get(key)):
+            predicted = self.rows_of(last, self._sources.at(commit).snapshot).tolist()
+            cache.put({key: predicted})
+        return np.array(predicted)
+
+    def rows_of(self, last: Record, snapshot: Snapshot) -> Floats:
+        assert self._sources and self._styles
+        known, others = (
+            list(self._styles.of(files, files.files).values()) or [NO_SOURCE]
+            for files in (self._sources.at(last.commit).snapshot, snapshot)
+        )
+        return fit_predict(known, [last.seconds] * len(known), others, self._settings)

@@ -1,0 +1,143 @@
+"""Asking a test runner for some of its tests only."""
+
+import posixpath
+import re
+from collections.abc import Callable, Collection, Sequence
+from typing import NamedTuple
+
+from perfluence.commits.imports import folder, stem
+from perfluence.commits.locate import Place
+
+#: In a recorded command this argument stands for the test files to run, and for nothing when all are run.
+PLACEHOLDER = "{tests}"
+_TEST_CLASS = re.compile(r"Test\w*|\w*(Tests?|TestCase)")
+# Options of pytest, jest, vitest and mocha whose value is a path and yet selects no tests.
+_TAKES_PATH = {
+    "-c",
+    "-k",
+    "-m",
+    "-p",
+    "-r",
+    "--basetemp",
+    "--config",
+    "--config-file",
+    "--confcutdir",
+    "--cov",
+}
+_TAKES_PATH |= {
+    "--cov-config",
+    "--deselect",
+    "--dir",
+    "--ignore",
+    "--require",
+    "--root",
+    "--rootDir",
+    "--rootdir",
+}
+
+
+class Request(NamedTuple):
+    command: Sequence[str]
+    #: Relative to where the command starts; a test with an empty name is a whole file.
+    tests: Sequence[Place]
+    #: The arguments that are the names of files or folders.
+    paths: Collection[str]
+
+    @property
+    def files(self) -> list[str]:
+        return list(dict.fromkeys(test.path for test in self.tests))
+
+
+def whole_suite(command: Sequence[str]) -> list[str]:
+    return [argument for argument in command if argument != PLACEHOLDER]
+
+
+def only(request: Request) -> list[str] | None:
+    """The command for just these tests; None if the runner is not one of those known here."""
+    command = list(request.command)
+    if PLACEHOLDER in command:
+        at = command.index(PLACEHOLDER)
+        return [*command[:at], *map(_not_an_option, request.files), *whole_suite(command[at:])]
+    for at, argument in enumerate(command):
+        program = re.sub(r"\.(exe|cmd|bat)$", "", re.split(r"[\\/]", argument)[-1])
+        if program in _RUNNERS and (rest := _RUNNERS[program](request._replace(command=command[at + 1 :]))):
+            return command[: at + 1] + rest
+    return None
+
+
+def _not_an_option(path: str) -> str:
+    return f"./{path}" if path.startswith("-") else path
+
+
+def _without(command: Sequence[str], paths: Collection[str]) -> list[str]:
+    pairs = zip(["", *command], command, strict=False)
+    return [argument for before, argument in pairs if argument not in paths or before in _TAKES_PATH]
+
+
+def _by_file(request: Request) -> list[str]:
+    return [*_without(request.command, request.paths), *map(_not_an_option, request.files)]
+
+
+def _pytest(request: Request) -> list[str]:
+    # A method of a mixin runs under the names of other classes, so its whole file has to run.
+    whole = {
+        t.path
+        for t in request.tests
+        if not t.name or not all(map(_TEST_CLASS.fullmatch, t.name.split(".")[:-1]))
+    }
+    ids = [
+        t.path if t.path in whole else "::".join([t.path, *t.name.rstrip("'").split(".")])
+        for t in request.tests
+    ]
+    return _by_file(request._replace(tests=[Place(node_id, "") for node_id in ids]))
+
+
+def _unittest(request: Request) -> list[str]:
+    """Discovery keeps the import path that the recorded command had; -k narrows what it finds."""
+    if "discover" not in request.command and any(
+        not argument.startswith("-") for argument in request.command
+    ):
+        return [*(argument for argument in request.command if argument.startswith("-")), *request.files]
+    patterns = [f"*{posixpath.basename(stem(path))}.*" for path in request.files]
+    return [*request.command, *(part for pattern in patterns for part in ("-k", pattern))]
+
+
+def _classes(request: Request) -> list[str]:
+    return [posixpath.basename(stem(path)) for path in request.files]
+
+
+def _maven(request: Request) -> list[str]:
+    return [
+        *request.command,
+        "-Dtest=" + ",".join(_classes(request)),
+        "-Dsurefire.failIfNoSpecifiedTests=false",
+    ]
+
+
+def _gradle(request: Request) -> list[str] | None:
+    tasks = [at for at, argument in enumerate(request.command) if argument.rpartition(":")[2] == "test"]
+    filters = [part for name in _classes(request) for part in ("--tests", name)]
+    return [*request.command[: tasks[0] + 1], *filters, *request.command[tasks[0] + 1 :]] if tasks else None
+
+
+def _go(request: Request) -> list[str] | None:
+    if "test" not in request.command:
+        return None
+    packages = [argument for argument in request.command if argument == "." or argument.startswith("./")]
+    wanted = dict.fromkeys(f"./{folder(path)}" for path in request.files)
+    return [*_without(request.command, packages), "-count=1", *wanted]
+
+
+_RUNNERS: dict[str, Callable[[Request], list[str] | None]] = {
+    "pytest": _pytest,
+    "py.test": _pytest,
+    "unittest": _unittest,
+    "mvn": _maven,
+    "mvnw": _maven,
+    "gradle": _gradle,
+    "gradlew": _gradle,
+    "go": _go,
+    "jest": _by_file,
+    "vitest": _by_file,
+    "mocha": _by_file,
+}

@@ -1,0 +1,153 @@
+"""Predicting a running time from source code: ridge regression on words and counts, in the log of time.
+
+Only numpy is used, since importing scikit-learn would take most of the time that a git hook may.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from perfluence.core.types import Floats
+
+#: Test runners report whole milliseconds, so times are told apart only above this.
+RESOLUTION = 1e-3
+#: The standard deviation of log times assumed where there are too few to measure it.
+PRIOR_SPREAD = 1.5
+_Z_90 = 1.645
+_MAX_WORDS = 4000
+# A number far outside the known ones must not carry the linear term away.
+_MOST_DEVIATIONS = 6
+# Weights in the kernel, relative to that of the words.
+_LINEAR_WEIGHT, _CURVED_WEIGHT, _CONTEXT_WEIGHTS = 0.15, 0.4, (0.0, 0.8)
+_PENALTIES = np.geomspace(0.03, 30, 13)
+# Fewer held-out errors than this cannot show their own 5 % and 95 % points.
+_ERRORS_FOR_QUANTILES = 19
+
+
+class Description(NamedTuple):
+    """A piece of code as numbers, and as its distinct words."""
+
+    numbers: Sequence[float]
+    words: Sequence[str]
+    #: Words for where it stands: its name, its class or package, what it imports.
+    context: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Times:
+    """`typical` is as likely too high as too low. `expected` is the one that adds up to the right total."""
+
+    typical: Floats
+    expected: Floats
+    low: Floats
+    high: Floats
+
+
+def to_log(seconds: Sequence[float] | Floats) -> Floats:
+    return np.log(np.asarray(seconds, dtype=float) + RESOLUTION)
+
+
+class Vocabulary:
+    """TF-IDF vectors of unit length in which a word counts once. The commonest words come first."""
+
+    def __init__(self, documents: Sequence[Sequence[str]]) -> None:
+        frequency = Counter(word for document in documents for word in document).most_common(_MAX_WORDS)
+        self._columns = {word: column for column, (word, _) in enumerate(frequency)}
+        self._rarity = np.array([1 + math.log((1 + len(documents)) / (1 + count)) for _, count in frequency])
+
+    def vectors(self, documents: Sequence[Sequence[str]]) -> Floats:
+        present = np.zeros((len(documents), len(self._columns)))
+        for row, document in zip(present, documents, strict=True):
+            row[[self._columns[word] for word in document if word in self._columns]] = 1
+        weighted = present * self._rarity
+        unit: Floats = weighted / np.maximum(np.linalg.norm(weighted, axis=1, keepdims=True), 1e-12)
+        return unit
+
+
+class Encoded(NamedTuple):
+    numbers: Floats
+    words: Floats
+    context: Floats
+
+
+class Encoder:
+    def __init__(self, known: Sequence[Description]) -> None:
+        numbers = np.array([item.numbers for item in known], dtype=float)
+        self._mean, spread = numbers.mean(axis=0), numbers.std(axis=0)
+        self._spread = np.where(spread > 1e-9, spread, 1.0)
+        self._words = Vocabulary([item.words for item in known])
+        self._context = Vocabulary([item.context for item in known])
+
+    def __call__(self, items: Sequence[Description]) -> Encoded:
+        scaled = (np.array([item.numbers for item in items], dtype=float) - self._mean) / self._spread
+        return Encoded(
+            np.clip(scaled, -_MOST_DEVIATIONS, _MOST_DEVIATIONS),
+            self._words.vectors([item.words for item in items]),
+            self._context.vectors([item.context for item in items]),
+        )
+
+
+class Ridge:
+    """Kernel ridge regression. The penalty and the weight of context have the least leave-one-out error."""
+
+    def __init__(self, known: Encoded, logs: Floats) -> None:
+        self._known, self._mean = known, float(logs.mean())
+        fits = []
+        for context_weight in _CONTEXT_WEIGHTS:
+            values, vectors = np.linalg.eigh(self._kernel(known, context_weight))
+            inverses = 1 / (np.maximum(values, 0)[:, None] + _PENALTIES)
+            weights = vectors @ (inverses * (vectors.T @ (logs - self._mean))[:, None])
+            errors = weights / (vectors**2 @ inverses)
+            fits += [(context_weight, *fit) for fit in zip(weights.T, errors.T, strict=True)]
+        self._context_weight, self._weights, errors = min(fits, key=lambda fit: float(fit[2] @ fit[2]))
+        #: Each known item's log time as predicted from the others.
+        self.held_out: Floats = logs - errors
+
+    def predict(self, items: Encoded) -> Floats:
+        logs: Floats = self._mean + self._kernel(items, self._context_weight) @ self._weights
+        return logs
+
+    def _kernel(self, items: Encoded, context_weight: float) -> Floats:
+        """Likeness in words and in context, a linear and a curved term in the numbers, and an intercept."""
+        known = self._known
+        products = items.numbers @ known.numbers.T / known.numbers.shape[1]
+        distances = (items.numbers**2).mean(axis=1)[:, None] + (known.numbers**2).mean(axis=1) - 2 * products
+        alike = items.words @ known.words.T + context_weight * (items.context @ known.context.T)
+        kernel: Floats = alike + _LINEAR_WEIGHT * products + _CURVED_WEIGHT * np.exp(-distances) + 1.0
+        return kernel
+
+
+class Calibration:
+    """From predicted logs to seconds, by what held-out predictions missed.
+
+    Undoing the logarithm gives a median, and medians of skewed times add up to far too little. So
+    `expected` raises the medians, the larger ones most, until the held-out predictions add up to the truth.
+    """
+
+    def __init__(self, held_out: Floats, logs: Floats) -> None:
+        errors, actual = np.sort(logs - held_out), np.exp(logs)
+        if len(errors) >= _ERRORS_FOR_QUANTILES:
+            outside = (len(errors) + 1) // 20
+            self._below, self._above = min(errors[outside - 1], 0.0), max(errors[-outside], 0.0)
+        else:
+            spread = math.sqrt((float(errors @ errors) + 2 * PRIOR_SPREAD**2) / (len(errors) + 2))
+            self._below, self._above = -_Z_90 * spread, _Z_90 * spread
+        self._ranked = np.sort(held_out)
+        medians = np.exp(held_out)
+        self._boost = max(float(actual.sum() - medians.sum()), 0.0) / float(
+            medians @ self._slowness(held_out)
+        )
+
+    def times(self, logs: Floats) -> Times:
+        expected = np.exp(logs) * (1 + self._boost * self._slowness(logs))
+        low, high = np.exp(logs + self._below), np.exp(logs + self._above)
+        values = (np.exp(logs), expected, low, np.maximum(high, expected))
+        return Times(*(np.maximum(value - RESOLUTION, 0.0) for value in values))
+
+    def _slowness(self, logs: Floats) -> Floats:
+        """From 0 for the quickest predictions to 1 for the slowest, among which most of the missing time is."""
+        return np.asarray(np.interp(logs, self._ranked, np.linspace(0, 1, len(self._ranked))) ** 2)

@@ -1,0 +1,139 @@
+"""The features of a whole source file."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from typing import TYPE_CHECKING
+
+from perfluence.commits.syntax import amounts
+from perfluence.commits.syntax.language import NODE_CLASSES, Language
+from perfluence.commits.syntax.parsing import first_error_line, kind_names, text
+from perfluence.commits.syntax.units import Traits
+from perfluence.commits.syntax.vocabulary import IDENTIFIER, IO_NAMES, heading
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+# Frequent nodes with nothing inside that is counted.
+_ATOMS = frozenset(
+    {"identifier", "type_identifier", "scoped_identifier", "string_literal", "import_declaration"}
+)
+
+
+@dataclass(frozen=True)
+class FileFeatures:
+    language: str
+    characters: int
+    lines: int
+    #: The number of nodes of each kind, and of each of PACE's classes.
+    nodes: Mapping[str, int]
+    classes: Mapping[str, int]
+    #: The kinds of the nodes in PACE's classes, in source order.
+    sequence: list[str]
+    identifiers: Mapping[str, int]
+    #: The words in the lines that declare its package, imports and classes.
+    heading: list[str]
+    literals: list[float]
+    traits: Traits
+    #: The lengths of the sleeps that are written as numbers, each counted once.
+    sleep_seconds: float
+    error_line: int | None
+
+    @property
+    def statistical(self) -> dict[str, float]:
+        """PACE's statistical representation: −log10(nodes ÷ characters), or 0 for none."""
+        return {name: math.log10(self.characters / n) if n else 0.0 for name, n in self.classes.items()}
+
+
+@cache
+def _classes_of_kind(language: Language) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for name in NODE_CLASSES:
+        for kind in language.node_classes[name].split():
+            found.setdefault(kind, []).append(name)
+    return found
+
+
+def file_features(root: Node, source: bytes, language: Language) -> FileFeatures:
+    code = source.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+    identifiers = Counter(IDENTIFIER.findall(code))
+    kinds, numbers, loops = _walk(root, language)
+    classes_of_kind = _classes_of_kind(language)
+    nodes, classes = Counter(kinds), dict.fromkeys(NODE_CLASSES, 0)
+    for kind, names in classes_of_kind.items():
+        for name in names:
+            classes[name] += nodes[kind]
+    literals = [value for value in map(amounts.number, map(text, numbers)) if value is not None]
+    sleeps = _sleeps(root, source, language)
+    return FileFeatures(
+        language=language.name,
+        characters=len(code),
+        lines=len(code.splitlines()),
+        nodes=nodes,
+        classes=classes,
+        sequence=[kind for kind in kinds if kind in classes_of_kind],
+        identifiers=identifiers,
+        heading=heading(code),
+        literals=literals,
+        traits=Traits(
+            loops=len(loops),
+            nesting=_deepest(loops),
+            sleeps=len(sleeps),
+            io=sum(identifiers[name] for name in IO_NAMES & identifiers.keys()),
+            large_literals=sum(value >= amounts.LARGE_LITERAL for value in literals),
+        ),
+        sleep_seconds=math.fsum(sleep.factor for sleep in sleeps if not sleep.names),
+        error_line=first_error_line(root),
+    )
+
+
+def _walk(root: Node, language: Language) -> tuple[list[str], list[Node], list[Node]]:
+    """The kinds of all nodes, the numbers and the loops. Most of the time goes here, so it does little."""
+    names, uncounted = kind_names(language), language.uncounted_under
+    special = amounts.NUMBERS | language.loops | _ATOMS | uncounted.keys()
+    kinds, numbers, loops = [], [], []
+    pending = [root]
+    while pending:
+        node = pending.pop()
+        kind = names[node.kind_id]
+        kinds.append(kind)
+        if kind in special:
+            if kind in _ATOMS:
+                continue
+            if kind in amounts.NUMBERS:
+                numbers.append(node)
+            elif kind in language.loops:
+                loops.append(node)
+            elif (parent := node.parent) and parent.type in uncounted[kind]:
+                kinds[-1] = "body"
+        pending += reversed(node.named_children)
+    return kinds, numbers, loops
+
+
+def _deepest(loops: list[Node]) -> int:
+    open_until: list[int] = []
+    deepest = 0
+    for loop in loops:
+        open_until = [*(end for end in open_until if end > loop.start_byte), loop.end_byte]
+        deepest = max(deepest, len(open_until))
+    return deepest
+
+
+def _sleeps(root: Node, source: bytes, language: Language) -> list[amounts.Amount]:
+    """Found from the text, which is quicker than asking every call for its name."""
+    found = {}
+    for word in (b"leep", b"Timeout(", b"delay("):
+        position = source.find(word)
+        while position >= 0:
+            node = root.descendant_for_byte_range(position, position + 1)
+            node = node if node and node.type.endswith("identifier") else None
+            while node and node.type not in language.calls:
+                node = node.parent
+            if node and (seconds := amounts.sleep_seconds(node, language)):
+                found[node.id] = seconds
+            position = source.find(word, position + 1)
+    return list(found.values())

@@ -1,0 +1,70 @@
+"""From source text to a syntax tree."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cache
+from typing import TYPE_CHECKING
+
+from perfluence.commits.syntax.language import Language
+from perfluence.core.extras import require
+
+if TYPE_CHECKING:
+    from tree_sitter import Node, Parser
+
+_ERROR_KIND = 0xFFFF
+COMMENTS = frozenset({"comment", "line_comment", "block_comment"})
+STRINGS = frozenset(
+    {"string", "string_literal", "template_string", "interpreted_string_literal", "raw_string_literal"}
+)
+
+
+@cache
+def _parser(language: Language) -> Parser:
+    purpose = f"Reading {language.name} sources"
+    tree_sitter = require("tree_sitter", "commits", purpose)
+    module, function = language.grammar
+    grammar = getattr(require(module, "commits", purpose), function)()
+    parser: Parser = tree_sitter.Parser(tree_sitter.Language(grammar))
+    return parser
+
+
+@cache
+def kind_names(language: Language) -> dict[int, str]:
+    """Node kinds by `kind_id`. Asking a node for its `type` makes a new string each time, which is slower."""
+    grammar = _parser(language).language
+    assert grammar is not None
+    return {
+        kind: grammar.node_kind_for_id(kind) or "" for kind in (*range(grammar.node_kind_count), _ERROR_KIND)
+    }
+
+
+def parse(source: bytes, language: Language) -> Node:
+    """The root of the tree. What cannot be parsed becomes error nodes, and the rest is still read."""
+    return _parser(language).parse(source).root_node
+
+
+def text(node: Node | None) -> str:
+    return (node.text or b"").decode(errors="replace") if node else ""
+
+
+def descendants(node: Node) -> Iterator[Node]:
+    """The named nodes in source order. Generated code nests too deeply for recursion."""
+    pending = [node]
+    while pending:
+        node = pending.pop()
+        yield node
+        pending += reversed(node.named_children)
+
+
+def first_error_line(root: Node) -> int | None:
+    if not root.has_error:
+        return None
+    node = root
+    while broken := [child for child in node.children if child.has_error]:
+        node = broken[0]
+    return node.start_point[0] + 1
+
+
+def syntax_warning(path: str, line: int) -> str:
+    return f"{path}, line {line}: syntax error; only the parts that parse were read"

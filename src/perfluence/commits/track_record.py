@@ -1,0 +1,137 @@
+"""How a method's earlier forecasts fared: the source of intervals, and of the verdict on the method."""
+
+import math
+import statistics
+import time
+from collections.abc import Sequence
+from enum import StrEnum
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from perfluence.commits.estimate import Estimate, Method
+from perfluence.commits.pricing import Effect
+from perfluence.commits.records import Record
+from perfluence.core.progress import SILENT, Progress
+
+COVERAGE = 0.9
+#: A forecast is judged and calibrated by at most this many earlier ones.
+RECENT = 100
+_RECENT_FOR_NOISE = 30
+# Until there are enough misses for a quantile, they are pooled with this relative scatter.
+_PRIOR_NOISE, _Z_90 = 0.1, 1.645
+_MISSES_FOR_QUANTILE = 9
+# No machine repeats a run better than this share, whatever a few lucky runs suggest.
+_LEAST_NOISE = 0.01
+_FORECASTS_FOR_VERDICT = 5
+_RESAMPLES = 2000
+# Cached forecasts come back too quickly to be worth a word on progress.
+_SILENT_SECONDS = 1.0
+# When the baseline has done as well as the method, what its model adds counts only this much.
+_DOUBTED_SHARE = 0.5
+
+_Change = TypeVar("_Change", Estimate, Effect)
+
+
+class Baseline(StrEnum):
+    PREVIOUS = "previous"
+    MEDIAN = "median"
+
+    def of(self, history: Sequence[Record]) -> float:
+        if self is Baseline.PREVIOUS:
+            return history[-1].seconds
+        return statistics.median(record.seconds for record in history)
+
+
+class Verdict(StrEnum):
+    BETTER = "better"
+    CANNOT_TELL = "cannot-tell"
+    NO_BETTER = "no-better"
+
+
+class Trial(NamedTuple):
+    """A forecast made from earlier commits only, and what was then measured."""
+
+    record: Record
+    estimate: Estimate
+    baselines: dict[Baseline, float]
+
+    def leaning_on(self, baseline: Baseline) -> "Trial":
+        return self._replace(estimate=doubted(self.estimate)._replace(level=self.baselines[baseline]))
+
+
+class Judgement(NamedTuple):
+    verdict: Verdict
+    #: The baseline with the least mean absolute error.
+    rival: Baseline
+    #: The method's mean absolute error minus the rival's, in seconds, with its 90 % interval.
+    difference: float = 0.0
+    low: float | None = None
+    high: float | None = None
+
+
+def roll(method: Method, history: Sequence[Record], last: int, progress: Progress = SILENT) -> list[Trial]:
+    """Forecast each of the `last` commits from those before it."""
+    first, trials, started = max(1, len(history) - last), [], time.monotonic()
+    for index in range(first, len(history)):
+        earlier, record = history[:index], history[index]
+        baselines = {baseline: baseline.of(earlier) for baseline in Baseline}
+        trials.append(Trial(record, method.estimate(earlier, record.commit), baselines))
+        if time.monotonic() - started > _SILENT_SECONDS:
+            progress.update(len(trials), len(history) - first, "forecasting earlier commits")
+    return trials
+
+
+def judge(trials: Sequence[Trial]) -> Judgement:
+    """Compare with the better baseline, by a paired bootstrap of the absolute errors."""
+    misses = {b: np.array([abs(t.baselines[b] - t.record.seconds) for t in trials]) for b in Baseline}
+    rival = min(Baseline, key=lambda baseline: float(misses[baseline].sum()))
+    if not trials:
+        return Judgement(Verdict.CANNOT_TELL, rival)
+    own = np.array([abs(trial.estimate.seconds - trial.record.seconds) for trial in trials])
+    differences = np.round(own - misses[rival], 9)
+    mean = float(differences.mean())
+    if len(trials) < _FORECASTS_FOR_VERDICT:
+        return Judgement(Verdict.CANNOT_TELL if mean < 0 else Verdict.NO_BETTER, rival, mean)
+    # The resampling only stands in for an integral, so its seed is fixed.
+    resampled = np.random.default_rng(0).choice(differences, (_RESAMPLES, len(trials))).mean(axis=1)
+    low, high = np.quantile(resampled, [(1 - COVERAGE) / 2, (1 + COVERAGE) / 2]).tolist()
+    verdict = Verdict.NO_BETTER if mean >= 0 else Verdict.BETTER if high < 0 else Verdict.CANNOT_TELL
+    return Judgement(verdict, rival, mean, low, high)
+
+
+def baseline_to_lean_on(trials: Sequence[Trial]) -> Baseline | None:
+    judgement = judge(trials[-RECENT:])
+    return judgement.rival if judgement.verdict is Verdict.NO_BETTER else None
+
+
+def doubted(change: _Change) -> _Change:
+    """With less of what the model adds. What the source states outright, such as a sleep, still counts."""
+    dropped = (1 - _DOUBTED_SHARE) * change.learned
+    return change._replace(
+        learned=change.learned - dropped,
+        down=max(change.down - dropped, 0.0),
+        up=max(change.up + dropped, 0.0),
+    )
+
+
+def noise(trials: Sequence[Trial]) -> float:
+    """The share of the time that 90 % of earlier forecasts would have needed on top of their own margins."""
+    needed = []
+    for trial in trials[-_RECENT_FOR_NOISE:]:
+        estimate = trial.estimate
+        miss = trial.record.seconds - estimate.seconds
+        margin = estimate.up if miss > 0 else estimate.down
+        needed.append(math.sqrt(max(miss**2 - margin**2, 0.0)) / max(estimate.seconds, 1e-9))
+    if len(needed) < _MISSES_FOR_QUANTILE:
+        scatter = math.sqrt((_PRIOR_NOISE**2 + sum(share**2 for share in needed)) / (len(needed) + 1))
+        return _Z_90 * scatter * (1 + 1 / (len(needed) + 1))
+    # The Weibull rule places the quantile so that a further miss falls below it with that probability.
+    return max(float(np.quantile(needed, COVERAGE, method="weibull")), _LEAST_NOISE)
+
+
+def interval(estimate: Estimate, noise_share: float) -> tuple[float, float]:
+    """The 90 % interval of one run's time."""
+    seconds = estimate.seconds
+    scatter = noise_share * seconds
+    return max(seconds - math.hypot(scatter, estimate.down), 0.0), seconds + math.hypot(scatter, estimate.up)

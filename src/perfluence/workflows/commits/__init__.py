@@ -1,0 +1,1 @@
+"""Commit forecasts: one module for each command under `perfluence commits`."""

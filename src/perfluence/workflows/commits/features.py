@@ -1,0 +1,80 @@
+"""`commits features`: the feature table of source files."""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from perfluence.commits.pace import PaceSettings, Style, encoder
+from perfluence.commits.syntax.features import FileFeatures, file_features
+from perfluence.commits.syntax.languages import SUFFIXES, language_of
+from perfluence.commits.syntax.parsing import parse, syntax_warning
+from perfluence.commits.tables import FeatureTable
+from perfluence.core.errors import InputError, listed
+from perfluence.formats.csv_writer import write_csv
+from perfluence.formats.files import PathLike, open_input, wide_encoding
+
+_NOT_THE_PROJECT = ("node_modules", "site-packages", "__pycache__", "__MACOSX")
+
+
+def features(
+    *paths: PathLike, representation: str = "statistical", output: PathLike | None = None, seed: int = 0
+) -> FeatureTable:
+    """The features of source files, and of those in folders. `output` gets them as a CSV file."""
+    settings = PaceSettings(representation=representation, seed=seed)
+    names = source_files(paths)
+    found = [read_features(name) for name in names]
+    neural = None
+    if representation == "neural":
+        styles = [Style.of(file) for file in found]
+        neural = encoder(styles, settings)(styles)
+    table = FeatureTable(names, found, neural, tuple(syntax_warnings(names, found)))
+    if output is not None:
+        rows = table.rows()
+        write_csv(output, list(rows[0]), (row.values() for row in rows))
+    return table
+
+
+def source_files(paths: Sequence[PathLike]) -> list[str]:
+    """The paths as given, with each folder replaced by the source files in it."""
+    names = []
+    for path in map(os.fspath, paths):
+        inside = list(_walk(path)) if Path(path).is_dir() else [path]
+        if not inside:
+            raise InputError("the folder holds no source files", where=path, remedy=_known_suffixes())
+        names += inside
+    if not names:
+        raise InputError("no source files were named", remedy="Name files or folders.")
+    return names
+
+
+def read_features(path: PathLike) -> FileFeatures:
+    with open_input(path) as stream:
+        source = stream.read()
+    language = language_of(os.fspath(path).removesuffix(".gz").removesuffix(".xz"))
+    if language is None:
+        raise InputError("the language of this file is not known", where=str(path), remedy=_known_suffixes())
+    if encoding := wide_encoding(source):
+        source = source.decode(encoding, errors="replace").encode()
+    return file_features(parse(source, language), source, language)
+
+
+def syntax_warnings(names: Sequence[str], found: Sequence[FileFeatures]) -> list[str]:
+    return [
+        syntax_warning(name, file.error_line)
+        for name, file in zip(names, found, strict=True)
+        if file.error_line
+    ]
+
+
+def _walk(top: str) -> Iterator[str]:
+    for folder, folders, files in os.walk(top):
+        folders[:] = sorted(
+            name for name in folders if not name.startswith(".") and name not in _NOT_THE_PROJECT
+        )
+        for name in sorted(files):
+            if language_of(name) and not name.startswith("."):
+                yield os.path.join(folder, name)  # noqa: PTH118 (pathlib would respell the path as given)
+
+
+def _known_suffixes() -> str:
+    return f"Source files end in {listed(SUFFIXES, len(SUFFIXES))}."

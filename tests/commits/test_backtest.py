@@ -1,0 +1,114 @@
+import math
+
+import numpy as np
+import pytest
+
+from perfluence.commits.anchor import Run, Step, anchor
+from perfluence.commits.anchored import TimesOnly
+from perfluence.commits.backtest import backtest
+from perfluence.commits.locate import Place
+from perfluence.commits.pace import REGRESSORS
+from perfluence.commits.records import Record
+from perfluence.commits.scores import really_moved
+from perfluence.core.run import Status
+
+
+def series(tmp_path, seconds):
+    path = tmp_path / "series.csv"
+    path.write_text("commit,seconds\n" + "".join(f"c{n},{value}\n" for n, value in enumerate(seconds)))
+    return path
+
+
+def test_each_error_of_the_baselines_by_hand(cli, tmp_path):
+    errors = cli("commits", "backtest", "--times", series(tmp_path, [1, 3, 7]), "--json").json["errors"]
+    assert errors["previous"] == pytest.approx(
+        {"mae": 3, "mse": 10, "rmse": math.sqrt(10), "rmsle": math.log(2)}
+    )
+    assert errors["median"]["mae"] == 3.5
+
+
+def test_the_paper_s_table_3_and_impacts(cli, data_dir):
+    result = cli(
+        "commits",
+        "backtest",
+        "--times",
+        data_dir / "commits/addressbook_commits.csv",
+        "--method",
+        "pace",
+        "--json",
+    ).json
+    rows = result["commits"]
+    assert [row["paper_error"] for row in rows] == pytest.approx([0.1395, 0.1124, 0.0116, 0.0416], abs=1e-4)
+    assert [row["impact"] for row in rows[1:]] == pytest.approx([0.0270, 0.1008, -0.0300], abs=1e-4)
+    assert [row["change_seconds"] for row in rows] == pytest.approx([-0.22, 0.18, 0.02, -0.07])
+
+
+@pytest.mark.parametrize(("name", "published"), [("addressbook", 0.0763), ("dspace", 0.7366)])
+def test_the_paper_s_headline_is_that_of_the_previous_commit(cli, data_dir, name, published):
+    times = data_dir / f"commits/{name}_commits.csv"
+    means = cli("commits", "backtest", "--times", times, "--method", "pace", "--json").json["paper_mean"]
+    assert means["model"] == pytest.approx(published, abs=1e-4)
+    assert means["model"] == pytest.approx(means["previous"])
+
+
+@pytest.mark.parametrize("flags", [*(["--regressor", r] for r in REGRESSORS), ["--representation", "neural"]])
+def test_pace_on_real_sources_repeats_the_previous_time(cli, dozen, flags):
+    if "neural" in flags:
+        pytest.importorskip("gensim")
+    result = cli("commits", "backtest", "HEAD~9", "--method", "pace", *flags, "--json").json
+    tolerance = 0.3 if "mlp" in flags else 1e-6
+    assert [row["predicted"] for row in result["commits"]] == pytest.approx(
+        [row["previous"] for row in result["commits"]], abs=tolerance
+    )
+
+
+def test_pace_says_that_it_ignores_the_code(cli, dozen):
+    dozen.box.write({"tests/test_other.py": None})
+    forecast = cli("commits", "predict", "--method", "pace", "--json")
+    assert forecast.json["change_seconds"] == 0
+    assert "repeats the previous time" in forecast.err
+    assert "no better than the previous commit" in cli("commits", "backtest", "--method", "pace").out
+
+
+def test_the_default_method_sees_what_the_baselines_cannot(cli, dozen, tmp_path):
+    result = cli("commits", "backtest", "-o", tmp_path / "plot.html", "--json").json
+    assert (result["verdict"], result["leans_on"], result["forecasts"]) == ("better", None, 11)
+    assert result["errors"]["model"]["mae"] < 0.2 * result["errors"]["previous"]["mae"]
+    assert "better than both baselines" in (tmp_path / "plot.html").read_text(encoding="utf-8")
+
+
+def test_later_times_change_no_earlier_forecast(cli, dozen):
+    def forecasts():
+        rows = cli("commits", "backtest", "--json").json["commits"]
+        return [(row["predicted"], row["low"], row["high"]) for row in rows]
+
+    earlier = forecasts()
+    dozen.commit({"README.md": "x"}, total=100)
+    (dozen.box.root / ".git/perfluence/commits/cache.sqlite").unlink()
+    later = forecasts()
+    assert later[:-1] == earlier
+    assert later[-1][2] < 2
+
+
+def test_one_commit_is_too_few(cli, tmp_path):
+    assert "two commits or more" in cli("commits", "backtest", "--times", series(tmp_path, [1])).err
+
+
+def test_intervals_hold_nine_in_ten_and_noise_is_averaged_out():
+    seconds = 10 * np.exp(np.random.default_rng(0).normal(0, 0.05, 300))
+    result = backtest("auto", TimesOnly(), [Record(str(n), Status.OK, s) for n, s in enumerate(seconds)], [])
+    assert 0.85 <= result.coverage <= 0.96
+    assert result.errors()["model"].mae < 0.9 * result.errors()["previous"].mae
+
+
+def test_a_lasting_step_is_a_move_and_a_spike_is_not():
+    seconds = np.array([1, 1.01, 1, 2, 1, 1.01, 1, 1, 3, 3.02, 3, 3.01])
+    assert np.flatnonzero(really_moved(seconds)).tolist() == [7]
+
+
+@pytest.mark.parametrize(("reached", "expected"), [([], 1.5), (["t.py"], 2.5)])
+def test_a_jump_is_believed_only_where_the_diff_could_reach(reached, expected):
+    seconds = [1, 1.02, 0.98, 1.02, 0.98, 1.02, 0.98, 1.02, 0.98, 1.02, 0.98, 2]
+    runs = [Run(value + 0.5, {Place("t.py", "test"): value}) for value in seconds]
+    steps = [Step([], [], False, 0.0)] * 10 + [Step([], reached, bool(reached), 0.0)]
+    assert anchor(runs, steps).seconds == pytest.approx(expected, abs=0.3)
