@@ -34,7 +34,8 @@ class Examples:
     @staticmethod
     def of(data: Dataset, metric: str | None = None) -> "Examples":
         """The successful runs of data with one version and one workload."""
-        cells, chosen = pool(data, metric), data.metric(metric)
+        chosen = data.metric(metric)
+        cells = pool(_with_penalties(data, chosen), metric)
         if len(np.unique(cells.version)) > 1 or len(np.unique(cells.workload)) > 1:
             raise InputError(
                 "a model describes one version and one workload",
@@ -96,16 +97,17 @@ def _noise(cells: Cells, kept: Bools, positive: bool) -> Floats | None:
     return np.asarray((squares + _POOLED_RUNS * pooled) / (freedom + _POOLED_RUNS) * size / runs)
 
 
-def with_timeouts_doubled(data: Dataset) -> Dataset:
-    """Timed-out runs as successful ones whose main metric is twice the limit, as the dissertation has it."""
-    main, late = data.metric(), data.status == Status.TIMEOUT
-    if not late.any():
-        return data
-    if data.timeout_limit is None or main.higher_is_better:
-        raise InputError(
-            f"a timeout cannot count as twice the limit: no limit is known for {main.name}",
-            where=data.source,
-            remedy="Give --timeout-limit, for a metric where lower is better.",
-        )
-    values = {**data.values, main.name: np.where(late, 2 * data.timeout_limit, data.values[main.name])}
-    return replace(data, values=values)
+def penalised_timeouts(data: Dataset, metric: Metric) -> Bools:
+    """The runs that count as a multiple of the limit at which they were stopped."""
+    applies = (
+        bool(data.timeout_penalty and data.timeout_limit)
+        and metric == data.metric()
+        and not metric.higher_is_better
+    )
+    return np.asarray((data.status == Status.TIMEOUT) & applies)
+
+
+def _with_penalties(data: Dataset, metric: Metric) -> Dataset:
+    penalty = (data.timeout_penalty or 0.0) * (data.timeout_limit or 0.0)
+    values = np.where(penalised_timeouts(data, metric), penalty, data.values[metric.name])
+    return replace(data, values={**data.values, metric.name: values})

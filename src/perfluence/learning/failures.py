@@ -5,17 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from perfluence.core.condition import Condition
-from perfluence.core.dataset import Dataset, distinct_rows
+from perfluence.core.dataset import Dataset
 from perfluence.core.run import Status
 from perfluence.core.space import Space
-from perfluence.core.types import Bools, Codes, Ints
+from perfluence.core.types import Bools, Codes
+from perfluence.learning.rows import find_rows
 from perfluence.stats.effects import common_conditions
-
-
-def find_rows(codes: Codes, among: Codes) -> Ints:
-    """Each row's position among distinct rows, or -1."""
-    index = distinct_rows(np.vstack([among, codes]))[1][len(among) :]
-    return np.where(index < len(among), index, -1)
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,8 +16,9 @@ from perfluence.core.space import Space
 from perfluence.core.space_json import space_from_json, space_to_json
 from perfluence.core.types import INACTIVE, Floats, Json
 from perfluence.learning import stored
+from perfluence.learning.examples import Examples
 from perfluence.learning.explanation import explanation_from_stored, explanation_to_stored
-from perfluence.learning.model import Model, checked_settings, examples_for
+from perfluence.learning.model import Model, checked_settings
 from perfluence.learning.registry import learner_named
 from perfluence.learning.validation import HeldOut
 
@@ -73,7 +74,7 @@ def _model(document: Json) -> Model:
     data = _data_from_stored(document["data"], space)
     learner, workload = document["learner"], document["workload"]
     settings, _ = checked_settings(learner, document["settings"])
-    examples = examples_for(data, str(document["metric"]), workload, settings)
+    examples = Examples.of(data.select(workload=workload), str(document["metric"]))
     if (reach := stored.number(document["reach"])) < 0:
         raise ValueError("its intervals are negative")
     return Model(
@@ -98,6 +99,7 @@ def _data_to_stored(data: Dataset) -> Json:
         "versions": list(data.versions),
         "workloads": list(data.workloads),
         "timeout_limit": data.timeout_limit,
+        "timeout_penalty": data.timeout_penalty,
         "metrics": [asdict(metric) for metric in data.metrics],
         "codes": data.codes.T.tolist(),
         "values": {name: with_nulls(column) for name, column in data.values.items()},
@@ -122,6 +124,9 @@ def _data_from_stored(data: Json, space: Space) -> Dataset:
     def column(cells: Any) -> Floats:
         return np.array(cells, float).reshape(rows)
 
+    def optional(cell: Any) -> float | None:
+        return None if cell is None else stored.number(cell)
+
     return Dataset(
         space=space,
         codes=np.ascontiguousarray(codes.T, np.int32),
@@ -134,5 +139,6 @@ def _data_from_stored(data: Json, space: Space) -> Dataset:
         workload=stored.integers(data["workload"], rows, below=max(len(workloads), 1)),
         repetitions=stored.integers(data["repetitions"], rows),
         deviations={name: column(cells) for name, cells in data["deviations"].items()},
-        timeout_limit=None if data["timeout_limit"] is None else stored.number(data["timeout_limit"]),
+        timeout_limit=optional(data["timeout_limit"]),
+        timeout_penalty=optional(data["timeout_penalty"]),
     )

@@ -9,10 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from perfluence.core.dataset import Dataset
+from perfluence.core.errors import InputError
 from perfluence.core.metric import Metric
+from perfluence.core.run import Status
 from perfluence.core.space import Space
 from perfluence.core.types import Codes, Floats, Json
-from perfluence.learning.examples import Examples, with_timeouts_doubled
+from perfluence.learning.caveats import caveats
+from perfluence.learning.examples import Examples
 from perfluence.learning.explanation import Explanation, explanation_of
 from perfluence.learning.failures import Failures
 from perfluence.learning.learners.short import MOST_TERMS
@@ -57,7 +60,8 @@ class Model:
     _siblings: dict[tuple[str, str | None], "Model"] = field(default_factory=dict, init=False)
 
     def __repr__(self) -> str:
-        return f"<Model of {self.metric.name}: {self.learner}, {len(self.examples):,} configurations, error {self.error.value:.3g} %>"
+        size = f"{len(self.examples):,} configurations"
+        return f"<Model of {self.metric.name}: {self.learner}, {size}, error {self.error.value:.3g} %>"
 
     @property
     def space(self) -> Space:
@@ -79,6 +83,12 @@ class Model:
     @cached_property
     def failures(self) -> Failures:
         return Failures.of(self.data.select(workload=self.workload))
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What was left out or assumed, and reasons for doubt."""
+        runs = self.data.select(workload=self.workload)
+        return tuple(caveats(runs, self.examples, self.error, self.baseline_error))
 
     def predict(self, codes: Codes, space: Space | None = None) -> Prediction:
         """`space` is that of `codes`, if it gives numeric options more values than ours."""
@@ -152,9 +162,18 @@ def checked_settings(learner: str, settings: Settings | None) -> tuple[Settings,
     return checked, {setting.name: checked[setting.name] for setting in own if setting.name in checked}
 
 
-def examples_for(data: Dataset, metric: str | None, workload: str | None, settings: Settings) -> Examples:
-    data = data.select(workload=workload)
-    return Examples.of(with_timeouts_doubled(data) if settings.get("timeouts") == "double" else data, metric)
+def with_timeout_rule(data: Dataset, settings: Settings) -> Dataset:
+    if "timeouts" not in settings:
+        return data
+    if settings["timeouts"] == "omit":
+        return replace(data, timeout_penalty=None)
+    if (data.status == Status.TIMEOUT).any() and (not data.timeout_limit or data.metric().higher_is_better):
+        raise InputError(
+            f"a timeout cannot count as twice the limit: no limit is known for {data.metric().name}",
+            where=data.source,
+            remedy="Give --timeout-limit, for a metric where lower is better.",
+        )
+    return replace(data, timeout_penalty=2.0)
 
 
 def fit(
@@ -168,7 +187,8 @@ def fit(
 ) -> Model:
     """Learn from data of one version, and of one workload unless `workload` names it."""
     checked, own = checked_settings(learner, settings)
-    examples = examples_for(data, metric, workload, checked)
+    data = with_timeout_rule(data, checked)
+    examples = Examples.of(data.select(workload=workload), metric)
     if len(data.versions) > 1:
         data = data.select(version=data.versions[int(data.version.max())])
     if workload is None and data.workloads:

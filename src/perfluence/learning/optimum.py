@@ -13,9 +13,9 @@ from perfluence.core.printer import to_text
 from perfluence.core.space import Space
 from perfluence.core.types import Codes, Floats, Ints, Json
 from perfluence.learning.domain import Domain
-from perfluence.learning.failures import find_rows
 from perfluence.learning.model import Model
 from perfluence.learning.requirements import Requirements
+from perfluence.learning.rows import find_rows
 
 # In a space too large to list, each round takes a step from this many of the best rows not yet stepped from.
 _BEAM = 8
@@ -124,10 +124,14 @@ class _Archive:
         costs = [
             _rounded(predicted[g.metric.name]) * (-1 if g.metric.higher_is_better else 1) for g in self._goals
         ]
+        known = {
+            name: _measured_or(predicted[name], self.models[name], codes)
+            for name in self.requirements.metrics
+        }
         self.codes = np.vstack([self.codes, codes])
         self.costs = np.vstack([self.costs, np.column_stack(costs)])
         self.shortfall = np.append(
-            self.shortfall, self.requirements.shortfall(self._main.space, codes, predicted)
+            self.shortfall, self.requirements.shortfall(self._main.space, codes, known)
         )
         self._novelty = np.append(self._novelty, self._novelty_of(codes))
         self.considered += len(codes)
@@ -155,6 +159,12 @@ class _Archive:
         order = order[self.shortfall[order] == 0]
         second = self.costs[order, 1]
         return np.asarray(order[second < np.append(np.inf, np.minimum.accumulate(second)[:-1])])
+
+
+def _measured_or(predicted: Floats, model: Model, codes: Codes) -> Floats:
+    """A requirement is judged by the measurement where there is one."""
+    rows = find_rows(codes, model.examples.codes)
+    return np.where(rows < 0, predicted, model.examples.values[rows])
 
 
 def _rounded(values: Floats) -> Floats:
@@ -203,8 +213,12 @@ def _recommend(model: Model, models: Mapping[str, Model], codes: Codes) -> tuple
 
 def _doubtful(archive: _Archive, row: Codes) -> bool:
     space = next(iter(archive.models.values())).space
-    ends = {name: np.concatenate(model.predict(row)[1:]) for name, model in archive.models.items()}
-    return bool(archive.requirements.shortfall(space, np.repeat(row, 2, axis=0), ends).any())
+    twice = np.repeat(row, 2, axis=0)
+    ends = {
+        name: _measured_or(np.concatenate(model.predict(row)[1:]), model, twice)
+        for name, model in archive.models.items()
+    }
+    return bool(archive.requirements.shortfall(space, twice, ends).any())
 
 
 def _nothing_left(model: Model, requirements: Requirements) -> InputError:

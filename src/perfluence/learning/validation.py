@@ -50,6 +50,16 @@ class Accuracy:
         return self.value
 
 
+@dataclass(frozen=True)
+class TestScore:
+    """How a model did on a separate table."""
+
+    error: Accuracy
+    baseline_error: Accuracy
+    coverage: float  # the share of the values that lie in their intervals
+    configurations: int
+
+
 def percentage_errors(measured: Floats, predicted: Floats) -> Floats:
     """A zero has no percentages, so its error is taken relative to the mean size of the values."""
     sizes = np.where(measured == 0, np.abs(measured).mean() or 1.0, np.abs(measured))

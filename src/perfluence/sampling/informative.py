@@ -6,14 +6,15 @@ from perfluence.core.dataset import distinct_rows
 from perfluence.core.space import Space
 from perfluence.core.types import Codes, Floats, Ints
 from perfluence.stats.features import Features
-from perfluence.stats.kernel import Beliefs, Kernel, Prior
+from perfluence.stats.kernel import Kernel, Prior
 
 # The work goes in rounds, so that its cost grows only linearly with the sample. Each round picks among the
 # next _WINDOW rows of the pool, and remembers the last _MEMORY picks.
 _WINDOW = 1200
 _ROUND = 150
 _MEMORY = 1200
-_BELIEFS = Beliefs(reach=0.5, scatter_share=0.01)
+# The share of the variance that a measurement is taken to leave in doubt.
+_NOISE = 0.01
 
 
 def pick_informative(space: Space, pool: Codes, n: int, given: Codes | None = None) -> Ints:
@@ -22,6 +23,7 @@ def pick_informative(space: Space, pool: Codes, n: int, given: Codes | None = No
     The pool must be in random order. A larger `n` extends the result of a smaller one.
     """
     given = pool[:0] if given is None else given
+    pool = pool[: len(given) + _WINDOW * (2 + n // _ROUND)]  # the rest would never come into view
     first = distinct_rows(np.vstack([given, pool]))[0] - len(given)
     waiting = first[first >= 0]
     n = min(n, len(waiting))
@@ -30,7 +32,7 @@ def pick_informative(space: Space, pool: Codes, n: int, given: Codes | None = No
     features = Features.of(space, pool[:_WINDOW])
     typical = features.matrix(pool[:_WINDOW])
     centre = typical.mean(axis=0)
-    prior = Prior(features, typical, _BELIEFS)
+    prior = Prior(features, typical)
     kernel = prior.kernel(np.zeros(prior.size))
     picked = waiting[:0]
     while len(picked) < n:
@@ -49,14 +51,14 @@ def _covariance_after(kernel: Kernel, rows: Floats, known: Floats) -> Floats:
     covariance = kernel.between(rows, rows)
     if len(known):
         cross = kernel.between(known, rows)
-        among_known = kernel.between(known, known) + _BELIEFS.scatter_share * np.eye(len(known))
+        among_known = kernel.between(known, known) + _NOISE * np.eye(len(known))
         covariance -= cross.T @ np.linalg.solve(among_known, cross)
     return covariance
 
 
 def _greedy(covariance: Floats, count: int) -> list[int]:
     """Each pick is the row whose measurement removes most of the variance summed over all rows."""
-    variance = covariance.diagonal() + _BELIEFS.scatter_share
+    variance = covariance.diagonal() + _NOISE
     shared = np.einsum("ij,ij->i", covariance, covariance)
     # The covariance after the picks so far is covariance - updates.T @ updates.
     updates = np.zeros((count, len(covariance)))

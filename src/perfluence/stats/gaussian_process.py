@@ -18,16 +18,15 @@ from scipy.linalg import blas, lapack
 
 from perfluence.core.types import Floats, Ints
 from perfluence.stats.features import Features
-from perfluence.stats.kernel import LEAST_SCATTER, Beliefs, Kernel, Prior
+from perfluence.stats.kernel import LEAST_SCATTER, Kernel, Prior
 from perfluence.stats.warp import Warp
 
 # The prior of the warp's power is centred on the logarithm: costs mostly multiply.
-_POWER_DEVIATION = 0.5
+_POWER_DEVIATION = 0.3
 _POWER_RANGE = (-1.0, 1.0)
 _POWER_STEP = 1e-4
 # Kernel entries per block of predictions, so that a block stays in the processor's cache.
 _BLOCK_ENTRIES = 1 << 17
-_DEFAULT_BELIEFS = Beliefs()
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,51 +45,33 @@ def tune(
     *,
     power: float | None = 1.0,
     start: Tuning | None = None,
-    iterations: int = 40,
-    beliefs: Beliefs = _DEFAULT_BELIEFS,
+    iterations: int = 25,
 ) -> Tuning:
     """The most probable kernel, given the values and the variance `noise` of each.
 
     `power` is the warp's: 1 models the values as they are, 0 their logarithms, and None learns it.
     """
-    posterior = Posterior(features, rows, values, noise, power, beliefs)
-    numbers = posterior.origin() if start is None else start.numbers
-    return posterior.tuning(posterior.climb(numbers, iterations))
+    posterior = Posterior(features, rows, values, noise, power)
+    numbers = np.zeros(posterior.size) if start is None else start.numbers
+    options = {"maxiter": iterations, "maxfun": 2 * iterations, "ftol": 1e-5, "maxcor": 20}
+    return posterior.tuning(
+        optimize.minimize(posterior.cost, numbers, jac=True, method="L-BFGS-B", options=options).x
+    )
 
 
 class Posterior:
     """The density of the prior's numbers, and of the power as one more, given the data."""
 
     def __init__(
-        self,
-        features: Features,
-        rows: Floats,
-        values: Floats,
-        noise: Floats | None,
-        power: float | None,
-        beliefs: Beliefs,
+        self, features: Features, rows: Floats, values: Floats, noise: Floats | None, power: float | None
     ) -> None:
         self._centre = rows.mean(axis=0)
         self._rows = rows - self._centre
-        self._with_one = np.column_stack([np.ones(len(rows)), self._rows])
         self._values = values
         self._noise = np.zeros(len(rows)) if noise is None else noise
         self._power = power
-        self._prior = Prior(features, self._rows, beliefs)
-
-    def origin(self) -> Floats:
-        # Components that start alike would stay alike, so a fixed ripple sets them apart.
-        return np.append(0.1 * np.sin(np.arange(self._prior.size) ** 2.0), 0.0)
-
-    def climb(self, numbers: Floats, iterations: int) -> Floats:
-        result = optimize.minimize(
-            self.cost,
-            numbers,
-            jac=True,
-            method="L-BFGS-B",
-            options={"maxiter": iterations, "maxfun": 2 * iterations, "ftol": 1e-5, "maxcor": 20},
-        )
-        return np.asarray(result.x)
+        self._prior = Prior(features, self._rows)
+        self.size = self._prior.size + 1
 
     def tuning(self, numbers: Floats) -> Tuning:
         warp = Warp.of(self._values, self._power_at(numbers[-1]))
@@ -111,12 +92,9 @@ class Posterior:
         """Minus the log density, and its gradient."""
         rows, kernel = self._rows, self._prior.kernel(numbers[:-1])
         targets, noise, stretch = self._targets(numbers[-1])
-        amplitudes, scatter = kernel.amplitudes(rows), kernel.scatter_at(rows)
-        likenesses = [kernel.likeness(component, rows, rows) for component in range(len(amplitudes))]
-        parts = [likeness * a[:, None] * a for likeness, a in zip(likenesses, amplitudes, strict=True)]
-        covariance = kernel.additive(rows, rows)
-        for part in parts:
-            covariance += part
+        interacting, scatter = kernel.interacting(rows, rows), kernel.scatter_at(rows)
+        covariance = kernel.separate(rows, rows)
+        covariance += interacting
         factor = _cholesky(covariance, scatter + noise)
         weights = lapack.dpotrs(factor, targets, lower=True)[0]
         cost = targets @ weights / 2 + np.log(factor.diagonal()).sum() + stretch + numbers @ numbers / 2
@@ -124,19 +102,20 @@ class Posterior:
         # Twice the cost's derivative by each entry of the covariance.
         pull = _inverse(factor)
         pull -= weights[:, None] * weights
-        by_weights = [kernel.linear * np.einsum("ij,ij->j", rows, pull @ rows) / 2]
-        by_levels = [(pull.diagonal() * (scatter - LEAST_SCATTER) / 2) @ self._with_one]
-        for rates, likeness, part in zip(kernel.rates, likenesses, parts, strict=True):
-            part *= pull
-            by_levels.append(part.sum(axis=1) @ self._with_one)
-            part *= likeness
-            by_weights.append(rates * (np.einsum("ij,ij->j", rows, part @ rows) - part.sum(axis=1) @ rows**2))
+        by_additive = kernel.additive * np.einsum("ij,ij->j", rows, pull @ rows) / 2
+        by_own_scatter = pull.diagonal() * (scatter - LEAST_SCATTER) / 2
+        by_scatter = np.append(by_own_scatter.sum(), by_own_scatter @ rows)
+        part = pull * interacting
+        by_strength = part.sum() / 2
+        part *= interacting
+        by_distance = np.einsum("ij,ij->j", rows, part @ rows) - part.sum(axis=1) @ rows**2
+        by_weights = np.array([by_additive, kernel.rates / kernel.strength * by_distance])
         by_power = 0.0
         if self._power is None:
             moved, moved_noise, moved_stretch = self._targets(numbers[-1] + _POWER_STEP)
             change = weights @ (moved - targets) + pull.diagonal() @ (moved_noise - noise) / 2
             by_power = (change + moved_stretch - stretch) / _POWER_STEP
-        gradient = np.append(self._prior.pull_back(np.array(by_weights), np.array(by_levels)), by_power)
+        gradient = np.append(self._prior.pull_back(by_weights, by_strength, by_scatter), by_power)
         return float(cost), gradient + numbers
 
 
@@ -181,6 +160,10 @@ class Process:
     def scatter(self, rows: Floats) -> Floats:
         """The variance of a configuration's value around the process, besides its stated noise."""
         return self.tuning.kernel.scatter_at(rows - self.tuning.centre)
+
+    def own_scatter(self) -> Floats:
+        """For each measurement, the part of its distance from the process that is scatter and not noise."""
+        return np.asarray(self.tuning.kernel.scatter_at(self._rows) * self._weights)
 
     def _blocks(self, rows: Floats) -> list[Floats]:
         size = max(_BLOCK_ENTRIES // len(self._rows), 256)

@@ -1,12 +1,10 @@
 """The covariance between configurations, and what we believe about it before measuring.
 
-It is a sum of a constant, independent effects of the columns, and *components*. A component lets options
-interact: it decays with a weighted distance, and its strength varies over the space, so that an option can
-matter under one codec and not under another. The scatter that is left varies over the space too.
+It is the sum of a constant, an independent effect of each column, and a part in which options interact,
+which decays with a weighted distance. The scatter that is left may be larger in some parts of the space.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -17,137 +15,98 @@ from perfluence.stats.features import Features, Role
 _CONSTANT = 1.0
 # Keeps a covariance matrix positive definite when the data has no noise.
 LEAST_SCATTER = 1e-7
-# Bounds every logarithm of a variance, against overflow far from the data.
-_LOG_LIMIT = 12.0
+# Bounds on every logarithm of a variance, against overflow far from the data.
+_LOG_RANGE = (-24.0, 12.0)
+
+# What we expect: the weighted squared distance between two typical configurations, and the shares of the
+# variance that are purely additive and that are scatter. Of an ordered factor's weight, steps get _STEPS.
+_DISTANCE, _ADDITIVE, _SCATTER, _STEPS = 0.5, 0.01, 0.015, 0.35
+# How far we may be wrong, as standard deviations of logarithms. The weights of all columns may move
+# together, those of one factor, that of one column, and a column's additive weight apart from its rate.
+_OVERALL, _PER_FACTOR, _PER_COLUMN, _APART = 1.5, 2.0, 1.0, 0.5
+_STRENGTH_DOUBT, _SCATTER_DOUBT, _SCATTER_SLOPE_DOUBT = 1.0, 2.0, 0.5
 
 
-def bounded_exp(logs: Floats) -> Floats:
-    return np.asarray(np.exp(np.clip(logs, -2 * _LOG_LIMIT, _LOG_LIMIT)))
+def _bounded_exp(logs: Floats) -> Floats:
+    return np.asarray(np.exp(np.clip(logs, *_LOG_RANGE)))
 
 
 @dataclass(frozen=True, eq=False)
 class Kernel:
     """Its methods take centred feature rows."""
 
-    linear: Floats  # variance of each column's own effect
-    rates: Floats  # components × columns: how fast a difference in the column ends the likeness
-    strength: Floats  # components × (1 + columns): log standard deviation, as intercept and slopes
-    scatter: Floats  # 1 + columns: log variance of what no other configuration shares
-
-    def amplitudes(self, rows: Floats) -> Floats:
-        """Components × rows."""
-        return bounded_exp(self.strength[:, :1] + self.strength[:, 1:] @ rows.T)
+    additive: Floats  # the variance of each column's own effect
+    rates: Floats  # how fast a difference in each column ends the likeness of two rows
+    strength: float  # the variance of the interacting part
+    scatter: Floats  # the log variance of what no other configuration shares: an intercept, then slopes
 
     def scatter_at(self, rows: Floats) -> Floats:
-        return bounded_exp(self.scatter[0] + rows @ self.scatter[1:]) + LEAST_SCATTER
+        return _bounded_exp(self.scatter[0] + rows @ self.scatter[1:]) + LEAST_SCATTER
 
-    def likeness(self, component: int, first: Floats, second: Floats) -> Floats:
-        """1 / (1 + weighted squared distance): a mix of length scales, and cheaper than an exponential."""
-        rates = self.rates[component]
-        left = np.column_stack([-2 * first * rates, 1 + first**2 @ rates, np.ones(len(first))])
-        right = np.column_stack([second, np.ones(len(second)), second**2 @ rates])
+    def interacting(self, first: Floats, second: Floats) -> Floats:
+        """strength / (1 + weighted squared distance): a mix of length scales, and cheaper than exp."""
+        left = np.column_stack([-2 * first * self.rates, 1 + first**2 @ self.rates, np.ones(len(first))])
+        right = np.column_stack([second, np.ones(len(second)), second**2 @ self.rates])
         distance = left @ right.T
-        return np.asarray(np.reciprocal(distance, out=distance))
+        return np.asarray(np.divide(self.strength, distance, out=distance))
 
-    def additive(self, first: Floats, second: Floats) -> Floats:
-        total = (first * self.linear) @ second.T
+    def separate(self, first: Floats, second: Floats) -> Floats:
+        total = (first * self.additive) @ second.T
         total += _CONSTANT
         return np.asarray(total)
 
     def between(self, first: Floats, second: Floats) -> Floats:
-        total = self.additive(first, second)
-        for component, (left, right) in enumerate(
-            zip(self.amplitudes(first), self.amplitudes(second), strict=True)
-        ):
-            part = self.likeness(component, first, second)
-            part *= left[:, None]
-            part *= right
-            total += part
+        total = self.separate(first, second)
+        total += self.interacting(first, second)
         return total
 
     def variance(self, rows: Floats) -> Floats:
-        return np.asarray(_CONSTANT + rows**2 @ self.linear + (self.amplitudes(rows) ** 2).sum(axis=0))
-
-
-@dataclass(frozen=True)
-class Beliefs:
-    """Centres and standard deviations of the priors, on the scale of logarithms."""
-
-    components: int = 1
-    reach: float = 0.5  # the weighted squared distance between two typical configurations
-    linear_share: float = 0.03
-    scatter_share: float = 0.005
-    overall: float = 1.0  # how far all columns' weights may move together,
-    per_factor: float = 2.0  # those of one factor,
-    per_column: float = 1.0  # and one column's
-    own: float = 0.5  # how far a column's weight in one part may differ from that in the others
-    strength: float = 1.0
-    strength_slope: float = 0.0
-    scatter: float = 2.5
-    scatter_slope: float = 0.5
-    step_share: float = 0.5
+        return np.asarray(_CONSTANT + rows**2 @ self.additive + self.strength)
 
 
 class Prior:
     """Maps independent standard normal numbers to a kernel, and gradients back.
 
-    Columns of one factor, and the parts of the kernel, share numbers. So a few measurements find out which
-    factors matter, and many find out which of their values do.
+    The columns of a factor share a number. So a few measurements find out which factors matter, and many
+    find out which of their values do.
     """
 
-    def __init__(self, features: Features, rows: Floats, beliefs: Beliefs) -> None:
-        self._beliefs = beliefs
-        self._factor = features.factor
-        self._factors, self._columns = len(features.factors), len(features.factor)
-        self._parts = 1 + beliefs.components
+    def __init__(self, features: Features, rows: Floats) -> None:
+        self._factor, self._factors = features.factor, len(features.factors)
         weights = np.select(
             [features.role == Role.STEP, features.role == Role.POSITION, features.role == Role.LEVEL],
-            [2 * beliefs.step_share / features.siblings, 2 * (1 - beliefs.step_share), 0.5],
+            [2 * _STEPS / features.siblings, 2 * (1 - _STEPS), 0.5],
             1.0,
         )
         # One switch that is on half of the time has a variance of a quarter.
         total = max(float(rows.var(axis=0) @ weights), 0.25)
-        shares = [beliefs.linear_share, *[beliefs.reach / 2] * beliefs.components]
-        self._centre = np.log(np.outer(shares, weights / total))
-        self._slope_scale = np.sqrt(weights)
-        width = 1 + self._columns
-        self._ends = np.cumsum(
-            [self._parts, self._factors, self._columns, self._parts * self._columns, self._parts * width]
-        )
-        self.size = int(self._ends[-1])
+        self._centre = np.log(np.outer([_ADDITIVE, _DISTANCE / 2], weights / total))
+        self._scatter_doubt = np.append(_SCATTER_DOUBT, _SCATTER_SLOPE_DOUBT * np.sqrt(weights))
+        columns = len(weights)
+        ends = np.cumsum([0, 2, self._factors, columns, 2 * columns, 1, 1 + columns])
+        self._parts = list(map(slice, ends[:-1], ends[1:]))
+        self.size = int(ends[-1])
 
     def kernel(self, numbers: Floats) -> Kernel:
-        beliefs = self._beliefs
-        overall, factor, column, own, levels = (
-            numbers[a:b] for a, b in zip([0, *self._ends], self._ends, strict=False)
+        overall, factor, column, apart, strength, scatter = (numbers[part] for part in self._parts)
+        shared = _PER_FACTOR * factor[self._factor] + _PER_COLUMN * column
+        additive, rates = _bounded_exp(
+            self._centre + _OVERALL * overall[:, None] + shared + _APART * apart.reshape(2, -1)
         )
-        weights = bounded_exp(
-            self._centre
-            + beliefs.overall * overall[:, None]
-            + (beliefs.per_factor * factor[self._factor] + beliefs.per_column * column)
-            + beliefs.own * own.reshape(self._parts, -1)
-        )
-        levels = levels.reshape(self._parts, -1) * self._level_scale
-        levels[0, 0] += np.log(beliefs.scatter_share)
-        return Kernel(linear=weights[0], rates=weights[1:], strength=levels[1:], scatter=levels[0])
+        scatter = scatter * self._scatter_doubt
+        scatter[0] += np.log(_SCATTER)
+        return Kernel(additive, rates, float(_bounded_exp(_STRENGTH_DOUBT * strength)[0]), scatter)
 
-    def pull_back(self, by_log_weights: Floats, by_levels: Floats) -> Floats:
-        """The gradient by the numbers, from those by log (linear, *rates) and by (scatter, *strength)."""
-        beliefs = self._beliefs
-        by_column = by_log_weights.sum(axis=0)
+    def pull_back(self, by_weights: Floats, by_strength: float, by_scatter: Floats) -> Floats:
+        """The gradient by the numbers, from those by log (additive, rates), log strength and scatter."""
+        by_column = by_weights.sum(axis=0)
         return np.concatenate(
             [
-                beliefs.overall * by_log_weights.sum(axis=1),
-                beliefs.per_factor * np.bincount(self._factor, by_column, self._factors),
-                beliefs.per_column * by_column,
-                beliefs.own * by_log_weights.ravel(),
-                (by_levels * self._level_scale).ravel(),
+                _OVERALL * by_weights.sum(axis=1),
+                _PER_FACTOR * np.bincount(self._factor, by_column, self._factors),
+                _PER_COLUMN * by_column,
+                _APART * by_weights.ravel(),
+                [_STRENGTH_DOUBT * by_strength],
+                by_scatter * self._scatter_doubt,
             ]
         )
-
-    @cached_property
-    def _level_scale(self) -> Floats:
-        beliefs = self._beliefs
-        scatter = [beliefs.scatter, *beliefs.scatter_slope * self._slope_scale]
-        strength = [beliefs.strength, *beliefs.strength_slope * self._slope_scale]
-        return np.array([scatter, *[strength] * beliefs.components])

@@ -11,6 +11,7 @@ from perfluence.learning import stored
 from perfluence.learning.examples import Examples
 from perfluence.learning.learners import _encoded
 from perfluence.learning.protocol import Estimate, Learner, Trained
+from perfluence.learning.rows import find_rows, recoded
 from perfluence.learning.settings import Setting, Settings
 from perfluence.learning.validation import cross_validate
 from perfluence.stats.features import Features
@@ -27,6 +28,9 @@ _ITERATIONS = 25
 # Percentage errors punish a guess that is too high more than one too low. For log-normal doubt, the guess
 # with the least expected error lies below the median by the variance, in logarithms; this is its limit.
 _MOST_CAUTION = 0.5
+# Without repetitions, nothing tells noise from what is peculiar to a configuration. A measured one's
+# prediction then keeps this share of its distance from the process.
+_OWN_SHARE = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +63,9 @@ class Gaussian:
         else:
             mean, variance = self._process.mean(rows), self._guide.predict(rows)[1]
         variance += self._process.scatter(rows)
+        seen = find_rows(codes, recoded(self.examples.codes[self.used], self.examples.space, space))
+        share = _OWN_SHARE if self.examples.noise is None else 1.0
+        mean += share * np.where(seen < 0, 0.0, self._process.own_scatter()[seen])
         return self._estimate(mean, variance)
 
     def without_each(self, held: Ints) -> Estimate:
@@ -71,13 +78,23 @@ class Gaussian:
 
     def _estimate(self, mean: Floats, variance: Floats) -> Estimate:
         examples, warp = self.examples, self.tuning.warp
-        value = _encoded.within_reason(examples, warp.undo(mean))
+        value = _encoded.within_reason(examples, self._unwarped(mean))
         # The slope is taken inside the measured range, where the warp is known to fit.
         near = np.clip(value, examples.values.min(), examples.values.max())
         variance = variance / (warp.slope(near) * (near if examples.positive else 1.0)) ** 2
         if examples.positive and self._is_exact:
             value = value * np.exp(-np.minimum(variance, _MOST_CAUTION))
         return Estimate(value, np.sqrt(variance + self._typical_noise))
+
+    def _unwarped(self, mean: Floats) -> Floats:
+        warp, largest = self.tuning.warp, self.examples.values.max(keepdims=True)
+        if warp.power >= 0:
+            return warp.undo(mean)
+        # A negative power reaches infinity soon above the measured range, so a logarithm takes over there.
+        inside = np.minimum(mean, warp.apply(largest))
+        return np.asarray(
+            warp.undo(inside) * np.exp(np.minimum((mean - inside) / (warp.slope(largest) * largest), 50))
+        )
 
     @cached_property
     def _typical_noise(self) -> float:
@@ -91,7 +108,7 @@ class Gaussian:
             "factors": _encoded.features_to_json(self.features),
             "warp": _encoded.warp_to_json(self.tuning.warp),
             "centre": self.tuning.centre.tolist(),
-            "kernel": {name: array.tolist() for name, array in vars(self.tuning.kernel).items()},
+            "kernel": {name: np.asarray(part).tolist() for name, part in vars(self.tuning.kernel).items()},
             "used": self.used.tolist(),
         }
 
@@ -131,7 +148,12 @@ def _train(examples: Examples, settings: Settings, seed: int) -> Trained:
 def _load(data: Json, examples: Examples) -> Gaussian:
     features = _encoded.features_from_json(data["factors"], examples.space)
     width, parts = len(features.factor), data["kernel"]
-    kernel = Kernel(**{name: np.array(value, float) for name, value in parts.items()})
+    kernel = Kernel(
+        stored.floats(parts["additive"], width),
+        stored.floats(parts["rates"], width),
+        stored.number(parts["strength"]),
+        stored.floats(parts["scatter"], 1 + width),
+    )
     tuning = Tuning(
         kernel, stored.floats(data["centre"], width), _encoded.warp_from_json(data["warp"]), np.zeros(0)
     )

@@ -7,13 +7,13 @@ from functools import lru_cache
 import numpy as np
 
 from perfluence.core.condition import Condition
-from perfluence.core.option import Kind
 from perfluence.core.space import Space
-from perfluence.core.types import INACTIVE, Codes, Floats, Ints, Json
+from perfluence.core.types import Codes, Floats, Ints, Json
 from perfluence.learning import stored
 from perfluence.learning.examples import Examples
 from perfluence.learning.learners._encoded import SCALE, fixed_power
 from perfluence.learning.protocol import Estimate, Learner, Trained
+from perfluence.learning.rows import recoded
 from perfluence.learning.settings import Setting, Settings
 from perfluence.learning.validation import cross_validate
 from perfluence.stats.effects import EffectFit, find_effects
@@ -39,7 +39,7 @@ class Sum:
     floor: float = -math.inf
 
     def predict(self, space: Space, codes: Codes) -> Estimate:
-        codes = codes if space is self.space else _nearest(space, codes, self.space)
+        codes = recoded(codes, space, self.space)
         total = np.full(len(codes), self.base)
         for condition, effect in self.effects:
             total += effect * condition.mask(self.space, codes)
@@ -72,17 +72,6 @@ class Search:
         predicted = self.predictor.predict(self.examples.space, self.examples.codes).value
         error = max(float(np.abs(predicted / self.examples.values - 1).mean()), _EXACT)
         return len(self.examples) * math.log(error) + _TERM_PRICE * len(self.fit.effects)
-
-
-def _nearest(space: Space, codes: Codes, known: Space) -> Codes:
-    """Codes of `known` for rows of a space that gives its numeric options more values."""
-    codes = codes.copy()
-    for column, own, other in zip(codes.T, known.options, space.options, strict=True):
-        if own.kind is Kind.NUMBER and own.values != other.values:
-            numbers = own.numbers[:-1]
-            closest = np.searchsorted((numbers[1:] + numbers[:-1]) / 2, other.numbers[:-1])
-            column[:] = np.append(closest, INACTIVE)[column]
-    return codes
 
 
 def _search_on(examples: Examples, relative: bool, terms: int) -> Search:

@@ -1,0 +1,65 @@
+"""`perfluence evaluate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from perfluence.cli._model_flags import LEARNER_NAMES, SetFlag, parse_settings
+from perfluence.cli._progress import show_progress
+from perfluence.cli._support import JsonFlag, Seed, emit, split_list
+from perfluence.cli._table_flags import DataArgument, with_table_flags
+from perfluence.core.table_options import TableOptions
+
+
+@with_table_flags
+def command(
+    data: DataArgument,
+    strategy: Annotated[
+        list[str] | None, typer.Option(metavar="S,...", help="Strategies of `sample`. Default: auto,random.")
+    ] = None,
+    learner: Annotated[
+        list[str] | None, typer.Option(metavar="L,...", help=f"Any of {LEARNER_NAMES}. Default: auto.")
+    ] = None,
+    n: Annotated[
+        list[str] | None,
+        typer.Option("-n", metavar="N,...", help="Sample sizes; t2 is the size of the 2-wise sample."),
+    ] = None,
+    seeds: Annotated[int, typer.Option(min=1, metavar="K", help="How often to repeat each.")] = 10,
+    t: Annotated[int | None, typer.Option("--t", min=1, metavar="T", help="For t-wise and covering.")] = None,
+    settings: SetFlag = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="FILE", help="An HTML page with the plot.")
+    ] = None,
+    seed: Seed = 0,
+    as_json: JsonFlag = False,
+    *,
+    table: TableOptions,
+) -> None:
+    """Compare sampling strategies and learners by replaying them on a fully measured table.
+
+    \b
+    Example:
+      perfluence evaluate all.csv --strategy auto,random --learner auto,influence -n 20,50 -o errors.html
+    """
+    from perfluence.workflows.evaluate import evaluate
+
+    with show_progress() as progress:
+        result = evaluate(
+            data,
+            output,
+            strategies=_items(strategy or ["auto,random"]),
+            learners=_items(learner or ["auto"]),
+            n=_items(n or []),
+            seeds=seeds,
+            seed=seed,
+            t=t,
+            settings=parse_settings(settings),
+            progress=progress,
+            **table,
+        )
+    emit(as_json, result.to_json(), [str(result)], result.notes)
+
+
+def _items(flags: list[str]) -> list[str]:
+    return split_list(",".join(flags)) or []
