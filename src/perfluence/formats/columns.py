@@ -17,6 +17,7 @@ from perfluence.formats.numbers import Numerals
 UNNAMED = "unnamed column "  # and its number
 
 _LINES_NAMED = 8
+_NOTES_SHOWN = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -145,6 +146,12 @@ def plain_name(name: str) -> str:
 
 def shortened(text: str, length: int = 60) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def capped(notes: Sequence[str]) -> tuple[str, ...]:
+    """A note for each of a thousand columns would bury the answer."""
+    more = len(notes) - _NOTES_SHOWN
+    return (*notes[:_NOTES_SHOWN], f"and {more:,} more notes like these") if more > 1 else tuple(notes)
 
 
 def grid_of(source: str, columns: Sequence[Column], line_word: str) -> Grid:

@@ -2,6 +2,7 @@
 
 import itertools
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -16,6 +17,7 @@ from perfluence.formats.csv_writer import unguard
 from perfluence.formats.delimited import Row, split_rows
 from perfluence.formats.files import PathLike, decode, open_input
 from perfluence.formats.numbers import Numerals, is_known_unit
+from perfluence.formats.streams import without_colours
 from perfluence.formats.workbook import OLD_EXCEL_START, ZIP_START, sheet_rows
 
 # Padded to the header's width; bounds memory where a few very long lines stand over many short ones.
@@ -23,9 +25,13 @@ MAX_CELLS = 150_000_000
 
 _SAMPLE_ROWS = 200
 _CELLS_AT_ONCE = 200_000
-_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060"))
+# Invisible marks go, and the full-width forms of East Asian keyboards become ASCII.
+_PLAIN_CHARACTERS = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060")) | {
+    0xFEE0 + code: code for code in range(0x21, 0x7F)
+}
 _KEPT_AS_TEXT = re.compile(r'="([^"]*)"')  # how spreadsheets are told to leave 1.10 alone
 _SUMMARY = re.compile(r"(?:grand |sub)?(?:totals?|sum|average|mean|avg|median|summe|gesamt):?", re.IGNORECASE)
+_BRACKETED = re.compile(r"[(\[][^()\[\]]{1,16}[)\]]")
 _RULE = re.compile(r"[-=:+_]{3,}")
 
 
@@ -46,8 +52,8 @@ def parse_grid(content: bytes, source: str, sheet: str | None = None) -> Grid:
 
 def clean(text: str) -> str:
     if not text.isascii():
-        text = text.translate(_INVISIBLE)
-    text = text.strip()
+        text = unicodedata.normalize("NFC", text.translate(_PLAIN_CHARACTERS))
+    text = without_colours(text).strip()
     if text.startswith("=") and (kept := _KEPT_AS_TEXT.fullmatch(text)):
         return kept[1]
     return unguard(text)
@@ -55,9 +61,8 @@ def clean(text: str) -> str:
 
 def grid_from_rows(rows: Iterable[Row], source: str, line_word: str = "line") -> Grid:
     filled = (row for row in rows if any(map(str.strip, row[1])))
-    sample = [
-        (line, [clean(cell) for cell in cells]) for line, cells in itertools.islice(filled, _SAMPLE_ROWS)
-    ]
+    raw = list(itertools.islice(filled, _SAMPLE_ROWS))
+    sample = [(line, [clean(cell) for cell in cells]) for line, cells in raw]
     if not sample:
         raise InputError("the table is empty", remedy="Give a header and a row for each measurement.")
     top = _header_position([cells for _, cells in sample])
@@ -70,11 +75,11 @@ def grid_from_rows(rows: Iterable[Row], source: str, line_word: str = "line") ->
         raise InputError(
             "the table has no header", where=f"{line_word} {line}", remedy="Put a row of column names on top."
         )
-    body = sample[top + 1 :]
-    if body and _is_row_of_units(body[0][1]):
-        units = body.pop(0)[1] + [""] * len(header)
+    body = raw[top + 1 :]
+    if body and _is_row_of_units(sample[top + 1][1]):
+        units, body = sample[top + 1][1] + [""] * len(header), body[1:]
         header = [
-            f"{name} ({unit.strip('()[]')})" if unit else name
+            f"{name} ({unit.strip('()[]')})" if unit.strip("-") else name
             for name, unit in zip(header, units, strict=False)
         ]
     grid = _collect(itertools.chain(body, filled), header, source, line_word)
@@ -113,7 +118,7 @@ def _is_comment(cells: Sequence[str]) -> bool:
 
 
 def _is_row_of_units(cells: Sequence[str]) -> bool:
-    return all(not cell or is_known_unit(cell.strip("()[]")) for cell in cells)
+    return all(cell in ("", "-") or is_known_unit(cell) or _BRACKETED.fullmatch(cell) for cell in cells)
 
 
 def _collect(rows: Iterator[Row], header: Sequence[str], source: str, line_word: str) -> Grid:

@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -10,10 +11,11 @@ from typing import Any
 
 from perfluence.core.errors import InputError, located
 from perfluence.core.limits import MAX_TEXT_BYTES
-from perfluence.formats.files import PathLike, decode, open_input, wide_encoding
+from perfluence.formats.files import PathLike, decode, open_input, plain_suffix, wide_encoding
 from perfluence.formats.json import parse_json
 
 _CHUNK = 1 << 20
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 
 
 class InputFile:
@@ -38,6 +40,8 @@ class InputFile:
     @property
     def is_json(self) -> bool:
         start = self.head.lstrip()
+        if plain_suffix(self.path) == ".json" and start:
+            return True
         return start[:1] in ("{", "[") and start[1:].lstrip()[:1] in ('"', "{", "[", "]", "}", "")
 
     @cached_property
@@ -80,3 +84,8 @@ def open_file(path: PathLike) -> Iterator[InputFile]:
     """Errors raised while it is open name the file."""
     with located(str(path)), open_input(path) as stream:
         yield InputFile(path, stream)
+
+
+def without_colours(text: str) -> str:
+    """Text copied from a terminal or a CI log may hold its colour codes."""
+    return _COLOUR.sub("", text) if "\x1b" in text else text

@@ -16,7 +16,7 @@ from perfluence.formats.files import PathLike, plain_suffix
 from perfluence.formats.numbers import check_decimal_mark
 from perfluence.formats.results.records import Outcome
 from perfluence.formats.results.registry import ResultFile, format_of, read_results
-from perfluence.formats.results.table import BENCHMARK, ResultTable, result_table
+from perfluence.formats.results.table import ResultTable, result_table
 from perfluence.formats.results.versions import labelled
 from perfluence.formats.streams import open_file
 from perfluence.formats.tables import layout
@@ -56,7 +56,7 @@ class Imported:
                 for file in self.files
             ],
             "rows": {outcome.value: statuses[outcome] for outcome in Outcome},
-            "benchmarks": len(grid.column(BENCHMARK).texts),
+            "benchmarks": len(grid.column(layout.BENCHMARK).texts),
             "options": list(self.table.options),
             "versions": list(self.table.versions),
             "metrics": [

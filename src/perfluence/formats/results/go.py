@@ -9,7 +9,7 @@ from perfluence.core.metric import TIME, Metric
 from perfluence.core.quantities import SECONDS_PER_UNIT
 from perfluence.formats.numbers import is_plain_number
 from perfluence.formats.results.records import Outcome, Results, Sample, scaled
-from perfluence.formats.streams import InputFile
+from perfluence.formats.streams import InputFile, without_colours
 
 NAME = "go"
 
@@ -35,7 +35,7 @@ class _Line:
 
 
 def recognises(file: InputFile) -> bool:
-    return not file.is_xml and not file.is_json and _EVIDENCE.search(file.head) is not None
+    return not file.is_xml and not file.is_json and _EVIDENCE.search(without_colours(file.head)) is not None
 
 
 def read(file: InputFile, decimal: str | None) -> Results:
@@ -43,7 +43,7 @@ def read(file: InputFile, decimal: str | None) -> Results:
     settings: dict[str, str] = {}
     higher: dict[str, bool] = {}
     torn, failed_packages = [], []
-    for number, text in enumerate(map(str.strip, file.text.split("\n")), 1):
+    for number, text in enumerate(map(str.strip, without_colours(file.text).split("\n")), 1):
         fields = text.split()
         if verdict := _VERDICT.search(text):
             lines.append(

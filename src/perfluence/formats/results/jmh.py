@@ -55,7 +55,7 @@ def _kind(unit: str) -> tuple[Metric, float] | None:
 
 
 def _samples(entry: Node) -> Iterator[Sample]:
-    name, mode, primary = entry["benchmark"].name(), entry["mode"].text(), entry["primaryMetric"]
+    name, mode, primary = entry["benchmark"].name(), entry["mode"].text().lower(), entry["primaryMetric"]
     kind = _kind(primary["scoreUnit"].text())
     if kind is None:
         raise primary["scoreUnit"].wrong("a unit like ops/s or ms/op")

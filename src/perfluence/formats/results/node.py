@@ -44,7 +44,11 @@ class Node:
         """Any value as the text of a cell."""
         if self.value is None:
             return ""
-        return self.value.strip() if isinstance(self.value, str) else json.dumps(self.value, sort_keys=True)
+        return (
+            self.value.strip()
+            if isinstance(self.value, str)
+            else json.dumps(self.value, sort_keys=True, ensure_ascii=False)
+        )
 
     def number(self) -> float:
         """It may be in quotation marks, and need not be finite."""
@@ -67,7 +71,7 @@ class Node:
         return self.text().lower() in ("true", "1")
 
     def wrong(self, expected: str) -> InputError:
-        found = f"found {shortened(json.dumps(self.value))}" if self else "it is missing"
+        found = f"found {shortened(json.dumps(self.value, ensure_ascii=False))}" if self else "it is missing"
         return InputError(
             f"expected {expected}, but {found}",
             where=self.path,

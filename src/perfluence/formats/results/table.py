@@ -8,14 +8,14 @@ from dataclasses import dataclass
 from perfluence.core.errors import InputError, listed
 from perfluence.core.metric import Metric
 from perfluence.core.versions import natural_order
-from perfluence.formats.columns import Column, Grid, grid_of
+from perfluence.formats.columns import Column, Grid, capped, grid_of
 from perfluence.formats.results.merging import Entry, merged_metrics, merged_samples
 from perfluence.formats.results.records import Sample
 from perfluence.formats.results.registry import ResultFile
 from perfluence.formats.results.versions import version_order
 from perfluence.formats.tables import layout
+from perfluence.formats.tables.layout import BENCHMARK
 
-BENCHMARK = "benchmark"
 # Tools state these whether or not anybody varied them.
 _UNREMARKABLE = {"procs": "1", "threads": "1"}
 
@@ -69,7 +69,7 @@ def result_table(
     own = (
         f"{file.path}: {note}" if len(files) > 1 else note for file in files for note in file.results.notes
     )
-    grid = grid_of(source, columns, "result").noting(*own, *notes, *questions)
+    grid = grid_of(source, columns, "result").noting(*capped(list(own)), *notes, *questions)
     if layout.VERSION in labels:
         versions = natural_order(labels[layout.VERSION].texts)
     return ResultTable(grid, tuple(column.name for column in options), tuple(metrics.values()), versions)

@@ -10,6 +10,7 @@ from perfluence.core.run import Status
 from perfluence.core.types import INACTIVE, Codes, Floats, Ints
 from perfluence.formats.column_numbers import read_numbers
 from perfluence.formats.columns import Column, Grid
+from perfluence.formats.tables.labels import with_pointed_versions
 from perfluence.formats.tables.matching import columns_of_space, encode_in_space
 from perfluence.formats.tables.roles import find_labels
 
@@ -37,7 +38,9 @@ def join_deviations(data: Dataset, measurements: Grid, grid: Grid, workloads: st
             remedy=f"Name it as in the measurements; the columns are {listed(grid.header)}.",
         )
     labels = find_labels(grid, columns_of_space(grid, data.space), workloads)
-    versions = _label_index(grid, labels.version, data.versions, "version")
+    versions = _label_index(
+        with_pointed_versions(grid, labels.version), labels.version, data.versions, "version"
+    )
     theirs = np.column_stack(
         [_codes(grid, data), versions, _label_index(grid, labels.workload, data.workloads, "workload")]
     )

@@ -14,41 +14,64 @@ from perfluence.core.types import Floats
 from perfluence.formats.column_numbers import holds_switch
 from perfluence.formats.columns import Column
 from perfluence.formats.numbers import is_known_unit
-from perfluence.formats.tables.vocabulary import outcome_hint
+from perfluence.formats.tables.vocabulary import main_metric_rank, outcome_hint
 
 # The weights. A name outweighs any one sign in the values, but not all of them together.
-_NAME, _UNREPEATED, _UNROUND, _EVEN_STEPS, _CROSSED, _FOLLOWS, _BEHIND_METRIC, _LAST = (
-    5,
-    3,
-    3,
-    2,
-    4,
-    5,
-    1.5,
-    1.5,
-)
+_NAME, _UNREPEATED, _UNROUND, _EVEN_STEPS = 5, 3, 3, 2
+_CROSSED, _FOLLOWS = 4, 5
+_BEHIND_METRIC, _LAST, _AMONG_OPTIONS = 1.5, 1.5, 4
+# No table holds the combinations of more options than this, so their design tells nothing.
+_MOST_CROSSED = 64
 # Up to here every whole number is a likely setting.
 _SMALL = 32
+_SHORT = 200
 _VALUES_EXAMINED = 200
 _NUMERIC_SHARE = 0.8
 
 
 def guess_metrics(columns: Sequence[Column], *, needed: bool) -> list[Column]:
     """In the table's order. If one is `needed`, the likeliest is taken however low its score."""
-    numeric = [column for column in columns if could_be_metric(column)]
+    numeric = [column for column in columns if could_be_metric(column) and not holds_switch(column)]
     scores = {column: _own_score(column) for column in numeric}
     settings = [column for column in columns if scores.get(column, -1) <= 0 and len(column.texts) > 1]
+    if len(settings) > _MOST_CROSSED:
+        settings = []
+    # The usual layout: options first, and a column named like a metric last.
+    usual = bool(numeric) and numeric[-1] is columns[-1] and outcome_hint(columns[-1].name) == 1
+    last_setting = columns.index(settings[-1]) if usual and settings else 0
     behind_metric = False
-    for column in columns:
+    for at, column in enumerate(columns):
         if column in scores:
             scores[column] += _BEHIND_METRIC * behind_metric + _LAST * (needed and column is columns[-1])
+            if at < last_setting and not outcome_hint(column.name) and all(map(_is_short, column.texts)):
+                scores[column] -= _AMONG_OPTIONS
             if abs(scores[column]) < _FOLLOWS:
                 scores[column] += _design_score(
                     column, [other for other in settings if other is not column], scores
                 )
         behind_metric = scores.get(column, 0) > 0
     metrics = [column for column in numeric if scores[column] > 0]
-    return metrics if metrics or not needed else sorted(numeric, key=scores.__getitem__)[-1:]
+    if metrics or not needed:
+        return _with_zero_counts(columns, metrics)
+    # Zeros and ones are a metric only under a metric's name, as where every time is 1.
+    counts = [column for column in columns if holds_switch(column) and could_be_metric(column)]
+    named = [column for column in counts if main_metric_rank(column.name) < 3]
+    return named[-1:] or sorted(numeric, key=scores.__getitem__)[-1:] or counts[-1:]
+
+
+def _with_zero_counts(columns: Sequence[Column], metrics: list[Column]) -> list[Column]:
+    """A column such as `errors`, all zero, among the metrics at the end is no switch that happens to be off."""
+    last = list(columns[columns.index(metrics[0]) :]) if metrics else []
+    others = {*last} - {*metrics}
+    return (
+        last
+        if all(could_be_metric(column) and not column.numerals.point.any() for column in others)
+        else metrics
+    )
+
+
+def _is_short(text: str) -> bool:
+    return text.isdigit() and len(text) < 3
 
 
 def could_be_metric(column: Column) -> bool:
@@ -58,8 +81,8 @@ def could_be_metric(column: Column) -> bool:
     filled = (~numerals.missing)[column.index].sum()
     if not numbers or numbers < (0.5 if outcome_hint(column.name) == 1 else _NUMERIC_SHARE) * filled:
         return False
-    if holds_switch(column):  # such as allocations or errors, all zero
-        return outcome_hint(column.name) == 1 and set(column.texts) <= {"0", "0.0", ""}
+    if holds_switch(column):
+        return outcome_hint(column.name) == 1
     return outcome_hint(column.name) > 0 or all(
         not unit or "/" in unit or is_known_unit(unit) for unit in set(numerals.units)
     )
@@ -75,11 +98,16 @@ def _own_score(column: Column) -> float:
     if rows > 3:
         score += _UNREPEATED * float(np.interp(len(distinct) / rows, [0.25, 0.5, 1], [-1, -0.3, 1]))
     examined = distinct[:: len(distinct) // _VALUES_EXAMINED + 1].tolist()
-    unround = float(np.mean([not _is_round(value) for value in examined]))
+    unround = float(np.mean([_unroundness(value) for value in examined]))
     score += _UNROUND * float(np.interp(unround, [0, 0.5, 0.75], [-0.5, 1, 1.4]))
     if _has_even_steps(distinct):
         return score - _EVEN_STEPS * (1 if len(distinct) < 5 else 2)
     return score + _UNREPEATED * float(np.interp(len(distinct), [12, 40], [0, 2]))
+
+
+def _unroundness(value: float) -> float:
+    """A short whole number such as 44 is weak evidence."""
+    return 0.0 if _is_round(value) else 0.45 if value.is_integer() and abs(value) < _SHORT else 1.0
 
 
 def _is_round(value: float) -> bool:

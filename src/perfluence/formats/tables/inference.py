@@ -10,11 +10,11 @@ from perfluence.core import expression as tree
 from perfluence.core.dataset import distinct_rows
 from perfluence.core.errors import located
 from perfluence.core.expression import Expr
-from perfluence.core.option import Option
+from perfluence.core.option import Kind, Option
 from perfluence.core.printer import to_text
 from perfluence.core.space import Space
 from perfluence.core.types import INACTIVE, Bools, Codes
-from perfluence.formats.columns import Grid
+from perfluence.formats.columns import Column, Grid, capped
 from perfluence.formats.tables.groups import with_groups
 from perfluence.formats.tables.matching import Encoded
 from perfluence.formats.tables.values import codes_of, infer_option
@@ -22,6 +22,8 @@ from perfluence.formats.tables.values import codes_of, infer_option
 # Empty cells are put down to a condition if cells lost at random would fit one less often than this.
 _DOUBT = 0.05
 _MOST_PARTS = 3
+# What an option depends on is looked for this many columns away at most, which keeps wide tables quick.
+_REACH = 60
 
 
 def infer_space(grid: Grid, names: Sequence[str], *, blanks_are_meant: bool) -> Encoded:
@@ -35,6 +37,10 @@ def infer_space(grid: Grid, names: Sequence[str], *, blanks_are_meant: bool) -> 
             if option.is_switch and set(values) == {1, None} and not blanks_are_meant:
                 values = [value or 0 for value in values]
                 notes.append(f"{name} is either on or empty; took empty for off")
+            if option.kind is Kind.CHOICE and (odd := _odd_cells(column)).any() and not blanks_are_meant:
+                notes.append(
+                    f"{name} is taken for a choice, since it holds no number in {grid.count_rows(odd)}"
+                )
             options.append(option)
             codes[:, at] = codes_of(option, values, column)
         space = Space(tuple(options), inferred=True)
@@ -42,14 +48,22 @@ def infer_space(grid: Grid, names: Sequence[str], *, blanks_are_meant: bool) -> 
     blanks = (configurations == INACTIVE).sum(axis=0)
     for at in np.flatnonzero(blanks).tolist():
         # Resting only on options with fewer empty cells, conditions cannot run in a circle.
-        others = [other for other in range(len(names)) if blanks[other] < blanks[at]]
+        near = range(max(at - _REACH, 0), min(at + _REACH, len(names)))
+        others = [other for other in near if blanks[other] < blanks[at]]
         when = _condition(space, configurations, at, others, blanks_are_meant)
         if when is not None:
             options[at] = replace(options[at], when=tree.Holds(when))
             if not blanks_are_meant:
                 notes.append(f"{names[at]} is empty unless {to_text(when)}; took it for inactive there")
     space = with_groups(replace(space, options=tuple(options)), configurations)
-    return Encoded(space, codes, tuple(notes))
+    return Encoded(space, codes, capped(notes))
+
+
+def _odd_cells(column: Column) -> Bools:
+    """The few words in a column of numbers; they may be slips."""
+    words = ~(column.numerals.is_number | column.numerals.missing)[column.index]
+    numbers = column.numerals.is_number[column.index]
+    return words if numbers.sum() > 3 * words.sum() else np.zeros_like(words)
 
 
 def _condition(

@@ -1,5 +1,6 @@
 """Versions and workloads of a table's rows."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -12,6 +13,8 @@ from perfluence.core.versions import is_placed, natural_order
 from perfluence.formats.column_numbers import read_numbers
 from perfluence.formats.columns import Column, Grid
 from perfluence.formats.tables import layout
+
+_DECIMAL_COMMA = re.compile(r"^([0-9]+),([0-9]+)$")
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +38,7 @@ def read_labels(grid: Grid, name: str | None, order: Sequence[str] | None = None
 
 def read_versions(grid: Grid, name: str | None, known_order: Sequence[str] = ()) -> Labels:
     """Ordered as the table or its study states, or else naturally."""
+    grid = with_pointed_versions(grid, name)
     labels = read_labels(grid, name).names
     if name is None or len(labels) < 2:
         return read_labels(grid, name)
@@ -47,6 +51,15 @@ def read_versions(grid: Grid, name: str | None, known_order: Sequence[str] = ())
         return versions
     note = f"took the versions in the order {listed(versions.names)}; --version-order sets another"
     return replace(versions, notes=(note,))
+
+
+def with_pointed_versions(grid: Grid, name: str | None) -> Grid:
+    """A spreadsheet that writes decimal commas makes 1,9 of version 1.9."""
+    columns = (
+        column.mapped(lambda text: _DECIMAL_COMMA.sub(r"\1.\2", text)) if column.name == name else column
+        for column in grid.columns
+    )
+    return replace(grid, columns=tuple(columns))
 
 
 def _stated_order(grid: Grid, column: Column, labels: Sequence[str]) -> list[str]:

@@ -4,8 +4,10 @@ What these cannot say follows in columns named after the one they describe, such
 They are written only where needed, so the file stays a plain table for every other program.
 """
 
+import itertools
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,6 +19,7 @@ from perfluence.core.run import Status
 from perfluence.core.types import Floats, Ints
 from perfluence.core.versions import natural_order
 from perfluence.formats.column_numbers import unit_in_name
+from perfluence.formats.columns import Grid
 from perfluence.formats.tables.vocabulary import suggests_higher_is_better
 
 VERSION, WORKLOAD, REPETITION, STATUS = FIXED_COLUMNS = ("version", "workload", "repetition", "status")
@@ -25,6 +28,26 @@ VERSION_ORDER = "version.order"  # 1 for the oldest
 RUN_COUNT = "repetition.count"  # how many runs a summary row stands for
 TIMEOUT_LIMIT = "status.limit"
 DESCRIBING_COLUMNS = (VERSION_ORDER, RUN_COUNT, TIMEOUT_LIMIT)
+BENCHMARK = "benchmark"  # the first option of imported results
+
+
+def is_ours(header: Sequence[str]) -> bool:
+    """The empty ones of the fixed columns may have been dropped, but nothing stands between these two."""
+    return (REPETITION, STATUS) in itertools.pairwise(header[:-1])
+
+
+def in_our_spelling(grid: Grid) -> Grid:
+    """Undoes a change of case in the names that this layout gives a meaning."""
+    if is_ours(grid.header) or not is_ours([name.lower() for name in grid.header]):
+        return grid
+
+    def spelled(name: str) -> str:
+        stem, dot, suffix = name.rpartition(".")
+        if name.lower() in (*FIXED_COLUMNS, *DESCRIBING_COLUMNS):
+            return name.lower()
+        return stem + dot + suffix.lower() if dot + suffix.lower() in METRIC_SUFFIXES else name
+
+    return replace(grid, columns=tuple(replace(column, name=spelled(column.name)) for column in grid.columns))
 
 
 def built_in(name: str) -> Metric:

@@ -31,6 +31,7 @@ def read_measurements(
     grid: Grid, space: Space | None, table: TableOptions, study: Study | None = None
 ) -> Dataset:
     """Applies the flags that say how to read it; those that select from it are left to the caller."""
+    grid = layout.in_our_spelling(grid)
     if space is not None:
         grid, space, table = _with_outside_workloads(grid, space, table)
     roles = assign_roles(grid, space, table)

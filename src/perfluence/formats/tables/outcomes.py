@@ -12,7 +12,7 @@ from perfluence.core.run import Status
 from perfluence.core.table_options import TableOptions
 from perfluence.core.types import Floats, Ints
 from perfluence.formats.column_numbers import read_numbers
-from perfluence.formats.columns import Grid
+from perfluence.formats.columns import Grid, capped
 from perfluence.formats.tables import layout
 from perfluence.formats.tables.roles import Roles
 from perfluence.formats.tables.statuses import read_statuses, without_status_words
@@ -60,11 +60,12 @@ def read_outcomes(grid: Grid, roles: Roles, table: TableOptions, declared: Seque
     limit = _mark_timeouts(grid, main, status, table, notes)
     for metric, measured in values.items():
         absent = np.isnan(measured) & (status == Status.OK)
-        # Our own tables leave a cell empty where a benchmark has no such metric.
-        absent &= grid.by_name[metric.name].where(bool) if ours else ~np.isin(grid.lines, grid.lines[~absent])
+        if ours and layout.BENCHMARK in grid.by_name:  # not every benchmark has every metric
+            absent &= grid.by_name[metric.name].where(bool)
+        absent &= ~np.isin(grid.lines, grid.lines[np.isfinite(measured)])
         if absent.any():
             notes.append(f"{metric.name} is missing or not finite in {grid.count_rows(absent)}")
-    return Outcomes(values, status, limit, tuple(notes))
+    return Outcomes(values, status, limit, capped(notes))
 
 
 def _described(grid: Grid, name: str) -> str | None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from perfluence.core.errors import InputError, listed, suggest
 from perfluence.core.space import Space
 from perfluence.core.table_options import TableOptions
-from perfluence.formats.column_numbers import VERSION_COLUMNS, holds_switch, without_unit
+from perfluence.formats.column_numbers import VERSION_COLUMNS, holds_numbers, holds_switch, without_unit
 from perfluence.formats.columns import Column, Grid, plain_name
 from perfluence.formats.numbers import is_missing
 from perfluence.formats.tables import layout
@@ -59,7 +59,7 @@ def assign_roles(grid: Grid, space: Space | None, table: TableOptions) -> Roles:
         name for name in (options if stated is None else stated) if name not in (*metrics, roles.workload)
     ]
     used = {*options, *metrics, *taken, layout.REPETITION}
-    unused = [column.name for column in free if column.name not in used and any(column.texts)]
+    unused = [column.name for column in free if column.name not in used]
     notes = _notes(
         grid,
         options if stated is None and not roles.ours else None,
@@ -78,13 +78,16 @@ def find_labels(grid: Grid, options: Sequence[str], workloads: str | None) -> Ro
         return next((column for column in found if column is not None and column.name not in options), None)
 
     version, workload, status = named(VERSION_COLUMNS), named([layout.WORKLOAD]), named([layout.STATUS])
-    if status is not None and not any(
-        text.lower() in (*STATUS_WORDS, *SKIPPED_WORDS) for text in status.texts
+    ours = status is not None and layout.is_ours(grid.header)
+    if (
+        status is not None
+        and not ours
+        and not any(text.lower() in (*STATUS_WORDS, *SKIPPED_WORDS) for text in status.texts)
     ):
         status = None
     if workloads is not None and (column := grid.find(workloads)) is not None and not _is_parent(column):
         workload = column
-    ours = status is not None and status.name == layout.STATUS and _has_our_header(grid.header)
+
     return Roles(
         version=version.name if version else None,
         workload=workload.name if workload and not _is_parent(workload) else None,
@@ -95,12 +98,6 @@ def find_labels(grid: Grid, options: Sequence[str], workloads: str | None) -> Ro
 
 def _is_parent(column: Column) -> bool:
     return len(column.texts) == 1 and holds_switch(column)
-
-
-def _has_our_header(header: Sequence[str]) -> bool:
-    """Spreadsheets may have dropped the empty ones of our fixed columns, but nothing stands between them."""
-    at = header.index(layout.STATUS)
-    return 0 < at < len(header) - 1 and header[at - 1] == layout.REPETITION
 
 
 def _stated_options(grid: Grid, space: Space | None, table: TableOptions) -> Sequence[str] | None:
@@ -169,7 +166,8 @@ def _split_foreign(
         metrics = [
             column
             for column in columns
-            if column in guessed or (could_be_metric(column) and outcome_hint(column.name) > 0)
+            if column in guessed
+            or (could_be_metric(column) and outcome_hint(column.name) > 0 and not holds_switch(column))
         ]
     options = [column for column in columns if column not in metrics and column.name != chosen]
     if len(options) > 1:
@@ -179,9 +177,7 @@ def _split_foreign(
 
 
 def _names_rows(column: Column) -> bool:
-    return (
-        len(column.texts) == len(column.index) >= _ROWS_TO_TELL_LABELS and not column.numerals.is_number.all()
-    )
+    return len(column.texts) == len(column.index) >= _ROWS_TO_TELL_LABELS and not holds_numbers(column)
 
 
 def _notes(

@@ -8,7 +8,7 @@ from perfluence.core.dataset import Dataset
 from perfluence.core.option import Option
 from perfluence.core.printer import to_text
 from perfluence.core.types import INACTIVE, Bools
-from perfluence.formats.columns import Grid
+from perfluence.formats.columns import Grid, capped
 
 # With no space to ask, an option that is empty in more rows than this is taken to be left empty on purpose.
 _LOST_SHARE = 0.2
@@ -35,7 +35,7 @@ def settle_blanks(data: Dataset, grid: Grid, *, blanks_are_meant: bool) -> tuple
         else:
             notes.append(f"left out {grid.count_rows(blank)} with no value for {option.name}")
             lost |= blank
-    return replace(data, codes=codes).noting(*notes), lost
+    return replace(data, codes=codes).noting(*capped(notes)), lost
 
 
 def _lacking_in_version(data: Dataset, option: Option, blank: Bools) -> Bools:

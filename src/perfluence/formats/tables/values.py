@@ -18,6 +18,7 @@ from perfluence.formats.column_numbers import (
 )
 from perfluence.formats.columns import Column, Grid
 from perfluence.formats.numbers import is_known_unit, is_missing
+from perfluence.formats.tables.layout import BENCHMARK
 
 _SPACED_UNIT = re.compile(r"\s(\S+)$|(%)$")
 
@@ -25,9 +26,10 @@ _SPACED_UNIT = re.compile(r"\s(\S+)$|(%)$")
 def infer_option(grid: Grid, column: Column) -> tuple[Option, list[Value | None]]:
     """The option that the cells suggest, and the value of each of the column's texts."""
     values: list[Value | None]
-    if holds_switch(column):
+    is_name = column.name == BENCHMARK  # even the command `true`
+    if holds_switch(column) and not is_name:
         return Option(column.name), list(switch_values(column))
-    if _holds_quantities(grid, column):
+    if _holds_quantities(grid, column) and not is_name:
         values = number_values(grid, column)
         numbers = ascending(float(value) for value in values if value is not None)
         return Option(column.name, Kind.NUMBER, numbers), values

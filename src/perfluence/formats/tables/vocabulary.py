@@ -24,12 +24,15 @@ _OUTCOMES = _TIMES | _RATES | _QUALITIES | _set(
 )  # fmt: skip
 # Outcomes as often as settings; the values decide.
 _EITHER = _set("size bytes ratio binary")
-_SETTINGS = _set(
-    "threads thread workers worker jobs procs processes processor processors cores cpus nodes clients connections "
-    "level levels depth width batch buffer buffers block chunk page window pool queue heap cache shards replicas "
-    "partitions limit timeout interval threshold factor mode preset quality seed n num k alpha beta gamma lambda lr "
-    "learning dropout epochs layers concurrency parallelism input capacity budget target param parameter option opt"
-)  # fmt: skip
+_SURE_SETTINGS = _set(
+    "threads workers jobs procs processor processors cores cpus clients level batch buffer block chunk window "
+    "shards replicas partitions limit timeout interval threshold mode preset seed lr learning dropout layers "
+    "concurrency parallelism budget target param parameter option"
+)
+_SETTINGS = _SURE_SETTINGS | _set(
+    "thread worker processes nodes connections levels depth width buffers page pool queue heap cache factor quality "
+    "n num k alpha beta gamma lambda epochs input capacity opt dim"
+)
 _LIMITS = _set("max min maximum minimum initial")
 _BOOKKEEPING = _set(
     "id index idx row no nr run runid runno rep reps repeat repetition replicate trial iteration sample configid "
@@ -46,7 +49,7 @@ def _words(name: str) -> list[str]:
 
 
 def outcome_hint(name: str) -> float:
-    """From 1 for the name of something measured to -1 for that of something set."""
+    """From 1 for the name of something measured to -2 for that of something set."""
     words = _words(name)
     if name.startswith(_OBJECTIVE_MARKS) or _PER_SECOND.search(name):
         return 1.0
@@ -55,7 +58,9 @@ def outcome_hint(name: str) -> float:
         return 0.25 if unit_in_name(name) or _EITHER.intersection(words) else 0.0
     # The last word says what it is: cache_misses is an outcome, memory_limit a setting.
     if telling[-1] in _SETTINGS:
-        return -1.0
+        if _OUTCOMES.intersection(telling) and telling[-1] not in _SURE_SETTINGS:  # peak_heap
+            return 0.0
+        return -2.0 if telling[-1] in _SURE_SETTINGS and "per" not in words else -1.0
     return 0.25 if _LIMITS.intersection(words) else 1.0
 
 
