@@ -36,7 +36,7 @@ def command(
             "-t",
             min=1,
             metavar="T",
-            help="Options per combination, for t-wise and covering. Default: 2.",
+            help="The t of t-wise and covering. Default: 2.",
         ),
     ] = None,
     numeric: Annotated[str | None, typer.Option(metavar="DESIGN", help=_DESIGNS)] = None,

@@ -7,6 +7,7 @@ from itertools import combinations
 
 import numpy as np
 
+from perfluence.core.expression import Value
 from perfluence.core.option import Kind
 from perfluence.core.space import Space
 from perfluence.core.types import Bools, Codes, Ints, Json
@@ -44,6 +45,7 @@ class Coverage:
     values: int
     values_covered: int
     constant: tuple[str, ...]  # options that can vary but do not in the sample
+    missing: Mapping[str, list[Value]]  # the values of choices that are not in it
     pairs: Share  # of the valid pairs of values
     distances: Mapping[int, int]  # rows at each
     aliases: tuple[tuple[str, ...], ...]  # options that change together throughout the sample
@@ -54,6 +56,7 @@ class Coverage:
             "options": {"varied": self.options - len(self.constant), "total": self.options},
             "constant": list(self.constant),
             "values": {"covered": self.values_covered, "total": self.values},
+            "missing": dict(self.missing),
             "pairs": {"share": pairs.share, "low": pairs.low, "high": pairs.high, "exact": pairs.exact},
             "distances": {str(distance): rows for distance, rows in self.distances.items()},
             "aliases": [list(group) for group in self.aliases],
@@ -68,11 +71,16 @@ def coverage_of(space: Space, sample: Sample) -> Coverage:
     can_vary = np.bincount(values.columns, varying, len(space.options)) > 0
     varies = np.bincount(values.columns, seen, len(space.options)) > 1
     distances, rows = np.unique(values.distances(codes), return_counts=True)
+    missing: dict[str, list[Value]] = {}
+    for value in np.flatnonzero(varying & ~seen & values.is_feature):
+        if (option := space.options[values.columns[value]]).kind is Kind.CHOICE:
+            missing.setdefault(option.name, []).append(option.values[values.codes[value]])
     return Coverage(
         options=int(can_vary.sum()),
         values=int(varying.sum()),
         values_covered=int((seen & varying).sum()),
         constant=tuple(space.names[column] for column in np.flatnonzero(can_vary & ~varies)),
+        missing=missing,
         pairs=Share(1.0, 1.0, 1.0) if sample.strength >= 2 else _pairs(space, codes, np.flatnonzero(varying)),
         distances=dict(zip(distances.tolist(), rows.tolist(), strict=True)),
         aliases=_aliases(space, codes, varies),

@@ -4,17 +4,24 @@ from dataclasses import replace
 
 import numpy as np
 
+from perfluence.core.dataset import distinct_rows
 from perfluence.core.errors import InputError
 from perfluence.core.large_numbers import roughly
+from perfluence.core.option import Kind
+from perfluence.core.types import Codes
 from perfluence.sampling.distance import diversified
 from perfluence.sampling.protocol import Request, Sample, most_rows
 from perfluence.solve import external
-from perfluence.solve.pools import random_pool, solver_order, spread_order
+from perfluence.solve.backbone import possible_values
+from perfluence.solve.pools import random_pool, solver_order, spread_order, stack
 from perfluence.solve.population import DEFAULT_TIME_LIMIT, Population, population, quick_population
+from perfluence.solve.solver import Solver
+from perfluence.solve.values import values_of
 
 # `auto` picks from a pool of this many rows, and some more for each pick.
 _POOL = 1_200
 _POOL_PER_PICK = 8
+_PICKS_PER_RARE_ROW = 3
 # With more options, weighing a pool takes longer than it is worth.
 _MAX_OPTIONS_WEIGHED = 1_000
 
@@ -30,10 +37,36 @@ def auto(request: Request) -> Sample:
     pool = random_pool(space, _POOL + _POOL_PER_PICK * request.n + len(given), request.rng())
     if len(pool) == 1:
         return Sample(pool)
-    codes = pool[pick_informative(space, pool, request.n - len(given), given)]
+    picks = pool[pick_informative(space, pool, request.n - len(given), given)]
+    rare = _rare_rows(request, np.vstack([given, pool[:_POOL]]))
+    places = np.concatenate(
+        [np.arange(len(picks)), (_PICKS_PER_RARE_ROW * np.arange(1, len(rare) + 1)) - 0.5]
+    )
+    codes = np.vstack([picks, rare])[np.argsort(places)]
+    codes = codes[distinct_rows(codes)[0]]
     if quick_population(space) is None and len(pool) >= request.n:
         return Sample(codes, ("uniform draws are slow in this space, so auto picks from the solver's",))
     return Sample(codes)
+
+
+def _rare_rows(request: Request, common: Codes) -> Codes:
+    """A few rows with the values of switches and choices that are too rare for a uniform pool to hold."""
+    space, values = request.space, values_of(request.space)
+    missing = np.array([option.kind is not Kind.NUMBER for option in space.options])[values.columns]
+    missing[values.of(common)] = False
+    if len(common) < _POOL or not missing.any():  # a smaller pool is the whole space
+        return common[:0]
+    missing &= possible_values(space)
+    solver, rng, rows = Solver(space), request.rng(), []
+    while missing.any() and _PICKS_PER_RARE_ROW * len(rows) < request.n:
+        wanted = rng.permutation(np.flatnonzero(missing))
+        target = common[rng.integers(len(common))].copy()
+        target[values.columns[wanted]] = values.codes[wanted]
+        model = solver.near(target, solver.cnf.value_literals[wanted[:1]].tolist())
+        assert model is not None
+        rows.append(solver.cnf.decode(model))
+        missing[values.of(rows[-1])] = False
+    return stack(space, rows)
 
 
 def numbered(request: Request) -> Population:

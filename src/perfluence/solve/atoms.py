@@ -34,6 +34,8 @@ _FEW_GATES = 1_500
 # The evaluator turns infinite results into NaN, which leaves infinity free to mark an unknown one.
 _UNKNOWN = np.inf
 
+_SIDES: tuple[str, ...] = ("left", "right")
+
 _Table: TypeAlias = NDArray[Any]
 
 
@@ -113,9 +115,13 @@ class Atoms:
             return self._by_adders(atom, level) or self._by_tables(atom, level, _MAX_GATES)
 
     def _by_tables(self, atom: tree.Compare, level: int, most_gates: int) -> int:
-        left, right = self._term(atom.left), self._term(atom.right)
-        comparison = tree.Compare(atom.operator, left.stand_in("left"), right.stand_in("right"))
-        holds = np.concatenate([part.truth(comparison) >= level for part in _pairs(left, right)])
+        names = tree.names_in(atom)
+        if len(names) == 2:  # one table does it, whatever the arithmetic
+            left, right = (self._term(tree.Name(name)) for name in names)
+        else:
+            left, right, names = self._term(atom.left), self._term(atom.right), _SIDES
+            atom = tree.Compare(atom.operator, left.stand_in("left"), right.stand_in("right"))
+        holds = np.concatenate([part.truth(atom) >= level for part in _pairs(left, right, names)])
         table = holds.reshape(len(left.codes), -1).view(np.int8)
         return self._literals(_Operation(left, right, table), np.arange(2, dtype=np.int8), most_gates)[1]
 
@@ -207,7 +213,7 @@ def _addends(expr: Expr) -> Iterator[Expr]:
         yield expr
 
 
-def _pairs(left: _Term, right: _Term) -> Iterator[Evaluator]:
+def _pairs(left: _Term, right: _Term, names: Sequence[str] = _SIDES) -> Iterator[Evaluator]:
     """Evaluators that together hold each case of `left` with each of `right`."""
     if len(left.codes) * len(right.codes) > MAX_TABLE_CELLS:
         raise _TooLargeError
@@ -215,8 +221,8 @@ def _pairs(left: _Term, right: _Term) -> Iterator[Evaluator]:
     for start in range(0, len(left.codes), step):
         codes = left.codes[start : start + step]
         columns = {
-            "left": (left.option, np.repeat(codes, len(right.codes))),
-            "right": (right.option, np.tile(right.codes, len(codes))),
+            names[0]: (left.option, np.repeat(codes, len(right.codes))),
+            names[1]: (right.option, np.tile(right.codes, len(codes))),
         }
         yield Evaluator(columns.__getitem__, len(codes) * len(right.codes))
 

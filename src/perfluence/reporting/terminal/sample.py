@@ -47,17 +47,21 @@ def _preview(space: Space, codes: Codes) -> Iterator[str]:
 def _coverage_rows(coverage: Coverage) -> Iterator[tuple[str, str]]:
     varied = f"{coverage.options - len(coverage.constant):,} of {coverage.options:,} vary"
     yield "Options:", varied + (f"; not {listed(coverage.constant)}" if coverage.constant else "")
-    yield "Values:", f"{coverage.values_covered:,} of {coverage.values:,} occur"
-    yield "Pairs:", _pairs(coverage.pairs)
+    missing = listed(f"{name} = {value}" for name, values in coverage.missing.items() for value in values)
+    yield (
+        "Values:",
+        f"{coverage.values_covered:,} of {coverage.values:,} occur" + (missing and f"; not {missing}"),
+    )
+    yield "Pairs:", f"{_share(coverage.pairs)} of the valid pairs of values occur"
     distances = list(coverage.distances)
     span = f"{len(distances):,} different, from {distances[0]:,} to " if len(distances) > 1 else "always "
     yield "Distances:", f"{span}{counted(distances[-1], 'option')} selected"
 
 
-def _pairs(pairs: Share) -> str:
+def _share(pairs: Share) -> str:
     def points(share: float) -> str:
         return f"{math.floor(1000 * share) / 10:g}"  # rounded down, so that 100 means all
 
     if pairs.exact:
-        return f"{points(pairs.share)} % of the valid pairs of values occur"
-    return f"about {points(pairs.share)} % ({points(pairs.low)} to {points(pairs.high)}) of the valid pairs of values occur"
+        return f"{points(pairs.share)} %"
+    return f"about {points(pairs.share)} % ({points(pairs.low)} to {points(pairs.high)})"
