@@ -189,7 +189,7 @@ class Comparer:
         shifts = (
             Shifts()
             if self._models and between.variance is not None
-            else find_shifts(between, self._settings.min_change)
+            else find_shifts(between, self._settings.min_change, matched)
         )
         reason = None
         if not len(matched.codes) or (apart and not shifts.findings):

@@ -20,6 +20,22 @@ _ROUNDING = 1e-12
 _FLIPS = 2  # so many changes from zero, and as many to it, show that zero is just a low value
 
 
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    margin: float  # half the width of the 95 % interval; NaN if unknown
+
+
+@dataclass(frozen=True, eq=False)
+class Claim:
+    """A finding in the making, on the scale of the differences."""
+
+    condition: Condition
+    rows: Bools
+    size: Estimate
+    alternatives: tuple[Condition, ...] = ()
+
+
 @dataclass(frozen=True, eq=False)
 class Differences:
     space: Space
@@ -35,7 +51,7 @@ class Differences:
         """The smallest difference worth a finding."""
         return math.log1p(min_change) if self.logarithmic else min_change * float(np.abs(self.base).mean())
 
-    def mean(self, rows: Bools) -> "Estimate":
+    def mean(self, rows: Bools) -> Estimate:
         """The plain mean over some rows. Its error is the larger of what noise and scatter suggest."""
         values, count = self.values[rows], int(np.count_nonzero(rows))
         squared, freedom = (float(values.var(ddof=1)) / count, count - 1.0) if count > 1 else (math.nan, 0.0)
@@ -46,10 +62,8 @@ class Differences:
                 squared, freedom = noise, float(self.freedom[rows].sum())
         return Estimate(float(values.mean()), t_quantile(freedom) * math.sqrt(squared))
 
-    def finding(
-        self, condition: Condition, rows: Bools, size: "Estimate", alternatives: tuple[Condition, ...] = ()
-    ) -> Finding:
-        base = self.base[rows]
+    def finding(self, claim: Claim) -> Finding:
+        base, size = self.base[claim.rows], claim.size
         ends = (size.value, size.value - size.margin, size.value + size.margin)
         if self.logarithmic:
             relative = [math.expm1(min(end, 700)) for end in ends]
@@ -59,28 +73,20 @@ class Differences:
             relative = [end / abs(float(base.mean())) if one_sign else math.nan for end in ends]
             absolute = size.value
         change, low, high = (end if math.isfinite(end) else None for end in relative)
-        worse = self.metric.is_worse(size.value)
         return Finding(
-            condition,
+            claim.condition,
             self.metric.name,
             FindingKind.SHIFT,
-            worse,
+            self.metric.is_worse(size.value),
             change,
             low,
             high,
             absolute,
-            None,
-            alternatives,
+            alternatives=claim.alternatives,
         )
 
 
-@dataclass(frozen=True)
-class Estimate:
-    value: float
-    margin: float  # half the width of the 95 % interval; NaN if unknown
-
-
-def takes_ratios(old: Floats, new: Floats) -> bool:
+def _takes_ratios(old: Floats, new: Floats) -> bool:
     if (old < 0).any() or (new < 0).any():
         return False
     return min(np.count_nonzero((old == 0) & (new > 0)), np.count_nonzero((old > 0) & (new == 0))) < _FLIPS
@@ -89,7 +95,7 @@ def takes_ratios(old: Floats, new: Floats) -> bool:
 def comparable(matched: Matched) -> tuple[Bools, bool]:
     """The rows that have a difference, and whether it is a log ratio. Ratios leave out changes at zero."""
     old, new = matched.old.mean, matched.new.mean
-    if takes_ratios(old[matched.measured], new[matched.measured]):
+    if _takes_ratios(old[matched.measured], new[matched.measured]):
         return matched.measured & ((old > 0) == (new > 0)), True
     return matched.measured, False
 

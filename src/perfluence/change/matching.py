@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -86,7 +87,7 @@ class Measurements:
         present = [
             version for version in range(len(self.data.versions)) if (version, workload) in self._groups
         ]
-        return list(zip(present, present[1:], strict=False))
+        return list(pairwise(present))
 
     def limit(self, metric: Metric) -> float | None:
         return (

@@ -4,10 +4,13 @@ An effect of the model may then be a mere average over configurations that went 
 if it holds for nearly all of them, and what clearly changed elsewhere is covered by further conditions.
 """
 
+import itertools
+from collections.abc import Iterator
+
 import numpy as np
 
-from perfluence.change.differences import Differences
-from perfluence.core.finding import Finding
+from perfluence.change.claims import padded
+from perfluence.change.differences import Claim, Differences
 from perfluence.core.types import Bools, Floats
 from perfluence.stats.effects import MAD_TO_SIGMA, EffectFit
 from perfluence.stats.effects_cover import cover
@@ -16,6 +19,9 @@ from perfluence.stats.effects_terms import Vocabulary
 _MISFIT_ALPHA = 0.002  # the chance that noise alone passes for a lack of fit
 _FALSE_DISCOVERIES = 0.02  # the expected share of "clearly changed" configurations that did not change
 _PURITY = 0.85
+_EVEN = 1.5  # the spread of rows that moved alike, over their noise, as variances
+_EVEN_MARGINS = 2  # their mean was picked from many, and must be that far from zero
+_FEWEST_EVEN = 8
 _MAX_ORDER = 4
 _MAX_PER_DIRECTION = 25
 _LEAST_SHARE = 0.01  # of the configurations or of the change, that a further finding must add
@@ -29,34 +35,53 @@ def is_patchy(differences: Differences, residuals: Floats, least: float) -> bool
     return bool(_discoveries(chances, _MISFIT_ALPHA).any())
 
 
-def patches(differences: Differences, fit: EffectFit, least: float) -> list[Finding]:
-    space, codes, values = differences.space, differences.codes, differences.values
-    clear = _discoveries(_p_values(differences, values), _FALSE_DISCOVERIES) & (np.abs(values) >= least)
-    likely = np.where(clear, values, _denoised(differences, fit.predict(codes)))
-    words, findings = Vocabulary(space, codes), []
+def patches(
+    words: Vocabulary, differences: Differences, relevant: Bools, fit: EffectFit, least: float
+) -> list[Claim]:
+    """`relevant` marks the rows that changed by Equation 4.1."""
+    values, claims = differences.values, []
+    clear = relevant & _discoveries(_p_values(differences, values), _FALSE_DISCOVERIES)
     for sign in (1, -1):
-        wanted, avoided = clear & (sign * values > 0), sign * likely < least
-        left = wanted.copy()
-        found = []
-        for effect in fit.effects:
-            rows = effect.condition.mask(space, codes)
-            if sign * effect.estimate > 0 and avoided[rows].mean() <= 1 - _PURITY:
-                found.append((effect.condition, rows, effect.alternatives))
-                left &= ~rows
-        for term in cover(words, wanted, avoided, max_order=_MAX_ORDER, purity=_PURITY, left=left.copy()):
-            rows = words.mask(term)
-            if _adds_enough(values, left & rows):
-                found.append(
-                    (words.condition(term), rows, tuple(map(words.condition, words.respelled(term))))
-                )
-            left &= ~rows
-            if len(found) >= _MAX_PER_DIRECTION or not _adds_enough(values, left):
-                break
-        for condition, rows, alternatives in found:
+        changed, kept = clear & (sign * values > 0), []
+        for effect in (effect for effect in fit.effects if sign * effect.estimate > 0):
+            everywhere = effect.condition.mask(words.space, words.codes)
+            rows = everywhere[: len(values)]
             size = differences.mean(rows)
-            if sign * size.value >= least:
-                findings.append(differences.finding(condition, rows, size, alternatives))
-    return findings
+            is_pure = np.count_nonzero(changed & rows) >= _PURITY * np.count_nonzero(everywhere)
+            is_even = abs(size.value) > _EVEN_MARGINS * size.margin and _is_even(differences, rows)
+            if sign * size.value >= least and (is_pure or is_even):
+                kept.append(Claim(effect.condition, rows, size, effect.alternatives))
+        further = _further(words, differences, changed, kept, least)
+        claims += kept + [claim for claim in further if sign * claim.size.value >= least]
+    return claims
+
+
+def _is_even(differences: Differences, rows: Bools) -> bool:
+    """Whether the rows moved alike, for all their noise can tell. Then together they show what none does alone."""
+    assert differences.variance is not None
+    values = differences.values[rows]
+    spread = (MAD_TO_SIGMA * np.median(np.abs(values - values.mean()))) ** 2
+    return bool(len(values) >= _FEWEST_EVEN and spread <= _EVEN * np.median(differences.variance[rows]))
+
+
+def _further(
+    words: Vocabulary, differences: Differences, changed: Bools, claims: list[Claim], least: float
+) -> Iterator[Claim]:
+    """Cover the changed rows that the claims leave out."""
+    values = differences.values
+    left = changed & (np.abs(values) >= least)
+    for claim in claims:
+        left &= ~claim.rows
+    wanted = padded(words, changed)
+    terms = cover(words, wanted, ~wanted, max_order=_MAX_ORDER, purity=_PURITY, left=padded(words, left))
+    for term in itertools.islice(terms, _MAX_PER_DIRECTION):
+        rows = words.mask(term)[: len(values)]
+        if _adds_enough(values, left & rows):
+            aliases = tuple(map(words.condition, words.respelled(term)))
+            yield Claim(words.condition(term), rows, differences.mean(rows), aliases)
+        left &= ~rows
+        if not _adds_enough(values, left):
+            return
 
 
 def _adds_enough(values: Floats, rows: Bools) -> bool:
@@ -76,14 +101,3 @@ def _discoveries(chances: Floats, rate: float) -> Bools:
     ordered = np.sort(chances)
     passed = ordered[ordered <= rate * np.arange(1, len(ordered) + 1) / len(ordered)]
     return np.asarray(chances <= passed.max(initial=-1.0))
-
-
-def _denoised(differences: Differences, fitted: Floats) -> Floats:
-    """Between the model and the measurement, nearer to the one with the smaller error."""
-    assert differences.variance is not None
-    residuals = differences.values - fitted
-    misfit = max(0.0, float(np.median((MAD_TO_SIGMA * residuals) ** 2 - differences.variance)))
-    noise = np.maximum(differences.variance, 1e-200)
-    return fitted + residuals * np.maximum(
-        misfit / (misfit + noise), 1 - 4 * noise / np.maximum(residuals**2, noise)
-    )

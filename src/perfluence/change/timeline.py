@@ -7,7 +7,7 @@ from functools import reduce
 
 import numpy as np
 
-from perfluence.change.differences import Differences, differences, run_variance
+from perfluence.change.differences import Claim, Differences, differences, run_variance
 from perfluence.change.matching import Matched, Measurements, Side
 from perfluence.change.results import BestMove, Drift, Pair, Regression, Trace
 from perfluence.change.shifts import ALPHA, find_shifts
@@ -103,7 +103,7 @@ class Timeline:
                 noise * np.maximum(ends.sum(axis=0), 2) * np.mean([1 / side.count for side in sides], axis=0)
             )
         summed = Differences(space, metric, codes, steps.sum(axis=0), sides[0].mean, True, noise, freedom)
-        for finding in find_shifts(summed, _LEAST_DRIFT * self._min_change, only_model=True).findings:
+        for finding in find_shifts(summed, _LEAST_DRIFT * self._min_change).findings:
             rows = finding.condition.mask(space, codes)
             each, overall = steps[:, rows].mean(axis=1), np.log(sides[-1].mean / sides[0].mean)[rows].mean()
             gradual = (each / each.sum()).max() <= _LARGEST_STEP if each.sum() else False
@@ -123,7 +123,7 @@ class Timeline:
                 between = self._between(old, new, metric)
                 rows = condition.mask(between.space, between.codes)
                 if rows.any():
-                    changes[new - 1] = between.finding(condition, rows, between.mean(rows)).change
+                    changes[new - 1] = between.finding(Claim(condition, rows, between.mean(rows))).change
             yield Trace(condition, metric, self._name, tuple(changes))
 
 

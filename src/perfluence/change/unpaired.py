@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from perfluence.change.differences import Differences, Estimate, on_scale
+from perfluence.change.differences import Claim, Differences, Estimate, on_scale
 from perfluence.change.matching import Side
 from perfluence.change.shifts import ALPHA, Shifts, find_shifts
 from perfluence.core.finding import Finding
@@ -80,6 +80,6 @@ def _confirmed(
         in_both = 2 <= is_new[rows].sum() <= rows.sum() - 2
         if in_both and abs(value) > t_quantile(freedom, ALPHA / len(y)) * error:
             size = Estimate(value, t_quantile(freedom) * error)
-            sized = differences.finding(finding.condition, rows, size, finding.alternatives)
+            sized = differences.finding(Claim(finding.condition, rows, size, finding.alternatives))
             kept.append(replace(sized, share=finding.share))
     return tuple(kept)

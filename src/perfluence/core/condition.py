@@ -7,6 +7,7 @@ import numpy as np
 
 from perfluence.core import expression as tree
 from perfluence.core.expression import Expr, Value
+from perfluence.core.group_words import group_phrases
 from perfluence.core.option import Kind, Option
 from perfluence.core.space import Space
 from perfluence.core.types import Bools, Codes, Json
@@ -35,7 +36,10 @@ class Condition:
         """The rows that meet the condition."""
         mask = np.ones(len(codes), bool)
         for name, values in self.entries:
-            mask &= np.isin(codes[:, space.index(name)], [space[name].code_of(value) for value in values])
+            option = space[name]
+            allowed = np.zeros(len(option.values) + 1, bool)  # the last entry is that of INACTIVE
+            allowed[[option.code_of(value) for value in values]] = True
+            mask &= allowed[codes[:, space.index(name)]]
         if self.any_on:
             mask &= (codes[:, [space.index(name) for name in self.any_on]] == 1).any(axis=1)
         return mask
@@ -53,8 +57,11 @@ class Condition:
 
     def describe(self, space: Space) -> str:
         """In words: "codec = zstd and cache is on", or "" for every configuration."""
-        parts = [_describe_entry(space[name], values) for name, values in self.entries]
-        if self.any_on:
+        grouped = list(group_phrases(space, self.when, self.any_on))
+        said = {name for _, names in grouped for name in names}
+        parts = [_describe_entry(space[name], values) for name, values in self.entries if name not in said]
+        parts += [phrase for phrase, _ in grouped]
+        if not said.issuperset(self.any_on):
             parts.append(f"one of {', '.join(self.any_on)} is on")
         return " and ".join(parts)
 

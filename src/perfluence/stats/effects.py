@@ -75,9 +75,25 @@ def find_effects(
     y = np.asarray(y, float)
     if not len(y):
         return EffectFit(space, 0.0, (), 0.0, np.zeros((1, 1)), y, 0.0)
+    words = Vocabulary(space, codes)
+    return search_effects(
+        words, y, variance, alpha=alpha, max_order=max_order, max_terms=max_terms, intercept=intercept
+    )
+
+
+def search_effects(
+    words: Vocabulary,
+    y: Floats,
+    variance: Floats | None,
+    *,
+    alpha: float,
+    max_order: int,
+    max_terms: int,
+    intercept: bool,
+) -> EffectFit:
+    """`find_effects` for a caller that has further use for the vocabulary."""
     stated = _usable(variance)
     prior_df = 0.0 if stated is None else _STATED_NOISE_DF
-    words = Vocabulary(space, codes)
     search = Search(words, y, intercept=intercept, alpha=alpha, max_order=max_order, prior_df=prior_df)
     model = search.fit(())
     assert model is not None
@@ -87,7 +103,7 @@ def find_effects(
         search.weigh(_weights(residuals, stated, len(model.coefficients), scatter=attempt > 0))
         model = search.improve(search.fit(model.terms) or search.fit(()) or model, max_terms)
         residuals = _without_narrow_terms(search, model)
-        if sorted(model.terms) == before:
+        if sorted(model.terms) == before or len(before) == max_terms:
             break
     if model.terms:
         search.weigh(_weights(model.residuals, stated, len(model.coefficients), scatter=True))

@@ -40,16 +40,12 @@ def best_cover(
     words: Vocabulary, left: Bools, wanted: Bools, avoided: Bools, *, max_order: int, purity: float
 ) -> Term | None:
     """The pure enough term with most rows of `left` and fewest avoided ones, if there is any."""
-
-    def worth(term: Term) -> float:
-        mask = words.mask(term)
-        new, good, bad = (np.count_nonzero(mask & rows) for rows in (left, wanted, avoided))
-        if new <= bad or good < purity * (good + bad):
-            return -math.inf
-        return float(new - 2 * bad - _ROWS_PER_NAT * words.cost(term))
-
-    best = max([(), *_candidates(words, left, avoided, max_order)], key=worth)
-    return best if worth(best) > -math.inf else None
+    terms = [(), *_candidates(words, left, avoided, max_order)]
+    masks = words.masks(terms)
+    new, good, bad = (np.count_nonzero(masks & rows, axis=1) for rows in (left, wanted, avoided))
+    worth = new - 2 * bad - _ROWS_PER_NAT * np.array([words.cost(term) for term in terms])
+    fit = (new > bad) & (good >= purity * (good + bad))
+    return terms[int(np.where(fit, worth, -np.inf).argmax())] if fit.any() else None
 
 
 def _candidates(words: Vocabulary, left: Bools, avoided: Bools, max_order: int) -> Iterator[Term]:
@@ -61,7 +57,7 @@ def _candidates(words: Vocabulary, left: Bools, avoided: Bools, max_order: int) 
     split = len(picks[0])
     parents: list[Term] = [()]
     for _ in range(max_order if len(atoms) else 0):
-        masks = np.array([words.mask(parent)[rows] for parent in parents], np.float32)
+        masks = words.masks(parents, rows).astype(np.float32)
         good = (masks[:, :split] @ atoms[:, :split].T) * (len(parts[0]) / split)
         bad = masks[:, split:] @ atoms[:, split:].T
         useful = (good > 0) & (bad < masks[:, split:].sum(axis=1, keepdims=True))
@@ -85,9 +81,10 @@ def _spread(rows: Ints) -> Ints:
 
 def _top(words: Vocabulary, parents: list[Term], score: Floats) -> Iterator[Term]:
     flat = score.ravel()
-    for index in np.argsort(-flat, kind="stable")[: _BEAM // 3].tolist():
+    useful = np.flatnonzero(flat > -np.inf)
+    for index in useful[np.argsort(-flat[useful], kind="stable")[: _BEAM // 3]].tolist():
         parent, atom = divmod(index, score.shape[1])
-        if flat[index] > -np.inf and (term := words.term([*parents[parent], int(words.basic[atom])])):
+        if term := words.term([*parents[parent], int(words.basic[atom])]):
             yield term
 
 

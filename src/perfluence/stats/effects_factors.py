@@ -2,16 +2,17 @@
 
 import itertools
 import math
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from perfluence.core.expression import Value
 from perfluence.core.option import Kind, Option
-from perfluence.core.space import Group, Space
+from perfluence.core.space import Space
 from perfluence.core.types import INACTIVE, Codes
+from perfluence.stats.factors import find_factors
 
 Levels = frozenset[int]
 Entries = dict[str, tuple[Value | None, ...]]
@@ -19,7 +20,6 @@ Entries = dict[str, tuple[Value | None, ...]]
 _ALL_SUBSETS_UP_TO = 5  # levels of a choice; larger ones get other subsets by merging
 _MAX_CUTS = 64  # thresholds tried on a numeric option
 _MAX_SINGLE_NUMBERS = 32  # beyond this many values, a single one of a numeric option explains nothing
-_NUMBERED = re.compile(r"(.*?)_?(-?\d+(?:\.\d+)?)")
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +34,7 @@ class Factor:
     members: tuple[str, ...] = ()
     parent: str | None = None  # a switch that is on exactly when a member is
 
-    @property
+    @cached_property
     def all_levels(self) -> Levels:
         return frozenset((*self.seen, INACTIVE) if self.has_inactive else self.seen)
 
@@ -97,21 +97,18 @@ class Factor:
 
 def factors_of(space: Space, codes: Codes) -> list[Factor]:
     """The factors that vary among these rows, in the order of the space's options."""
-    codes = np.asfortranarray(codes)
-    found: dict[int, Factor] = {}
-    grouped: set[str] = set()
-    for group in space.groups:
-        if group.high == 1 and grouped.isdisjoint(group.members):
-            factor = _group_factor(space, codes, group)
-            if factor is not None:
-                found[space.index(group.members[0])] = factor
-                grouped.update(group.members)
-    for position, option in enumerate(space.options):
-        column = codes[:, position]
-        if option.name in grouped or _repeats_parent(space, codes, option):
+    codes, found = np.asfortranarray(codes), []
+    for decision in find_factors(space, codes):
+        names = decision.options
+        group = _group_factor(space, codes, names, bool(decision.numbers)) if len(names) > 1 else None
+        if group is not None:
+            found.append(group)
             continue
-        found[position] = Factor(column, *_levels(column), option.kind is Kind.NUMBER, option)
-    return [found[position] for position in sorted(found) if len(found[position].all_levels) > 1]
+        for option in (space[name] for name in names):
+            column = codes[:, space.index(option.name)]
+            if not _repeats_parent(space, codes, option):
+                found.append(Factor(column, *_levels(column), option.kind is Kind.NUMBER, option))
+    return [factor for factor in found if len(factor.all_levels) > 1]
 
 
 def _levels(column: Codes) -> tuple[tuple[int, ...], bool]:
@@ -125,18 +122,14 @@ def _repeats_parent(space: Space, codes: Codes, option: Option) -> bool:
     return np.array_equal(codes[:, space.index(option.name)], codes[:, space.index(option.parent)])
 
 
-def _group_factor(space: Space, codes: Codes, group: Group) -> Factor | None:
+def _group_factor(space: Space, codes: Codes, members: tuple[str, ...], ordered: bool) -> Factor | None:
     """None if the rows contradict the group, as measurements of an outdated model do."""
-    matches = [_NUMBERED.fullmatch(member) for member in group.members]
-    numbers = {match.string: float(match[2]) for match in matches if match}
-    ordered = len(numbers) == len(matches) and len({match[1] for match in matches if match}) == 1
-    members = tuple(sorted(numbers, key=numbers.__getitem__)) if ordered else group.members
     on = codes[:, [space.index(member) for member in members]] == 1
     if (on.sum(axis=1) > 1).any():
         return None
     some = on.any(axis=1)
     column = np.where(some, on.argmax(axis=1), INACTIVE).astype(np.int32)
-    parent = group.parent
+    parent = space[members[0]].parent
     if parent is not None and not np.array_equal(codes[:, space.index(parent)] == 1, some):
         parent = None
     return Factor(column, *_levels(column), ordered, members=members, parent=parent)

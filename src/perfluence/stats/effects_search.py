@@ -12,14 +12,17 @@ from perfluence.core.types import Floats, Ints
 from perfluence.stats.effects_terms import Term, Vocabulary
 
 _SCREENED_ROWS = 1200  # candidates are ranked on at most this many rows, and the best then fitted on all
-_SCREEN_BUDGET = 4e7  # parents × atoms × rows in one ranking
+_SCREEN_BUDGET = (
+    2e7  # parents × atoms × rows × model size² in one ranking: the first terms get the widest search
+)
 _BEAM = 16  # terms of one length that are extended to the next
 _FITTED = 3  # best-ranked candidates that get a full fit
 _DEPENDENT = 1e-7  # a column with less than this share of its norm outside the model adds nothing
 _LOOK_AHEAD_SHARE = 0.2  # a term that explains this much may be hidden only by others as large
 _LOOK_AHEAD = 3
-_RESCREEN_PAIRS_UP_TO = 4  # terms; in larger models, pairs are only merged by their form
-_PASSES = 4
+_RESCREEN_PAIRS_UP_TO = 3  # terms; in larger models, pairs are only merged by their form
+_PASSES = 3
+_CACHED_NUMBERS = 2_000_000  # residuals kept of earlier fits
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,17 +51,25 @@ class Search:
 
     def weigh(self, weights: Floats) -> None:
         self.weights = weights
+        self._fits: dict[tuple[Term, ...], Model | None] = {}
+        self._ranks: dict[tuple[frozenset[Term], Term | None, int], list[Term]] = {}
         # Rounding must not count as something left to explain.
         self._rss_floor = self.prior_df + 1e-18 * float(weights @ self.y**2) + 1e-300
 
     def design(self, terms: Sequence[Term]) -> Floats:
         """Columns × rows."""
-        columns = [self.words.mask(term) for term in ([(), *terms] if self.intercept else terms)]
-        return np.array(columns, float).reshape(len(columns), len(self.y))
+        return self.words.masks([(), *terms] if self.intercept else terms).astype(float)
 
     def fit(self, terms: Iterable[Term]) -> Model | None:
         """None if a term is a combination of the others."""
         chosen = tuple(terms)
+        if chosen not in self._fits:
+            if len(self._fits) * len(self.y) > _CACHED_NUMBERS:
+                self._fits.clear()
+            self._fits[chosen] = self._solve(chosen)
+        return self._fits[chosen]
+
+    def _solve(self, chosen: tuple[Term, ...]) -> Model | None:
         design = self.design(chosen)
         weighted = design * self.weights
         gram = weighted @ design.T
@@ -145,6 +156,12 @@ class Search:
 
     def rank(self, model: Model, *, near: Term | None = None, count: int = _FITTED) -> list[Term]:
         """The most promising terms to add: of all, or of those that differ from `near` by one atom."""
+        key = frozenset(model.terms), near, count
+        if key not in self._ranks:
+            self._ranks[key] = self._rank(model, near, count)
+        return self._ranks[key]
+
+    def _rank(self, model: Model, near: Term | None, count: int) -> list[Term]:
         probes = self._probes(model)
         scored: list[tuple[float, Term]] = []
         if near is not None:
@@ -154,8 +171,10 @@ class Search:
             return list(dict.fromkeys([*(term for _, term in scored[:count]), *shorter]))
         parents = [()]
         for order in range(1, self.max_order + 1):
-            width = max(_BEAM, int(_SCREEN_BUDGET / max(self._atoms.size, 1) / len(probes)))
-            found = self._extend(model, probes, parents, width if order == 1 else _BEAM)
+            width = max(_BEAM, int(_SCREEN_BUDGET / max(self._atoms.size, 1) / len(probes) ** 2))
+            found = self._extend(
+                model, probes, parents, count if order == self.max_order else width if order == 1 else _BEAM
+            )
             scored += found[:count]
             inherited = [term for term in model.terms if len(term) == order]
             parents = list(dict.fromkeys([*(term for _, term in found), *inherited]))
@@ -168,7 +187,7 @@ class Search:
             self._rows, self._stands_for = _telling_rows(self.weights * model.residuals**2)
             self._atoms = self.words.matrix(self._rows).astype(float)
         root = np.sqrt(self.weights[self._rows] * self._stands_for)
-        design = self.design(model.terms)[:, self._rows] * root
+        design = self.words.masks([(), *model.terms] if self.intercept else model.terms, self._rows) * root
         values, vectors = np.linalg.eigh(design @ design.T)
         kept = values > 1e-12 * values.max(initial=0)
         basis = (vectors[:, kept] / np.sqrt(values[kept])).T @ design
@@ -181,7 +200,7 @@ class Search:
         """The best conjunctions of a parent and one more atom, with their approximate advantage."""
         if not parents or not len(self._atoms):
             return []
-        masks = np.array([self.words.mask(parent)[self._rows] for parent in parents])
+        masks = self.words.masks(parents, self._rows)
         stacked = (probes[:, None, :] * masks).reshape(-1, len(self._rows))
         sums = (stacked @ self._atoms.T).reshape(len(probes), len(parents), -1)
         outside = sums[0] - (sums[2:] ** 2).sum(axis=0)
@@ -189,7 +208,7 @@ class Search:
         # An atom that removes none of its parent's rows only makes it longer.
         useful &= sums[0] < (1 - 1e-13) * (masks @ probes[0])[:, None]
         gain = np.minimum(sums[1] ** 2 / np.where(useful, outside, np.inf), (1 - 1e-9) * model.rss)
-        own = [self.words.order_cost(len(p) + 1) + sum(self.words.atoms[a].cost for a in p) for p in parents]
+        own = [self.words.order_cost(len(p) + 1) + self.words.atoms_cost(p) for p in parents]
         cost = np.array(own)[:, None] + self.words.basic_costs
         score = self._evidence(model.rss, model.rss - gain, len(model.coefficients) + 1) - 2 * cost
         return list(itertools.islice(self._distinct(np.where(useful, score, -np.inf), parents, count), count))
@@ -200,15 +219,16 @@ class Search:
             np.argpartition(-flat, 3 * count)[: 3 * count] if len(flat) > 3 * count else np.arange(len(flat))
         )
         seen = set()
-        for index in top[np.lexsort((top, -flat[top].round(7)))].tolist():
-            if flat[index] == -np.inf:
-                return
-            parent, atom = divmod(index, score.shape[1])
-            more = int(self.words.basic[atom])
+        top = top[flat[top] > -np.inf]
+        top = top[np.lexsort((top, -flat[top].round(7)))]
+        places, atoms = np.divmod(top, score.shape[1])
+        for value, parent, more in zip(
+            flat[top].tolist(), places.tolist(), self.words.basic[atoms].tolist(), strict=True
+        ):
             term = self.words.term([*parents[parent], more]) if parents[parent] else (more,)
             if term is not None and term not in seen:
                 seen.add(term)
-                yield float(flat[index]), term
+                yield value, term
 
 
 def _telling_rows(misfit: Floats) -> tuple[Ints, Floats]:

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -42,6 +42,9 @@ class Vocabulary:
         self.factors = factors_of(space, codes)
         self.atoms: list[Atom] = []
         self._known: dict[tuple[int, Levels] | tuple[str, ...], int] = {}
+        self._terms: dict[Term, Term | None] = {}
+        self._costs: dict[Term, float] = {}
+        self._order_costs: list[float] = []
         self._everywhere = np.packbits(np.ones(self.rows, bool))
         self.basic = np.array(self._without_aliases(dict.fromkeys(self._basic_atoms())), np.int64)
         self.basic_costs = np.array([self.atoms[atom].cost for atom in self.basic])
@@ -90,6 +93,12 @@ class Vocabulary:
 
     def term(self, atoms: Iterable[int]) -> Term | None:
         """The conjunction with one atom to a factor, or None if it is empty or has no Condition."""
+        key = tuple(sorted(atoms))
+        if key not in self._terms:
+            self._terms[key] = self._normalised(key)
+        return self._terms[key]
+
+    def _normalised(self, atoms: Term) -> Term | None:
         levels: dict[int, Levels] = {}
         either = set()
         for position in atoms:
@@ -113,16 +122,32 @@ class Vocabulary:
         """Basic atoms × those rows."""
         if not len(self.basic):
             return np.zeros((0, len(rows)), bool)
-        return np.asarray(self._bits[:, rows >> 3] & (128 >> (rows & 7)).astype(np.uint8) > 0)
+        return _pick(self._bits, rows)
+
+    def masks(self, terms: Sequence[Term], rows: Ints | None = None) -> Bools:
+        """Terms × rows; all rows unless some are named."""
+        bits = np.empty((len(terms), len(self._everywhere)), np.uint8)
+        for row, term in zip(bits, terms, strict=True):
+            row[:] = self.atoms[term[0]].bits if term else self._everywhere
+            for atom in term[1:]:
+                row &= self.atoms[atom].bits
+        return np.unpackbits(bits, axis=1, count=self.rows).view(bool) if rows is None else _pick(bits, rows)
 
     def order_cost(self, order: int) -> float:
-        choices = math.comb(self._variables, min(order, self._variables))
-        previous = self.order_cost(order - 1) if order > 2 else 0.0
-        return max(previous, math.log(choices / _ORDER_PRIOR[min(order, len(_ORDER_PRIOR) - 1)]))
+        while (size := len(self._order_costs)) <= order:
+            choices = math.comb(self._variables, min(size, self._variables))
+            own = math.log(choices / _ORDER_PRIOR[min(size, len(_ORDER_PRIOR) - 1)])
+            self._order_costs.append(max(own, self._order_costs[-1]) if size > 2 else own)
+        return self._order_costs[order]
+
+    def atoms_cost(self, term: Term) -> float:
+        if term not in self._costs:
+            self._costs[term] = sum(self.atoms[atom].cost for atom in term)
+        return self._costs[term]
 
     def cost(self, term: Term) -> float:
         """Minus the log of the term's prior probability: its share of the allowed false alarms."""
-        return self.order_cost(len(term)) + sum(self.atoms[atom].cost for atom in term)
+        return self.order_cost(len(term)) + self.atoms_cost(term)
 
     def merged(self, first: Term, second: Term) -> Iterator[Term]:
         """Single terms that might do the work of both."""
@@ -188,7 +213,12 @@ class Vocabulary:
         return (0, None) if (self.codes[:, self.space.index(switch)] == INACTIVE).any() else (0,)
 
 
+def _pick(bits: NDArray[np.uint8], rows: Ints) -> Bools:
+    return np.asarray(bits[:, rows >> 3] & (128 >> (rows & 7)).astype(np.uint8) > 0)
+
+
 def _needs_any_on(factor: Factor, levels: Levels) -> bool:
     """Whether only "one of these is on" can say it. A Condition has room for one such part."""
-    several = bool(factor.members) and INACTIVE not in levels and len(factor.completed(levels)) > 1
-    return several and factor.has_inactive and factor.parent is None
+    if not factor.members or not factor.has_inactive or factor.parent is not None:
+        return False
+    return INACTIVE not in levels and len(factor.completed(levels)) > 1

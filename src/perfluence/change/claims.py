@@ -1,0 +1,98 @@
+"""From a model's additive effects to statements that a user can check by measuring."""
+
+import itertools
+from collections.abc import Iterator
+
+import numpy as np
+
+from perfluence.change.differences import Claim, Differences, Estimate
+from perfluence.core.condition import Condition
+from perfluence.core.types import Bools
+from perfluence.stats.effects import EffectFit, t_quantile
+from perfluence.stats.effects_cover import cover
+from perfluence.stats.effects_terms import Vocabulary
+
+_MAX_PIECES = 6  # into which an effect is cut to leave out its exceptions
+_ALIKE = 0.12  # sizes within this share of each other, such as 20 and 22 %, tell one story
+_EXCEPTION_MARGINS = 1.5  # an exception was picked for being far off, so its own size needs a stricter test
+
+
+def told_apart(words: Vocabulary, fit: EffectFit, least: float) -> Iterator[Claim]:
+    """Effects add up; a claim gives the whole change where it holds, apart from other claims.
+
+    So an effect includes those that hold wherever it does. If that leaves less than one of them claims, it
+    is an exception, and the wider one is reworded without it.
+    """
+    masks = [effect.condition.mask(words.space, words.codes) for effect in fit.effects]
+    if not masks:
+        return
+    within = np.array([[not (inner & ~outer).any() for outer in masks] for inner in masks], float)
+    totals = within @ np.array([effect.estimate for effect in fit.effects])
+    variances = np.einsum("ij,jk,ik->i", within, fit.covariance[1:, 1:], within)
+    margins = t_quantile(fit.freedom) * np.sqrt(np.maximum(variances, 0))
+    for at, effect in enumerate(fit.effects):
+        size = Estimate(float(totals[at]), float(margins[at]))
+        if abs(size.value) < max(least, size.margin * (_EXCEPTION_MARGINS if within[at].sum() > 1 else 1)):
+            continue
+        shortfall = (size.value - totals) * np.sign(size.value)
+        is_exception = (within[:, at] > 0) & (shortfall > _ALIKE * abs(size.value))
+        rows = masks[at] & ~np.array(masks)[is_exception].any(axis=0)
+        pieces = _pieces(words, rows, _MAX_PIECES) if is_exception.any() else []
+        yield from (Claim(condition, part, size) for condition, part in pieces)
+        if not pieces and rows.any():
+            yield Claim(effect.condition, masks[at], size, effect.alternatives)
+
+
+def joined(words: Vocabulary, differences: Differences, claims: list[Claim]) -> list[Claim]:
+    """Claims of nearly one size as fewer, where fewer conditions cover just the same rows.
+
+    With a thousand configurations, -46 % under one option and -44 % under another differ significantly.
+    """
+    result: list[Claim] = []
+    waiting = sorted(claims, key=lambda claim: -int(claim.rows.sum()))
+    while waiting:
+        group = [waiting.pop(0)]
+        for claim in list(waiting):
+            near = abs(claim.size.value - group[0].size.value) <= _ALIKE * abs(group[0].size.value)
+            if near and not any(_crosses(differences, claim, member) for member in group):
+                group.append(claim)
+                waiting.remove(claim)
+        pieces = _pieces(words, np.any([claim.rows for claim in group], axis=0), len(group) - 1)
+        result += [_pooled(group, *piece) for piece in pieces] or group
+    return result
+
+
+def _crosses(differences: Differences, one: Claim, other: Claim) -> bool:
+    """Whether they are separate causes, which add up where both hold."""
+    both = one.rows & other.rows
+    if not both.any() or (both == one.rows).all():
+        return False
+    return bool(differences.values[both].mean() / other.size.value > 1.5)
+
+
+def _pooled(group: list[Claim], condition: Condition, rows: Bools) -> Claim:
+    """Each row counts with the size of the narrowest claim that covers it."""
+    values, margins = np.zeros(len(rows)), np.zeros(len(rows))
+    for claim in group:
+        values[claim.rows], margins[claim.rows] = claim.size.value, claim.size.margin
+    alternatives = next((claim.alternatives for claim in group if claim.condition == condition), ())
+    return Claim(
+        condition, rows, Estimate(float(values[rows].mean()), float(margins[rows].mean())), alternatives
+    )
+
+
+def _pieces(words: Vocabulary, rows: Bools, most: int) -> list[tuple[Condition, Bools]]:
+    """At most so many conditions that cover exactly these rows, or none."""
+    if not most:
+        return []
+    size, rows = len(rows), padded(words, rows)
+    terms = list(itertools.islice(cover(words, rows, ~rows, max_order=4, purity=1), most))
+    masks = [words.mask(term) for term in terms]
+    if not terms or (np.any(masks, axis=0) != rows).any():
+        return []
+    return [(words.condition(term), mask[:size]) for term, mask in zip(terms, masks, strict=True)]
+
+
+def padded(words: Vocabulary, rows: Bools) -> Bools:
+    """The vocabulary may go on to configurations that have no difference, for conditions to keep clear of."""
+    return np.concatenate([rows, np.zeros(words.rows - len(rows), bool)])
