@@ -1,0 +1,133 @@
+"""The driver's side: submit, collect, and resubmit what was lost."""
+
+import time
+import uuid
+from collections import Counter
+from collections.abc import Generator, Iterator
+from dataclasses import replace
+
+from perfluence.core.errors import InputError, listed
+from perfluence.core.progress import Progress
+from perfluence.core.record import Cell, Record
+from perfluence.core.run import Status
+from perfluence.core.study import Study
+from perfluence.measure.folders import remove
+from perfluence.measure.job import Batch, Job
+from perfluence.measure.slurm.cluster import Cluster
+from perfluence.measure.slurm.flight import PREFIX, Flight
+from perfluence.measure.slurm.split import builds_collide, split
+from perfluence.measure.slurm.task import Task
+
+DEFAULT_TASKS = 8
+# A task that ends this often without finishing its next block never will.
+_MOST_ATTEMPTS = 3
+_SECONDS_BETWEEN_READS = 0.2
+# The controller is asked ever more rarely, to spare a shared cluster during long studies.
+_FIRST_PAUSE, _PAUSE_SHARE, _LONGEST_PAUSE = 0.5, 0.02, 30.0
+_SECONDS_BEFORE_SAYING_WHY = 30.0
+
+
+class SlurmExecutor:
+    is_local = False
+
+    def __init__(self, study: Study, progress: Progress) -> None:
+        self._study, self._progress, self._cluster = study, progress, Cluster(study.slurm)
+        where = (self._cluster.name, study.slurm.partition, study.slurm.constraint)
+        self.machine = f"Slurm {', '.join(filter(None, where))}"
+        self._home = study.home / "slurm" / study.store_path.stem
+        self._claims = self._home / f"nodes-{uuid.uuid4().hex[:12]}"
+        self._reference: Job | None = None
+        self._flights: list[Flight] = []
+        self._attempts: Counter[str] = Counter()
+        self._failed: set[Cell] = set()
+
+    def recover(self) -> Generator[Record, None, None]:
+        """What these jobs fail to finish is missing from the store, and so is planned again."""
+        self._flights = [Flight(self._cluster, folder) for folder in sorted(self._home.glob(f"{PREFIX}*"))]
+        if self._flights:
+            self._progress.note("picking up the Slurm jobs of an earlier call")
+        yield from self._follow(resubmit=False)
+        remove(self._home)
+
+    def execute(self, batch: Batch) -> Generator[Record, None, None]:
+        if not batch.jobs:
+            return
+        self._reference = self._reference or batch.jobs[0]
+        count = min(self._study.slurm.tasks or DEFAULT_TASKS, self._cluster.array_limit)
+        if count > 1 and builds_collide(batch.jobs):
+            count = 1
+            self._progress.note(
+                "the builds overwrite each other, so one node does all; build into {build.dir} for more"
+            )
+        parts = split(batch.jobs, self._study.space, count)
+        self._claims.mkdir(parents=True, exist_ok=True)
+        self._failed.clear()
+        try:
+            self._submit(
+                [Task(tuple(part), batch.give_up, self._reference, str(self._claims)) for part in parts]
+            )
+            yield from self._follow(resubmit=True)
+        finally:
+            self._cancel()
+
+    def close(self) -> None:
+        self._cancel()
+        remove(self._claims)
+
+    def _cancel(self) -> None:
+        while self._flights:
+            self._flights.pop().cancel()
+
+    def _submit(self, tasks: list[Task]) -> None:
+        self._flights.append(Flight.prepare(self._cluster, self._home, tasks))
+        self._flights[-1].submit()
+
+    def _follow(self, *, resubmit: bool) -> Iterator[Record]:
+        started = next_look = time.monotonic()
+        is_explained = False
+        while self._flights:
+            if is_due := (now := time.monotonic()) >= next_look:
+                next_look = now + min(_FIRST_PAUSE + _PAUSE_SHARE * (now - started), _LONGEST_PAUSE)
+            for flight in list(self._flights):
+                if is_due:
+                    flight.look_at_queue()
+                for results in flight.new_results():
+                    is_explained = True
+                    self._failed.update(r.cell for r in results.records if r.status is not Status.OK)
+                    yield from results.records
+                self._clear_up(flight, resubmit)
+                if (
+                    not is_explained
+                    and now - started > _SECONDS_BEFORE_SAYING_WHY
+                    and flight.reasons - {"None"}
+                ):
+                    is_explained = True
+                    self._progress.note(
+                        f"waiting in Slurm's queue: {listed(sorted(flight.reasons - {'None'}))}"
+                    )
+            time.sleep(_SECONDS_BETWEEN_READS if self._flights else 0)
+
+    def _clear_up(self, flight: Flight, resubmit: bool) -> None:
+        lost = [(task, finished) for task, finished in flight.take_ended() if finished < len(task.blocks)]
+        rest = [self._rest_of(task, finished, flight) for task, finished in lost] if resubmit else []
+        if rest := [task for task in rest if task.blocks]:
+            self._progress.note(f"{len(rest)} of the Slurm tasks ended early; resubmitting their runs")
+            self._submit(rest)
+        if flight.is_over:
+            self._flights.remove(flight)
+            flight.remove()
+
+    def _rest_of(self, task: Task, finished: int, flight: Flight) -> Task:
+        """The blocks that are left, without the cells that the task had given up on."""
+        blocks = task.blocks[finished:]
+        self._attempts[blocks[0][0].uid] += 1
+        if self._attempts[blocks[0][0].uid] >= _MOST_ATTEMPTS:
+            raise InputError(
+                f"a Slurm task ended {_MOST_ATTEMPTS} times without finishing a run: {flight.last_words()}",
+                remedy="The nodes need this folder and this Python at the same paths, and enough [slurm] time.",
+            )
+        if task.give_up:
+            blocks = tuple(
+                filter(None, (tuple(j for j in block if j.cell not in self._failed) for block in blocks))
+            )
+        return replace(task, blocks=blocks)

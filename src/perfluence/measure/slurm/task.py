@@ -1,0 +1,82 @@
+"""What runs on a node. It writes its own file of results, and never touches the store."""
+
+import os
+import signal
+import time
+import uuid
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from perfluence.core.record import Cell, Record, Role
+from perfluence.core.run import Status
+from perfluence.measure.job import Batch, Job, from_json, to_json
+from perfluence.measure.machine import node_name
+from perfluence.measure.slurm.split import Block
+from perfluence.measure.worker import Worker
+
+_REFERENCE_RUNS = 3
+# Slurm ends a task by signalling all its processes, in no fixed order. A failure is written only after this
+# long, so that a run which died with the task is measured again and not blamed on its configuration.
+_SECONDS_TO_BE_KILLED = 0.5
+
+
+@dataclass(frozen=True)
+class Task:
+    blocks: tuple[Block, ...]
+    give_up: bool
+    reference: Job
+    claims: str  # a folder in which a node notes that it has measured the reference
+
+
+@dataclass(frozen=True)
+class Results:
+    """One line of a task's results."""
+
+    records: tuple[Record, ...]
+    settled: tuple[str, ...] = ()  # the uids of a block's jobs, those given up on too
+
+
+def results_path(task_path: Path) -> Path:
+    return task_path.with_suffix(".results")
+
+
+def run_task(path: str) -> None:
+    # submitit would sit out a cancellation, and requeue the task shortly before its time limit.
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    signal.signal(signal.SIGUSR2, lambda *_: None)
+    task = from_json(Task, Path(path).read_bytes())
+    with Worker() as worker, results_path(Path(path)).open("a") as file:
+        for results in _work(worker, task):
+            if any(record.status is Status.FAILED for record in results.records):
+                time.sleep(_SECONDS_TO_BE_KILLED)
+            file.write(to_json(results) + "\n")
+            file.flush()
+            os.fsync(file.fileno())
+
+
+def _work(worker: Worker, task: Task) -> Iterator[Results]:
+    failed: set[Cell] = set()
+    for number, block in enumerate(task.blocks):
+        records = tuple(
+            worker.execute(Batch(tuple(job for job in block if job.cell not in failed), task.give_up))
+        )
+        if task.give_up:
+            failed.update(r.cell for r in records if r.status is not Status.OK and r.role is Role.MEASUREMENT)
+        yield Results(records, tuple(job.uid for job in block))
+        if number == 0 and (checks := _check_node(worker, task)):
+            yield Results(tuple(checks))
+
+
+def _check_node(worker: Worker, task: Task) -> Sequence[Record]:
+    """The reference on this node, once for each study that the driver runs."""
+    claim = Path(task.claims, node_name())
+    if claim.exists():
+        return ()
+    records = []
+    for role in (Role.WARMUP, *[Role.DRIFT] * _REFERENCE_RUNS):
+        records.append(worker.run(replace(task.reference, uid=uuid.uuid4().hex, role=role)))
+        if records[-1].status is not Status.OK:
+            return ()
+    claim.touch()
+    return records
