@@ -79,6 +79,15 @@ def test_other_changes_measure_only_what_is_new(measured, measure, change, new):
     assert measure().json["runs"] == {"ok": new, "failed": 0, "timeout": 0, "reused": 2}
 
 
+def test_a_file_named_by_an_option_makes_only_its_own_runs_stale(measure):
+    for name in "12":
+        write(f"in-{name}", "value=1")
+    shell_study("cat in-{a}", "a = [1, 2]")
+    measure()
+    write("in-2", "value=2")
+    assert measure().json["runs"] == {"ok": 1, "failed": 0, "timeout": 0, "reused": 1}
+
+
 def test_runs_survive_a_move_of_the_folder(measured, measure, tmp_path_factory, monkeypatch):
     monkeypatch.chdir(shutil.copytree(".", tmp_path_factory.mktemp("elsewhere") / "copy"))
     assert measure().json["runs"]["reused"] == 2

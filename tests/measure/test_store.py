@@ -1,16 +1,18 @@
 import os
+import random
 import shutil
 import sqlite3
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from perfluence.core.errors import InputError
 from perfluence.core.record import Cell, Record, Role
 from perfluence.core.run import Status
-from perfluence.store import open_store
+from perfluence.store import columns, open_store
 from tests.measure.support import exported, shell_study
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -28,6 +30,34 @@ def test_records_come_back_as_stored_and_merging_twice_adds_nothing(tmp_path):
     with open_store(tmp_path / "b") as store:
         assert list(store.records()) == records
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a", "b"]
+
+
+def test_packed_runs_read_as_the_rows_do(tmp_path, monkeypatch):
+    monkeypatch.setattr(columns, "RUNS_PER_PACK", 7)
+    chance = random.Random(0)
+    records = [
+        replace(
+            RECORD,
+            uid=str(at),
+            purpose=chance.choice(["run", "run", "tune"]),
+            role=chance.choice([Role.MEASUREMENT, *Role]),
+            stage=chance.choice(["", "", "cutoff"]),
+            metrics={chance.choice("xy") if at > 20 else "x": chance.random()},
+        )
+        for at in range(1, 101)
+    ]
+    with open_store(tmp_path / "s", write=True) as store:
+        for start in range(0, 100, 10):
+            store.add(records[start : start + 10])
+        store.retire(range(1, 101, 5))
+        found = store.columns(["run"])
+    kept = [
+        r
+        for r in records
+        if (r.purpose, r.role, r.stage) == ("run", "measurement", "") and int(r.uid) % 5 != 1
+    ]
+    assert found.id.tolist() == [int(record.uid) for record in kept]
+    np.testing.assert_array_equal(found.metrics["y"], [record.metrics.get("y", np.nan) for record in kept])
 
 
 def test_a_store_of_format_1_still_opens_and_its_runs_are_still_current(cli):

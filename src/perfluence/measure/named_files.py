@@ -8,7 +8,7 @@ from dataclasses import replace
 from enum import IntEnum
 
 from perfluence.core.expression import Value
-from perfluence.measure.fingerprints import file_digest
+from perfluence.measure.fingerprints import file_digest, signature
 from perfluence.measure.job import STUDY_DIR, VERSION_DIR, locate, mark
 from perfluence.measure.rendering import ALL_OPTIONS, Renderer, has_arguments, mentioned
 
@@ -16,6 +16,7 @@ from perfluence.measure.rendering import ALL_OPTIONS, Renderer, has_arguments, m
 _SEPARATORS = re.compile(r"""[\s=;|&<>()'",:@`]+""")
 # Anything longer is a script or data, not a path.
 _LONGEST_PATH = 1024
+_MOST_VALUES_TRIED = 1000
 
 
 class NamedFiles:
@@ -54,6 +55,20 @@ class NamedFiles:
                 known[values] = self._paths(text, is_program)
             found |= known[values]
         return found
+
+    def options_that_matter(self) -> tuple[str, ...]:
+        """Those on which it may depend which files exist. Most options are numbers that name none."""
+        names = (name for word in self._varying if self._may_exist(*word[:3]) for name in word[2])
+        return tuple(dict.fromkeys(names))
+
+    def _may_exist(self, word: str, is_program: bool, options: tuple[str, ...]) -> bool:
+        values = self._renderer.space[options[0]].values
+        if len(options) > 1 or len(values) > _MOST_VALUES_TRIED:
+            return True
+        texts = (
+            replace(self._renderer, configuration={options[0]: value}).text(word) for value in (*values, None)
+        )
+        return any(signature(path) for text in texts for path in self._paths(text, is_program).values())
 
     def _options_in(self, text: str) -> tuple[str, ...]:
         return tuple(name for name in mentioned(text) if name in self._renderer.space)

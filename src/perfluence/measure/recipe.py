@@ -120,6 +120,9 @@ class Recipe:
         files = self._run_files.candidates(configuration)
         return files | self._build_files.candidates(configuration) if self.study.build else files
 
+    def options_naming_files(self) -> tuple[str, ...]:
+        return (*self._run_files.options_that_matter(), *self._build_files.options_that_matter())
+
     def cell(self, configuration: Mapping[str, Value | None], machine: str) -> Cell:
         workload = self.workload.name if self.workload else ""
         return Cell(

@@ -46,6 +46,12 @@ CREATE TABLE runs (
     written TEXT,                 -- JSON: the named files that the run changed, and those it created
     retired INTEGER NOT NULL DEFAULT 0  -- set aside by --fresh or --retry-failed
 );
+CREATE TABLE packs (              -- see columns.py
+    last_run INTEGER PRIMARY KEY,
+    header TEXT NOT NULL,
+    numbers BLOB NOT NULL
+);
+CREATE INDEX retired_runs ON runs (id) WHERE retired;
 CREATE INDEX runs_of_cell ON runs (cell);
 CREATE INDEX runs_that_wrote ON runs (written) WHERE written IS NOT NULL;
 """

@@ -5,15 +5,12 @@ import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from perfluence.core.record import CUTOFF, Cell, Record, Role
+from perfluence.core.record import Cell, Record, Role
 from perfluence.core.run import Status
-from perfluence.core.types import Floats, Ints
+from perfluence.store.columns import Columns, pack_new_runs, read_columns
 from perfluence.store.connection import explained, for_reading, for_writing
 
 _CELL = "recipe, configuration, version, workload, machine"
@@ -26,28 +23,7 @@ _RECORDS = (
     f"SELECT {_RUN}, name, description, inputs, {_CELL} FROM runs "
     "JOIN cells ON cells.id = cell JOIN nodes ON nodes.id = node WHERE NOT retired"
 )
-_ROWS_AT_ONCE = 50_000
-_NUMBERS = ("runs.id", "cell", "node", "status", "started", "seconds", "time_limit", "load", "output_bytes")
-
-
-@dataclass(frozen=True, eq=False)
-class Columns:
-    """Many runs, in the order stored. What is unknown is NaN."""
-
-    id: Ints
-    cell: Ints
-    node: Ints
-    status: Ints
-    started: Floats
-    seconds: Floats
-    limit: Floats
-    load: Floats
-    output_bytes: Floats
-    metrics: dict[str, Floats]
-
-    def take(self, rows: Any) -> "Columns":
-        plain = {name: column[rows] for name, column in vars(self).items() if name != "metrics"}
-        return Columns(**plain, metrics={name: column[rows] for name, column in self.metrics.items()})
+_ROWS_AT_ONCE = 1000
 
 
 class Store:
@@ -57,7 +33,9 @@ class Store:
     def add(self, records: Iterable[Record]) -> int:
         """Commit them all or none. Returns how many were new."""
         with explained(self.path), self._connection:
-            return sum(self._insert(record) for record in records)
+            added = sum(self._insert(record) for record in records)
+            pack_new_runs(self._connection)
+        return added
 
     def retire(self, ids: Iterable[int]) -> None:
         """Keep these runs in the file, but out of every answer."""
@@ -101,30 +79,8 @@ class Store:
 
     def columns(self, purposes: Sequence[str], role: Role = Role.MEASUREMENT) -> Columns:
         """Runs that were cut off are left out."""
-        query = (
-            f"SELECT {', '.join(_NUMBERS)}, metrics FROM runs WHERE NOT retired AND role = ? AND stage != ? "
-            f"AND purpose IN ({', '.join('?' * len(purposes))}) ORDER BY id"
-        )
-        blocks, count = [np.empty((len(_NUMBERS), 0))], 0
-        metrics: dict[str, list[tuple[int, Floats]]] = {}
         with explained(self.path):
-            cursor = self._connection.execute(query, (role, CUTOFF, *purposes))
-            while rows := cursor.fetchmany(_ROWS_AT_ONCE):
-                *numbers, texts = zip(*rows, strict=True)
-                blocks.append(np.array(numbers, float))
-                values = json.loads(f"[{','.join(texts)}]")
-                for name in dict.fromkeys(
-                    name for names in dict.fromkeys(map(tuple, values)) for name in names
-                ):
-                    metrics.setdefault(name, []).append(
-                        (count, np.array([v.get(name) for v in values], float))
-                    )
-                count += len(rows)
-        table = np.hstack(blocks)
-        ids, cell, node, status = table[:4].astype(np.int64)
-        started, seconds, limit, load, output_bytes = table[4:]
-        joined = {name: _joined(parts, count) for name, parts in metrics.items()}
-        return Columns(ids, cell, node, status, started, seconds, limit, load, output_bytes, joined)
+            return read_columns(self._connection, purposes, role)
 
     def _rows(self, query: str, values: Sequence[object] = ()) -> Iterator[Any]:
         with explained(self.path):
@@ -162,13 +118,6 @@ def open_store(path: Path, *, write: bool = False) -> Iterator[Store]:
 
 def _text(value: object) -> str:
     return json.dumps(value, sort_keys=True, separators=(",", ":"))
-
-
-def _joined(parts: list[tuple[int, Floats]], count: int) -> Floats:
-    column = np.full(count, np.nan)
-    for start, part in parts:
-        column[start : start + len(part)] = part
-    return column
 
 
 def _record(row: Sequence[Any]) -> Record:

@@ -26,10 +26,11 @@ from perfluence.search.plan import Plan, Tally, make_plan
 from perfluence.search.plan_loop import Measured, follow, trials_of
 from perfluence.search.plan_order import Step
 from perfluence.store import open_store
+from perfluence.workflows.current_runs import CurrentRuns, current_runs
 from perfluence.workflows.function_study import function_study
 from perfluence.workflows.run_results import DryRun, RunCounts, RunResult
 from perfluence.workflows.session import Session, checked_catalogue, open_session
-from perfluence.workflows.stored import CurrentRuns, as_study, current_runs, details_of
+from perfluence.workflows.stored import as_study, details_of
 
 if TYPE_CHECKING:
     from perfluence.workflows.budget import Budget

@@ -17,7 +17,7 @@ from perfluence.measure.launcher import require_posix
 from perfluence.measure.named_files import Freshness, freshness, present_digests
 from perfluence.measure.preflight import check_cpus, check_version
 from perfluence.store import Store, make_home, open_store
-from perfluence.workflows.stored import CurrentRuns, current_runs
+from perfluence.workflows.current_runs import CurrentRuns, current_runs
 
 
 class Session:
