@@ -15,6 +15,7 @@ from perfluence.core.types import Codes, Floats, Ints, Json
 
 if TYPE_CHECKING:
     from perfluence.change import Changes
+    from perfluence.change.workloads import Workloads
     from perfluence.learning import Accuracy, Explanation, HeldOut, Model, Prediction
 
 
@@ -56,12 +57,14 @@ class Curve:
 @dataclass(frozen=True, eq=False)
 class Learned:
     explanation: "Explanation"
-    model: "Model | None"  # None: only the short model was learned
     configurations: int  # how many it was learned from
+    model: "Model | None" = None  # None: only the short model was learned
     curves: Sequence[Curve] = ()
     promising: Predicted | None = None  # not measured, and predicted to beat all that were; best first
+    expected_of_best: float | None = None  # the full model's prediction for the best measured
     everywhere: "Prediction | None" = None  # the full model's, for `Analysis.listed`
-    timeout_penalty: float | None = None  # timeouts were learned as this many times the limit
+    timeouts: bool = False  # some runs timed out
+    timeout_penalty: float | None = None  # they were learned as this many times the limit
 
     @property
     def error(self) -> "Accuracy":
@@ -83,6 +86,15 @@ class TradeOff:
     front: Ints  # the rows that no other beats in both, from the best in the own metric
 
 
+class Trend(NamedTuple):
+    """Among the configurations that every version has: a value for each version, NaN if it has no runs."""
+
+    configurations: int
+    best: Floats
+    median: Floats
+    worst: Floats
+
+
 @dataclass(frozen=True, eq=False)
 class View:
     """One metric on one workload, in the version that the analysis is about."""
@@ -95,6 +107,7 @@ class View:
     learned: Learned | None
     refusal: str = ""  # why nothing was learned
     trade_off: TradeOff | None = None
+    trend: Trend | None = None
 
 
 @dataclass(frozen=True)
@@ -152,12 +165,14 @@ class Analysis:
     listed: Codes | None  # every configuration, if they are few
     views: Sequence[View]
     changes: Mapping[str, "Changes"]  # by metric; empty without two versions
+    alike: Mapping[str, "Workloads"]  # by metric, where three workloads or more show changes
     troubles: Sequence[Trouble]  # the most runs first
     noise: Mapping[str, Noise]  # by metric, where runs were repeated
     commands: Mapping[str | None, Commands]  # by workload; empty for a table
     study: Study | None
     details: Details
     seed: int
+    is_suite: bool  # the rows are separate benchmarks, so none is a better choice than another
     notes: tuple[str, ...] = ()
 
     @property

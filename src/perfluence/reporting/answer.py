@@ -1,7 +1,7 @@
 """The answer in sentences, for the terminal and the page alike: what matters, what to run, how far to trust it."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -26,6 +26,22 @@ _WEAK_MODEL = 0.8
 _WEAK_TERMS = 0.5
 # Less noise than this would read as 0.0 %.
 _LEAST_NOISE = 0.001
+_NOTABLE_LUCK = 0.02
+
+
+class Sized(NamedTuple):
+    """A sentence around an amount, which the page sets off."""
+
+    before: str
+    size: str
+    after: str
+    worse: bool
+
+    def __str__(self) -> str:
+        return " ".join(filter(None, self[:3]))
+
+
+Sentence: TypeAlias = str | Sized
 
 
 def joined(names: Sequence[str], most: int = _NAMES_SHOWN) -> str:
@@ -39,7 +55,7 @@ def term_size(term: "Term", explanation: "Explanation", metric: Metric) -> str:
     return words.quantity_with_interval(term.effect, term.low, term.high, metric.unit, signed=True)
 
 
-def what_matters(view: View) -> Iterator[str]:
+def what_matters(view: View) -> Iterator[Sentence]:
     if view.learned is None:
         yield view.refusal
         return
@@ -48,7 +64,7 @@ def what_matters(view: View) -> Iterator[str]:
     if terms:
         leading = [term for term in terms[:_TERMS_SHOWN] if term.share >= _LEADING_SHARE * terms[0].share]
         names = list(dict.fromkeys(option for term in leading for option in term.condition.options))
-        yield f"{joined(names)} {'has' if len(names) == 1 else 'have'} the largest effect on {name}."
+        yield f"{joined(names)} {'has' if len(names) == 1 else 'have'} the largest effect on {name}{_direction(view.metric)}."
     elif explanation.unknown or explanation.omitted:
         yield f"No option's effect on {name} stands out from the noise. More configurations or runs may show one."
     else:
@@ -57,16 +73,22 @@ def what_matters(view: View) -> Iterator[str]:
         rival = (
             f", or perhaps {words.when(term.alternatives[0], explanation.space)}" if term.alternatives else ""
         )
-        yield f"{term_size(term, explanation, view.metric)} {words.when(term.condition, explanation.space)}{rival}"
+        where = words.when(term.condition, explanation.space) + rival
+        yield Sized("", term_size(term, explanation, view.metric), where, view.metric.is_worse(term.effect))
+
+
+def _direction(metric: Metric) -> str:
+    """Where a reader could be in doubt."""
+    return " (higher is better)" if metric.higher_is_better else "" if metric.unit else " (lower is better)"
 
 
 def without_a_term(explanation: "Explanation", metric: Metric, most: int = _NAMES_SHOWN) -> Iterator[str]:
     margin = explanation.margin
     bound = words.percent(margin) if explanation.relative else words.quantity(margin, metric.unit)
     kinds = {
-        f"Shown to make less than {bound} of difference on average": explanation.irrelevant,
-        "With an effect too small or too tangled for a term": explanation.omitted,
-        "Too little is known to say": explanation.unknown,
+        f"Shown to matter by less than {bound} on average": explanation.irrelevant,
+        "These matter too, in no way that is short to state": explanation.omitted,
+        "The sample says too little about": explanation.unknown,
     }
     return (f"{label}: {joined(names, most)}." for label, names in kinds.items() if names)
 
@@ -82,19 +104,34 @@ def what_to_run(analysis: Analysis, view: View) -> Iterator[str]:
         return
     best = words.quantity(ranking.mean[0], unit)
     if len(ranking) == 1 or not np.ptp(ranking.mean):
-        which = "The only configuration with a result" if len(ranking) == 1 else "Every configuration"
-        yield f"{which} measured {best}."
+        what = "benchmark" if analysis.is_suite else "configuration"
+        yield f"{f'The only {what} with a result' if len(ranking) == 1 else f'Every {what}'} measured {best}."
+        return
+    if analysis.is_suite:
+        yield f"{len(ranking):,} benchmarks, from {best} to {words.quantity(ranking.mean[-1], unit)}."
         return
     describe = Describer(analysis.space, np.vstack([ranking.codes, view.failing]))
     yield describe(ranking.codes[0])
     deviation = ranking.deviation[0]
     spread = f" (± {words.percent(deviation)} between runs)" if deviation >= _LEAST_NOISE else ""
-    yield f"The best of {len(ranking):,} measured: {best}{spread}, {_against_baseline(view)}."
+    yield f"The best of {len(ranking):,} measured: {best}{spread}, {_against_baseline(view)}.{_luck(view)}"
     if view.learned and view.learned.promising:
         codes, prediction = view.learned.promising
         value, low, high = (float(column[0]) for column in prediction)
         expected = words.quantity_with_interval(value, low, high, unit)
         yield f"Worth measuring: {describe(codes[0])}. The model expects {expected}."
+
+
+def _luck(view: View) -> str:
+    """The best of many noisy values tends to be better than it will be next time."""
+    expected, best = view.learned.expected_of_best if view.learned else None, float(view.ranking.mean[0])
+    if expected is None or view.ranking.deviation[0] == 0 or not view.metric.is_worse(expected - best):
+        return ""
+    notable = abs(expected - best) > _NOTABLE_LUCK * abs(best)
+    return (
+        f" Some of that may be luck: the model expects {words.quantity(expected, view.metric.unit)}."
+        * notable
+    )
 
 
 def _against_baseline(view: View) -> str:
@@ -118,7 +155,9 @@ def assumed_default(analysis: Analysis) -> str:
     )
     if not (compared and analysis.assumed_defaults):
         return ""
-    return f"The default is assumed: it takes the first value of {joined(analysis.assumed_defaults)}."
+    every = len(analysis.assumed_defaults) == len(analysis.space.options) > 1
+    names = "every option" if every else joined(analysis.assumed_defaults)
+    return f"The default is assumed: the first value of {names}."
 
 
 def error_in_words(error: "Accuracy") -> str:
@@ -134,7 +173,7 @@ def model_trust(view: View) -> Iterator[str]:
         f"always guessing the median is off by {words.percent(guessing / 100)}."
     )
     if learned.error.value > _WEAK_MODEL * guessing:
-        yield "So it predicts little better than guessing: go by the measurements."
+        yield f"That is {'little' if learned.error.value < guessing else 'no'} better than guessing: go by the measurements."
     elif learned.explanation.terms and learned.explanation.explained < _WEAK_TERMS:
         yield f"The effects named explain only {words.percent(learned.explanation.explained)} of the variation."
     yield from _learned_from(view, learned)
@@ -142,11 +181,11 @@ def model_trust(view: View) -> Iterator[str]:
 
 def _learned_from(view: View, learned: Learned) -> Iterator[str]:
     if learned.configurations < len(view.ranking):
-        yield f"It was learned from {learned.configurations:,} of the {len(view.ranking):,} configurations, drawn at random."
-    if learned.timeout_penalty:
+        yield f"It was learned from a random {learned.configurations:,} of the {len(view.ranking):,} configurations."
+    if learned.timeouts and learned.timeout_penalty:
         yield f"Timeouts were learned as {learned.timeout_penalty:g} times the limit."
-    elif len(view.failing):
-        yield f"It knows nothing of failures: {words.counted(len(view.failing), 'configuration')} failed or timed out."
+    elif learned.timeouts:
+        yield "Runs that timed out are left out of it, so it understates what causes them."
 
 
 def noise_in_words(analysis: Analysis, metric: Metric) -> str:
@@ -155,7 +194,12 @@ def noise_in_words(analysis: Analysis, metric: Metric) -> str:
         return "No run was repeated, so the noise is not known."
     if not noise.deviations.any():
         return f"Repeated runs give exactly the same {metric.name}."
-    text = f"Repeated runs typically vary by {words.percent(noise.median)}"
+    typical = (
+        words.percent(noise.median)
+        if noise.median >= _LEAST_NOISE
+        else f"under {words.percent(_LEAST_NOISE)}"
+    )
+    text = f"Repeated runs typically vary by {typical}"
     if not noise.noisy:
         return f"{text}."
     return (

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import ClassVar, TypeAlias
 
 from perfluence.core.types import Json
+from perfluence.reporting.answer import Sentence
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Facts:
     """Labels, each with a few sentences."""
 
     kind: ClassVar[str] = "facts"
-    entries: Mapping[str, Sequence[str]]
+    entries: Mapping[str, Sequence[Sentence]]
 
 
 @dataclass(frozen=True)

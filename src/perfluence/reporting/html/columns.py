@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import TypeAlias
 
+from perfluence.core.finding import Finding
 from perfluence.core.metric import Metric
 from perfluence.reporting import words
 from perfluence.reporting.html.blocks import Column
@@ -65,6 +66,24 @@ def changes(title: str, values: Numbers, metric: Metric, *bounds: Numbers) -> Co
     tones = [("worse" if metric.is_worse(share) else "better") if share else "" for share in numbers[0]]
     saved = _saved(title, "%", [_in_percent(column) for column in numbers])
     return Column(title, cells, saved, numeric=True, tones=tones)
+
+
+def findings(title: str, found: Sequence[Finding], sizes: Sequence[str], metric: Metric) -> Column:
+    """`sizes` are in words: a change may be relative, absolute, or only one of status."""
+    numbers = [_in_percent(_finite(getattr(one, key) for one in found)) for key in ("change", "low", "high")]
+    saved = {
+        "kind": [str(one.kind) for one in found],
+        **_saved(title, "%", numbers),
+        **_saved("absolute", metric.unit, [[one.absolute for one in found]]),
+    }
+
+    return Column(
+        title,
+        sizes[:MOST_ROWS_SHOWN],
+        saved,
+        numeric=True,
+        tones=["worse" if one.worse else "better" for one in found],
+    )
 
 
 def _saved(title: str, unit: str, columns: Sequence[Sequence[object]]) -> dict[str, Sequence[object]]:

@@ -13,6 +13,8 @@ from perfluence.reporting.html.sections.best import best
 from perfluence.reporting.html.sections.effects import accuracy, effects
 from perfluence.reporting.html.sections.reliability import reliability
 from perfluence.reporting.html.sections.setup import setup
+from perfluence.reporting.html.sections.versions import versions
+from perfluence.reporting.html.sections.workloads import workloads
 from perfluence.reporting.html.selection import metric_index, metrics_of, workload_index, workloads_of
 from perfluence.reporting.html.what_if import what_if_data
 from perfluence.reporting.words import counted
@@ -39,6 +41,8 @@ def render(analysis: Analysis) -> str:
         accuracy(analysis),
         best(analysis),
         Section("what-if", "What if", [Panel([WhatIf()])] if what_if else ()),
+        versions(analysis),
+        workloads(analysis),
         reliability(analysis),
         setup(analysis),
     ]

@@ -9,11 +9,12 @@ from perfluence.core import expression as tree
 from perfluence.core.condition import Condition
 from perfluence.core.dataset import distinct_rows
 from perfluence.core.option import Kind, Option
+from perfluence.core.placeholders import placeholders_in
 from perfluence.core.printer import to_text
 from perfluence.core.space import Space
 from perfluence.core.types import Codes, Json
 from perfluence.reporting import answer, words
-from perfluence.reporting.analysis import Analysis, Learned, View
+from perfluence.reporting.analysis import Analysis, Commands, Learned, View
 from perfluence.reporting.html.constraints import tree_to_json
 from perfluence.reporting.html.selection import metric_index, workload_index
 from perfluence.reporting.plots.style import rounded
@@ -30,7 +31,7 @@ def what_if_data(analysis: Analysis) -> Json | None:
     space = analysis.space
     starts = [view.baseline.codes for view in analysis.views if view.baseline]
     controls = list(_controls(analysis))
-    if not (controls and starts):
+    if not (controls and starts) or (analysis.is_suite and not any(view.learned for view in analysis.views)):
         return None
     configurations = _configurations(analysis)
     rows = {codes.tobytes(): row for row, codes in enumerate(configurations)}
@@ -56,19 +57,33 @@ def what_if_data(analysis: Analysis) -> Json | None:
             for view in analysis.views
         },
         "commands": {
-            workload_index(analysis, workload): {**asdict(commands), "best": None}
+            workload_index(analysis, workload): _commands(analysis, commands)
             for workload, commands in analysis.commands.items()
         },
-        "commandNote": "" if calls else _command_note(analysis),
     }
 
 
-def _command_note(analysis: Analysis) -> str:
+def _commands(analysis: Analysis, commands: Commands) -> Json:
     study = analysis.study
-    files = study and (study.run.templates or (study.service and study.service.templates))
-    return "Run it in the study's folder. A name in braces is a place that exists only during a run." + (
-        " Options also reach the program through the study's templates." if files else ""
+    has_files = study and (study.run.templates or (study.service and study.service.templates))
+    has_places = any(
+        placeholders_in(piece)
+        for one in commands.templates
+        for word in one.words
+        for piece in word
+        if isinstance(piece, str)
     )
+    notes = {
+        "Run it in the study's folder.": not commands.function,
+        "A name in braces stands for a place that exists only during a run.": has_places,
+        "Options also reach the program through the study's templates.": has_files,
+    }
+    return {
+        "templates": [asdict(template) for template in commands.templates],
+        "arguments": commands.arguments,
+        "function": commands.function,
+        "note": " ".join(note for note, applies in notes.items() if applies),
+    }
 
 
 def _configurations(analysis: Analysis) -> Codes:
@@ -160,7 +175,11 @@ def _view(analysis: Analysis, view: View, rows: dict[bytes, int]) -> Json:
         "units": list(dict(words.readable_unit(size, view.metric.unit) for size in _MAGNITUDES).items()),
         "presets": presets,
         "baseline": baseline
-        and {"name": "the default" if baseline.is_default else "the median", "measured": baseline.value},
+        and {
+            "name": "the default" if baseline.is_default else "the median",
+            "measured": baseline.value,
+            "codes": baseline.codes[0],
+        },
         "measured": measured,
         "allMeasuredAreListed": len(measured) == len(ranking) + len(view.failing),
         "failing": failing,

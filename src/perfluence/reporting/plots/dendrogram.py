@@ -11,7 +11,7 @@ _CLUSTER_COLOURS = ("better", "worse", "series-3", "series-4", "series-5", "seri
 def dendrogram(linkage: Floats, names: Sequence[str], clusters: Sequence[Collection[str]]) -> Json:
     """`linkage` is SciPy's: row i joins two nodes at a distance into node len(names) + i."""
     joins = [(int(left), int(right), float(distance)) for left, right, distance, _ in linkage]
-    order = _leaves(joins, len(names))
+    order = leaf_order(linkage)
     cluster_of = {name: number for number, members in enumerate(clusters) for name in members}
     rows = {leaf: row for row, leaf in enumerate(order)}
     # Each node's distance, row and cluster; a node that spans several clusters has none.
@@ -50,13 +50,14 @@ def _colour(cluster: int | None) -> str:
     return style.MUTED if cluster is None else f"var(--{_CLUSTER_COLOURS[cluster % len(_CLUSTER_COLOURS)]})"
 
 
-def _leaves(joins: Sequence[tuple[int, int, float]], count: int) -> list[int]:
+def leaf_order(linkage: Floats) -> list[int]:
     """From top to bottom, so that no lines cross."""
-    order, pending = [], [count + len(joins) - 1]
+    count = len(linkage) + 1
+    order, pending = [], [2 * count - 2]
     while pending:
         node = pending.pop()
         if node < count:
             order.append(node)
         else:
-            pending += joins[node - count][1::-1]
+            pending += map(int, linkage[node - count, 1::-1])
     return order

@@ -13,7 +13,8 @@ _COLOURS = ("var(--better)", "var(--better-soft)", "var(--neutral)", "var(--wors
 # The scale ends at the first of these factors that covers nearly every cell, so that outliers do not pale the rest.
 _SCALE_ENDS = (1.02, 1.05, 1.1, 1.25, 1.5, 2.0, 4.0, 10.0)
 _COVERED = 0.95
-_MOST_VERSION_LABELS = 30
+_COLOUR_BAR_PIXELS = 36
+
 _TALLEST_UNLABELLED = 420
 
 
@@ -34,24 +35,26 @@ def change_heatmap(
         "zmin": -end,
         "zmax": end,
         "colorscale": [[at / (len(colours) - 1), colour] for at, colour in enumerate(colours)],
-        "colorbar": _colour_bar(end, metric),
+        "colorbar": _colour_bar(end, metric, clipped=bool((sizes > end).any())),
         "xgap": 2,
         "ygap": gap,
         "hoverongaps": False,
         "hoverinfo": "text",
         "text": [
             [
-                "" if np.isnan(change) else style.hover(row, step, words.percent(change, signed=True))
+                ""
+                if np.isnan(change)
+                else style.hover(row, step, words.percent(change, signed=True) if change else "no change")
                 for step, change in zip(steps, line, strict=True)
             ]
             for row, line in zip(rows, changes.tolist(), strict=True)
         ],
     }
-    arrivals = style.labelled_axis([step.rpartition(" → ")[2] for step in steps], _MOST_VERSION_LABELS)
+    arrivals = style.labelled_axis([step.rpartition(" → ")[2] for step in steps])
     xaxis = {**arrivals, "title": {"text": "change from the version before"}}
     if not row_title:
         plot = style.row_figure([trace], rows, 24, xaxis=xaxis)
-        plot["layout"]["height"] += 80  # the colour bar, and slanted version names
+        plot["layout"]["height"] += _COLOUR_BAR_PIXELS + style.SLANTED_LABEL_PIXELS
         return plot
     yaxis = {
         **style.row_axis(rows),
@@ -62,7 +65,7 @@ def change_heatmap(
     return style.figure([trace], min(_TALLEST_UNLABELLED, 200 + 8 * len(rows)), xaxis=xaxis, yaxis=yaxis)
 
 
-def _colour_bar(end: float, metric: Metric) -> Json:
+def _colour_bar(end: float, metric: Metric, *, clipped: bool) -> Json:
     down, up = ("worse", "better") if metric.higher_is_better else ("better", "worse")
     low, high = (words.percent(float(np.expm1(log)), signed=True) for log in (-end, end))
     return {
@@ -77,6 +80,6 @@ def _colour_bar(end: float, metric: Metric) -> Json:
         "ticklabeloverflow": "allow",
         "tickangle": 0,
         "tickvals": [-end, 0, end],
-        "ticktext": [f"{low}<br>{down}", "0", f"{high}<br>{up}"],
+        "ticktext": [f"{'≤ ' * clipped}{low}<br>{down}", "0", f"{'≥ ' * clipped}{high}<br>{up}"],
         "tickfont": {"color": style.MUTED, "size": 11},
     }

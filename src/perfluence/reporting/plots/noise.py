@@ -1,5 +1,7 @@
 """How much repeated runs vary."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from perfluence.core.types import Json
@@ -12,7 +14,7 @@ _EDGES = (0, 0.5, 1, 2, 5, 10, 20, 50, np.inf)
 
 def noise_histogram(noise: Noise) -> Json:
     counts = np.histogram(100 * noise.deviations, _EDGES)[0]
-    labels = [f"{low}–{high}" for low, high in zip(_EDGES[:-2], _EDGES[1:-1], strict=True)]
+    labels = [f"{low}–{high}" for low, high in pairwise(_EDGES[:-1])]
     bars = {
         "type": "bar",
         "y": counts,

@@ -29,15 +29,11 @@ def predicted_against_measured(measured: Floats, predicted: Floats, metric: Metr
         "y": scale(predicted[shown]),
         "mode": "markers",
         "marker": {"color": style.BETTER, "size": 7, "opacity": 0.7},
-        "hovertemplate": f"measured %{{x:,.4~r}} {_unit(scale)}<br>predicted %{{y:,.4~r}} {_unit(scale)}<extra></extra>",
+        "hovertemplate": "measured %{x:,.4~r}<br>predicted %{y:,.4~r}<extra></extra>",
     }
     return style.figure(
         [diagonal, dots], _HEIGHT, xaxis=scale.axis("measured "), yaxis=scale.axis("predicted ")
     )
-
-
-def _unit(scale: style.Scale) -> str:
-    return style.label(scale.unit).replace("%{", "% {")
 
 
 def trade_off(found: TradeOff, metric: Metric, describe: Callable[[Codes], str], most: int) -> Json:

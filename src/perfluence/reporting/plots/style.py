@@ -18,7 +18,9 @@ BETTER, WORSE, MUTED, INK = "var(--better)", "var(--worse)", "var(--muted)", "va
 MOST_POINTS = 1500
 # Values that span more than this factor are easier to read on a log axis.
 _LOG_AXIS_FROM = 20
-_FRAME_PIXELS = 60
+_FRAME_PIXELS = 84
+_MOST_LOG_TICKS = 8
+SLANTED_LABEL_PIXELS = 30
 _HOVER_WIDTH = 48
 
 
@@ -83,20 +85,27 @@ def row_axis(rows: Sequence[str]) -> Json:
     }
 
 
-def labelled_axis(labels: Sequence[object], most: int | None = None) -> Json:
+def labelled_axis(labels: Sequence[object]) -> Json:
     """Positions 0, 1, ... under names, so that a version such as 10.0 is never taken for a number."""
-    shown = range(0, len(labels), math.ceil(len(labels) / most) if most else 1)
+
     return {
-        "tickvals": list(shown),
-        "ticktext": [label(labels[position]) for position in shown],
+        "tickvals": list(range(len(labels))),
+        "ticktext": list(map(label, labels)),
         "showgrid": False,
         "zeroline": False,
+        "ticks": "",
+        "autotickangles": [0, -45, -90],
     }
 
 
-def wants_log(values: Floats) -> bool:
-    finite = values[np.isfinite(values)]
-    return bool(len(finite) and finite.min() > 0 and finite.max() > _LOG_AXIS_FROM * finite.min())
+def log_ticks(values: Floats) -> list[float]:
+    """Round numbers along a log axis for these finite values; none if a linear axis suits them."""
+    if not (len(values) and values.min() > 0 and values.max() > _LOG_AXIS_FROM * values.min()):
+        return []
+    powers = range(math.floor(math.log10(values.min())), math.ceil(math.log10(values.max())) + 1)
+    if values.max() / values.min() < 10 ** (_MOST_LOG_TICKS / 3):
+        return [digit * 10.0**power for power in powers for digit in (1, 2, 5)]
+    return [10.0**power for power in powers[:: math.ceil(len(powers) / _MOST_LOG_TICKS)]]
 
 
 @dataclass(frozen=True)
@@ -106,13 +115,14 @@ class Scale:
     metric: Metric
     unit: str
     size: float
-    log: bool
+    log_ticks: Sequence[float]  # empty: a linear axis
 
     @staticmethod
     def of(metric: Metric, values: Floats) -> "Scale":
         finite = values[np.isfinite(values)]
         typical = float(np.median(np.abs(finite))) if len(finite) else 0.0
-        return Scale(metric, *words.readable_unit(typical, metric.unit), wants_log(finite))
+        unit, size = words.readable_unit(typical, metric.unit)
+        return Scale(metric, unit, size, log_ticks(finite / size))
 
     def __call__(self, values: Floats) -> list[float]:
         return rounded(values / self.size)
@@ -120,4 +130,5 @@ class Scale:
     def axis(self, prefix: str = "") -> Json:
         title = f"{prefix}{self.metric.name}" + (f" ({self.unit})" if self.unit else "")
         axis = {"title": {"text": label(title)}, "zeroline": False, "exponentformat": "SI", "minexponent": 6}
-        return {**axis, "type": "log", "minorloglabels": "complete"} if self.log else axis
+        ticks = {"tickvals": self.log_ticks, "ticktext": [words.number(tick) for tick in self.log_ticks]}
+        return {**axis, "type": "log", **ticks} if self.log_ticks else axis

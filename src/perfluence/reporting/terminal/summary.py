@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 
-from perfluence.core.metric import BUILT_IN_METRICS
+from perfluence.core.metric import BUILT_IN_METRICS, Metric
 from perfluence.reporting import answer, words
 from perfluence.reporting.analysis import Analysis, View
+from perfluence.reporting.history import what_changed
 
 _VIEWS_SHOWN = 3
+_CHANGES_SHOWN = 6
 
 
 def lines(analysis: Analysis) -> Iterator[str]:
@@ -16,6 +18,7 @@ def lines(analysis: Analysis) -> Iterator[str]:
     shown = wanted[:_VIEWS_SHOWN]
     paragraphs = [
         *(list(_view(analysis, view)) for view in shown),
+        *(list(_changes(analysis, metric)) for metric in dict.fromkeys(view.metric for view in shown)),
         list(answer.failures_in_words(analysis)),
         list(_closing(analysis, shown)),
     ]
@@ -29,14 +32,19 @@ def _view(analysis: Analysis, view: View) -> Iterator[str]:
     yield f"{view.metric.name}{on}{version}"
     parts = {
         "Matters": answer.what_matters(view),
-        "Best": answer.what_to_run(analysis, view),
+        "Measured" if analysis.is_suite else "Best": answer.what_to_run(analysis, view),
         "Trust": answer.model_trust(view),
     }
     yield from words.aligned(
-        (label if number == 0 else "", sentence)
+        (label if number == 0 else "", str(sentence))
         for label, sentences in parts.items()
         for number, sentence in enumerate(sentences)
     )
+
+
+def _changes(analysis: Analysis, metric: Metric) -> Iterator[str]:
+    for number, sentence in enumerate(what_changed(analysis, metric, None, _CHANGES_SHOWN)):
+        yield f"{'  ' if number else ''}{sentence}"
 
 
 def _closing(analysis: Analysis, shown: list[View]) -> Iterator[str]:

@@ -6,6 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from perfluence import change, solve
+from perfluence.change.metrics import is_suite
+from perfluence.change.workloads import analyse_workloads
 from perfluence.core import expression as tree
 from perfluence.core.dataset import Dataset
 from perfluence.core.details import Details
@@ -18,6 +20,7 @@ from perfluence.core.study import Study
 from perfluence.core.types import INACTIVE, Codes
 from perfluence.reporting.analysis import Analysis, Commands, View
 from perfluence.workflows.report.outcomes import noise_of, troubles_of
+from perfluence.workflows.report.trend import trend_of
 from perfluence.workflows.report.views import MOST_LEARNED, Setting, view_of
 
 # A view is a metric on a workload. Further ones would make the page slow and no more useful.
@@ -27,6 +30,8 @@ _MOST_FULL_MODELS = 6
 _MOST_ROWS_IN_FULL_MODELS = 2 * MOST_LEARNED
 # Up to this many configurations, the page carries the full model's prediction for each.
 _MOST_LISTED = 5000
+_LEAST_TO_CLUSTER = 3
+_MOST_PICKED = 10
 
 
 def analyse(
@@ -45,17 +50,17 @@ def analyse(
     newest = replace(newest, space=_space_of(newest))
     metrics = [m for m in data.metrics if np.isfinite(data.values[m.name]).any()] or [data.metric()]
     wanted = [(metric, workload) for metric in metrics for workload in _workloads_with_runs(data)]
-    setting = Setting(_default(newest.space, study), _listed(newest), seed)
+    setting = Setting(_default(newest.space, study), _listed(newest), len(wanted), seed)
     views = list(_views(newest, wanted[:_MOST_VIEWS], setting, progress))
+    if len(data.versions) > 1:
+        views = [replace(v, trend=trend_of(data.select(workload=v.workload), v.metric)) for v in views]
     viewed = list(dict.fromkeys(view.metric for view in views))
-    notes = list(_notes(data, version, len(wanted)))
-    changes = {}
-    for done, metric in enumerate(viewed if len(np.unique(data.version)) > 1 else ()):
-        progress.update(done, len(viewed), "Comparing versions")
-        try:
-            changes[metric.name] = change.history(data, metric=metric.name)
-        except InputError as error:
-            notes.append(f"The versions cannot be compared in {metric.name}: {error.cause}.")
+    compared = viewed if len(np.unique(data.version)) > 1 else []
+    changes = {
+        metric.name: change.history(data, metric=metric.name, progress=progress) for metric in compared
+    }
+    clustered = [name for name in changes if len(data.workloads) >= _LEAST_TO_CLUSTER]
+    alike = {name: analyse_workloads(data, metric=name, pick=_picks(data)) for name in clustered}
     return Analysis(
         data=data,
         version=version,
@@ -63,14 +68,21 @@ def analyse(
         listed=setting.listed,
         views=views,
         changes=changes,
+        alike={name: found for name, found in alike.items() if found.changes},
         troubles=troubles_of(data),
         noise={metric.name: noise for metric in viewed if (noise := noise_of(data, metric.name))},
         commands=_commands(study, version, views) if study else {},
         study=study,
         details=details or Details(),
         seed=seed,
-        notes=tuple(notes),
+        is_suite=study is None and is_suite(data.space),
+        notes=tuple(_notes(data, version, len(wanted))),
     )
+
+
+def _picks(data: Dataset) -> int:
+    """How many workloads to suggest keeping."""
+    return min(_MOST_PICKED, len(data.workloads) // _LEAST_TO_CLUSTER)
 
 
 def _newest_that_ran(data: Dataset) -> str | None:

@@ -1,6 +1,6 @@
 """What a model predicts along each numeric option, or group of switches that stand for numbers."""
 
-import os
+import re
 from collections.abc import Callable, Iterator, Mapping
 
 import numpy as np
@@ -15,6 +15,7 @@ from perfluence.stats.factors import Factor, find_factors
 
 _MOST_CURVES = 12
 _MOST_STEPS = 60
+_NUMBER_AT_END = re.compile(r"_?[\d.]+\D*$")
 
 
 def curves_of(
@@ -50,7 +51,7 @@ def _is_number(space: Space, factor: Factor) -> bool:
 def _name(space: Space, factor: Factor) -> str:
     if len(factor.options) == 1:
         return factor.options[0]
-    return space[factor.options[0]].parent or os.path.commonprefix(factor.options).rstrip("_0123456789")
+    return space[factor.options[0]].parent or _NUMBER_AT_END.sub("", factor.options[0])
 
 
 def _numbers(space: Space, factor: Factor, codes: Codes) -> Floats:

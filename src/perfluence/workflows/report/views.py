@@ -1,7 +1,6 @@
 """One metric on one workload: the measured configurations in order, and what a model makes of them."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,7 +10,8 @@ from perfluence.core.dataset import Dataset
 from perfluence.core.errors import InputError
 from perfluence.core.metric import BUILT_IN_METRICS, MEMORY, Metric
 from perfluence.core.types import Bools, Codes, Floats
-from perfluence.learning.failures import find_rows
+from perfluence.learning.examples import penalised_timeouts
+from perfluence.learning.rows import find_rows
 from perfluence.reporting.analysis import Baseline, Learned, Predicted, Ranking, TradeOff, View
 from perfluence.reporting.words import counted
 from perfluence.workflows.report.curves import curves_of
@@ -21,6 +21,8 @@ from perfluence.workflows.report.outcomes import relative_deviations
 LEAST_TO_LEARN = 5
 # A random sample of this many says nearly as much as all of a large table, in seconds.
 MOST_LEARNED = 1000
+# Among many views, those without a full model get few terms, which takes a third of the time.
+_MANY_VIEWS, _FEW_TERMS = 12, 4
 _MOST_PROMISING = 3
 # A configuration is worth measuring if it is predicted to beat the best measured one by this share.
 _LEAST_GAIN = 0.01
@@ -32,6 +34,7 @@ class Setting:
 
     default: Codes | None  # one row; None if the space has no default worth comparing with
     listed: Codes | None
+    views: int  # how many there are
     seed: int
 
 
@@ -45,7 +48,8 @@ def view_of(data: Dataset, metric: Metric, setting: Setting, *, in_full: bool) -
     learned, refusal = None, _refusal(data, cells, metric)
     if not refusal:
         try:
-            learned = _learn(data, cells, metric, ranking, baseline, setting, in_full)
+            model = _fit(data, cells, metric, setting, in_full)
+            learned = _learned(model, cells, ranking, baseline, setting.listed)
         except InputError as error:
             refusal = f"No model could be learned: {error.cause}."
     workload = data.workloads[0] if data.workloads else None
@@ -84,51 +88,43 @@ def _refusal(data: Dataset, cells: Cells, metric: Metric) -> str:
     return "" if np.ptp(values) else f"Every configuration has the same {metric.name}."
 
 
-def _learn(
-    data: Dataset,
-    cells: Cells,
-    metric: Metric,
-    ranking: Ranking,
-    baseline: Baseline | None,
-    setting: Setting,
-    in_full: bool,
-) -> Learned:
+def _fit(data: Dataset, cells: Cells, metric: Metric, setting: Setting, in_full: bool) -> learning.Model:
     with_value = np.flatnonzero(cells.count > 0)
     if len(with_value) > MOST_LEARNED:
         left_out = np.random.default_rng(setting.seed).permutation(with_value)[MOST_LEARNED:]
         data = data.take(~np.isin(cells.cell_of_row, left_out))
-    model = learning.fit(data, metric=metric.name, seed=setting.seed) if in_full else None
-    explanation = model.explanation if model else learning.explain(data, metric.name, seed=setting.seed)
-    predict = model.predict if model else _short_predictions(explanation, ranking)
+    if in_full:
+        return learning.fit(data, metric=metric.name, seed=setting.seed)
+    brief = {"terms": _FEW_TERMS} if setting.views > _MANY_VIEWS else {}
+    return learning.fit(data, metric=metric.name, learner="short", settings=brief, seed=setting.seed)
+
+
+def _learned(
+    model: learning.Model, cells: Cells, ranking: Ranking, baseline: Baseline | None, listed: Codes | None
+) -> Learned:
     anchors = {"the best": ranking.codes[:1]} if len(ranking) else {}
     if baseline and (baseline.codes != ranking.codes[:1]).any():
         anchors["the default" if baseline.is_default else "the median"] = baseline.codes
-    named = tuple(name for term in explanation.terms for name in term.condition.options)
-    complete = setting.listed is not None and (find_rows(setting.listed, cells.codes) >= 0).all()
-    return Learned(
-        explanation,
-        model,
-        min(len(with_value), MOST_LEARNED),
-        tuple(curves_of(data.space, ranking, anchors, predict, named)),
-        _promising(model, cells, ranking) if model and len(ranking) and not complete else None,
-        model.predict(setting.listed) if model and setting.listed is not None else None,
-        data.timeout_penalty
-        if data.timeout_limit and metric == data.metrics[0] and cells.timeouts.any()
+    named = tuple(name for term in model.explanation.terms for name in term.condition.options)
+    short = Learned(
+        model.explanation,
+        configurations=len(model.examples),
+        curves=tuple(curves_of(model.space, ranking, anchors, model.predict, named)),
+        timeouts=bool(cells.timeouts.any()),
+        timeout_penalty=model.data.timeout_penalty
+        if penalised_timeouts(model.data, model.metric).any()
         else None,
     )
-
-
-def _short_predictions(
-    explanation: learning.Explanation, ranking: Ranking
-) -> Callable[[Codes], learning.Prediction]:
-    floor = 0.0 if (ranking.mean >= 0).all() else -np.inf
-
-    def predict(codes: Codes) -> learning.Prediction:
-        value, reach = explanation.predict(codes), np.array([0, -1, 1])[:, None] * explanation.reach
-        ends = value * np.exp(reach) if explanation.relative else np.maximum(value + reach, floor)
-        return learning.Prediction(*ends)
-
-    return predict
+    if model.learner == "short":
+        return short
+    all_measured = listed is not None and (find_rows(listed, cells.codes) >= 0).all()
+    return replace(
+        short,
+        model=model,
+        promising=_promising(model, cells, ranking) if len(ranking) and not all_measured else None,
+        expected_of_best=float(model.predict(ranking.codes[:1]).predicted[0]) if len(ranking) else None,
+        everywhere=None if listed is None else model.predict(listed),
+    )
 
 
 def _promising(model: learning.Model, cells: Cells, ranking: Ranking) -> Predicted | None:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from perfluence.reporting import answer
 from perfluence.reporting.analysis import Analysis, View
+from perfluence.reporting.history import what_changed
 from perfluence.reporting.html.blocks import Block, Facts, Panel, Section, Text
 from perfluence.reporting.html.selection import (
     metric_index,
@@ -12,6 +13,10 @@ from perfluence.reporting.html.selection import (
     workload_index,
     workloads_of,
 )
+
+# The first sentence of this many; they all stand in full further down.
+_WARNINGS = 2
+_CHANGES = 3
 
 
 def the_answer(analysis: Analysis) -> Section:
@@ -24,8 +29,9 @@ def _answer(analysis: Analysis, view: View) -> Iterator[Block]:
     if view.baseline and view.baseline.is_default and len(to_run) > 1:
         to_run[1] = f"{to_run[1]} {answer.assumed_default(analysis)}".rstrip()
     doubts = [answer.noise_in_words(analysis, view.metric)] if len(view.ranking) else []
-    if analysis.details.warnings:
-        doubts.append("See also the warnings under “Failures and noise”.")
+    doubts += [
+        warning.text.partition(". ")[0].rstrip(".") + "." for warning in analysis.details.warnings[:_WARNINGS]
+    ]
     trust = [
         *answer.model_trust(view),
         " ".join(doubts),
@@ -33,7 +39,8 @@ def _answer(analysis: Analysis, view: View) -> Iterator[Block]:
     ]
     entries = {
         "What matters": list(answer.what_matters(view)),
-        "What to run": to_run,
+        "What changed": list(what_changed(analysis, view.metric, view.workload, _CHANGES)),
+        "Measured" if analysis.is_suite else "What to run": to_run,
         "How far to trust it": list(filter(None, trust)),
     }
     yield Facts({label: sentences for label, sentences in entries.items() if sentences})

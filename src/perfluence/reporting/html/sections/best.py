@@ -19,7 +19,11 @@ _MOST_SAVED, _MOST_DRAWN = 20_000, 12_000
 
 def best(analysis: Analysis) -> Section:
     measured = any(len(view.ranking) for view in analysis.views)
-    return Section("best", "Best configurations", per_view(analysis, _best) if measured else ())
+    return Section(
+        "best",
+        "Measurements" if analysis.is_suite else "Best configurations",
+        per_view(analysis, _best) if measured else (),
+    )
 
 
 def _best(analysis: Analysis, view: View) -> Iterator[Block]:
@@ -28,6 +32,8 @@ def _best(analysis: Analysis, view: View) -> Iterator[Block]:
         return
     describe = Describer(analysis.space, np.vstack([view.ranking.codes, view.failing]))
     yield from _measured(analysis, view, describe)
+    if analysis.is_suite:
+        return
     if commands := analysis.commands.get(view.workload):
         yield Code(commands.best[view.metric.name], "The command for the best")
     if view.learned and view.learned.promising:
@@ -51,7 +57,7 @@ def _measured(analysis: Analysis, view: View, describe: Describer) -> Iterator[B
         columns.texts("Configuration", map(describe, ranking.codes[kept])),
         columns.quantities(metric.name, ranking.mean[kept], metric.unit),
     ]
-    if baseline.value > 0 and len(ranking) > 1:
+    if baseline.value > 0 and len(ranking) > 1 and not analysis.is_suite:
         title = "Against the default" if baseline.is_default else "Against the median"
         table.append(columns.changes(title, ranking.mean[kept] / baseline.value - 1, metric))
     if np.isfinite(ranking.deviation).any():
@@ -59,12 +65,13 @@ def _measured(analysis: Analysis, view: View, describe: Describer) -> Iterator[B
             columns.shares("Noise", ranking.deviation[kept]),
             columns.counts("Runs", ranking.runs[kept]),
         ]
-    yield Table("Measured, best first", table, most=_BEST_SHOWN)
+    yield Table("Measured, best first", table, most=None if analysis.is_suite else _BEST_SHOWN)
     if len(ranking) > kept.stop:
         yield Text(f"These are the best {kept.stop:,} of {len(ranking):,} measured configurations.", "aside")
     if baseline.is_default:
         yield Text(
-            f"The default is {describe(baseline.codes[0])}. {answer.assumed_default(analysis)}", "aside"
+            f"The {'assumed ' * bool(analysis.assumed_defaults)}default: {describe(baseline.codes[0])}.",
+            "aside",
         )
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from perfluence.core.types import Json
 from perfluence.reporting import answer, words
 from perfluence.reporting.analysis import Analysis, View
 from perfluence.reporting.html import columns
@@ -34,8 +35,8 @@ def _effects(analysis: Analysis, view: View) -> Iterator[Block]:
     if explanation.terms:
         yield from _terms(view, explanation)
     else:
-        yield Text(next(answer.what_matters(view)))
-    yield from map(Text, answer.without_a_term(explanation, view.metric, _NAMES_SHOWN))
+        yield Text(str(next(answer.what_matters(view))))
+    yield from (Text(text, "aside") for text in answer.without_a_term(explanation, view.metric, _NAMES_SHOWN))
     if view.learned.curves:
         yield Heading("Numeric options")
         many = len(view.ranking) > curves.MOST_DOTS
@@ -76,7 +77,7 @@ def _terms(view: View, explanation: "Explanation") -> Iterator[Block]:
     yield _table(view, explanation)
 
 
-def _bars(view: View, explanation: "Explanation", terms: Sequence["Term"]) -> dict[str, object]:
+def _bars(view: View, explanation: "Explanation", terms: Sequence["Term"]) -> Json:
     metric = view.metric
     largest = max(abs(term.effect) for term in terms)
     unit, size = ("%", 0.01) if explanation.relative else words.readable_unit(largest, metric.unit)

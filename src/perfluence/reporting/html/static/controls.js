@@ -29,8 +29,11 @@ function optionControl(options, [position]) {
   };
 }
 
-function groupControl(options, members, optional) {
-  const input = menu([...members.map((position) => options[position].name), ...(optional ? ["none"] : [])]);
+function groupControl(options, members, optional, label) {
+  // Under the label "level", the member level_9 is just 9.
+  const names = members.map((position) => options[position].name);
+  const repeated = names.every((name) => name.startsWith(`${label}_`)) ? label.length + 1 : 0;
+  const input = menu([...names.map((name) => name.slice(repeated)), ...(optional ? ["none"] : [])]);
   return {
     input,
     read: (choices) => members.forEach((position, index) => (choices[position] = Number(index === input.selectedIndex))),
@@ -42,11 +45,11 @@ function groupControl(options, members, optional) {
 }
 
 function buildControl(options, { label, members, group, optional }) {
-  const control = group ? groupControl(options, members, optional) : optionControl(options, members);
+  const control = group ? groupControl(options, members, optional, label) : optionControl(options, members);
   const [element, name, hint] = ["label", "span", "small"].map((tag) => document.createElement(tag));
   name.textContent = label;
   control.input.name = label;
-  element.className = control.input.type;
+  
   element.append(name, control.input, hint);
   return {
     element,

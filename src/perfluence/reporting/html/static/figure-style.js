@@ -53,9 +53,17 @@ function fitRowLabels(layout, pixels) {
   if (pixels < NARROW_PIXELS && layout.yaxis2) layout.yaxis2.showticklabels = false;
 }
 
+// Where named positions stand closer than a line is tall, only every few keep their name.
+function thinColumnLabels(axis, pixels) {
+  const step = Math.ceil((axis.ticktext.length * (LINE_PIXELS + 2)) / pixels);
+  for (const key of ["tickvals", "ticktext"]) axis[key] = axis[key].filter((_, at, all) => (all.length - 1 - at) % step === 0);
+}
+
 function dressed(figure, pixels) {
   const layout = { ...figure.layout, template: { layout: FIGURE_STYLE }, width: pixels };
   const result = withThemeColours({ data: figure.data, layout });
   if (result.layout.meta?.rowPixels) fitRowLabels(result.layout, pixels);
+  const rowLabels = result.layout.meta?.rowPixels ? LABEL_SHARE_OF_WIDTH : 0;
+  if (result.layout.xaxis?.ticktext) thinColumnLabels(result.layout.xaxis, pixels * (0.9 - rowLabels));
   return result;
 }

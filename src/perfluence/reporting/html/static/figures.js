@@ -1,16 +1,20 @@
 // Draws each figure when it comes near the screen, and again when the theme or its width changes.
 
 const PLOT_SETTINGS = { displayModeBar: false, typesetMath: false, showTips: false };
+const IDLE_MILLISECONDS = 5000;
 const plots = [...document.querySelectorAll("[data-figure]")];
 const nearScreen = new Set();
 const drawnAs = new Map();
 
-const figuresReady = (async () => {
+// The library takes a moment to start, which the answer and the tables must not wait for.
+let wantFigures;
+const figuresReady = new Promise((resolve) => (wantFigures = resolve)).then(async () => {
   const script = document.createElement("script");
   script.textContent = await unpack("plotting-library");
   document.head.append(script);
   return (await pageData).figures;
-})();
+});
+setTimeout(wantFigures, IDLE_MILLISECONDS);
 
 function draw(plot, figures) {
   const look = `${isDark()} ${plot.clientWidth}`;
@@ -21,6 +25,7 @@ function draw(plot, figures) {
 }
 
 async function drawNearScreen() {
+  if (nearScreen.size) wantFigures();
   const figures = await figuresReady;
   for (const plot of nearScreen) {
     // A pause after each keeps scrolling and typing smooth.
@@ -44,6 +49,7 @@ figuresReady.then((figures) => addEventListener("beforeprint", () => plots.forEa
 for (const button of document.querySelectorAll("[data-save-figure]")) {
   button.addEventListener("click", async () => {
     const plot = button.closest("figure").querySelector("[data-figure]");
+    wantFigures();
     await draw(plot, await figuresReady);
     const size = { width: plot.clientWidth, height: plot.clientHeight };
     saveFile(button, "svg", "image/svg+xml", await Plotly.toImage(plot, { format: "svg", imageDataOnly: true, ...size }));

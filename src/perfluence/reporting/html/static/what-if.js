@@ -34,8 +34,8 @@ function forecast(view, codes, row, rulesAreKnown) {
   if (!view.short) return { headline: "No prediction", details, model: view.refusal };
   const { value, low, high, model } = predictionOf(view, codes, row);
   const inWords = (number) => readableQuantity(number, view.units, value);
-  const { name, measured } = view.baseline ?? {};
-  if (measured > 0) details.unshift(`${readableChange(value / measured - 1)} against ${name} (${readableQuantity(measured, view.units)})`);
+  const { name, measured, codes: own } = view.baseline ?? {};
+  if (measured > 0 && own.join() !== codes.join()) details.unshift(`${readableChange(value / measured - 1)} against ${name} (${readableQuantity(measured, view.units)})`);
   const interval = `90 % interval: ${inWords(low)} to ${inWords(high)}`;
   return { label: `Predicted ${view.metric}`, headline: inWords(value), value, interval, details, model };
 }
@@ -61,6 +61,7 @@ function startWhatIf(panel) {
     const commands = panel.commands[selected("workload")];
     part("command-block").hidden = !commands || broken.length > 0;
     part("command").textContent = commands ? commandLines(commands, panel.options, codes) : "";
+    part("command-note").textContent = commands?.note ?? "";
   }
 
   function showPresets() {
@@ -75,7 +76,7 @@ function startWhatIf(panel) {
   for (const control of controls) control.element.addEventListener("input", () => (control.read(choices), update()));
   document.addEventListener("selectionchanged", () => (showPresets(), update()));
   part("controls").append(...controls.map((control) => control.element));
-  part("command-note").textContent = panel.commandNote;
+  
   part("copy").addEventListener("click", () => {
     // The selection is what is left where the clipboard is closed to the page, as in a notebook.
     getSelection().selectAllChildren(part("command"));
