@@ -230,3 +230,10 @@ def test_drift_is_noticed_by_checks_that_stay_out_of_the_table(measure, cli):
         assert [w["kind"] for w in measure().json["warnings"] if w["kind"] == "drift"] == kinds
         assert len(exported(cli)) == 90
     assert len(logged()) == 2 * 96
+
+
+def test_shards_share_the_sample_out(measure):
+    shell_study("echo {a} >> log; echo value={a}")
+    assert [measure("--shard", f"{part}/2").json["runs"] for part in (1, 2)] == [counts(ok=2), counts(ok=1)]
+    assert sorted(logged()) == ["1", "2", "3"]
+    assert measure("--shard", "1/2", "--budget", "1m").code == 2

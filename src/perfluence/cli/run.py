@@ -30,6 +30,9 @@ def command(
     executor: Annotated[
         str, typer.Option(metavar="NAME", help="Where to measure: local or slurm.")
     ] = "local",
+    shard: Annotated[
+        str | None, typer.Option(metavar="I/N", help="Measure only share I of N; `merge` joins the stores.")
+    ] = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Print the plan and some commands; run nothing.")
     ] = False,
@@ -58,22 +61,24 @@ def command(
       perfluence run study.toml
       perfluence run study.toml --budget 10m
     """
-    from perfluence.workflows import run as workflow
+    from perfluence.workflows.dry_run import dry_run as plan_only
+    from perfluence.workflows.run import run
 
     if dry_run:
-        plan = workflow.dry_run(
-            study, n=n, seed=seed, budget=budget, target_error=target_error, executor=executor
+        plan = plan_only(
+            study, n=n, seed=seed, budget=budget, target_error=target_error, shard=shard, executor=executor
         )
         emit(as_json, plan.to_json(), plan.lines(), plan.notes)
         return
     try:
         with show_progress() as progress:
-            result = workflow.run(
+            result = run(
                 study,
                 n=n,
                 seed=seed,
                 budget=budget,
                 target_error=target_error,
+                shard=shard,
                 output=output,
                 executor=executor,
                 fresh=fresh,

@@ -10,7 +10,7 @@ from perfluence.core.run import Run
 class Caution:
     """A reason to doubt the measurements."""
 
-    kind: str  # busy, drift, outliers, short, output or memory-floor
+    kind: str  # busy, drift, outliers, short, output, memory-floor, unlike-nodes or slow-nodes
     text: str  # what was seen and what to do, in sentences
 
 

@@ -53,7 +53,10 @@ class LocalExecutor:
 
 
 # Named rather than imported, so that an executor's packages load only when it is used.
-EXECUTORS = {"local": "perfluence.measure.executors:LocalExecutor"}
+EXECUTORS = {
+    "local": "perfluence.measure.executors:LocalExecutor",
+    "slurm": "perfluence.measure.slurm.executor:SlurmExecutor",
+}
 
 
 def make_executor(name: str, study: Study, progress: Progress) -> Executor:

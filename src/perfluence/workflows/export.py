@@ -12,7 +12,7 @@ from perfluence.core.types import Json
 from perfluence.formats.csv_writer import write_dataset
 from perfluence.formats.files import PathLike
 from perfluence.workflows.frames import to_pandas
-from perfluence.workflows.stored import as_study, stored_runs
+from perfluence.workflows.stored import as_study, refuse_overwriting, stored_runs
 
 if TYPE_CHECKING:
     import pandas
@@ -39,8 +39,7 @@ def export(study: Study | PathLike, output: PathLike, *, purpose: str | None = N
     study = as_study(study)
     if purpose is not None and purpose not in PURPOSES:
         raise InputError(f"no runs are made for '{purpose}'", remedy=suggest(purpose, PURPOSES))
-    if Path(output).resolve() in (study.store_path, study.path and study.path.resolve()):
-        raise InputError("this would overwrite the study", where=str(output), remedy="Name a .csv file.")
+    refuse_overwriting(study, output)
     data = stored_runs(study, purpose)
     write_dataset(output, data)
     return Export(data, Path(output))

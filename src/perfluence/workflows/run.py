@@ -9,33 +9,26 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from perfluence import sampling, solve
-from perfluence.core.dataset import distinct_rows
+from perfluence import solve
 from perfluence.core.errors import InputError, located
 from perfluence.core.progress import SILENT, Progress
-from perfluence.core.record import MAIN_PURPOSE
 from perfluence.core.run import Status
 from perfluence.core.study import Study
 from perfluence.formats.files import PathLike
-from perfluence.measure.catalogue import Catalogue
-from perfluence.measure.command_lines import steps
-from perfluence.measure.executors import make_executor
 from perfluence.measure.preflight import unused_options
 from perfluence.reporting.terminal import run as words
-from perfluence.search.plan import Plan, Tally, make_plan
-from perfluence.search.plan_loop import Measured, follow, trials_of
-from perfluence.search.plan_order import Step
-from perfluence.store import open_store
-from perfluence.workflows.current_runs import CurrentRuns, current_runs
+from perfluence.search.plan import Tally
+from perfluence.search.plan_loop import Measured, follow
+from perfluence.search.shards import Shard
+from perfluence.workflows.current_runs import CurrentRuns
 from perfluence.workflows.function_study import function_study
-from perfluence.workflows.run_results import DryRun, RunCounts, RunResult
-from perfluence.workflows.session import Session, checked_catalogue, open_session
-from perfluence.workflows.stored import as_study, details_of
+from perfluence.workflows.planning import adjusted, limit_of, sampled_plan
+from perfluence.workflows.run_results import RunCounts, RunResult
+from perfluence.workflows.session import Session, open_session
+from perfluence.workflows.stored import as_study, details_of, refuse_overwriting
 
 if TYPE_CHECKING:
     from perfluence.workflows.budget import Budget
-
-_COMMANDS_SHOWN = 5
 
 
 def run(
@@ -54,6 +47,7 @@ def run(
     timeout: float | str | None = None,
     budget: float | str | None = None,
     target_error: float | str | None = None,
+    shard: str | None = None,
     output: PathLike | None = None,
     executor: str = "local",
     fresh: bool = False,
@@ -68,7 +62,8 @@ def run(
     `n`, `seed`, `repeat`, `max_repeat`, `warmup` and `timeout` replace the study's own. With a `budget` or a
     `target_error`, each next run is chosen by what it would teach, and not from a fixed sample.
     """
-    limit = _budget(budget, target_error, n)
+    limit = limit_of(budget, target_error, n, shard)
+    share = None if shard is None else Shard.parse(shard)
     with ExitStack() as stack:
         if callable(target):
             home = folder or stack.enter_context(tempfile.TemporaryDirectory())
@@ -78,15 +73,15 @@ def run(
             raise InputError(cause, remedy="For a study file, write them in the file.")
         else:
             study = as_study(target)
-        study = _adjusted(
-            study, n, seed, repeat=repeat, max_repeat=max_repeat, warmup=warmup, timeout=timeout
-        )
+        study = adjusted(study, n, seed, repeat=repeat, max_repeat=max_repeat, warmup=warmup, timeout=timeout)
+        if output is not None:
+            refuse_overwriting(study, output)
         with located(study.name):
             solve.require_nonempty(study.space)
         with open_session(study, executor=executor, progress=progress) as session:
             stored = _set_aside(session, fresh=fresh, failures=retry_failed)
             if limit is None:
-                result = _follow_plan(session, stored, keep_going, progress)
+                result = _follow_plan(session, stored, share, keep_going, progress)
             else:
                 result = _spend(session, stored, limit, keep_going, progress)
     if output is None and (folder or not callable(target)):
@@ -94,20 +89,10 @@ def run(
     return _analysed(result, output)
 
 
-def _budget(budget: float | str | None, target_error: float | str | None, n: int | None) -> "Budget | None":
-    if budget is None and target_error is None:
-        return None
-    if n is not None:
-        raise InputError(
-            "a budget or a target error decides the sample's size itself", remedy="Leave out -n."
-        )
-    from perfluence.workflows.budget import Budget
-
-    return Budget.of(budget, target_error)
-
-
-def _follow_plan(session: Session, stored: CurrentRuns, keep_going: bool, progress: Progress) -> RunResult:
-    plan, notes = _plan(session.catalogue)
+def _follow_plan(
+    session: Session, stored: CurrentRuns, shard: Shard | None, keep_going: bool, progress: Progress
+) -> RunResult:
+    plan, notes = sampled_plan(session.catalogue, shard)
     tally = Tally(plan, stored.data, stored.columns.seconds)
     rng = np.random.default_rng(session.study.sample.seed)
     measured = follow(plan, tally, session.stream, rng, keep_going=keep_going, progress=progress)
@@ -142,82 +127,6 @@ def _result(
         stopped_early=measured.stopped_early,
         plan_notes=notes,
     )
-
-
-def dry_run(
-    study: Study | PathLike,
-    *,
-    n: int | None = None,
-    seed: int | None = None,
-    budget: float | str | None = None,
-    target_error: float | str | None = None,
-    executor: str = "local",
-) -> DryRun:
-    """What `run` would measure. Nothing is built, run or stored."""
-    adaptive = [] if _budget(budget, target_error, n) is None else [words.PLAN_IS_ADAPTIVE]
-    study = _adjusted(as_study(study), n, seed)
-    chosen = make_executor(executor, study, SILENT)
-    catalogue = checked_catalogue(study, chosen)
-    plan, notes = _plan(catalogue)
-    with open_store(study.store_path) as store:
-        current = current_runs(catalogue, store, (MAIN_PURPOSE,), chosen.machine)
-    tally = Tally(plan, current.data, current.columns.seconds)
-    others = np.random.default_rng(study.sample.seed).permutation(
-        np.delete(np.arange(len(plan)), plan.reference)
-    )
-    cells = np.array([plan.reference, *others[: _COMMANDS_SHOWN - 1]])
-    commands = []
-    for trial in trials_of(plan, cells, np.full(len(cells), Step.MEASUREMENT)):
-        recipe, configuration = catalogue.resolve(trial)
-        commands.append((trial, dict(steps(recipe.job(configuration, chosen.machine)))))
-    missing = tally.missing()
-    return DryRun(
-        study=study,
-        configurations=len(plan.sample),
-        runs=int(missing.sum()),
-        warmups=study.run.warmup * int(np.count_nonzero(missing)),
-        reused=int(tally.reused.sum()),
-        seconds_per_run=float(current.columns.seconds.mean()) if len(current.data) else None,
-        commands=tuple(commands),
-        notes=(*adaptive, *notes, *current.data.notes),
-    )
-
-
-def _adjusted(study: Study, n: int | None, seed: int | None, **settings: object) -> Study:
-    from perfluence.formats.study.document import Document
-    from perfluence.formats.study.schema import RunTable, SampleTable, validate
-
-    def checked(table: type[RunTable | SampleTable], values: Mapping[str, object]) -> dict[str, Any]:
-        given = {key: value for key, value in values.items() if value is not None}
-        return validate(table, given, Document({})).model_dump(exclude_unset=True) if given else {}
-
-    run = replace(study.run, **checked(RunTable, settings))
-    if run.max_repeat is not None and run.max_repeat < run.repeat and settings.get("repeat") is None:
-        run = replace(run, repeat=run.max_repeat)
-    return replace(
-        study, run=run, sample=replace(study.sample, **checked(SampleTable, {"n": n, "seed": seed}))
-    )
-
-
-def _plan(catalogue: Catalogue) -> tuple[Plan, tuple[str, ...]]:
-    study = catalogue.study
-    space, settings = study.space, study.sample
-    with located(study.name):
-        solve.require_nonempty(space)
-        default = solve.default_configuration(space)
-        sample = sampling.draw(
-            space,
-            settings.strategy,
-            n=settings.n,
-            seed=settings.seed,
-            t=settings.t,
-            numeric=settings.numeric,
-            given=default,
-        )
-    codes = np.vstack([default, sample.codes])
-    codes = codes[distinct_rows(codes)[0]]
-    plan = make_plan(study, codes, catalogue.narrow, grouped=catalogue.switching_is_costly)
-    return plan, (*space.notes, *sample.notes, *unused_options(catalogue))
 
 
 def _set_aside(session: Session, *, fresh: bool, failures: bool) -> CurrentRuns:

@@ -1,6 +1,7 @@
 """A study's stored runs as a table. Nothing is built or measured."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from perfluence.core.run import Status, Trial
 from perfluence.core.study import Study
 from perfluence.core.types import Floats
 from perfluence.formats.files import PathLike
-from perfluence.measure import health
+from perfluence.measure import health, node_health
 from perfluence.measure.catalogue import Catalogue
 from perfluence.store import Store, open_store
 from perfluence.workflows.current_runs import CurrentRuns, current_runs
@@ -27,6 +28,13 @@ def as_study(study: Study | PathLike) -> Study:
     from perfluence.formats.study import read_study
 
     return read_study(study)
+
+
+def refuse_overwriting(study: Study, output: PathLike) -> None:
+    if Path(output).resolve() in (study.store_path, study.path and study.path.resolve()):
+        raise InputError(
+            "this would overwrite the study or its runs", where=str(output), remedy="Name another file."
+        )
 
 
 def stored_runs(study: Study | PathLike, purpose: str | None = None) -> Dataset:
@@ -76,6 +84,8 @@ def details_of(study: Study, store: Store, current: CurrentRuns) -> Details:
     )
     values = data.values[study.metric]
     by_clock = study.metric in ("time", "cpu") and all(s.metric.name != study.metric for s in study.sources)
+    checks = current.drift_checks
+    checked_nodes = [nodes[node][0] for node in checks.node.tolist()]
     warnings = (
         health.busy_machine(runs.load, int(machines[0].get("cpus", 1))),
         health.drift(_reference_series(current, study.metric), study.metric),
@@ -83,6 +93,10 @@ def details_of(study: Study, store: Store, current: CurrentRuns) -> Details:
         health.short_runs(data.values["time"], is_function=bool(study.run.function)) if by_clock else None,
         health.much_output(runs.output_bytes) if by_clock else None,
         health.memory_floor(machines),
+        node_health.unlike_nodes(machines),
+        node_health.slow_nodes(checks.metrics[study.metric], checks.cell, checked_nodes, study.metric)
+        if len(checks.id) and study.metric in checks.metrics
+        else None,
     )
     ended = float((runs.started + runs.seconds).max())
     return Details(
@@ -105,7 +119,6 @@ def _reference_series(current: CurrentRuns, metric: str) -> Floats:
         for runs in (current.columns, checks)
     ]
     started = np.concatenate([part.started for part in parts])
-    values = np.concatenate([part.metrics.get(metric, part.started * np.nan) for part in parts])[
-        np.argsort(started)
-    ]
+    values = np.concatenate([part.metrics.get(metric, part.started * np.nan) for part in parts])
+    values = values[np.argsort(started)]
     return np.asarray(values[np.isfinite(values)][-_DRIFT_RUNS_KEPT:])
