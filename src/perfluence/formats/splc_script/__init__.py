@@ -1,0 +1,1 @@
+"""SPL Conqueror's automation scripts, read whole and checked before anything runs."""

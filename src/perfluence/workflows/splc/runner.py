@@ -1,0 +1,311 @@
+"""Executing a script's steps."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from perfluence.core.configuration import Configuration
+from perfluence.core.dataset import Dataset
+from perfluence.core.errors import listed, located
+from perfluence.core.metric import Metric
+from perfluence.core.placeholders import fill
+from perfluence.core.space import Space
+from perfluence.core.types import Floats, Json
+from perfluence.formats.csv_writer import csv_text
+from perfluence.formats.files import PathLike, read_text, write_text
+from perfluence.formats.spaces import read_space
+from perfluence.formats.splc_script.formulas import read_formula
+from perfluence.formats.splc_script.reader import read_script
+from perfluence.formats.splc_script.strategies import Design, Strategy
+from perfluence.learning.validation import percentage_errors
+from perfluence.stats.influence import InfluenceModel, Rules, fit_terms, learn_influence
+from perfluence.stats.terms import Term
+from perfluence.workflows.load import load
+from perfluence.workflows.splc.experiment import Experiment, Measured
+from perfluence.workflows.splc.order import check_order
+
+# The columns of a round, as the tools that read SPL Conqueror's logs expect them.
+_ROUND_HEADING = (
+    "Round, Model, LearningError, LearningErrorRel, ValidationError, ValidationErrorRel, ElapsedSeconds, "
+    "ModelComplexity, BestCandidate, BestCandidateSize, BestCandidateScore, TestError"
+)
+
+
+@dataclass(frozen=True)
+class Learned:
+    """Errors are mean absolute percentage errors. `error` is on the configurations that it did not learn from."""
+
+    model: str
+    configurations: int
+    error: float | None
+    baseline_error: float | None  # of the median of what it learned from
+    overall_error: float  # on all, as SPL Conqueror states it
+
+
+@dataclass(frozen=True)
+class ScriptResult:
+    models: tuple[Learned, ...]
+    files: tuple[Path, ...]
+    log: tuple[str, ...]  # what came before any `log` command
+    notes: tuple[str, ...]
+
+    def to_json(self) -> Json:
+        return {
+            "models": list(map(asdict, self.models)),
+            "files": list(map(str, self.files)),
+            "notes": list(self.notes),
+        }
+
+
+def splc(script: PathLike) -> ScriptResult:
+    """Run an SPL Conqueror script. A command that is not supported is refused before the first one runs."""
+    steps = read_script(Path(script))
+    check_order(steps)
+    runner = _Runner(Path(script))
+    try:
+        for step in steps:
+            with located(step.where):
+                runner.say(f"command: {step.text}")
+                getattr(runner, "do_" + step.command.replace("-", "_"))(*step.arguments)
+    finally:
+        runner.write_logs()
+    notes = tuple(dict.fromkeys(runner.notes))
+    return ScriptResult(
+        tuple(runner.models), tuple(dict.fromkeys(runner.files)), tuple(runner.logs[None]), notes
+    )
+
+
+def _error(measured: Floats, predicted: Floats) -> float:
+    return float(percentage_errors(measured, predicted).mean())
+
+
+def _identifier(configuration: Configuration, space: Space) -> str:
+    tokens = (
+        name if space[name].is_switch else f"{name};{value}"
+        for name, value in configuration.items()
+        if value or not space[name].is_switch
+    )
+    return "".join(f"{token}%;%" for token in tokens)
+
+
+class _Runner:
+    """Has a method do_NAME for each command."""
+
+    def __init__(self, script: Path) -> None:
+        self.notes: list[str] = []
+        self.models: list[Learned] = []
+        self.files: list[Path] = []
+        self.logs: dict[Path | None, list[str]] = {None: []}
+        self._script, self._seconds = script, 0.0
+        self._log: Path | None = None
+        self._now = Experiment(self.notes)
+
+    def say(self, line: str) -> None:
+        self.logs[self._log].append(line)
+
+    def write_logs(self) -> None:
+        for path, lines in self.logs.items():
+            if path is not None:
+                self._write(path, "".join(f"{line}\n" for line in lines))
+
+    def _write(self, path: Path, text: str) -> None:
+        write_text(path, text)
+        self.files.append(path)
+
+    def do_log(self, path: Path) -> None:
+        self._log, self.logs[path] = path, []
+
+    def do_vm(self, path: Path) -> None:
+        self._now.space, self._now.model_file = read_space(path), path
+        self.notes += self._now.space.notes
+
+    def do_all(self, path: Path) -> None:
+        self._now.measurements = path
+
+    def do_evaluationset(self, path: Path) -> None:
+        self._now.evaluation = path
+
+    def do_nfp(self, name: str) -> None:
+        self._now.metric = name
+
+    def do_solver(self) -> None:
+        self.notes.append("`solver` and `define-python-path` have no effect: perfluence brings its own.")
+
+    do_define_python_path = do_solver
+
+    def do_mlsettings(self, rules: Rules, without_effect: Sequence[str]) -> None:
+        self._now.rules = rules
+        if without_effect:
+            self.notes.append(f"These settings have no effect here: {listed(without_effect)}.")
+
+    do_load_mlsettings = do_mlsettings
+
+    def do_printsettings(self) -> None:
+        self.say(" ".join(f"{name}:{value}" for name, value in asdict(self._now.rules).items()))
+
+    def do_select_all_measurements(self, chosen: bool) -> None:
+        self._now.use_all = chosen
+
+    def do_binary(self, strategy: Strategy) -> None:
+        self._now.strategies.append(strategy)
+
+    do_hybrid = do_binary
+
+    def do_numeric(self, design: Design) -> None:
+        self._now.designs.append(design)
+        if design.ignored:
+            self.notes.append(
+                f"The {design.name} design has a size of its own here, whatever {listed(design.ignored)} say."
+            )
+
+    def do_clean_sampling(self) -> None:
+        self._now.strategies, self._now.designs = [], []
+
+    def do_clean_learning(self) -> None:
+        self._now.model, self._now.rules = None, Experiment([]).rules
+
+    def do_clean_global(self) -> None:
+        self._now = Experiment(self.notes)
+
+    def do_optionorder(self, *names: str) -> None:
+        self._now.order = tuple(self._now.space[name].name for name in names)
+
+    def do_printconfigs(self, path: Path, prefix: str, postfix: str) -> None:
+        now, space = self._now, self._now.space
+        configurations = space.decode(
+            now.measured().codes if now.use_all and now.measurements else now.sample()
+        )
+        names = list(dict.fromkeys((*now.order, *space.names)))
+        if path.suffix.lower() == ".csv":
+            self._write(
+                path, csv_text(names, ([each[name] for name in names] for each in configurations), ";")
+            )
+            return
+        lines = []
+        for each in configurations:
+            chosen = [name for name in names if each[name] or not space[name].is_switch]
+            arguments = (
+                fill(a, "{{{}}}".format).replace("{}", str(each[n]))
+                for n in chosen
+                for a in space[n].arguments
+            )
+            lines.append(
+                " ".join(filter(None, (prefix, f'"{_identifier(each, space)}"', *arguments, postfix))) + "\n"
+            )
+        self._write(path, "".join(lines))
+
+    def do_measurementstocsv(self, path: Path) -> None:
+        data = load(self._now.measurements or "", space=self._now.model_file)
+        values = zip(*(column.tolist() for column in data.values.values()), strict=True)
+        rows = (
+            [*each.values(), *row] for each, row in zip(data.space.decode(data.codes), values, strict=True)
+        )
+        self._write(path, csv_text([*data.space.names, *data.values], rows, ";"))
+
+    def do_learn_splconqueror(self) -> None:
+        now, started = self._now, time.monotonic()
+        now.learned_from = training = now.training_set()
+        now.model = learn_influence(now.space, training.codes, training.values, now.rules)
+        self._seconds = time.monotonic() - started
+        self._judge(str(now.model), training, now.model.predict(now.space, self._evaluation.codes), None)
+
+    def do_analyze_learning(self) -> None:
+        now, test = self._now, self._evaluation
+        assert now.model and now.learned_from  # check_order has seen to that
+        self.say(_ROUND_HEADING)
+        self.say("Models:")
+        before = np.inf
+        for number, term in list(enumerate(now.model.terms))[1:] or [(0, Term())]:
+            fit = fit_terms(
+                now.space, now.learned_from.codes, now.learned_from.values, now.model.terms[: number + 1]
+            )
+            size, gain = (
+                sum(len(each.atoms) or 1 for each in fit.terms),
+                before - fit.error if number > 1 else 0,
+            )
+            test_error = _error(test.values, fit.predict(now.space, test.codes))
+            columns = (
+                number,
+                fit,
+                *[fit.error] * 4,
+                self._seconds,
+                size,
+                term,
+                len(term.atoms),
+                gain,
+                test_error,
+            )
+            self.say(";".join(map(str, columns)))
+            before = fit.error
+
+    def do_predict_configs_splconqueror(self) -> None:
+        assert self._now.model
+        self._write_predictions(
+            self._beside_log("SPLConqueror"), self._now.model.predict(self._now.space, self._evaluation.codes)
+        )
+
+    def do_learn_python(self, learner: str) -> None:
+        from perfluence.learning import fit
+
+        now, training = self._now, self._now.training_set()
+        data = Dataset.of(now.space, training.codes, {Metric(now.metric or ""): training.values})
+        predicted = fit(data, learner=learner).predict(self._evaluation.codes).predicted
+        self._judge(learner, training, predicted, self._beside_log(learner))
+
+    def do_truemodel(self, source: Path, output: Path | None) -> None:
+        now = self._now
+        training = now.training_set() if now.strategies else now.measured()
+        terms = tuple(dict.fromkeys(term for formula in self._formulas(source) for _, term in formula))
+        model = fit_terms(now.space, training.codes, training.values, terms or (Term(),))
+        self._judge(str(model), training, model.predict(now.space, self._evaluation.codes), output)
+
+    def do_evaluate_model(self, source: Path, output: Path | None) -> None:
+        formulas, test = self._formulas(source), self._evaluation
+        for number, formula in enumerate(formulas, 1):
+            coefficients, terms = zip(*formula, strict=True)
+            model = InfluenceModel(terms, coefficients, 0.0)
+            path = output.with_stem(f"{output.stem}_{number}") if output and len(formulas) > 1 else output
+            self._judge(
+                str(model),
+                test.take(np.zeros(len(test.codes), bool)),
+                model.predict(self._now.space, test.codes),
+                path,
+            )
+
+    def _formulas(self, source: Path) -> list[list[tuple[float, Term]]]:
+        formulas = []
+        for number, line in enumerate(read_text(source).split("\n"), 1):
+            if line.strip():
+                with located(f"{source}, line {number}"):
+                    formulas.append(read_formula(line, self._now.space))
+        return formulas
+
+    @property
+    def _evaluation(self) -> Measured:
+        return self._now.measured(self._now.evaluation)
+
+    def _beside_log(self, learner: str) -> Path:
+        anchor = self._log or self._script
+        return anchor.with_name(f"{anchor.stem}_predictions_{learner}_{len(self.files) + 1}.csv")
+
+    def _judge(self, model: str, training: Measured, predicted: Floats, output: Path | None) -> None:
+        test = self._evaluation
+        learned = Learned(model, len(training.codes), None, None, _error(test.values, predicted))
+        if (unseen := ~test.among(training.codes)).any():
+            guess = np.full(unseen.sum(), np.median(training.values if len(training.values) else test.values))
+            errors = (_error(test.values[unseen], each) for each in (predicted[unseen], guess))
+            learned = replace(learned, error=next(errors), baseline_error=next(errors))
+        self.models.append(learned)
+        self.say(f"Model: {model}")
+        self.say(f"Error on all {len(test.codes)} configurations: {learned.overall_error}")
+        if output is not None:
+            self._write_predictions(output, predicted)
+
+    def _write_predictions(self, path: Path, predicted: Floats) -> None:
+        test, space = self._evaluation, self._now.space
+        names = (_identifier(each, space).replace(";", "_") for each in space.decode(test.codes))
+        rows = zip(names, test.values.tolist(), predicted.tolist(), strict=True)
+        self._write(path, csv_text(["Configuration", "MeasuredValue", "PredictedValue"], rows, ";"))
