@@ -16,7 +16,9 @@ from tests.measure.support import exported, logged, shell_study, wait_until
 OPTIONS = "a = [1, 2, 3, 4]\nb = [0, 1]"
 VERSIONS = "[versions]\n1 = {}\n2 = {}\n[slurm]\ntasks = 2\n"
 # Runs of a = 3 wait for the test's word, so that the test can strike while the study is under way.
-GATED = "echo {a} >> log; if [ {a} = 3 ]; then touch held; until [ -e go ]; do sleep 0.05; done; fi; echo value={a}{b}{version}"
+GATED = """echo {a} >> log
+if [ {a} = 3 ]; then touch held; until [ -e go ]; do sleep 0.05; done; fi
+echo value={a}{b}{version}"""
 EXPECTED = sorted(f"{a}{b}{version}" for a in "1234" for b in "01" for version in "12" for _ in range(2))
 
 
@@ -94,7 +96,8 @@ def test_an_interrupt_cancels_only_its_own_jobs(cli):
 
 
 def test_a_slow_node_is_reported(cli):
-    script = "touch $SLURMD_NODENAME; until [ -e n1 -a -e n2 ]; do sleep 0.05; done; echo value=1$(echo $SLURMD_NODENAME | tr -d n)"
+    script = """touch $SLURMD_NODENAME; until [ -e n1 -a -e n2 ]; do sleep 0.05; done
+    echo value=1$(echo $SLURMD_NODENAME | tr -d n)"""
     shell_study(script, rest="[slurm]\ntasks = 2\n")
     assert "differs from that on n1: on n2 by +9 %" in cli("run", "study.toml", "--executor", "slurm").err
 

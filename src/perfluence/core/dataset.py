@@ -3,8 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from perfluence.core.errors import InputError, suggest
 from perfluence.core.metric import Metric
@@ -156,7 +158,16 @@ def distinct_rows(table: Codes | Ints) -> tuple[Ints, Ints]:
     """Where each distinct row first appears, ascending, and every row's index among those."""
     if table.size == 0:
         return np.zeros(min(len(table), 1), np.int64), np.zeros(len(table), np.int64)
-    packed = np.ascontiguousarray(table).view(np.dtype((np.void, table.itemsize * table.shape[1]))).ravel()
-    _, first, index = np.unique(packed, return_index=True, return_inverse=True)
+    _, first, index = np.unique(_sort_keys(table), return_index=True, return_inverse=True)
     order = np.argsort(first)
     return first[order].astype(np.int64), np.argsort(order)[index].astype(np.int64)
+
+
+def _sort_keys(table: Codes | Ints) -> NDArray[Any]:
+    """One value for each row: a number where that fits, since those sort many times faster than bytes."""
+    if table.dtype.kind == "i":
+        low = table.min(axis=0).astype(np.int64)
+        spans = table.max(axis=0) - low + 1
+        if np.log2(spans).sum() < 62:
+            return np.asarray((table - low) @ (np.cumprod(spans) // spans))
+    return np.ascontiguousarray(table).view(np.dtype((np.void, table.itemsize * table.shape[1]))).ravel()

@@ -10,7 +10,7 @@ from perfluence.core.errors import listed
 from perfluence.core.types import Floats, Ints
 
 _DIFFERENCE_AT_LEAST, _STANDARD_ERRORS = 0.05, 3.0
-_REMEDY = "Their runs are pooled all the same, so an option's effect may be a node's. Choose like nodes, and use --fresh."
+_REMEDY = "Their runs are pooled, so an option's effect may be a node's. Choose like nodes, and use --fresh."
 
 
 def unlike_nodes(machines: Sequence[Mapping[str, str]]) -> Caution | None:

@@ -43,23 +43,28 @@ def quantity_with_interval(value: float, low: float, high: float, unit: str, *, 
     return f"{quantity(value, unit, signed=signed)} ({number(low / size)} to {number(high / size)})"
 
 
-def _points(share: float, like: float) -> str:
-    if not math.isfinite(share):
-        return "unknown"
-    return f"{100 * share:,.{0 if abs(like) >= 0.0995 else 1 if abs(like) >= 0.001 or not like else 3}f}"
+def _points(share: float, decimals: int) -> str:
+    return f"{100 * share:,.{decimals}f}" if math.isfinite(share) else "unknown"
+
+
+def _decimals(share: float) -> int:
+    return 0 if abs(share) >= 0.0995 else 1 if abs(share) >= 0.001 or not share else 3
 
 
 def percent(share: float, *, signed: bool = False) -> str:
     """0.2 as "20 %"."""
-    return f"{'+' if signed and share > 0 else ''}{_points(share, share)} %"
+    return f"{'+' if signed and share > 0 else ''}{_points(share, _decimals(share))} %"
 
 
 def percent_with_interval(share: float, low: float | None, high: float | None) -> str:
     """As in "+20 % (18 to 22)". A missing end means that the size is only bounded."""
-    text = percent(share, signed=True)
-    if low is not None and high is not None:
-        return f"{text} ({_points(low, share)} to {_points(high, share)})"
-    return text if low is None and high is None else f"{text} or {'more' if high is None else 'lower'}"
+    if low is None or high is None:
+        bound = "" if low is high else " or more" if high is None else " or lower"
+        return percent(share, signed=True) + bound
+    decimals = _decimals(share)
+    decimals += 1e-9 < high - low < 0.02 / 10**decimals  # so that the two ends differ
+    ends = f"{_points(low, decimals)} to {_points(high, decimals)}"
+    return f"{'+' if share > 0 else ''}{_points(share, decimals)} % ({ends})"
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:

@@ -16,8 +16,8 @@ from perfluence.search.adaptive.planner import Planner
 from perfluence.search.budget import End, Spender
 from perfluence.search.plan import DEFAULT_MAX_REPEAT, Plan, make_plan
 from perfluence.search.plan_loop import Measured
+from perfluence.workflows.current_runs import CurrentRuns
 from perfluence.workflows.session import Session
-from perfluence.workflows.stored import CurrentRuns
 
 # Kept back for learning and the report: so many seconds plus a share, but never over the largest share.
 _REPORT_SECONDS, _REPORT_SHARE, _LARGEST_REPORT_SHARE = 4.0, 0.02, 0.35

@@ -13,7 +13,8 @@ from perfluence.formats.spaces import is_study
 from perfluence.measure.catalogue import Catalogue
 from perfluence.measure.folders import locked
 from perfluence.store import make_home, open_store
-from perfluence.workflows.stored import as_study, current_runs
+from perfluence.workflows.current_runs import current_runs
+from perfluence.workflows.stored import as_study
 
 
 @dataclass(frozen=True)
