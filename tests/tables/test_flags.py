@@ -1,5 +1,7 @@
 """A declared space, and the other flags for a table."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -208,3 +210,25 @@ def test_an_inferred_space_takes_new_values(write):
     space = load(write(NUMERIC)).space
     read = read_configurations(write("crc,level\n1,5\n"), space)
     assert dict(read.space.decode(read.codes)[0]) == {"level": 5, "crc": 1}
+
+
+@pytest.mark.parametrize("values", [("m", "s", "b"), ("auto", "none", "mean")])
+def test_sparse_rows_of_configurations_are_neither_units_nor_footnotes(write, values):
+    space = Space((Option("codec", Kind.CHOICE, values), Option("level", Kind.NUMBER, (1, 2))))
+    space = replace(
+        space,
+        options=(space.options[0], replace(space["level"], when=space.parse(f"codec == '{values[1]}'"))),
+    )
+    read = read_configurations(write("codec,level\n{},\n{},1\n{},\n".format(*values)), space)
+    assert read.codes.tolist() == [[0, -1], [1, 0], [2, -1]]
+
+
+def test_options_may_be_named_by_numbers(write):
+    assert read_configurations(write("1,2\n0,1\n"), Space((Option("1"), Option("2")))).codes.tolist() == [
+        [0, 1]
+    ]
+
+
+def test_a_column_of_exit_codes_marks_failures(write):
+    data = load(write("a,exit_code,time\n0,0,1.5\n1,137,0.01\n"))
+    assert (data.space.names, data.status.tolist()) == (("a",), [Status.OK, Status.FAILED])

@@ -169,3 +169,8 @@ def test_a_slip_in_a_numeric_option_is_pointed_out(write):
 def test_a_direction_taken_from_the_name_is_announced(write, name, higher):
     data = load(write(f"a,{name}\n0,12.5\n1,13.25\n"))
     assert data.metric().higher_is_better == noted(data, "higher is better") == higher
+
+
+def test_names_that_only_sound_like_a_counter_or_a_rate(write):
+    data = load(write("index,mappers,time\nbtree,1,1.5\nhash,2,2.25\nbtree,4,3.5\n"))
+    assert data.space.names == ("index", "mappers")

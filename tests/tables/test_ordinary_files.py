@@ -47,6 +47,7 @@ SAME = {
     "no last line end": CLEAN.rstrip(),
     "title": "Results of Monday\n\n" + CLEAN,
     "padded title": "Results;;;\nMachine:;box 2;;\n;;;\n" + SEMICOLONS,
+    "title with commas": "Results, May, box 2, quiet\n" + CLEAN,
     "comments": "# made by hand, on Monday, at noon, twice\n" + CLEAN + "# the end\n",
     "commented header": "# " + CLEAN,
     "empty rows": CLEAN.replace("\n", "\n\n,,,\n"),
@@ -55,6 +56,7 @@ SAME = {
     "all quoted": "".join('"' + row.strip().replace(",", '","') + '"\n' for row in (HEADER, *ROWS)),
     "repeated header": "".join([HEADER, *ROWS[:2], HEADER, *ROWS[2:]]),
     "totals": CLEAN + "Total,,,1258.625\nMeasured in May\n",
+    "averages": CLEAN + "Mean,,,314.66\nMedian,,,10.4\n",
     "index column": "," + HEADER + "".join(f"{at},{row}" for at, row in enumerate(ROWS)),
     "yes and no": switches("yes", "No"),
     "on and off": switches("On", "OFF"),
@@ -132,6 +134,10 @@ def test_zeros_negative_numbers_and_constant_columns_are_ordinary(write):
 def test_a_unit_in_the_header_is_kept(write, top):
     data = load(write(f"{top}\n0,12.5\n1,2 s\n"))
     assert (data.metric().unit, [time for _, time in rows_of(data)]) == ("ms", [12.5, 2000])
+
+
+def test_an_option_whose_last_value_is_mean_is_no_row_of_totals(write):
+    assert len(load(write("pooling,level,time\nmax,1,1.5\nmin,2,2.25\nmean,1,3.5\n"))) == 3
 
 
 def test_times_as_the_shell_prints_them(write):

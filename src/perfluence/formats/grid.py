@@ -3,8 +3,8 @@
 import itertools
 import re
 import unicodedata
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -16,7 +16,8 @@ from perfluence.formats.columns import UNNAMED, Column, Grid, shortened
 from perfluence.formats.csv_writer import unguard
 from perfluence.formats.delimited import Row, split_rows
 from perfluence.formats.files import PathLike, decode, open_input
-from perfluence.formats.numbers import Numerals, is_known_unit
+from perfluence.formats.header import find_header, is_comment
+from perfluence.formats.numbers import Numerals
 from perfluence.formats.streams import without_colours
 from perfluence.formats.workbook import OLD_EXCEL_START, ZIP_START, sheet_rows
 
@@ -25,13 +26,13 @@ MAX_CELLS = 150_000_000
 
 _SAMPLE_ROWS = 200
 _CELLS_AT_ONCE = 200_000
+_TAR_MARK_AT = 257
 # Invisible marks go, and the full-width forms of East Asian keyboards become ASCII.
 _PLAIN_CHARACTERS = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060")) | {
     0xFEE0 + code: code for code in range(0x21, 0x7F)
 }
 _KEPT_AS_TEXT = re.compile(r'="([^"]*)"')  # how spreadsheets are told to leave 1.10 alone
 _SUMMARY = re.compile(r"(?:grand |sub)?(?:totals?|sum|average|mean|avg|median|summe|gesamt):?", re.IGNORECASE)
-_BRACKETED = re.compile(r"[(\[][^()\[\]]{1,16}[)\]]")
 _RULE = re.compile(r"[-=:+_]{3,}")
 
 
@@ -40,14 +41,17 @@ def read_grid(path: PathLike, *, sheet: str | None = None, decimal: str | None =
         return replace(parse_grid(stream.read(), str(path), sheet), decimal=decimal)
 
 
-def parse_grid(content: bytes, source: str, sheet: str | None = None) -> Grid:
+def parse_grid(content: bytes, source: str, sheet: str | None = None, names: Collection[str] = ()) -> Grid:
+    """`names` are known to be names of columns, even if they look like numbers."""
     with located(source):
+        if content.startswith(b"ustar", _TAR_MARK_AT):
+            raise InputError("this is a tar archive", remedy="Unpack it, and name the table inside.")
         if content.startswith(OLD_EXCEL_START):
             raise InputError("this is an old or a locked Excel workbook", remedy="Save it as .xlsx or CSV.")
         if content.startswith(ZIP_START):
             rows, notes = sheet_rows(content, sheet)
-            return grid_from_rows(rows, source, "row").noting(*notes)
-        return grid_from_rows(split_rows(decode(content, source)), source)
+            return _grid_from_rows(rows, source, "row", names).noting(*notes)
+        return _grid_from_rows(split_rows(decode(content, source)), source, "line", names)
 
 
 def clean(text: str) -> str:
@@ -59,66 +63,27 @@ def clean(text: str) -> str:
     return unguard(text)
 
 
-def grid_from_rows(rows: Iterable[Row], source: str, line_word: str = "line") -> Grid:
+def _grid_from_rows(rows: Iterable[Row], source: str, line_word: str, names: Collection[str]) -> Grid:
     filled = (row for row in rows if any(map(str.strip, row[1])))
     raw = list(itertools.islice(filled, _SAMPLE_ROWS))
     sample = [(line, [clean(cell) for cell in cells]) for line, cells in raw]
     if not sample:
         raise InputError("the table is empty", remedy="Give a header and a row for each measurement.")
-    top = _header_position([cells for _, cells in sample])
-    line, header = sample[top]
+    header, start = find_header([cells for _, cells in sample])
     if len(header) > MAX_OPTIONS:
         raise InputError(
             f"{len(header):,} columns are over the limit of {MAX_OPTIONS:,}", remedy="Leave some out."
         )
-    if Numerals.of([cell for cell in header if cell]).is_number.all():
+    if Numerals.of([cell for cell in header if cell and cell not in names]).is_number.all() and not {
+        *header
+    } <= {*names, ""}:
         raise InputError(
-            "the table has no header", where=f"{line_word} {line}", remedy="Put a row of column names on top."
+            "the table has no header",
+            where=f"{line_word} {sample[start - 1][0]}",
+            remedy="Put a row of column names on top.",
         )
-    body = raw[top + 1 :]
-    if body and _is_row_of_units(sample[top + 1][1]):
-        units, body = sample[top + 1][1] + [""] * len(header), body[1:]
-        header = [
-            f"{name} ({unit.strip('()[]')})" if unit.strip("-") else name
-            for name, unit in zip(header, units, strict=False)
-        ]
-    grid = _collect(itertools.chain(body, filled), header, source, line_word)
+    grid = _collect(itertools.chain(raw[start:], filled), header, source, line_word)
     return _without_unused_columns(_without_remarks(grid, header))
-
-
-def _header_position(sample: Sequence[list[str]]) -> int:
-    """The first row that fills the table's columns; titles and remarks above it do not."""
-    rows = [cells for cells in sample if not _is_comment(cells)] or sample
-    wide = [cells for cells in rows if sum(map(bool, cells)) > 1] or rows
-    counts = Counter(at for cells in wide for at, cell in enumerate(cells) if cell)
-    used = sorted(at for at, count in counts.items() if 2 * count > len(wide))
-    # The first column may be the nameless index of a data frame.
-    needed = used[1:] if len(used) > 1 else used
-
-    def covered(cells: list[str]) -> int:
-        return sum(at < len(cells) and bool(cells[at]) for at in needed)
-
-    def is_text(cells: list[str]) -> bool:
-        return not Numerals.of(cells).is_number.any()
-
-    first = next((cells for cells in rows if covered(cells) == len(needed)), rows[0])
-    position = next(at for at, cells in enumerate(sample) if cells is first)
-    if position and not is_text(
-        first
-    ):  # a row of data, so the header has a gap, a # in front, or is too short
-        above = [at for at in range(position) if is_text(sample[at]) and covered(sample[at])]
-        position = max(above, key=lambda at: (covered(sample[at]), at), default=position)
-    if _is_comment(sample[position]):
-        sample[position][0] = sample[position][0].lstrip("# ")
-    return position
-
-
-def _is_comment(cells: Sequence[str]) -> bool:
-    return cells[0].startswith("# ") if cells else False
-
-
-def _is_row_of_units(cells: Sequence[str]) -> bool:
-    return all(cell in ("", "-") or is_known_unit(cell) or _BRACKETED.fullmatch(cell) for cell in cells)
 
 
 def _collect(rows: Iterator[Row], header: Sequence[str], source: str, line_word: str) -> Grid:
@@ -144,7 +109,7 @@ def _collect(rows: Iterator[Row], header: Sequence[str], source: str, line_word:
 
 
 def _fitted(cells: list[str], width: int, where: str) -> list[str]:
-    if _is_comment(cells):
+    if is_comment(cells):
         cells = cells[:1]
     if any(map(str.strip, cells[width:])):
         raise InputError(
@@ -173,18 +138,29 @@ def _without_remarks(grid: Grid, header: Sequence[str]) -> Grid:
 
 
 def _footer(grid: Grid) -> Bools:
-    footer = np.zeros(len(grid), bool)
-    for row in range(len(grid) - 1, max(len(grid) - _SAMPLE_ROWS, 0), -1):
-        filled = [column for column in grid.columns if column.cell(row)]
-        label, others = filled[0], filled[0].take(np.arange(row))
-        is_new = label.cell(row) not in others.texts and not Numerals.of([label.cell(row)]).is_number[0]
-        # "mean" may well be a value of an option; then the rest of its row is filled too.
-        is_odd = len(filled) < len(grid.columns) or others.numerals.is_number.any()
-        is_total = _SUMMARY.fullmatch(label.cell(row)) and (is_odd or "total" in label.cell(row).lower())
-        if not (is_new and (is_total or len(filled) == 1 < len(grid.columns))):
-            break
-        footer[row] = True
+    """The last rows, as far as each is a sentence or starts with a word like "Total"."""
+    start = len(grid)
+    while start > max(len(grid) - _SAMPLE_ROWS, 1) and _looks_like_footer(grid, start - 1):
+        start -= 1
+    footer = np.arange(len(grid)) >= start
+    if not footer.any():
+        return footer
+    # "mean" may well be a value of an option; then its row is like those above.
+    above = grid.take(~footer)
+    for row in np.flatnonzero(footer).tolist():
+        cells = [(column.cell(row), kept) for column, kept in zip(grid.columns, above.columns, strict=True)]
+        label, others = next((cell, kept) for cell, kept in cells if cell)
+        has_gap = any(not cell and all(kept.texts) for cell, kept in cells)
+        if label in others.texts or not (
+            has_gap or others.numerals.is_number.any() or "total" in label.lower()
+        ):
+            footer[: row + 1] = False
     return footer
+
+
+def _looks_like_footer(grid: Grid, row: int) -> bool:
+    first, *rest = [cell for column in grid.columns if (cell := column.cell(row))]
+    return bool(_SUMMARY.fullmatch(first)) if rest else first.count(" ") > 1 and len(grid.columns) > 1
 
 
 def _without_unused_columns(grid: Grid) -> Grid:

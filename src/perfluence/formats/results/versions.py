@@ -72,8 +72,17 @@ def version_order(files: Sequence[ResultFile]) -> tuple[tuple[str, ...], str]:
     if all(map(is_placed, labels)):
         return natural, "their names"
     if order := _by_date(files, natural, lambda file: file.results.measured):
-        return order, "when they were measured"
-    return tuple(labels), "the order in which they were given"
+        return _refilled(order, [label for label in natural if is_placed(label)]), "when they were measured"
+    unplaced = [label for label in labels if not is_placed(label)]
+    return _refilled(natural, unplaced), "the order in which they were given" if len(
+        unplaced
+    ) > 1 else "their names"
+
+
+def _refilled(order: Sequence[str], some: Sequence[str]) -> tuple[str, ...]:
+    """`order`, with the places of `some` taken by them in their own order."""
+    members, turn = set(some), iter(some)
+    return tuple(next(turn) if label in members else label for label in order)
 
 
 def _is_release(label: str) -> bool:

@@ -8,6 +8,7 @@ from perfluence.core.types import INACTIVE, Codes
 from perfluence.formats.columns import Grid
 from perfluence.formats.tables.matching import encode_in_space
 from perfluence.formats.tables.sources import TableSource, open_table
+from perfluence.formats.tables.validity import LOST_SHARE
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +31,9 @@ def read_configurations(
     versioned = {f"{option.name} needs a value" for option in space.options if option.since or option.until}
     broken = [(rule, rows) for rule, rows in encoded.space.violations(codes) if rule not in versioned]
     for rule, rows in sorted(broken, key=lambda item: int(item[1].argmax())):
-        if space.inferred and not rule.endswith("needs a value"):
+        if space.inferred and (
+            not rule.endswith("needs a value") or (rows.sum() > 1 and rows.mean() > LOST_SHARE)
+        ):
             notes.append(f"{grid.count_rows(rows)} break a pattern of the measured rows: {rule}")
             continue
         row = int(rows.argmax())

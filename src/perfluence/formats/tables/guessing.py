@@ -14,7 +14,7 @@ from perfluence.core.types import Floats
 from perfluence.formats.column_numbers import holds_switch
 from perfluence.formats.columns import Column
 from perfluence.formats.numbers import is_known_unit
-from perfluence.formats.tables.vocabulary import main_metric_rank, outcome_hint
+from perfluence.formats.tables.vocabulary import is_marked_as_objective, main_metric_rank, outcome_hint
 
 # The weights. A name outweighs any one sign in the values, but not all of them together.
 _NAME, _UNREPEATED, _UNROUND, _EVEN_STEPS = 5, 3, 3, 2
@@ -31,6 +31,8 @@ _NUMERIC_SHARE = 0.8
 
 def guess_metrics(columns: Sequence[Column], *, needed: bool) -> list[Column]:
     """In the table's order. If one is `needed`, the likeliest is taken however low its score."""
+    if marked := [column for column in columns if is_marked_as_objective(column.name)]:
+        return marked
     numeric = [column for column in columns if could_be_metric(column) and not holds_switch(column)]
     scores = {column: _own_score(column) for column in numeric}
     settings = [column for column in columns if scores.get(column, -1) <= 0 and len(column.texts) > 1]

@@ -15,6 +15,7 @@ from perfluence.core.space import Constraint, Space
 from perfluence.core.types import INACTIVE, Codes
 from perfluence.formats.column_numbers import holds_switch, without_unit
 from perfluence.formats.columns import Column, Grid, plain_name
+from perfluence.formats.tables import layout
 from perfluence.formats.tables.values import codes_of, declared_values
 
 _MEMBER = re.compile(r"(.+?)[_=]?(-?[0-9][0-9._]*)")
@@ -58,7 +59,9 @@ def encode_in_space(grid: Grid, space: Space) -> Encoded:
         if column is None:
             absent.append(option)
             continue
-        values = declared_values(grid, column, option)
+        values = declared_values(
+            grid, column, option, ticked=space.inferred and not layout.is_ours(grid.header)
+        )
         options[at] = _widened(option, values)
         if options[at] is not option and not space.inferred:
             allowed = tree.In(tree.Name(option.name), option.values)

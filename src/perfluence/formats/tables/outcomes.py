@@ -1,5 +1,6 @@
 """What was measured in each row: its status, and the metrics with their units and directions."""
 
+import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -57,7 +58,15 @@ def read_outcomes(grid: Grid, roles: Roles, table: TableOptions, declared: Seque
             notes.append(f"going by its name or unit, higher is better for {name}")
         values[metric] = numbers.values
     main = next(iter(values.values()))
-    limit = _mark_timeouts(grid, main, status, table, notes)
+    limit = _mark_timeouts(main, status, table, notes)
+    # The stated limit is in the unit of the metric that was written first.
+    if (
+        limit is None
+        and layout.TIMEOUT_LIMIT in grid.by_name
+        and (layout.STATUS, names[0]) in itertools.pairwise(grid.header)
+    ):
+        limits = read_numbers(grid, grid.by_name[layout.TIMEOUT_LIMIT]).values
+        limit = float(np.nanmin(limits)) if np.isfinite(limits).any() else None
     for metric, measured in values.items():
         absent = np.isnan(measured) & (status == Status.OK)
         if ours and layout.BENCHMARK in grid.by_name:  # not every benchmark has every metric
@@ -96,9 +105,7 @@ def _metric(
     return Metric(name, unit, guess), guess
 
 
-def _mark_timeouts(
-    grid: Grid, main: Floats, status: Ints, table: TableOptions, notes: list[str]
-) -> float | None:
+def _mark_timeouts(main: Floats, status: Ints, table: TableOptions, notes: list[str]) -> float | None:
     """Changes `status`, and gives the limit."""
     marker, limit = table.get("timeout_value"), table.get("timeout_limit")
     if limit is not None and not (math.isfinite(limit) and limit > 0):
@@ -109,8 +116,5 @@ def _mark_timeouts(
         marked = main == marker
         status[marked] = Status.TIMEOUT
         notes.append(f"{marked.sum():,} rows hold the timeout value {marker:g}, and count as timed out")
-    if limit is None and layout.TIMEOUT_LIMIT in grid.by_name and table.get("metric") is None:
-        stated = read_numbers(grid, grid.by_name[layout.TIMEOUT_LIMIT]).values
-        limit = float(np.nanmin(stated)) if np.isfinite(stated).any() else None
     # A marker such as -1 or 0 says nothing about the limit.
     return marker if limit is None and marker is not None and marker > 0 else limit

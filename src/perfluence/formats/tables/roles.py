@@ -1,5 +1,6 @@
 """What each column of a table is for."""
 
+import itertools
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
@@ -12,7 +13,12 @@ from perfluence.formats.numbers import is_missing
 from perfluence.formats.tables import layout
 from perfluence.formats.tables.guessing import could_be_metric, guess_metrics
 from perfluence.formats.tables.matching import columns_of_space
-from perfluence.formats.tables.statuses import SKIPPED_WORDS, STATUS_WORDS, without_status_words
+from perfluence.formats.tables.statuses import (
+    EXIT_CODE_COLUMNS,
+    SKIPPED_WORDS,
+    STATUS_WORDS,
+    without_status_words,
+)
 from perfluence.formats.tables.vocabulary import is_bookkeeping, main_metric_rank, outcome_hint
 
 # From this many rows on, a text column that never repeats holds names of rows, not values of an option.
@@ -41,7 +47,10 @@ def assign_roles(grid: Grid, space: Space | None, table: TableOptions) -> Roles:
         raise InputError(
             f"'{chosen}' is not a metric here", where=grid.source, remedy="Give --metric a measured column."
         )
-    taken = {*(stated or ()), *labels, *_describing(grid)}
+    blank = [
+        name for name in layout.FIXED_COLUMNS if name in grid.by_name and not any(grid.by_name[name].texts)
+    ]
+    taken = {*(stated or ()), *labels, *blank, *_describing(grid)}
     free = [without_status_words(column) for column in grid.columns if column.name not in taken]
     if roles.ours:
         options, metrics = _split_ours(grid, free)
@@ -85,6 +94,7 @@ def find_labels(grid: Grid, options: Sequence[str], workloads: str | None) -> Ro
         and not any(text.lower() in (*STATUS_WORDS, *SKIPPED_WORDS) for text in status.texts)
     ):
         status = None
+    status = status or named(EXIT_CODE_COLUMNS)
     if workloads is not None and (column := grid.find(workloads)) is not None and not _is_parent(column):
         workload = column
 
@@ -153,7 +163,7 @@ def _split_foreign(
         for column in free
         if not all(map(is_missing, column.texts))
         and plain_name(column.name) not in VERSION_COLUMNS
-        and (not is_bookkeeping(column.name) or (holds_switch(column) and len(grid) > 2))
+        and not is_bookkeeping(column)
     ]
     if grid.listed_options is not None:
         metrics = [column for column in columns if column.name not in grid.listed_options]
@@ -172,7 +182,11 @@ def _split_foreign(
     options = [column for column in columns if column not in metrics and column.name != chosen]
     if len(options) > 1:
         options = [column for column in options if not _names_rows(column)] or options
-    ranked = sorted(metrics, key=lambda column: (len(column.texts) == 1, main_metric_rank(column.name)))
+    trailing = set(itertools.takewhile(set(metrics).__contains__, reversed(columns)))
+    ranked = sorted(
+        metrics,
+        key=lambda column: (len(column.texts) == 1, main_metric_rank(column.name), column not in trailing),
+    )
     return [column.name for column in options], [column.name for column in ranked]
 
 
@@ -192,7 +206,9 @@ def _notes(
     if len(metrics) > 1 and not is_chosen:
         notes.append(f"the main metric is {metrics[0]}; --metric chooses another ({listed(metrics[1:])})")
     if unused:
-        varies = any(len(grid.by_name[name].texts) > 1 and not is_bookkeeping(name) for name in unused)
+        varies = any(
+            len(grid.by_name[name].texts) > 1 and not is_bookkeeping(grid.by_name[name]) for name in unused
+        )
         notes.append(
             f"left out the column{'s' if len(unused) > 1 else ''} {listed(unused)}, as neither option nor metric"
             + ("; rows that differ only there count as repetitions" if varies else "")

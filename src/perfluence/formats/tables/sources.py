@@ -47,7 +47,7 @@ def _file_grid(path: PathLike, space: Space | None, sheet: str | None, decimal: 
             return read_measurements_xml(file.chunks(), source, space)
         if is_headerless_csv(file.head):
             return read_headerless_csv(file.text, source, space)
-        return parse_grid(file.content, source, sheet)
+        return parse_grid(file.content, source, sheet, frozenset(space.names if space else ()))
 
 
 def _frame_grid(frame: Any) -> Grid:

@@ -5,7 +5,8 @@ import numpy as np
 from perfluence.core.errors import InputError
 from perfluence.core.run import Status
 from perfluence.core.types import Ints
-from perfluence.formats.columns import Column, Grid
+from perfluence.formats.columns import Column, Grid, plain_name
+from perfluence.formats.numbers import is_plain_number
 
 _SPELLINGS = {
     Status.OK: "ok,success,successful,succeeded,pass,passed,done,complete,completed",
@@ -14,6 +15,7 @@ _SPELLINGS = {
 }
 STATUS_WORDS = {word: status for status, words in _SPELLINGS.items() for word in words.split(",")}
 SKIPPED_WORDS = ("skipped", "skip")
+EXIT_CODE_COLUMNS = ("exitcode", "exitstatus", "returncode")
 
 
 def without_status_words(column: Column) -> Column:
@@ -46,6 +48,10 @@ def read_statuses(grid: Grid, main: Column, name: str | None) -> Ints:
     if name is None:
         return said(main)
     column = grid.by_name[name]
+    if plain_name(name) in EXIT_CODE_COLUMNS:
+        column = column.mapped(
+            lambda text: "" if text in ("0", "0.0") else "failed" if is_plain_number(text) else text
+        )
     if (unknown := column.where(lambda text: text and text.lower() not in STATUS_WORDS)).any():
         raise grid.refuse(column, unknown, "is not a status", "Write ok, failed or timeout.")
     return np.maximum(said(column), said(main))

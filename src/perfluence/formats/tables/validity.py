@@ -11,7 +11,7 @@ from perfluence.core.types import INACTIVE, Bools
 from perfluence.formats.columns import Grid, capped
 
 # With no space to ask, an option that is empty in more rows than this is taken to be left empty on purpose.
-_LOST_SHARE = 0.2
+LOST_SHARE = 0.2
 _RULES_NAMED = 3
 
 
@@ -30,7 +30,7 @@ def settle_blanks(data: Dataset, grid: Grid, *, blanks_are_meant: bool) -> tuple
         blank &= space.is_active(option, codes) & ~_lacking_in_version(data, option, blank)
         if blanks_are_meant or not blank.any():
             continue
-        if space.inferred and blank.mean() > _LOST_SHARE:
+        if space.inferred and blank.mean() > LOST_SHARE:
             notes.append(f"{option.name} is empty in {grid.count_rows(blank)}; took it for inactive there")
         else:
             notes.append(f"left out {grid.count_rows(blank)} with no value for {option.name}")

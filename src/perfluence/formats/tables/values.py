@@ -63,7 +63,9 @@ def number_values(grid: Grid, column: Column) -> list[Value | None]:
     return [plain_number(number) if number == number else None for number in numbers.tolist()]
 
 
-def declared_values(grid: Grid, column: Column, option: Option) -> list[Value | None]:
+def declared_values(
+    grid: Grid, column: Column, option: Option, *, ticked: bool = False
+) -> list[Value | None]:
     """For each of the column's texts, the value of a declared option; it may be one that the option lacks."""
     if option.kind is Kind.NUMBER:
         return [_nearest(value, option) for value in number_values(grid, column)]
@@ -72,7 +74,8 @@ def declared_values(grid: Grid, column: Column, option: Option) -> list[Value | 
         wrong = np.array([value is None for value in switches]) & ~column.numerals.missing
         if wrong.any():
             raise grid.refuse(column, wrong[column.index], "is neither on nor off", "Write 1 or 0.")
-        return list(switches)
+        # Ticks in a column: on, or empty.
+        return [value or 0 for value in switches] if ticked and set(switches) == {1, None} else list(switches)
     exact = {str(value): value for value in option.values}
     spellings: dict[object, Value] = {text.strip().lower(): value for text, value in exact.items()}
     # A spreadsheet may have turned 1.50 into 1.5 or 1,5, and "on" into TRUE.

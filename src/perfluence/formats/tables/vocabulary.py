@@ -2,8 +2,8 @@
 
 import re
 
-from perfluence.formats.column_numbers import unit_in_name, without_unit
-from perfluence.formats.columns import UNNAMED, plain_name
+from perfluence.formats.column_numbers import holds_numbers, holds_switch, unit_in_name, without_unit
+from perfluence.formats.columns import UNNAMED, Column, plain_name
 
 
 def _set(words: str) -> frozenset[str]:
@@ -34,12 +34,15 @@ _SETTINGS = _SURE_SETTINGS | _set(
     "n num k alpha beta gamma lambda epochs input capacity opt dim"
 )
 _LIMITS = _set("max min maximum minimum initial")
-_BOOKKEEPING = _set(
+_COUNTERS = _set(
     "id index idx row no nr run runid runno rep reps repeat repetition replicate trial iteration sample configid "
-    "configurationid timestamp date datetime started createdat comment comments note notes remark remarks description"
-)  # fmt: skip
+    "configurationid"
+)
+_REMARKS = _set(
+    "timestamp date datetime started createdat comment comments note notes remark remarks description"
+)
 _WORD = re.compile(r"[A-Z]+(?![a-z])[0-9]*|[A-Z]?[^\W_A-Z]+")
-_PER_SECOND = re.compile(r"(?:/|per.?)(?:[nuµm]?s|sec|second|min)\W*$", re.IGNORECASE)
+_PER_SECOND = re.compile(r"(?:/|(?:\b|_)per[ _-]?|Per)(?:[nuµm]?[sS]|[sS]ec(?:ond)?|min)\W*$")
 # In tables from search-based software engineering, <$ marks what to minimise and >$ what to maximise.
 _OBJECTIVE_MARKS = ("<$", ">$")
 
@@ -51,7 +54,7 @@ def _words(name: str) -> list[str]:
 def outcome_hint(name: str) -> float:
     """From 1 for the name of something measured to -2 for that of something set."""
     words = _words(name)
-    if name.startswith(_OBJECTIVE_MARKS) or _PER_SECOND.search(name):
+    if is_marked_as_objective(name) or _PER_SECOND.search(name):
         return 1.0
     telling = [word for word in words if word in _OUTCOMES or word in _SETTINGS]
     if not telling:
@@ -64,13 +67,23 @@ def outcome_hint(name: str) -> float:
     return 0.25 if _LIMITS.intersection(words) else 1.0
 
 
-def is_bookkeeping(name: str) -> bool:
-    """Row numbers, dates and remarks."""
-    return name == "#" or name.startswith((UNNAMED, "Unnamed: ")) or plain_name(name) in _BOOKKEEPING
+def is_bookkeeping(column: Column) -> bool:
+    """Row numbers, dates and remarks; but `index` may be a switch, or a choice of btree and hash."""
+    name = plain_name(column.name)
+    if column.name == "#" or column.name.startswith((UNNAMED, "Unnamed: ")):
+        return True
+    counts = (holds_numbers(column) and not holds_switch(column)) or len(column.texts) == len(column.index)
+    return name in _REMARKS or (
+        name in _COUNTERS and (counts or name in ("rep", "repetition", "run", "trial"))
+    )
+
+
+def is_marked_as_objective(name: str) -> bool:
+    return name.startswith(_OBJECTIVE_MARKS)
 
 
 def suggests_higher_is_better(name: str, unit: str) -> bool:
-    if name.startswith(_OBJECTIVE_MARKS):
+    if is_marked_as_objective(name):
         return name.startswith(">")
     words = _words(name)
     if _TIMES.intersection(words) or {"error", "errors", "misses", "faults", "loss", "cost"}.intersection(
