@@ -52,7 +52,8 @@ class SlurmExecutor:
     def execute(self, batch: Batch) -> Generator[Record, None, None]:
         if not batch.jobs:
             return
-        self._reference = self._reference or batch.jobs[0]
+        if self._reference is None or self._reference.cell in self._failed:
+            self._reference = batch.jobs[0]
         count = min(self._study.slurm.tasks or DEFAULT_TASKS, self._cluster.array_limit)
         if count > 1 and builds_collide(batch.jobs):
             count = 1

@@ -64,7 +64,7 @@ def _work(worker: Worker, task: Task) -> Iterator[Results]:
         if task.give_up:
             failed.update(r.cell for r in records if r.status is not Status.OK and r.role is Role.MEASUREMENT)
         yield Results(records, tuple(job.uid for job in block))
-        if number == 0 and (checks := _check_node(worker, task)):
+        if number == 0 and task.reference.cell not in failed and (checks := _check_node(worker, task)):
             yield Results(tuple(checks))
 
 
