@@ -96,7 +96,7 @@ class Program:
         )
         if trial.cutoff is not None and time > trial.cutoff:
             self.now += trial.cutoff
-            return Run(trial, Status.TIMEOUT, stage="cutoff")
+            return Run(trial, Status.TIMEOUT, seconds=trial.cutoff, stage="cutoff")
         self.now += time
         return Run(trial, Status.OK, {"time": time, **(self.metrics(trial) if self.metrics else {})}, time)
 

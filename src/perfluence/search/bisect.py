@@ -21,7 +21,7 @@ from perfluence.search.gate.result import CheckResult, GateFinding, Verdict
 from perfluence.search.gate.shifts import Shifts
 from perfluence.vcs import Commit
 
-# Of the budget, the most that goes into finding the configurations.
+# Of the budget: what finding the configurations may take, unless that ends in doubt.
 _FINDING_SHARE = 0.5
 # The chance that one step, or the last test, errs. A wrong step costs only time: the last test catches it.
 _STEP_LEVEL = 0.02
@@ -33,7 +33,7 @@ _CUTS = (0.5, 0.25, 0.75)
 _MARGIN = 0.6
 # A commit is blamed for a step of this share of the whole, even if that is under the threshold.
 _SMALLEST_STEP = 0.3
-_PAIRS_FOR_SIZE = 8
+_PAIRS_FOR_SIZE = 12
 _FAILURES_IN_A_ROW = 3
 
 
@@ -92,7 +92,10 @@ def bisect_history(
     bench.limit_to(_FINDING_SHARE)
     investigation.run(stop_when_found=True)
     bench.limit_to(1.0)
-    ends = conclude(investigation, bench.executed)
+    ends = conclude(investigation)
+    if ends.verdict is Verdict.UNKNOWN:
+        investigation.run(stop_when_found=True)
+        ends = conclude(investigation)
     if ends.verdict is Verdict.REGRESSION:
         result = _Search(investigation, ends, commits, bench, rng).run()
     elif ends.verdict is Verdict.PASS:
@@ -239,8 +242,6 @@ class _Search:
     def _sample(self, finding: GateFinding) -> list[Codes]:
         """Cases of the finding's region, so that its size is not that of one configuration."""
         rows = self._investigation.design.rows
-        fits = finding.condition.mask(self._cases.space, rows[:, :-1])
-        if finding.workload is not None:
-            fits &= rows[:, -1] == self._row(finding)[-1]
+        fits = self._cases.where(finding.condition, finding.workload, rows)
         rows = rows[fits] if fits.any() else self._row(finding)[None]
         return list(rows[self._rng.integers(len(rows), size=_PAIRS_FOR_SIZE)])

@@ -4,15 +4,18 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
+from scipy import special
 
 from perfluence.core.finding import FindingKind
 from perfluence.core.progress import SILENT, Progress
 from perfluence.core.run import Measure, Run, Status
 from perfluence.search.gate import doubts, findings
 from perfluence.search.gate.bench import Bench, Budget
+from perfluence.search.gate.evidence import pair_shifts
 from perfluence.search.gate.investigation import FAILURES, PERSISTENT, Investigation, Question
 from perfluence.search.gate.result import CheckResult, Doubt, GateFinding, Side
 from perfluence.search.gate.sensitivity import Coverage, coverage, sensitivity
+from perfluence.search.gate.shifts import ROUNDING
 
 
 def check_versions(
@@ -22,29 +25,30 @@ def check_versions(
     bench = Bench(measure, question.cases, budget, rng, progress)
     investigation = Investigation(question, bench, rng)
     investigation.run()
-    return conclude(investigation, bench.executed)
+    return conclude(investigation)
 
 
-def conclude(investigation: Investigation, runs: int) -> CheckResult:
-    question, seen = investigation.question, investigation.seen
+def conclude(investigation: Investigation) -> CheckResult:
+    question, seen, runs = investigation.question, investigation.seen, investigation.bench.executed
     bands = seen.cases.bands(seen.levels)
     tried = coverage(bands, investigation.design.bands)
     found = regressions(investigation)
     passing = seen.newly_passing & (seen.base_failed >= PERSISTENT)
     if not seen.base_ok.any() or (passing.any() and not _flaky_cases(investigation)):
         passing = seen.newly_passing
+    small = [
+        finding
+        for at, shifts in enumerate(seen.shifts)
+        for finding in findings.small_slowdowns(seen, shifts, investigation.unexplained(at))
+    ]
     return CheckResult(
         space=question.cases.space,
         base=Side(question.base),
         head=Side(question.head),
         gates=question.gates,
-        findings=(*found, *findings.improvements(seen, passing)),
+        findings=(*found, *_borne_out(investigation, findings.improvements(seen, passing))),
         accepted=tuple(findings.accepted_findings(seen, question.accepted)),
-        below_threshold=tuple(
-            finding
-            for at, shifts in enumerate(seen.shifts)
-            for finding in findings.small_slowdowns(seen, shifts, investigation.unexplained(at))
-        ),
+        below_threshold=tuple(_borne_out(investigation, small)),
         doubts=() if found else tuple(_doubts(investigation, tried, doubts.Effort(runs))),
         sensitivity=tuple(sensitivity(shifts, bands, shifts.known) for shifts in seen.shifts),
         compared=int(((seen.base_ok > 0) & (seen.head_ok > 0)).sum()),
@@ -67,6 +71,21 @@ def regressions(investigation: Investigation) -> list[GateFinding]:
         sized = findings.shift_findings(seen, shifts, changes, among, shifts.gate.limit)
         found += [replace(finding, worse=True) for finding in sized]
     return found
+
+
+def _borne_out(investigation: Investigation, read_off: Iterable[GateFinding]) -> Iterator[GateFinding]:
+    """Findings that got no fresh runs must also pass a sign test, which no kind of noise can fool."""
+    seen, pairs = investigation.seen, investigation.evidence.pairs
+    for finding in read_off:
+        shifts = next(shifts for shifts in seen.shifts if shifts.gate.metric.name == finding.metric)
+        if finding.kind is not FindingKind.SHIFT or shifts.noise < ROUNDING:
+            yield finding
+            continue
+        within = seen.cases.where(finding.condition, finding.workload, np.array([pair.row for pair in pairs]))
+        signs = np.sign(pair_shifts(shifts.gate, pairs)[within]) * (1 if finding.worse else -1)
+        agreeing, against = int((signs > 0).sum()), int((signs < 0).sum())
+        if special.bdtr(against, agreeing + against, 0.5) * len(seen.rows) <= findings.READ_OFF_LEVEL:
+            yield finding
 
 
 def _first_failure(runs: Iterable[Run]) -> str:
@@ -97,6 +116,8 @@ def _doubts(investigation: Investigation, tried: Coverage, effort: doubts.Effort
         )
         yield Doubt("unconfirmed", reason, f"{effort.more(2)}.")
     yield from doubts.flakier(seen, must_work & ~failing)
+    if investigation.bench.hanging is not None:
+        yield doubts.hanging(investigation.bench.hanging)
     if len(investigation.evidence.pairs) < 2:
         yield Doubt("budget", "The budget was too small to run each version twice.", f"{effort.more(5)}.")
         return

@@ -10,21 +10,13 @@ from perfluence.core.cells import Cells, pool
 from perfluence.core.dataset import Dataset, distinct_rows
 from perfluence.core.errors import listed
 from perfluence.core.finding import FindingKind
-from perfluence.core.types import Bools, Floats, Ints
+from perfluence.core.types import Ints
 from perfluence.search.gate import doubts, findings
 from perfluence.search.gate.cases import CaseSpace
 from perfluence.search.gate.result import CheckResult, Doubt, GateFinding, Side
 from perfluence.search.gate.sensitivity import sensitivity
-from perfluence.search.gate.shifts import NO_NOISE, ROUNDING, Comparison, Gate, Shifts
-
-# From this many cases on, their spread says something about the noise.
-_ENOUGH_CASES = 6
-# The typical noise counts as this many runs of each case: a few runs can agree by luck.
-_PRIOR_FREEDOM = 4.0
-# The first quartile of the distances between two normal values is this many standard deviations.
-_QUARTILE_OF_DISTANCES = 0.4506
-_MOST_FOR_DISTANCES = 400
-_AS_GOOD_AS_KNOWN = 1000.0
+from perfluence.search.gate.shifts import NO_NOISE, Comparison, Gate, Shifts
+from perfluence.search.gate.table_noise import table_noise
 
 
 def check_table(data: Dataset, base: str, head: str, gates: Sequence[Gate]) -> CheckResult:
@@ -96,7 +88,15 @@ def _compare(data: Dataset, base: str, head: str, gates: Sequence[Gate]) -> tupl
         shifts.append(own)
         notes += [note] if note else []
     seen = Comparison(
-        cases, rows, cases.levels(rows), tuple(shifts), ok[old], failed[old], ok[new], failed[new]
+        cases,
+        rows,
+        cases.levels(rows),
+        tuple(shifts),
+        ok[old],
+        failed[old],
+        ok[new],
+        failed[new],
+        cells[0].timeouts[new],
     )
     return seen, notes
 
@@ -116,52 +116,8 @@ def _shifts(gate: Gate, cells: Cells, old: Ints, new: Ints) -> tuple[Shifts, str
     known = np.isfinite(cells.mean[old]) & np.isfinite(cells.mean[new])
     base, head = np.where(known, cells.mean[old], 0.0), np.where(known, cells.mean[new], 0.0)
     value = gate.shift(base, head)
-    variance, freedom, stated = _stated_noise(cells, old, new, known)
-    spread = _spread(value[known]) if known.sum() >= _ENOUGH_CASES else None
-    note = ""
-    if not stated.any() and known.any():
-        variance = np.full(len(value), (spread or 0.0) ** 2)
-        freedom = np.full(len(value), known.sum() / 2 if spread else _AS_GOOD_AS_KNOWN)
-        basis = (
-            "differences are taken at face value"
-            if spread is None
-            else "the noise is judged from their spread"
-        )
-        note = f"There is only one value of {gate.metric.name} for each case, so {basis}."
-    elif spread is not None:
-        # Runs made one after another agree better than runs of different days. Real changes widen the
-        # spread too, so no more than half the threshold is put down to that.
-        between = spread**2 - float(np.median(variance[known]))
-        variance = variance + min(max(between, 0.0), (gate.limit / 2) ** 2)
+    variance, freedom, note = table_noise(gate, cells, np.stack([old, new]), value, known)
     count = np.minimum(cells.count[old], cells.count[new])
     noise = math.sqrt(float(np.median((variance * count)[known]))) if known.any() else 0.0
     variance = np.where(known, np.maximum(variance, NO_NOISE), np.inf)
     return Shifts(gate, value, variance, freedom, count, known, base, head, noise), note
-
-
-def _stated_noise(cells: Cells, old: Ints, new: Ints, known: Bools) -> tuple[Floats, Floats, Bools]:
-    """The variance of each shift from repetitions or deviations, its freedom, and where there were any."""
-    sides = np.stack([old, new])
-    mean, deviation, count = cells.mean[sides], cells.deviation[sides], np.maximum(cells.count[sides], 1)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        relative = np.where(deviation == 0, 0.0, deviation / np.abs(mean)) ** 2
-    has = np.isfinite(relative) & known
-    if not has.any():
-        return np.zeros(len(old)), np.ones(len(old)), has.any(axis=0)
-    own_freedom = np.where(has, np.where(count > 1, count - 1, _PRIOR_FREEDOM), 0.0)
-    others = min(_PRIOR_FREEDOM, float(own_freedom.sum() - own_freedom.sum(axis=0).max()))
-    prior = np.where(has, others / 2, max(others / 2, 1.0))
-    typical = float(np.median(relative[has]))
-    moderated = (own_freedom * np.where(has, relative, 0.0) + prior * typical) / (own_freedom + prior)
-    parts, freedom = np.maximum(moderated / count, NO_NOISE / 2), own_freedom + prior
-    # Welch and Satterthwaite.
-    combined = parts.sum(axis=0) ** 2 / (parts**2 / freedom).sum(axis=0)
-    return parts.sum(axis=0), combined, has.any(axis=0)
-
-
-def _spread(values: Floats) -> float:
-    """A deviation that holds even if half of the values moved (after Rousseeuw and Croux's Qn)."""
-    ordered = np.sort(values)[:: len(values) // _MOST_FOR_DISTANCES + 1]
-    distances = (ordered[None, :] - ordered[:, None])[np.triu_indices(len(ordered), 1)]
-    spread = float(np.quantile(distances, 0.25)) / _QUARTILE_OF_DISTANCES
-    return spread if spread > ROUNDING else 0.0

@@ -41,7 +41,7 @@ def bisect(
     path, study = path_of(study), as_study(study)
     settings = gate_settings.Settings(
         gate_settings.study_gates(study, threshold, metric),
-        gate_settings.budget_of(study, runs, budget, _CHECKS_WORTH),
+        gate_settings.budget_of(study, runs, budget, executor, _CHECKS_WORTH),
         require,
         workload,
         study.sample.seed if seed is None else seed,

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import replace
+from pathlib import Path
 from typing import Unpack
 
 from perfluence.core.errors import InputError
@@ -47,6 +48,9 @@ def check(
     branch and the working tree. For a table they default to its last two versions. `markdown` and `junit`
     are files to write. The result's `verdict` is "pass", "regression" or "unknown".
     """
+    for path in (markdown, junit):
+        if path is not None and Path(path).is_dir():
+            raise InputError("this is a folder", where=str(path), remedy="Name a file to write.")
     if isinstance(data, Study) or (isinstance(data, str | os.PathLike) and is_study(data)):
         study = as_study(data)
         if unusable := [key for key, value in table.items() if key not in _STUDY_FLAGS and value]:
@@ -54,7 +58,7 @@ def check(
             raise InputError(cause, where=study.name, remedy="Leave it out.")
         settings = gate_settings.Settings(
             gate_settings.study_gates(study, threshold, table.get("metric")),
-            gate_settings.budget_of(study, runs, budget),
+            gate_settings.budget_of(study, runs, budget, executor),
             require,
             table.get("workload"),
             study.sample.seed if seed is None else seed,

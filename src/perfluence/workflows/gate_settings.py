@@ -75,14 +75,18 @@ def study_gates(study: Study, threshold: Threshold | None, metric: str | None) -
     return gates(study.metrics, usual, threshold, metric)
 
 
-def budget_of(study: Study, runs: int | None, budget: str | float | None, scale: int = 1) -> Budget:
+def budget_of(
+    study: Study, runs: int | None, budget: str | float | None, executor: str, scale: int = 1
+) -> Budget:
     if runs is not None and runs < 1:
         raise InputError(f"{runs} runs cannot compare anything", where="--runs", remedy="Allow 20 or more.")
     with located("--budget"):
         seconds = None if budget is None else parse_duration(budget)
     if runs is None and seconds is None:
         runs, seconds = scale * DEFAULT_RUNS, scale * DEFAULT_SECONDS
-    return Budget(runs, seconds, study.run.warmup, warm_every_run=study.service is not None)
+    return Budget(
+        runs, seconds, study.run.warmup, warm_every_run=study.service is not None, batched=executor != "local"
+    )
 
 
 def question_of(

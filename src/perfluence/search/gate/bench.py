@@ -10,7 +10,7 @@ import numpy as np
 
 from perfluence.core.progress import SILENT, Progress
 from perfluence.core.record import CUTOFF
-from perfluence.core.run import Measure, Run, Trial
+from perfluence.core.run import Measure, Run, Status, Trial
 from perfluence.core.types import Codes
 from perfluence.search.gate.cases import CaseSpace
 
@@ -20,6 +20,8 @@ _WARMUP_SHARE = 0.15
 _BATCH_SHARE = 0.2
 # Stands in for a number of pairs that nothing limits yet.
 _MANY = 100_000
+# A run that lasts this many times the longest so far may never end.
+_HANGING = 2.0
 
 Stored = Callable[[Sequence[Trial]], list[list[Run]]]
 
@@ -30,6 +32,7 @@ class Budget:
     seconds: float | None = None
     warmup: int = 0  # before the first run of each version on each workload
     warm_every_run: bool = False  # a service starts cold whenever the version changes
+    batched: bool = False  # each call of `measure` is costly, as on a cluster, so hand it many pairs
     clock: Callable[[], float] = time.monotonic
 
 
@@ -63,6 +66,9 @@ class Bench:
         self.cases, self.budget = cases, budget
         self.executed = self.reused = 0
         self.stage = "measuring"
+        #: A run that the end of the budget stopped, long after any other would have ended.
+        self.hanging: Run | None = None
+        self._longest = 0.0
         self._measure, self._rng, self._progress, self._stored = measure, rng, progress, stored
         self._started = budget.clock()
         self._share = 1.0
@@ -143,6 +149,8 @@ class Bench:
         return _Planned(row, base_first, trials, [])
 
     def _batch_size(self) -> int:
+        if not self.budget.batched:
+            return 1
         if self.budget.seconds is None:
             return _MANY
         if len(self._batches) < 2:
@@ -176,10 +184,26 @@ class Bench:
     def _execute(self, trials: list[Trial], pairs: int) -> list[Run]:
         if not trials:
             return []
-        if self.budget.seconds is not None:
-            trials = [replace(trial, cutoff=max(self._seconds_left, 1e-3)) for trial in trials]
         before = self.seconds
-        runs = self._measure(trials)
+        if self.budget.seconds is None:
+            runs = self._measure(trials)
+        else:
+            # One by one, each run gets only the time that the one before it left.
+            calls = [trials] if self.budget.batched else [[trial] for trial in trials]
+            runs = [run for call in calls for run in self._until_the_end(call)]
         self._batches.append((pairs, self.seconds - before))
         self._progress.update(self.executed, self.executed + 2 * self.pairs_left, self.stage)
+        return runs
+
+    def _until_the_end(self, trials: list[Trial]) -> list[Run]:
+        left = self._seconds_left
+        if left <= 0:
+            self.executed -= len(trials)
+            return [Run(trial, Status.TIMEOUT, stage=CUTOFF) for trial in trials]
+        runs = self._measure([replace(trial, cutoff=left) for trial in trials])
+        for run in runs:
+            if run.stage != CUTOFF:
+                self._longest = max(self._longest, run.seconds)
+            elif run.seconds > _HANGING * self._longest:
+                self.hanging = run
         return runs

@@ -110,14 +110,17 @@ class CaseSpace:
             column[column == INACTIVE] = option.code_of(option.default_value)
         return np.column_stack([self.space.deactivate(codes), rows[:, -1]])
 
+    def where(self, condition: Condition, workload: str | None, rows: Codes) -> Bools:
+        return condition.mask(self.space, rows[:, :-1]) & self._on(workload, rows)
+
+    def _on(self, workload: str | None, rows: Codes) -> Bools:
+        numbers = [at for at, name in enumerate(self.workloads) if name == workload]
+        return np.ones(len(rows), bool) if workload is None else np.isin(rows[:, -1], numbers)
+
     def accepts(self, rule: Accepted, rows: Codes) -> Bools:
         """The cases that the rule speaks of, whatever its metric."""
-        mask = np.ones(len(rows), bool) if rule.when is None else self.space.holds(rule.when, rows[:, :-1])
-        if rule.workload is not None:
-            mask = mask & np.isin(
-                rows[:, -1], [at for at, w in enumerate(self.workloads) if w == rule.workload]
-            )
-        return mask
+        mask = self._on(rule.workload, rows)
+        return mask if rule.when is None else mask & self.space.holds(rule.when, rows[:, :-1])
 
     def accepted(self, rules: Sequence[Accepted], metric: str | None, rows: Codes) -> Bools:
         """The cases in which `metric` may get worse; with no metric, those that may fail."""

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
+from perfluence.core.run import Run
 from perfluence.core.types import Bools, Ints
 from perfluence.search.gate.cases import Region
 from perfluence.search.gate.findings import locate, read_off_status
@@ -71,6 +72,15 @@ def broken(seen: Comparison, both_fail: Bools, detail: str = "") -> Iterator[Dou
             f"Both versions fail {where(seen, change.region)}{detail}.",
             "Mend that, rule it out with a constraint, or list it under [[check.accept]].",
         )
+
+
+def hanging(run: Run) -> Doubt:
+    case = ", ".join(filter(None, [str(run.trial.configuration), run.trial.workload]))
+    return Doubt(
+        "unconfirmed",
+        f"Version {run.trial.version} was still running with {case} when the time ran out.",
+        "Allow more time, and set `timeout` under [run] so that a run that hangs counts as a failure.",
+    )
 
 
 def flakier(seen: Comparison, among: Bools) -> Iterator[Doubt]:

@@ -16,6 +16,8 @@ from perfluence.search.gate.shifts import NO_NOISE, ROUNDING, Comparison, Gate, 
 
 # A pair this many standard deviations from its case's median met a hiccup of the machine.
 _STRAY = 3.5
+# Pairs that must agree for a case to be believed; more where over this share of all pairs were strays.
+_TRUSTED, _TRUSTED_IF_RESTLESS, _RESTLESS = 2, 4, 0.03
 # The spread between cases stands for the noise, and a workload has its own, from this many pairs on.
 _ENOUGH_PAIRS = 10
 # Assumed until there are two pairs to compare: too much for any verdict.
@@ -86,6 +88,7 @@ class Evidence:
                 made - base_ok,
                 head_ok,
                 made - head_ok,
+                np.bincount(case[[p.head.status is Status.TIMEOUT for p in self.pairs]], minlength=len(rows)),
             )
         return self._comparison
 
@@ -109,6 +112,7 @@ class Evidence:
             mine = np.flatnonzero(case == number)
             kept[mine], variance[number] = _without_strays(value[mine].tolist(), float(deviation[number]))
         count = np.bincount(case[kept], minlength=len(rows))
+        enough = _TRUSTED_IF_RESTLESS if (~kept).sum() > _RESTLESS * len(kept) else _TRUSTED
 
         def mean(column: Floats) -> Floats:
             return np.bincount(case[kept], column[kept], len(rows)) / np.maximum(count, 1)
@@ -119,7 +123,7 @@ class Evidence:
             variance=np.where(count > 0, np.maximum(variance / np.maximum(count, 1), NO_NOISE), np.inf),
             freedom=freedom,
             count=count,
-            trusted=(count > 1) | (deviation < ROUNDING),
+            trusted=(count >= enough) | (deviation < ROUNDING),
             base=mean(base),
             head=mean(head),
             noise=noise.deviation,

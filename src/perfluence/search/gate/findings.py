@@ -15,7 +15,7 @@ from perfluence.search.gate.shifts import FROM_ZERO, ROUNDING, Comparison, Shift
 from perfluence.search.gate.suspects import suspects
 
 # Without fresh runs, a change is reported if noise alone gives as much anywhere at most this often.
-READ_OFF_LEVEL = 0.01
+READ_OFF_LEVEL = 0.02
 # Intervals hold the truth 95 % of the time.
 _INTERVAL_TAIL = 0.025
 # Of one metric and direction. More would not be read, and would not change the verdict.
@@ -171,7 +171,13 @@ def status_findings(
 ) -> list[GateFinding]:
     metric, worse = seen.shifts[0].gate.metric.name, kind is FindingKind.NEWLY_FAILING
     return [
-        replace(_named(seen, change, case), metric=metric, kind=kind, worse=worse)
+        replace(
+            _named(seen, change, case),
+            metric=metric,
+            kind=kind,
+            worse=worse,
+            timeout=bool(seen.head_timeouts[case]),
+        )
         for change in changes
         for mask in _by_workload(seen, change, affected)
         for case in [change.anchor if mask[change.anchor] else int(np.argmax(mask))]

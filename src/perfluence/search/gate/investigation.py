@@ -55,7 +55,7 @@ class Question:
 
 class Investigation:
     def __init__(self, question: Question, bench: Bench, rng: np.random.Generator) -> None:
-        self.question, self._bench = question, bench
+        self.question, self.bench = question, bench
         cases, allowed = question.cases, question.allowed or question.cases.space
         self.design = Design(cases, candidates(cases, allowed, rng), rng)
         self.evidence = Evidence(cases, question.gates)
@@ -70,8 +70,10 @@ class Investigation:
         return self.evidence.comparison
 
     def run(self, *, stop_when_found: bool = False) -> None:
-        self._screen()
-        bench = self._bench
+        """May be called again, once there is more to spend."""
+        if not self.evidence.pairs:
+            self._screen()
+        bench = self.bench
         while bench.pairs_left and self.seen.base_ok.any():
             made = bench.pairs_made
             if not self._pursue_failure() and not self._pursue_shift():
@@ -93,30 +95,34 @@ class Investigation:
         return self.gated(at) & ~covered(self.seen, self.changes[at])
 
     def _measure(self, rows: Sequence[Codes], stage: str) -> list[Pair]:
-        self._bench.stage = stage
-        pairs = self._bench.compare(self.question.base, self.question.head, rows)
+        self.bench.stage = stage
+        pairs = self.bench.compare(self.question.base, self.question.head, rows)
         self.evidence.add(pairs)
         return pairs
 
     def _screen(self) -> None:
-        bench, everything = self._bench, np.ones(len(self.design.rows), bool)
+        bench, everything = self.bench, np.ones(len(self.design.rows), bool)
         first = self.design.pick(min(_REPEATED, max(bench.pairs_left // 8, 1)), everything)
         self._measure(first + first, "screening")
         while (due := int(_SCREENING * (bench.pairs_made + bench.pairs_left)) - bench.pairs_made) > 0:
             if not any(shifts.known.any() for shifts in self.seen.shifts):
                 due = min(due, _HOPELESS - bench.pairs_made)
             # Growing batches let a small space stop early, and a time limit be forecast.
-            rows = self.design.pick(min(due, 2 * bench.pairs_made), self._worth_screening())
+            rows = self._to_screen(min(due, 2 * bench.pairs_made))
             if not self._measure(rows, "screening"):
                 return
 
     def _more_screening(self) -> list[Codes]:
-        bench = self._bench
+        bench = self.bench
         spare = bench.pairs_left - min(
             int(_RESERVE * (bench.pairs_made + bench.pairs_left)), _LARGEST_RESERVE
         )
         count = min(spare, max(min(spare // 3, bench.pairs_made), _SMALLEST_BATCH))
-        return self.design.pick(count, self._worth_screening()) if count > 0 else []
+        return self._to_screen(count)
+
+    def _to_screen(self, most: int) -> list[Codes]:
+        worth = self._worth_screening()
+        return self.design.pick(min(most, max(int(worth.sum()), _SMALLEST_BATCH)), worth)
 
     def _worth_screening(self) -> Bools:
         """The pool, less what is explained and what is measured so well that nothing can hide in it."""
@@ -174,7 +180,7 @@ class Investigation:
         if strongest is None:
             return False
         at, case = strongest[0], strongest[1].anchor
-        shifts, left = self.seen.shifts[at], self._bench.pairs_left
+        shifts, left = self.seen.shifts[at], self.bench.pairs_left
         noise = noise_of(shifts, case)
         most = left if left <= _LARGEST_RESERVE else int(_CONFIRMING * left)
         outcome = confirm.confirm_shift(self._draw(case), shifts.gate, noise, next(self._levels), most)
@@ -203,7 +209,7 @@ class Investigation:
         return shift_votes(shifts, float(shifts.value[anchor]), shifts.gate.limit)
 
     def _find_edges(self, at: int, anchor: int) -> None:
-        bench = self._bench
+        bench = self.bench
         end = bench.pairs_made + max(int(_PROBING * bench.pairs_left), min(bench.pairs_left, _SMALLEST_BATCH))
         for rounds_left in range(_PROBING_ROUNDS, -1, -1):
             votes = self._votes(at, anchor)
@@ -219,7 +225,7 @@ class Investigation:
         self.changes[at].append(change)
 
     def _contradictions(self, at: int, votes: Floats, change: Change) -> list[Codes]:
-        """Cases inside the region that deny it on the word of a single pair."""
+        """Cases inside the region that deny it on the word of too few pairs."""
         if at == FAILURES:
             return []
         seen = self.seen

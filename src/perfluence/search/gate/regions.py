@@ -19,7 +19,7 @@ from perfluence.search.gate.shifts import Shifts
 # left outside can still become a finding of its own: so a vote against may count for much more.
 VOTE_FOR = 4.0
 VOTE_AGAINST = -32.0
-# A single pair of runs may have met a hiccup.
+# A case with too few pairs to be trusted may have met a hiccup.
 _LONE_VOTE_AGAINST = -7.0
 # The votes that naming one more factor must gain, besides the cost of saying which levels.
 _COST_OF_A_FACTOR = 2.5
@@ -38,7 +38,9 @@ def shift_votes(shifts: Shifts, size: float, limit: float) -> Floats:
     cut = min(max((background + size) / 2, limit - shifts.noise - tolerance), limit + shifts.noise)
     gap = 2 * min(cut - background, size - cut) if size > cut > background else size - background
     votes = gap * (shifts.value - cut) / (shifts.variance + tolerance**2)
-    against = np.where(shifts.trusted, VOTE_AGAINST, _LONE_VOTE_AGAINST)
+    # Far below zero is no likelier for an unchanged case than for a slower one: it smells of a hiccup.
+    lone = np.where(shifts.value < -3 * np.sqrt(shifts.variance), _LONE_VOTE_AGAINST / 3, _LONE_VOTE_AGAINST)
+    against = np.where(shifts.trusted, VOTE_AGAINST, lone)
     return np.asarray(np.clip(votes, against, VOTE_FOR * np.clip(shifts.count, 1, 2)))
 
 

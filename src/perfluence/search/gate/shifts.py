@@ -68,7 +68,7 @@ class Shifts:
     variance: Floats  # infinite where there is none
     freedom: Floats  # the degrees of freedom behind `variance`
     count: Ints  # pairs of runs
-    trusted: Bools  # one stray run cannot be what made `value`
+    trusted: Bools  # stray runs cannot be what made `value`
     base: Floats  # the metric itself
     head: Floats
     noise: float  # the standard deviation of one pair's shift
@@ -94,7 +94,8 @@ class Comparison:
     base_ok: Ints
     base_failed: Ints
     head_ok: Ints
-    head_failed: Ints
+    head_failed: Ints  # timeouts included
+    head_timeouts: Ints
 
     @property
     def newly_failing(self) -> Bools:

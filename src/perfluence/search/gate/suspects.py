@@ -9,12 +9,14 @@ from perfluence.core.types import Bools, Floats, Ints
 from perfluence.search.gate.cases import indicators
 from perfluence.search.gate.shifts import Shifts
 
-# In a group, a case counts for at most this many of its standard errors beyond the threshold.
+# In a group, one pair of runs counts for at most this many standard errors beyond the threshold, and an
+# improvement for at most as many below zero.
 _CLIP = 2.5
 # So that a group is more than one stray pair of runs.
 _SMALLEST_GROUP = 3
 # The levels whose combinations are examined: the most suspicious ones.
 _MOST_LEVELS = 300
+# The whole, one level, two levels and one case share the chance of an error.
 _KINDS = 4
 
 
@@ -50,9 +52,10 @@ def suspects(shifts: Shifts, bands: Ints, among: Bools, limit: float) -> list[Su
         return []
     z = case_scores(shifts, among, limit)
     found = _groups(shifts, bands, among, limit, z)
+    kinds = _KINDS if among.sum() >= _SMALLEST_GROUP else 1
     over = np.flatnonzero(np.isfinite(z) & shifts.trusted)
     if len(over):
-        chance = special.stdtr(shifts.freedom[over], -z[over]) * among.sum() * _KINDS
+        chance = special.stdtr(shifts.freedom[over], -z[over]) * among.sum() * kinds
         best = np.lexsort((-z[over], chance))[0]
         case = int(over[best])
         found.append(Suspect(case, float(shifts.value[case]), float(z[case]), float(chance[best]), None))
@@ -64,7 +67,10 @@ def _groups(shifts: Shifts, bands: Ints, among: Bools, limit: float, case_z: Flo
     variance = shifts.variance[cases]
     variance = np.maximum(variance, np.median(variance) / 100)
     reach = _CLIP * np.sqrt(variance)
-    value, weight = np.clip(shifts.value[cases], -reach, limit + reach), 1 / variance
+    value, weight = (
+        np.clip(shifts.value[cases], -reach, np.where(shifts.trusted[cases], np.inf, limit + reach)),
+        1 / variance,
+    )
     member, factor, band = indicators(bands[cases])
     every_level = len(factor)
     if every_level > _MOST_LEVELS:
