@@ -50,7 +50,7 @@ ORDINARY = {
 
 @pytest.mark.parametrize("name", ORDINARY)
 def test_ordinary_studies_need_no_extra(name, monkeypatch):
-    monkeypatch.setattr(external, "is_installed", lambda: False)
+    monkeypatch.setattr(external, "is_installed", lambda *_: False)
     space, count = ORDINARY[name]
     assert solve.count(space) == count
     for strategy in ("random", "random-solver"):
@@ -119,10 +119,18 @@ def test_d4_finds_the_valid_rows(seed):
     assert as_set(cnf.decode(circuit.models(np.arange(circuit.count)))) == as_set(brute_force(space))
 
 
+@pytest.mark.skipif(not external.is_installed("pyganak"), reason="the extra `count` is not installed")
+def test_ganak_counts_what_is_too_large_for_d4(monkeypatch):
+    monkeypatch.setattr(population, "_QUICK_WORK", 0)
+    monkeypatch.setattr(population, "_MAX_VARIABLES_FOR_D4", 0)
+    monkeypatch.setattr(population, "_compile", lambda *_: None)
+    assert solve.count(make_space({**switches(400), "n": [1, 2, 3]}, "s0 or s1")) == 9 * 2**398
+
+
 def test_our_compiler_takes_over_when_d4_crashes(monkeypatch, tmp_path):
     (tmp_path / "crash.py").write_text("raise SystemExit(139)")
     monkeypatch.setattr(external, "_WORKER", tmp_path / "crash.py")
-    monkeypatch.setattr(external, "is_installed", lambda: True)
+    monkeypatch.setattr(external, "is_installed", lambda *_: True)
     assert population._compile(solve.encode(group(6, 2, 2)), time.monotonic() + 100).count == 15
 
 

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from perfluence.core.errors import InputError
 from perfluence.core.large_numbers import roughly
@@ -91,7 +92,7 @@ def _fill(solver: Solver, literals: Ints, together: Bools, missing: _Missing, st
     model, assumptions = solver.sat.model(), literals[start].tolist()
     fixed = np.zeros(len(literals), bool)
     fixed[start] = True
-    undecided = together[start].all(axis=0)
+    undecided = np.asarray(together[start].all(axis=0))
     while undecided.any():
         promise = missing.promise(fixed, fixed | undecided) * undecided
         value = int(promise.argmax())
@@ -113,7 +114,10 @@ class _Pairs:
     def __init__(self, together: Bools, rng: np.random.Generator) -> None:
         self._missing = together.copy()
         self._rng = rng
-        self.cover(np.zeros(len(together), bool))
+        self._per_value = np.count_nonzero(together, axis=1)
+        # Of the row being built: how much each value counts as a partner, and what each so promises.
+        self._weights: NDArray[np.int8] = np.ones(len(together), np.int8)
+        self._promise: Floats | None = None
 
     def __len__(self) -> int:
         return int(self._per_value.sum()) // 2
@@ -140,8 +144,7 @@ class _Pairs:
     def cover(self, present: Bools) -> None:
         self._missing[present] &= ~present
         self._per_value = np.count_nonzero(self._missing, axis=1)
-        self._weights = np.ones(len(present), np.int8)
-        self._promise: Floats | None = None
+        self._weights, self._promise = np.ones(len(present), np.int8), None
 
 
 class _Tuples:

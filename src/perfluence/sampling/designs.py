@@ -41,7 +41,7 @@ class Design:
 
 
 def default_size(space: Space) -> int:
-    return _quadratic(np.zeros((1, len(space.options)))).shape[1] + _SPARE_RUNS
+    return _quadratic(np.zeros((1, len(space.options)))).size + _SPARE_RUNS
 
 
 def _last_codes(space: Space) -> Floats:

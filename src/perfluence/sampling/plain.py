@@ -57,7 +57,7 @@ def _rare_rows(request: Request, common: Codes) -> Codes:
     if len(common) < _POOL or not missing.any():  # a smaller pool is the whole space
         return common[:0]
     missing &= possible_values(space)
-    solver, rng, rows = Solver(space), request.rng(), []
+    solver, rng, rows = Solver(space), request.rng(), list[Codes]()
     while missing.any() and _PICKS_PER_RARE_ROW * len(rows) < request.n:
         wanted = rng.permutation(np.flatnonzero(missing))
         target = common[rng.integers(len(common))].copy()

@@ -12,13 +12,16 @@ import numpy as np
 
 from perfluence.core.space import Space
 from perfluence.core.types import Bools, Codes, Ints
-from perfluence.solve.backbone import impossible_clauses
+from perfluence.solve.backbone import impossible_clauses, varying_values
 from perfluence.solve.encoding import Cnf, truth_of
 from perfluence.solve.extremes import Extremes
 from perfluence.solve.sat import Sat
 from perfluence.solve.solver import Solver
 
 _MAX_STEPS = 40
+# This close to the distance, some options are probed for a change of just the right size.
+_NEARLY = 3
+_PROBES = 500
 _CONFLICTS = 5_000
 # In models of more variables, the constraint is not spent on one wanted value.
 _SMALL = 1_000
@@ -32,6 +35,7 @@ class Walk:
         self._cnf, self._values = self._solver.cnf, self._solver.values
         self._solver.sat.add(impossible_clauses(space))
         self._others = np.array([len(option.values) - 1 for option in space.options], np.int64)
+        self._varying = np.unique(self._values.columns[varying_values(space)])
         self._rng = rng
         self._flips = _Flips(self._cnf)
         searches = [Extremes(space, largest=largest) for largest in (False, True)]
@@ -87,7 +91,19 @@ class Walk:
                 if end is None or (self._distance(self._cnf.decode(end)) - distance) * gap < 0:
                     return None
                 sides[gap > 0] = self._cnf.decode(end)
-            model = self._step(row, sides[gap > 0], gap, wanted)
+            exact = self._exact_step(model, row, gap, wanted) if abs(gap) <= _NEARLY else None
+            model = self._step(row, sides[gap > 0], gap, wanted) if exact is None else exact
+        return None
+
+    def _exact_step(self, model: Bools, row: Codes, gap: int, wanted: list[int]) -> Bools | None:
+        """Change an option whose consequences, as far as propagation shows them, are just the gap."""
+        now = truth_of(self._cnf.selected, model)
+        changes = np.where(now, -self._cnf.selected, self._cnf.selected)
+        effect = np.zeros(2 * self._cnf.variables + 1, np.int64)  # a negative literal counts from the end
+        effect[changes] = np.where(now, -1, 1)
+        for literal in self._rng.permutation(changes[self._varying])[:_PROBES].tolist():
+            if effect[self._solver.sat.implied([*wanted, literal])].sum() == gap:
+                return self._solver.near(row, [*wanted, literal])
         return None
 
     def _step(self, row: Codes, far: Codes, gap: int, wanted: list[int]) -> Bools | None:

@@ -34,7 +34,7 @@ def whole_scale(addends: Sequence[Floats]) -> int | None:
         if total * scale < _MAX_TOTAL and np.allclose(
             numbers * scale, np.rint(numbers * scale), tolerance, 0
         ):
-            return scale
+            return int(scale)
     return None
 
 

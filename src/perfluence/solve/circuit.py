@@ -53,7 +53,7 @@ class Circuit:
             for branch, size in self._nodes[node]:
                 taken = ranks < size
                 if taken.any():
-                    rest = ranks[taken].astype(rank_type(size), copy=False)
+                    rest: Ranks = ranks[taken].astype(rank_type(size), copy=False)
                     rest = _assign(branch, models, here := rows[taken], rest)
                     for part in branch.parts:
                         digit, rest = split(rest, self.counts[part])

@@ -1,4 +1,4 @@
-"""The compiler d4, from the extra `count`. It runs in a process of its own, since it can crash or not end."""
+"""The tools of the extra `count`. They run in a process of their own, since they can crash or not end."""
 
 import importlib.util
 import json
@@ -15,13 +15,13 @@ from perfluence.core.extras import install_hint
 from perfluence.solve.circuit import Branch, Circuit
 from perfluence.solve.gates import Clause
 
-_WORKER = Path(__file__).with_name("_d4_worker.py")
+_WORKER = Path(__file__).with_name("_worker.py")
 # A week: the system refuses much longer timeouts.
 _LONGEST_WAIT = 604_800
 
 
-def is_installed() -> bool:
-    return importlib.util.find_spec("py_d4") is not None
+def is_installed(module: str = "py_d4") -> bool:
+    return importlib.util.find_spec(module) is not None
 
 
 def advice() -> str:
@@ -31,12 +31,23 @@ def advice() -> str:
 
 def compile_clauses(variables: int, clauses: Sequence[Clause], seconds: float) -> Circuit | None:
     """None if d4 fails or takes longer. No clause may be empty or hold a variable twice."""
+    text = _run("d4", variables, clauses, seconds)
+    return None if text is None else _read(text, variables)
+
+
+def count_models(variables: int, clauses: Sequence[Clause], seconds: float) -> int | None:
+    """Likewise by ganak, which counts larger models but cannot sample them."""
+    text = _run("ganak", variables, clauses, seconds)
+    return None if text is None else int(text, 16)
+
+
+def _run(tool: str, variables: int, clauses: Sequence[Clause], seconds: float) -> str | None:
     seconds = min(seconds, _LONGEST_WAIT)
     with tempfile.TemporaryDirectory(prefix="perfluence-") as folder:
-        result = Path(folder, "circuit.nnf")
+        result = Path(folder, "result")
         try:
             subprocess.run(
-                [sys.executable, "-P", str(_WORKER), str(result), str(math.ceil(seconds))],
+                [sys.executable, "-P", str(_WORKER), tool, str(result), str(math.ceil(seconds))],
                 input=json.dumps([clauses, variables]).encode(),
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
@@ -45,7 +56,7 @@ def compile_clauses(variables: int, clauses: Sequence[Clause], seconds: float) -
             )
         except subprocess.SubprocessError:
             return None
-        return _read(result.read_text(encoding="ascii"), variables)
+        return result.read_text(encoding="ascii")
 
 
 def _read(text: str, variables: int) -> Circuit:

@@ -25,6 +25,7 @@ DEFAULT_TIME_LIMIT = 60.0
 # Clauses that our own compiler may visit before a space counts as large: about a second of work.
 _QUICK_WORK = 300_000
 _MAX_QUICK_CLAUSES = 30_000
+_MAX_VARIABLES_FOR_D4 = 15_000
 _CELLS_AT_ONCE = 2**25
 
 
@@ -132,5 +133,13 @@ def population(space: Space, time_limit: float = DEFAULT_TIME_LIMIT) -> Populati
 
 def count(space: Space, time_limit: float = DEFAULT_TIME_LIMIT) -> int | None:
     """The exact number of valid configurations, or None if it takes over `time_limit` seconds."""
-    found = population(space, time_limit)
+    deadline = time.monotonic() + time_limit
+    split = split_space(space)
+    if split.rest is not None and quick_population(space) is None and external.is_installed("pyganak"):
+        cnf = encode(split.rest)
+        if cnf.variables > _MAX_VARIABLES_FOR_D4 and not is_empty(split.rest):
+            rest = external.count_models(cnf.variables, cnf.clauses, max(0, deadline - time.monotonic()))
+            if rest is not None:
+                return rest * Population(split.diagrams).count
+    found = population(space, deadline - time.monotonic())
     return None if found is None else found.count
