@@ -208,6 +208,16 @@ def test_mistakes_are_reported_before_anything_runs(cli, run, words):
     assert not Path("log").exists()
 
 
+@pytest.mark.parametrize(("discard", "output"), [("false", "in\nerr"), ("true", "err")])
+def test_stdin_and_discarded_output(measure, discard, output):
+    write("in-1", "in")
+    command = 'command = ["sh", "-c", "cat; echo err >&2; exit 1"]'
+    write(
+        "study.toml", f'[options]\na = [1]\n[run]\n{command}\nstdin = "in-{{a}}"\ndiscard_output = {discard}'
+    )
+    assert measure().json["failures"][0]["output"] == output
+
+
 def test_a_dry_run_shows_commands_and_touches_nothing(cli):
     write("study.toml", f'[options]\na = ["x y", "z"]\n[run]\ncommand = ["touch", "{{a}}"]\n{VALUE}')
     outcome = cli("run", "study.toml", "--dry-run")

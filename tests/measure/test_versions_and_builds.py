@@ -36,6 +36,14 @@ def test_the_requested_commits_are_measured_and_the_working_tree_is_untouched(bo
     assert measure().json["runs"]["reused"] == 0
 
 
+def test_a_build_in_a_checkout_is_not_misled_by_pwd(box, measure, cli, monkeypatch):
+    monkeypatch.setenv("PWD", str(box.root))
+    rest = '[build]\ncommand = ["awk", \'BEGIN { print ENVIRON["PWD"] > "{build.dir}/where" }\']\n' + REFS
+    shell_study("sh $(cat {build.dir}/where)/bench/tool.sh", "a = [1]", rest=rest)
+    measure()
+    assert sorted(float(row["value"]) for row in exported(cli)) == [1, 2]
+
+
 def test_a_command_that_ignores_the_checkout_is_refused(box, measure):
     shell_study("sh bench/tool.sh", rest=REFS)
     outcome = measure()

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from perfluence.core.progress import Progress
+from perfluence.core.study import CURRENT
 from perfluence.measure import fingerprints
 from perfluence.measure.folders import locked, remove
 from perfluence.measure.job import BUILD_DIR, VERSION_DIR, BuildStep, Job, digest
@@ -39,7 +40,9 @@ class Builder:
         folder, sources = Path(job.places[BUILD_DIR]), Path(job.places[VERSION_DIR])
         if job.cell.version not in self._announced:
             self._announced.add(job.cell.version)
-            self._progress.note(f"building version {job.cell.version}")
+            self._progress.note(
+                "building" if job.cell.version == CURRENT else f"building version {job.cell.version}"
+            )
         remove(folder)
         folder.mkdir()
         before, sources_before = fingerprints.signatures(job.files), _source_signatures(sources, step)

@@ -63,7 +63,9 @@ class Catalogue:
     @property
     def switching_is_costly(self) -> bool:
         """Whether going to another configuration or version restarts a service or overwrites a build."""
-        return self.study.service is not None or self.recipe(None, None).rebuilds_in_place
+        recipe, folders = self.recipe(None, None), {self.code(version).folder for version in self.versions}
+        shares_folder = recipe.builds_per_configuration or len(folders) < len(self.versions)
+        return self.study.service is not None or (recipe.builds_in_place and shares_folder)
 
     def narrow(self, codes: Codes, version: str) -> Codes:
         """Configurations as that version runs them: the options that it lacks are inactive."""

@@ -102,8 +102,8 @@ class NamedFiles:
 
 class Freshness(IntEnum):
     STALE = 0
-    # A named file has appeared since. A run that succeeded did not need it (often an interrupted run wrote
-    # it), but it may be what a failed one lacked.
+    # A named file has come or gone: an interrupted run wrote it, say, or `make clean` removed it. That is no
+    # evidence against a run that succeeded, but it may be why another failed.
     IF_OK = 1
     FRESH = 2
 
@@ -113,7 +113,7 @@ def freshness(then: Mapping[str, str], now: Mapping[str, str], outputs: Collecti
     if then == now:
         return Freshness.FRESH
     differing = [name for name, _ in then.items() ^ now.items() if name not in outputs]
-    if any(name in then for name in differing):
+    if any(name in then and name in now for name in differing):
         return Freshness.STALE
     return Freshness.IF_OK if differing else Freshness.FRESH
 

@@ -108,10 +108,8 @@ class Recipe:
         return self.study.build is not None and places.BUILD_DIR not in _placeholders(self._build_texts)
 
     @property
-    def rebuilds_in_place(self) -> bool:
-        varying = {ALL_OPTIONS, *self.study.space.names}
-        names = _placeholders(self._build_texts)
-        return self.builds_in_place and any(name in varying or name.startswith("version") for name in names)
+    def builds_per_configuration(self) -> bool:
+        return not _placeholders(self._build_texts).isdisjoint((ALL_OPTIONS, *self.study.space.names))
 
     def renderer(self, configuration: Mapping[str, Value | None]) -> Renderer:
         return replace(self._renderer, configuration=configuration)

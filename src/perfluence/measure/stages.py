@@ -36,7 +36,9 @@ class Setting:
 
     def start(self, stage: str, command: Command, limits: Limits, **streams: str | None) -> Process:
         argv = [locate(argument, self.places) for argument in command]
-        env = {**self.inherited, **{name: locate(text, self.places) for name, text in self.env.items()}}
+        # With our own PWD, a Makefile in a checkout that says $(PWD) would build the user's working tree.
+        env = {**self.inherited, "PWD": self.places[self.folder]}
+        env |= {name: locate(text, self.places) for name, text in self.env.items()}
         if not argv:
             raise StageError(stage, "the command is empty in this configuration")
         try:

@@ -6,9 +6,9 @@ import sqlite3
 import sys
 from contextlib import closing
 
-ORDERS, CUSTOMERS = 60_000, 6_000
-TRANSACTIONS, ROWS_PER_TRANSACTION = 60, 20
-LOOK_UPS = 4_000
+ORDERS, CUSTOMERS = 30_000, 3_000
+TRANSACTIONS, ROWS_PER_TRANSACTION = 30, 20
+LOOK_UPS = 2_000
 
 
 def create(path: str, page_size: int) -> None:
