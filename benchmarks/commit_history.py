@@ -19,8 +19,8 @@ def paper_rows():
     for name, published in PUBLISHED.items():
         times = data_dir() / f"commits/{name}_commits.csv"
         pace, default = (backtest(times=times, method=method).paper_means for method in ("pace", "auto"))
-        means = (published, *(pace[forecast] for forecast in FORECASTS), default["model"])
-        yield [name, *(f"{mean:.4f}" for mean in means)]
+        means = (*(pace[forecast] for forecast in FORECASTS), default["model"])
+        yield [name, published, *(f"{mean:.5f}" for mean in means)]
 
 
 def saving(rows):

@@ -166,6 +166,16 @@ def test_which_tests_a_change_reaches(changed, reached):
         assert sorted(compare(codebase(PROJECT), codebase(after)).reached) == reached
 
 
+def test_an_edited_test_reaches_other_files_only_if_they_may_inherit_it():
+    files = {
+        "tests/base.py": "class Shared:\n def test_a(self): 1",
+        "tests/test_b.py": "from base import Shared",
+    }
+    files["tests/test_c.py"] = "class TestC:\n def test_c(self): 1"
+    diff = compare(codebase(files), codebase({path: text.replace("1", "2") for path, text in files.items()}))
+    assert sorted(diff.reached) == ["tests/base.py", "tests/test_b.py"]
+
+
 def test_indentation_is_a_change():
     outside, inside = (codebase({"a.py": f"for a in b:\n  f()\n{indent}g()"}) for indent in ("", "  "))
     assert [file.path for file in compare(outside, inside).files] == ["a.py"]

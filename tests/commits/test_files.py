@@ -52,13 +52,16 @@ def test_every_language(cli, name, source):
     Path(name).write_text(source)
     result = cli("commits", "features", name, "--json").json
     (row,) = result["files"]
-    assert (row["loops"], row["nesting"], row["sleep_seconds"], result["warnings"]) == (
-        2,
-        2,
-        pytest.approx(0.5),
-        [],
-    )
+    assert (row["loops"], row["nesting"], row["sleeps"], result["warnings"]) == (2, 2, 1, [])
     assert all(row["counts"].values())
+
+
+def test_only_sleeps_that_are_sure_to_run_add_up(cli):
+    Path("a.py").write_text(
+        "def f(x):\n for _ in range(3): sleep(0.5)\n if x: sleep(60)\n def hang(): sleep(60)"
+    )
+    (row,) = cli("commits", "features", "a.py", "--json").json["files"]
+    assert (row["sleeps"], row["sleep_seconds"]) == (3, 1.5)
 
 
 def test_odd_files_and_folders(cli):

@@ -123,7 +123,9 @@ def test_a_longer_loop_scales_the_measured_time(cli, dozen):
 def test_tests_that_the_command_leaves_out_cost_nothing(cli, dozen):
     dozen.commit({"manual/test_a.py": sleeping_test("a", 5)})
     dozen.box.write({"manual/test_a.py": sleeping_test("a", 9), "manual/test_b.py": sleeping_test("b", 9)})
-    assert predict(cli)["change_seconds"] == 0
+    forecast = predict(cli)
+    assert forecast["change_seconds"] == 0
+    assert "no time is counted for manual/test_a.py, manual/test_b.py" in forecast["warnings"][0]
 
 
 def test_a_commit_is_forecast_without_its_own_or_later_times(cli, dozen):

@@ -138,10 +138,11 @@ def test_a_bad_table_stores_nothing(cli, box, table, message):
         (["--last", 1], "no test command"),
         (["--", "true"], "--last N"),
         (["--junit", "none/*.xml"], "no file matches"),
+        (["--junit", "empty.xml"], "hold no times"),
     ],
 )
 def test_bad_usage(cli, box, arguments, message):
-    box.commit({"a": "1"})
+    box.commit({"empty.xml": junit([])})
     outcome = cli("commits", "record", *arguments)
     assert outcome.code == 2
     assert message in outcome.err

@@ -4,7 +4,7 @@ import pytest
 
 from perfluence.commits.locate import Place
 from perfluence.commits.records import Outcome, Suite
-from perfluence.commits.runners import Request, only
+from perfluence.commits.runners import Request, only, with_reports
 from perfluence.core.run import Status
 from perfluence.workflows.commits import verify
 from perfluence.workflows.commits.project import store_of
@@ -41,11 +41,20 @@ def test_the_tests_at_risk_are_measured_in_turns_and_replace_the_guess(cli, doze
     assert result["seconds"] == pytest.approx(dozen.total + 2, abs=0.03)
 
 
-def test_a_new_test_is_run_beside_one_that_cancels_the_start_up(cli, dozen, runs):
+def test_a_new_test_is_compared_with_the_bare_start_up(cli, dozen, runs):
     dozen.box.write({"tests/test_new.py": sleeping_test("new", 1)})
     cli("commits", "predict", "--verify")
     control = "tests/test_other.py::test_other"
-    assert [selected for _, selected in runs[:2]] == [[control], ["tests/test_new.py::test_new", control]]
+    assert [selected for _, selected in runs[:2]] == [
+        [control, "--collect-only"],
+        ["tests/test_new.py::test_new"],
+    ]
+    store_of(dozen.box.repository, None).select_suite(Suite(("env", "A=1", "B=2", "true", "{tests}")))
+    cli("commits", "predict", "--verify")
+    assert [selected for _, selected in runs[6:8]] == [
+        ["tests/test_other.py"],
+        ["tests/test_new.py", "tests/test_other.py"],
+    ]
 
 
 def test_nothing_runs_for_a_comment(cli, dozen, runs):
@@ -96,9 +105,22 @@ def test_with_real_runs(cli, box, tmp_path):
         ("go test ./...", ("a/b/x_test.go", "TestX"), "go test -count=1 ./a/b"),
         ("npx jest src", ("src/a.test.js", "a title"), "npx jest src/a.test.js"),
         ("run {tests} -v", ("-odd.py", ""), "run ./-odd.py -v"),
-        ("make test", ("tests/t.py", ""), None),
+        ("make pytest", ("tests/t.py", ""), None),
     ],
 )
 def test_asking_a_runner_for_some_tests(command, test, expected):
     narrowed = only(Request(command.split(), [Place(*test)], {"tests", "src"}))
     assert narrowed == (expected and expected.split())
+
+
+@pytest.mark.parametrize(
+    ("command", "extended", "pattern"),
+    [
+        ("uv run pytest -q", "uv run pytest --junitxml=.perfluence-report.xml -q", ".perfluence-report.xml"),
+        ("pytest --junitxml r.xml", None, "r.xml"),
+        ("mvn test", None, "**/surefire-reports/TEST-*.xml"),
+        ("tox -e pytest", None, None),
+    ],
+)
+def test_known_runners_report_single_tests_unasked(command, extended, pattern):
+    assert with_reports(command.split()) == ((extended or command).split(), pattern)

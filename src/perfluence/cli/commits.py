@@ -19,7 +19,7 @@ app = typer.Typer(
 
     \b
     Example:
-      perfluence commits record --last 20 --junit report.xml -- pytest --junitxml=report.xml
+      perfluence commits record --last 20 -- pytest
       perfluence commits predict --staged
     """,
 )
@@ -56,7 +56,7 @@ def record(
 
     \b
     Example:
-      perfluence commits record --last 20 --junit report.xml -- pytest --junitxml=report.xml
+      perfluence commits record --last 20 --junit report.xml -- make test
       perfluence commits record --junit 'target/surefire-reports/*.xml' --commit HEAD
       perfluence commits record --times ci-times.csv
     """

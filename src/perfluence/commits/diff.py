@@ -150,7 +150,9 @@ def _support_changed(path: str, before: Codebase, after: Codebase) -> bool:
             return True
         if new and not old and new.role in (Role.EACH, Role.ONCE):
             return True
-    return False
+    # Other files may inherit this one's test methods.
+    methods = any(unit and unit.scope for pair in _differing(was, now) for unit in pair)
+    return methods and len(after.imports.users([path], set())) > 1
 
 
 def _reach(files: list[ChangedFile], before: Codebase, after: Codebase) -> dict[str, ChangedFile]:

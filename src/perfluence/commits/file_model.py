@@ -18,6 +18,9 @@ MIN_KNOWN_FILES = 3
 MAX_KNOWN_FILES = 3000
 _TREES, _WORDS_FOR_TREES = 150, 1500
 _RIDGE_SHARE = 0.7
+# Sleeps are taken at their word if that at least halves the error on the known files that have some,
+# and no more than a tenth of those end over a tenth sooner than their sleeps allow.
+_ERROR_LEFT_BY_SLEEPS, _SLEEP_TOLERANCE = 0.5, 0.1
 _FOLDS = 5
 _NODE_KINDS = 80
 
@@ -61,13 +64,18 @@ def _fit_ridge(known: Encoded, measured: Floats, slept: Floats) -> tuple[float, 
 
     Returns the share of the sleeps that counts, the logs of the remaining times, and their regression.
     """
-    fits = []
-    for share in (1.0, 0.0) if slept.any() else (1.0,):
-        logs = to_log(np.maximum(measured - share * slept, 0.0))
-        ridge = Ridge(known, logs)
-        missed = np.log(np.exp(ridge.held_out) + share * slept) - to_log(measured)
-        fits.append((float(missed @ missed), share, logs, ridge))
-    return min(fits, key=lambda fit: fit[0])[1:]
+    rest = to_log(np.maximum(measured - slept, 0.0))
+    ridge = Ridge(known, rest)
+    if not slept.any():
+        return 1.0, rest, ridge
+    logs = to_log(measured)
+    plain = Ridge(known, logs)
+    sleeping = slept > 0
+    with_sleeps = np.abs(np.log(np.exp(ridge.held_out) + slept) - logs)[sleeping].sum()
+    without = np.abs(plain.held_out - logs)[sleeping].sum()
+    too_quick = np.mean(measured[sleeping] < (1 - _SLEEP_TOLERANCE) * slept[sleeping])
+    trusted = with_sleeps < _ERROR_LEFT_BY_SLEEPS * without and too_quick <= _SLEEP_TOLERANCE
+    return (1.0, rest, ridge) if trusted else (0.0, logs, plain)
 
 
 def _columns(items: Encoded) -> Floats:

@@ -180,6 +180,12 @@ def forecast(
         pricer = Pricer(anchor, recorded)
         gap = summed(anchor.seconds, pricer.effects(compare(recorded, base)), 0)
         effects = pricer.effects(diff)
+        if idle := sorted(
+            path for path in {test.latest.path for test in diff.tests} if not pricer.is_run(path)
+        ):
+            notes.append(
+                f"no time is counted for {listed(idle, 3)}: the recorded runs do not include these tests"
+            )
         if leans_on := _leaning_on(trials, baselines):
             gap = track_record.doubted(gap)._replace(level=baselines[leans_on])
             effects = [track_record.doubted(effect) for effect in effects]

@@ -1,4 +1,4 @@
-"""Asking a test runner for some of its tests only."""
+"""Asking a test runner for some of its tests only, and for their times."""
 
 import posixpath
 import re
@@ -10,6 +10,14 @@ from perfluence.commits.locate import Place
 
 #: In a recorded command this argument stands for the test files to run, and for nothing when all are run.
 PLACEHOLDER = "{tests}"
+RUN_NOTHING = "--collect-only"
+_PYTEST = ("pytest", "py.test")
+_OWN_REPORT = ".perfluence-report.xml"
+_USUAL_REPORTS = {
+    **dict.fromkeys(("mvn", "mvnw"), "**/surefire-reports/TEST-*.xml"),
+    **dict.fromkeys(("gradle", "gradlew"), "**/test-results/**/TEST-*.xml"),
+}
+_BEFORE_A_PROGRAM = ("-m", "--", "run", "exec", "npx", "yarn", "pnpm", "bunx")
 _TEST_CLASS = re.compile(r"Test\w*|\w*(Tests?|TestCase)")
 # Options of pytest, jest, vitest and mocha whose value is a path and yet selects no tests.
 _TAKES_PATH = {
@@ -58,11 +66,35 @@ def only(request: Request) -> list[str] | None:
     if PLACEHOLDER in command:
         at = command.index(PLACEHOLDER)
         return [*command[:at], *map(_not_an_option, request.files), *whole_suite(command[at:])]
+    name, start = _runner(command)
+    rest = _RUNNERS[name](request._replace(command=command[start:])) if name else None
+    return command[:start] + rest if rest else None
+
+
+def can_run_nothing(command: Sequence[str]) -> bool:
+    """Whether `RUN_NOTHING` makes the runner start up and succeed without running a test."""
+    return _runner(command)[0] in _PYTEST
+
+
+def with_reports(command: Sequence[str]) -> tuple[list[str], str | None]:
+    """For runners known here: a command that writes the times of single tests, and where they will be."""
+    name, start = _runner(command)
+    if name not in _PYTEST or any("no:junitxml" in argument for argument in command):
+        return list(command), _USUAL_REPORTS.get(name)
+    for argument, following in zip(command, [*command[1:], ""], strict=True):
+        option, _, value = argument.partition("=")
+        if option in ("--junitxml", "--junit-xml"):
+            return list(command), value or following
+    return [*command[:start], f"--junitxml={_OWN_REPORT}", *command[start:]], _OWN_REPORT
+
+
+def _runner(command: Sequence[str]) -> tuple[str, int]:
+    """The known runner in a command, if any, and where its arguments start. `make pytest` has none."""
     for at, argument in enumerate(command):
-        program = re.sub(r"\.(exe|cmd|bat)$", "", re.split(r"[\\/]", argument)[-1])
-        if program in _RUNNERS and (rest := _RUNNERS[program](request._replace(command=command[at + 1 :]))):
-            return command[: at + 1] + rest
-    return None
+        name = argument.rpartition("/")[2]
+        if name in _RUNNERS and (at == 0 or command[at - 1] in _BEFORE_A_PROGRAM or "=" in command[at - 1]):
+            return name, at + 1
+    return "", 0
 
 
 def _not_an_option(path: str) -> str:

@@ -48,7 +48,8 @@ class Times:
 
 
 def to_log(seconds: Sequence[float] | Floats) -> Floats:
-    return np.log(np.asarray(seconds, dtype=float) + RESOLUTION)
+    logs: Floats = np.log(np.asarray(seconds, dtype=float) + RESOLUTION)
+    return logs
 
 
 class Vocabulary:
@@ -92,33 +93,40 @@ class Encoder:
 
 
 class Ridge:
-    """Kernel ridge regression. The penalty and the weight of context have the least leave-one-out error."""
+    """Kernel ridge regression, averaged over penalties and weights of context by their leave-one-out errors."""
 
     def __init__(self, known: Encoded, logs: Floats) -> None:
         self._known, self._mean = known, float(logs.mean())
-        fits = []
+        kernel, context = self._kernels(known)
+        weights, errors = [], []
         for context_weight in _CONTEXT_WEIGHTS:
-            values, vectors = np.linalg.eigh(self._kernel(known, context_weight))
+            values, vectors = np.linalg.eigh(kernel + context_weight * context)
             inverses = 1 / (np.maximum(values, 0)[:, None] + _PENALTIES)
-            weights = vectors @ (inverses * (vectors.T @ (logs - self._mean))[:, None])
-            errors = weights / (vectors**2 @ inverses)
-            fits += [(context_weight, *fit) for fit in zip(weights.T, errors.T, strict=True)]
-        self._context_weight, self._weights, errors = min(fits, key=lambda fit: float(fit[2] @ fit[2]))
+            weights.append(vectors @ (inverses * (vectors.T @ (logs - self._mean))[:, None]))
+            errors.append(weights[-1] / (vectors**2 @ inverses))
+        squares = (np.hstack(errors) ** 2).sum(axis=0) + 1e-12
+        # The square root of the Gaussian likelihood: picking the one best fit would mostly pick noise.
+        shares = (squares.min() / squares) ** (len(logs) / 4)
+        shares /= shares.sum()
+        self._weights = np.hstack(weights) @ shares
+        self._context_weights = np.hstack(weights) @ (shares * np.repeat(_CONTEXT_WEIGHTS, len(_PENALTIES)))
         #: Each known item's log time as predicted from the others.
-        self.held_out: Floats = logs - errors
+        self.held_out: Floats = logs - np.hstack(errors) @ shares
 
     def predict(self, items: Encoded) -> Floats:
-        logs: Floats = self._mean + self._kernel(items, self._context_weight) @ self._weights
+        kernel, context = self._kernels(items)
+        logs: Floats = self._mean + kernel @ self._weights + context @ self._context_weights
         return logs
 
-    def _kernel(self, items: Encoded, context_weight: float) -> Floats:
-        """Likeness in words and in context, a linear and a curved term in the numbers, and an intercept."""
+    def _kernels(self, items: Encoded) -> tuple[Floats, Floats]:
+        """Likeness in words, a linear and a curved term in the numbers and an intercept; likeness in context."""
         known = self._known
         products = items.numbers @ known.numbers.T / known.numbers.shape[1]
         distances = (items.numbers**2).mean(axis=1)[:, None] + (known.numbers**2).mean(axis=1) - 2 * products
-        alike = items.words @ known.words.T + context_weight * (items.context @ known.context.T)
-        kernel: Floats = alike + _LINEAR_WEIGHT * products + _CURVED_WEIGHT * np.exp(-distances) + 1.0
-        return kernel
+        kernel = (
+            items.words @ known.words.T + _LINEAR_WEIGHT * products + _CURVED_WEIGHT * np.exp(-distances) + 1
+        )
+        return kernel, items.context @ known.context.T
 
 
 class Calibration:

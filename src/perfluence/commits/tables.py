@@ -53,7 +53,7 @@ class FeatureTable:
         """The entries with a column for each class and dimension, such as counts_controls and neural_0."""
         rows = []
         for entry in self.entries():
-            row = {}
+            row: Json = {}
             for key, value in entry.items():
                 parts = dict(enumerate(value)) if isinstance(value, list) else value
                 row |= (

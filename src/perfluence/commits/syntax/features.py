@@ -39,7 +39,7 @@ class FileFeatures:
     heading: list[str]
     literals: list[float]
     traits: Traits
-    #: The lengths of the sleeps that are written as numbers, each counted once.
+    #: The sleeps whose length is written as a number, and that run whenever their function does.
     sleep_seconds: float
     error_line: int | None
 
@@ -134,6 +134,18 @@ def _sleeps(root: Node, source: bytes, language: Language) -> list[amounts.Amoun
             while node and node.type not in language.calls:
                 node = node.parent
             if node and (seconds := amounts.sleep_seconds(node, language)):
-                found[node.id] = seconds
+                found[node.id] = seconds.times(_certain_runs(node, language))
             position = source.find(word, position + 1)
     return list(found.values())
+
+
+def _certain_runs(call: Node, language: Language) -> amounts.Amount:
+    """How often a call runs for each run of the outermost function around it; zero if it may not."""
+    runs, functions, node = amounts.ONCE, 0, call.parent
+    while node:
+        functions += node.type in language.functions
+        count = amounts.iterations(node) if node.type in language.loops else amounts.ONCE
+        if count is None or functions > 1 or node.type in language.optional:
+            return amounts.Amount(0.0)
+        runs, node = runs.times(count), node.parent
+    return runs

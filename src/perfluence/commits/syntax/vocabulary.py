@@ -30,7 +30,7 @@ def terms(identifiers: Iterable[str]) -> list[str]:
 
 def heading(code: str) -> list[str]:
     """What a file imports, by its whole names, and the terms in its package and class declarations."""
-    found = []
+    found: list[str] = []
     for keyword, rest in _HEADING.findall("\n" + code):
         found += terms(IDENTIFIER.findall(rest)) if keyword in ("class", "package") else _DOTTED.findall(rest)
     return list(dict.fromkeys(found))

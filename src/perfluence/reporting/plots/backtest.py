@@ -5,11 +5,11 @@ import numpy as np
 from perfluence.commits.backtest import MODEL, Backtest
 from perfluence.commits.track_record import Baseline
 from perfluence.core.types import Json
-from perfluence.reporting.plots.style import BETTER, INK, MUTED, WORSE, figure, hover, labelled_axis, rounded
+from perfluence.reporting.plots.style import BETTER, INK, MUTED, WORSE, figure, hover, label, rounded, thinned
 from perfluence.reporting.terminal.commits import NAMES
 
 _BAND = "rgba(90, 140, 200, 0.2)"
-_MOST_LABELS = 12
+_MOST_LABELS = 10
 _LINES = {
     MODEL: {"color": BETTER, "width": 2},
     Baseline.PREVIOUS: {"color": MUTED, "width": 1, "dash": "dot"},
@@ -20,13 +20,13 @@ _LINES = {
 def backtest_figures(backtest: Backtest) -> list[Json]:
     """The times beside their forecasts, and how the errors add up over the history."""
     rows = backtest.rows
-    forecasts = {
+    forecasts: dict[str, list[float]] = {
         MODEL: [row.predicted for row in rows],
-        **{b: [getattr(row, b) for row in rows] for b in Baseline},
+        **{b.value: [getattr(row, b) for row in rows] for b in Baseline},
     }
     measured = np.array([row.seconds for row in rows])
     band = {"mode": "lines", "line": {"width": 0}, "hoverinfo": "skip"}
-    times = [
+    times: list[Json] = [
         {**band, "y": rounded([row.low for row in rows]), "showlegend": False},
         {
             **band,
@@ -42,8 +42,11 @@ def backtest_figures(backtest: Backtest) -> list[Json]:
     errors = [
         _line(name, rounded(np.cumsum(np.abs(measured - values)))) for name, values in forecasts.items()
     ]
+    ticks = thinned(len(rows), _MOST_LABELS).tolist()
     commits = {
-        **labelled_axis([row.commit[:7] for row in rows], _MOST_LABELS),
+        "tickvals": ticks,
+        "ticktext": [label(rows[position].commit[:7]) for position in ticks],
+        "zeroline": False,
         "title": {"text": "commit, oldest first"},
     }
     return [

@@ -16,7 +16,7 @@ from perfluence.reporting.words import aligned, counted, number, percent, quanti
 
 _ROWS_SHOWN = 8
 # Test runners report nothing finer than a millisecond.
-_SMALLEST_SHOWN = 0.0005
+_DECIMALS_OF_SECONDS = 3
 NAMES = {
     MODEL: "forecast",
     Baseline.PREVIOUS: "previous commit",
@@ -37,12 +37,16 @@ def _seconds(value: float) -> str:
 
 
 def _change(span: Span) -> str:
-    seconds, low, high = (value if abs(value) >= _SMALLEST_SHOWN else 0.0 for value in span)
-    if seconds:
-        return quantity_with_interval(seconds, low, high, "s", signed=True)
-    return (
-        f"no change ({_seconds(low)} to {quantity(high, 's', signed=True)})" if low or high else "no change"
-    )
+    """In seconds throughout, because an interval may be a thousand times the change."""
+    seconds, low, high = (_signed(value) for value in span)
+    if low == high == seconds:
+        return "no change" if seconds == "0" else f"{seconds} s"
+    return f"no change ({low} to {high} s)" if seconds == "0" else f"{seconds} s ({low} to {high})"
+
+
+def _signed(seconds: float) -> str:
+    rounded = round(seconds, _DECIMALS_OF_SECONDS)
+    return f"{'+' if rounded > 0 else ''}{number(rounded)}" if rounded else "0"
 
 
 def recording_lines(recording: Recording) -> Iterator[str]:
@@ -72,7 +76,7 @@ def forecast_lines(forecast: Forecast) -> Iterator[str]:
     )
     yield f"Baselines from {counted(forecast.recorded, 'recorded commit')}: {baselines}"
     if forecast.leans_on:
-        yield f"The model has done no better than the {NAMES[forecast.leans_on]}, so this starts from that."
+        yield f"The model has done no better than the {NAMES[forecast.leans_on]}, so the forecast leans on it."
     if forecast.measured is not None:
         yield f"Recorded for this commit, and not used above: {_seconds(forecast.measured)}"
     yield from _verification_lines(forecast)
@@ -100,7 +104,7 @@ def _verification_lines(forecast: Forecast) -> Iterator[str]:
         what = "the whole suite" if check.tests is None else listed(check.tests, 3)
         before, after = (_seconds(statistics.fmean(times)) for times in (check.before, check.after))
         yield f"Ran {what}, {len(check.before)} times each way: {before} before and {after} after."
-        yield f"The forecast had been {quantity(check.forecast_change, 's', signed=True)}."
+        yield f"The forecast had been {_signed(check.forecast_change)} s."
 
 
 def _cause_lines(forecast: Forecast) -> Iterator[str]:
@@ -163,13 +167,13 @@ def backtest_lines(backtest: Backtest) -> Iterator[str]:
         yield from ("", f"The paper's mean of the four errors: {means}")
         yield from (
             "",
-            "The paper's impact is the fall in that error since the commit before, and no change in time:",
+            "The paper's impact is the fall in that error since the commit before; it is not the change in time:",
         )
         rows = [
             (
                 r.commit[:10],
                 _seconds(r.seconds),
-                quantity(r.change_seconds, "s", signed=True),
+                f"{_signed(r.change_seconds)} s",
                 f"{r.paper_error:.4f}",
                 "" if r.impact is None else f"{r.impact:+.4f}",
             )

@@ -37,7 +37,7 @@ def features(
 def source_files(paths: Sequence[PathLike]) -> list[str]:
     """The paths as given, with each folder replaced by the source files in it."""
     names = []
-    for path in map(os.fspath, paths):
+    for path in map(str, paths):
         inside = list(_walk(path)) if Path(path).is_dir() else [path]
         if not inside:
             raise InputError("the folder holds no source files", where=path, remedy=_known_suffixes())

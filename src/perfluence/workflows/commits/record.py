@@ -10,7 +10,7 @@ from perfluence.commits import track_record
 from perfluence.commits.anchored import Anchored
 from perfluence.commits.recording import Recorded, Recording
 from perfluence.commits.records import Outcome, RecordStore, Suite
-from perfluence.commits.runners import whole_suite
+from perfluence.commits.runners import whole_suite, with_reports
 from perfluence.core.errors import InputError, MissingExtraError, located
 from perfluence.core.progress import SILENT, Progress
 from perfluence.core.run import Status
@@ -81,7 +81,10 @@ def record_reports(
     files = matching_files(junit, Path.cwd())
     if not files:
         raise InputError(f"no file matches {junit!r}", remedy="Check the pattern; ** stands for any folders.")
-    return _import(repo, store, [(repo.log(repo.resolve(commit), limit=1)[0], read_reports(files))], [])
+    outcome = read_reports(files)
+    if outcome.seconds == 0:
+        raise InputError("the reports hold no times", where=junit, remedy="Check that the tests really ran.")
+    return _import(repo, store, [(repo.log(repo.resolve(commit), limit=1)[0], outcome)], [])
 
 
 def record_times(times: PathLike, *, repository: PathLike = ".", store: PathLike | None = None) -> Recording:
@@ -124,6 +127,8 @@ def _import(
 
 def _suite(command: Sequence[str], junit: str | None, folder: Path, records: RecordStore) -> Suite:
     if whole_suite(command):
+        if junit is None:
+            command, junit = with_reports(command)
         return Suite(tuple(command), junit, folder.as_posix())
     earlier = records.selected_suite()
     if earlier is None:

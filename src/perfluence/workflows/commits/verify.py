@@ -49,18 +49,20 @@ def verified(
     check_program(suite, repo)
     sides = project.sources.at(pending.base), pending.after
     anchor = Anchored(project.sources, project.store).anchor(history)
-    tests = _selection(forecast.diff, sides, Pricer(anchor, project.sources.at(history[-1].commit)))
+    pricer = Pricer(anchor, project.sources.at(history[-1].commit))
+    tests = _at_risk(forecast.diff, sides[0], pricer, True), _at_risk(forecast.diff, sides[1], pricer, False)
+    # A runner cannot be asked for no tests, and yet its start-up has to cancel out.
+    control = _control(tests, sides, pricer) if bool(tests[0]) != bool(tests[1]) else []
     with checkout_folder(repo) as before, checkout_folder(repo) as after:
         repo.export(pending.base, before)
         repo.export_snapshot(pending.after.snapshot, pending.base, after)
-        narrowed = [_command(suite, some, root) for some, root in zip(tests, (before, after), strict=True)]
-        commands = [command for command in narrowed if command]
+        old, new = _command(suite, tests[0], control, before), _command(suite, tests[1], control, after)
         names: list[str] | None = sorted({"::".join(filter(None, test)) for side in tests for test in side})
-        if len(commands) < len(sides):
+        if not (old and new):
             progress.note("the tests at risk cannot be run by themselves, so the whole suite is measured")
-            commands, names = [runners.whole_suite(suite.command)] * len(sides), None
+            old, new, names = runners.whole_suite(suite.command), runners.whole_suite(suite.command), None
         result = Verification(names, [], [], forecast.change_seconds)
-        runs = [("before", commands[0], before, result.before), ("after", commands[1], after, result.after)]
+        runs = [("before", old, before, result.before), ("after", new, after, result.after)]
         # The sides take turns at going first, so that a drifting machine favours neither.
         for done, (side, command, root, times) in enumerate(([*runs, *runs[::-1]] * _ROUNDS)[: 2 * _ROUNDS]):
             progress.update(done, 2 * _ROUNDS, "measuring the tests at risk")
@@ -75,26 +77,16 @@ def verified(
     return forecast.with_measured_change(Span(change, change - margin, change + margin), result)
 
 
-def _selection(
-    diff: Diff, sides: tuple[Codebase, Codebase], pricer: Pricer
-) -> tuple[list[Place], list[Place]]:
-    """The tests to run before and after; none if no test is known to be at risk."""
-    before, after = (
-        _at_risk(diff, side, pricer, old) for side, old in zip(sides, (True, False), strict=True)
-    )
-    if bool(before) == bool(after):
-        return before, after
-    # A runner cannot be asked for no tests. One untouched test on both sides makes its start-up cancel out.
-    touched = {test.path for test in (*before, *after)}
-    shared = sorted(
-        sides[0].test_files & sides[1].test_files, key=lambda p: (p not in touched, pricer.file_seconds(p), p)
-    )
-    for path in filter(pricer.is_run, shared):
+def _control(tests: Sequence[list[Place]], sides: Sequence[Codebase], pricer: Pricer) -> list[Place]:
+    """A quick test that the change left alone, from a file at risk if there is one."""
+    touched = {test.path for side in tests for test in side}
+    shared = sides[0].test_files & sides[1].test_files
+    for path in sorted(shared, key=lambda path: (path not in touched, pricer.file_seconds(path), path)):
         old, new = (side.outline(path).tests for side in sides)
-        if same := [name for name in old if name in new and old[name].digest == new[name].digest]:
-            control = Place(path, min(same, key=lambda name: pricer.test_seconds(path, name)))
-            return [*before, control], [*after, control]
-    return [], []
+        same = [name for name in old if name in new and old[name].digest == new[name].digest]
+        if same and pricer.is_run(path):
+            return [Place(path, min(same, key=lambda name: pricer.test_seconds(path, name)))]
+    return []
 
 
 def _at_risk(diff: Diff, side: Codebase, pricer: Pricer, old: bool) -> list[Place]:
@@ -107,8 +99,13 @@ def _at_risk(diff: Diff, side: Codebase, pricer: Pricer, old: bool) -> list[Plac
     ]
 
 
-def _command(suite: Suite, tests: list[Place], root: Path) -> list[str] | None:
+def _command(suite: Suite, tests: list[Place], control: list[Place], root: Path) -> list[str] | None:
+    """pytest only collects the control, on the side that has no tests. Other runners run it on both sides."""
+    collects = runners.can_run_nothing(suite.command)
+    flags = [runners.RUN_NOTHING] if collects and not tests else []
+    tests = (tests or control) if collects else tests + control
     relative = [Place(posixpath.relpath(test.path, suite.folder), test.name) for test in tests]
     start = root / suite.folder
     present = [argument for argument in suite.command if os.path.lexists(start / argument.partition("::")[0])]
-    return runners.only(runners.Request(suite.command, relative, present)) if tests else None
+    command = runners.only(runners.Request(suite.command, relative, present)) if tests else None
+    return command + flags if command else None
