@@ -13,7 +13,8 @@ from perfluence.stats.effects_cover import cover
 from perfluence.stats.effects_terms import Vocabulary
 
 _MAX_PIECES = 6  # into which an effect is cut to leave out its exceptions
-_ALIKE = 0.12  # sizes within this share of each other, such as 20 and 22 %, tell one story
+_ALIKE = 0.2  # sizes within this share of each other, such as 12 and 14 %, tell one story
+_ADDED_UP = 1.5  # two like causes give twice the size where both hold, and one cause once
 _EXCEPTION_MARGINS = 1.5  # an exception was picked for being far off, so its own size needs a stricter test
 
 
@@ -43,8 +44,8 @@ def told_apart(words: Vocabulary, fit: EffectFit, least: float) -> Iterator[Clai
             yield Claim(effect.condition, masks[at], size, effect.alternatives)
 
 
-def joined(words: Vocabulary, differences: Differences, claims: list[Claim]) -> list[Claim]:
-    """Claims of nearly one size as fewer, where fewer conditions cover just the same rows.
+def joined(words: Vocabulary, differences: Differences, claims: list[Claim], purity: float) -> list[Claim]:
+    """Claims of nearly one size as fewer, where fewer conditions cover their rows and next to no others.
 
     With a thousand configurations, -46 % under one option and -44 % under another differ significantly.
     """
@@ -57,7 +58,7 @@ def joined(words: Vocabulary, differences: Differences, claims: list[Claim]) -> 
             if near and not any(_crosses(differences, claim, member) for member in group):
                 group.append(claim)
                 waiting.remove(claim)
-        pieces = _pieces(words, np.any([claim.rows for claim in group], axis=0), len(group) - 1)
+        pieces = _pieces(words, np.any([claim.rows for claim in group], axis=0), len(group) - 1, purity)
         result += [_pooled(group, *piece) for piece in pieces] or group
     return result
 
@@ -67,30 +68,26 @@ def _crosses(differences: Differences, one: Claim, other: Claim) -> bool:
     both = one.rows & other.rows
     if not both.any() or (both == one.rows).all():
         return False
-    return bool(differences.values[both].mean() / other.size.value > 1.5)
+    return bool(differences.values[both].mean() / other.size.value > _ADDED_UP)
 
 
 def _pooled(group: list[Claim], condition: Condition, rows: Bools) -> Claim:
     """Each row counts with the size of the narrowest claim that covers it."""
-    values, margins = np.zeros(len(rows)), np.zeros(len(rows))
+    sizes = np.full((len(rows), 2), np.nan)
     for claim in group:
-        values[claim.rows], margins[claim.rows] = claim.size.value, claim.size.margin
+        sizes[claim.rows] = claim.size.value, claim.size.margin
     alternatives = next((claim.alternatives for claim in group if claim.condition == condition), ())
-    return Claim(
-        condition, rows, Estimate(float(values[rows].mean()), float(margins[rows].mean())), alternatives
-    )
+    return Claim(condition, rows, Estimate(*np.nanmean(sizes[rows], axis=0).tolist()), alternatives)
 
 
-def _pieces(words: Vocabulary, rows: Bools, most: int) -> list[tuple[Condition, Bools]]:
-    """At most so many conditions that cover exactly these rows, or none."""
-    if not most:
+def _pieces(words: Vocabulary, rows: Bools, most: int, purity: float = 1.0) -> list[tuple[Condition, Bools]]:
+    """At most so many conditions that cover these rows, or none."""
+    wanted = padded(words, rows)
+    terms = list(itertools.islice(cover(words, wanted, ~wanted, max_order=4, purity=purity), most))
+    masks = words.masks(terms)[:, : len(rows)]
+    if (rows & ~masks.any(axis=0)).any():
         return []
-    size, rows = len(rows), padded(words, rows)
-    terms = list(itertools.islice(cover(words, rows, ~rows, max_order=4, purity=1), most))
-    masks = [words.mask(term) for term in terms]
-    if not terms or (np.any(masks, axis=0) != rows).any():
-        return []
-    return [(words.condition(term), mask[:size]) for term, mask in zip(terms, masks, strict=True)]
+    return list(zip(map(words.condition, terms), masks, strict=True))
 
 
 def padded(words: Vocabulary, rows: Bools) -> Bools:

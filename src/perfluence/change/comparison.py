@@ -186,11 +186,9 @@ class Comparer:
             )
             if bridged is not None:
                 return _Outcome(replace(bridged, scatter=None), paired=False)
-        shifts = (
-            Shifts()
-            if self._models and between.variance is not None
-            else find_shifts(between, self._settings.min_change, matched)
-        )
+        shifts = Shifts()
+        if not self._models or between.variance is None:  # single runs need its scatter under any method
+            shifts = find_shifts(between, self._settings.min_change, matched)
         reason = None
         if not len(matched.codes) or (apart and not shifts.findings):
             reason = _NOTHING_IN_COMMON

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from perfluence.change.matching import Matched, Side
+from perfluence.change.settings import NOTICEABLE
 from perfluence.core.condition import Condition
 from perfluence.core.finding import Finding, FindingKind
 from perfluence.core.metric import Metric
@@ -46,10 +47,14 @@ class Differences:
     logarithmic: bool
     variance: Floats | None  # None: one run each. Zeros: repeated runs agree exactly.
     freedom: Floats  # behind each variance
+    run_noise: float = 0.0  # the typical standard deviation of single runs, if known
 
-    def least(self, min_change: float) -> float:
-        """The smallest difference worth a finding."""
-        return math.log1p(min_change) if self.logarithmic else min_change * float(np.abs(self.base).mean())
+    def least(self, min_change: float | None) -> float:
+        """The smallest difference worth a finding. By default, one that a user could notice between runs."""
+        unit = 1.0 if self.logarithmic else float(np.abs(self.base).mean())
+        if min_change is None:
+            return float(np.clip(self.run_noise, *(unit * math.log1p(end) for end in NOTICEABLE)))
+        return unit * math.log1p(min_change)
 
     def mean(self, rows: Bools) -> Estimate:
         """The plain mean over some rows. Its error is the larger of what noise and scatter suggest."""
@@ -107,8 +112,10 @@ def differences(matched: Matched) -> Differences:
     values[np.abs(new.mean - old.mean) <= _ROUNDING * np.abs(old.mean)] = 0.0
     noise, freedom = run_variance([old, new], logarithmic)
     variance = None if noise is None else noise * (1 / old.count + 1 / new.count)
+    typical = 0.0 if noise is None else math.sqrt(np.median(noise))
+    codes = matched.codes[rows]
     return Differences(
-        matched.space, matched.metric, matched.codes[rows], values, old.mean, logarithmic, variance, freedom
+        matched.space, matched.metric, codes, values, old.mean, logarithmic, variance, freedom, typical
     )
 
 

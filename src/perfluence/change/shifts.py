@@ -17,6 +17,7 @@ from perfluence.stats.effects_terms import Vocabulary
 # A history has many pairs and workloads, so each gets a small chance of a false alarm.
 ALPHA = 0.01
 _MAX_TERMS = 8
+_PATCH_PURITY = 0.95  # patches may leave gaps where a configuration was too noisy to tell
 _QUIET_FLOOR = 0.5  # times the median variance; quieter rows would otherwise be findings on their own
 _FEWEST_SINGLE_RUNS = 6  # configurations whose scatter can stand in for repeated runs
 
@@ -28,7 +29,7 @@ class Shifts:
     scatter: float | None = None  # standard deviation of what the model leaves; None with too few rows
 
 
-def find_shifts(differences: Differences, min_change: float, matched: Matched | None = None) -> Shifts:
+def find_shifts(differences: Differences, min_change: float | None, matched: Matched | None = None) -> Shifts:
     """Given the measurements behind the differences, findings go beyond the model where it fits badly."""
     values, variance = differences.values, differences.variance
     if not values.any():
@@ -45,12 +46,13 @@ def find_shifts(differences: Differences, min_change: float, matched: Matched | 
         if not rows.all():
             words = Vocabulary(matched.space, np.concatenate([differences.codes, matched.codes[~rows]]))
         claims = patches(words, differences, directions(matched, 0.0)[rows] != 0, fit, least)
+        claims = joined(words, differences, claims, _PATCH_PURITY)
     else:
-        claims = list(told_apart(words, fit, least))
+        claims = joined(words, differences, list(told_apart(words, fit, least)), purity=1.0)
     scatter = None
     if len(values) - len(fit.effects) >= _FEWEST_SINGLE_RUNS or (fit.effects and np.allclose(residuals, 0)):
         scatter = MAD_TO_SIGMA * float(np.median(np.abs(residuals)))
-    findings = [differences.finding(claim) for claim in joined(words, differences, claims)]
+    findings = [differences.finding(claim) for claim in claims]
     return replace(_ranked(differences, findings, scatter), scatter=scatter)
 
 

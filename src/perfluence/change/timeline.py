@@ -10,6 +10,7 @@ import numpy as np
 from perfluence.change.differences import Claim, Differences, differences, run_variance
 from perfluence.change.matching import Matched, Measurements, Side
 from perfluence.change.results import BestMove, Drift, Pair, Regression, Trace
+from perfluence.change.settings import NOTICEABLE
 from perfluence.change.shifts import ALPHA, find_shifts
 from perfluence.core.condition import Condition
 from perfluence.core.finding import Finding, FindingKind
@@ -17,7 +18,6 @@ from perfluence.core.metric import Metric
 from perfluence.stats.effects import t_quantile
 
 _MENDED = 0.2  # the share of a regression that may remain; up to half if that is within the noise
-_LEAST_DRIFT = 2  # times the smallest finding
 _LARGEST_STEP = 2 / 3  # of a drift; more would be one jump that its own pair was too noisy to show
 _TRACES = 12  # conditions for each workload
 
@@ -25,7 +25,9 @@ _TRACES = 12  # conditions for each workload
 class Timeline:
     """One workload's pairs, oldest first."""
 
-    def __init__(self, table: Measurements, workload: int, pairs: Sequence[Pair], min_change: float) -> None:
+    def __init__(
+        self, table: Measurements, workload: int, pairs: Sequence[Pair], min_change: float | None
+    ) -> None:
         self._table, self._data, self._min_change = table, table.data, min_change
         self._workload, self._name = workload, table.workload_name(workload)
         self._pairs, self._steps = pairs, table.steps(workload)
@@ -103,7 +105,8 @@ class Timeline:
                 noise * np.maximum(ends.sum(axis=0), 2) * np.mean([1 / side.count for side in sides], axis=0)
             )
         summed = Differences(space, metric, codes, steps.sum(axis=0), sides[0].mean, True, noise, freedom)
-        for finding in find_shifts(summed, _LEAST_DRIFT * self._min_change).findings:
+        least = NOTICEABLE[1] if self._min_change is None else self._min_change
+        for finding in find_shifts(summed, least).findings:
             rows = finding.condition.mask(space, codes)
             each, overall = steps[:, rows].mean(axis=1), np.log(sides[-1].mean / sides[0].mean)[rows].mean()
             gradual = (each / each.sum()).max() <= _LARGEST_STEP if each.sum() else False
@@ -127,7 +130,9 @@ class Timeline:
             yield Trace(condition, metric, self._name, tuple(changes))
 
 
-def best_move(matched: Matched, new: Side, scatter: float | None, min_change: float) -> BestMove | None:
+def best_move(
+    matched: Matched, new: Side, scatter: float | None, min_change: float | None
+) -> BestMove | None:
     """`new` has all of the new version's configurations. `scatter` is the noise of a ratio of single runs."""
     if not matched.old.measured.any() or not new.measured.any() or len(new.mean) < 2:
         return None
@@ -152,8 +157,9 @@ def best_move(matched: Matched, new: Side, scatter: float | None, min_change: fl
     else:
         return None
     gap = math.log(new.mean[there] / new.mean[best])
+    least = NOTICEABLE[0] if min_change is None else min_change
     # The new best was picked as the luckiest of many.
-    if abs(gap) <= max(math.log1p(min_change), t_quantile(degrees, ALPHA / len(new.mean)) * error):
+    if abs(gap) <= max(math.log1p(least), t_quantile(degrees, ALPHA / len(new.mean)) * error):
         return None
     margin = t_quantile(degrees) * error
     return BestMove(old_best, new_best, name, *map(math.expm1, (gap, gap - margin, gap + margin)))

@@ -23,7 +23,9 @@ _MAX_TERMS = 30
 _OVERLAP = 0.1  # a part of the space counts if each version has at least this share of its runs
 
 
-def unpaired_shifts(space: Space, metric: Metric, old: Side, new: Side, min_change: float) -> Shifts | None:
+def unpaired_shifts(
+    space: Space, metric: Metric, old: Side, new: Side, min_change: float | None
+) -> Shifts | None:
     """None if the two versions' configurations are too unlike to tell the version from the options."""
     codes = np.concatenate([old.codes, new.codes])
     is_new = np.repeat([0.0, 1.0], [len(old.codes), len(new.codes)])

@@ -24,7 +24,10 @@ def command(
         typer.Option("--to", metavar="V", help="Compare just --from, or the oldest, with this version."),
     ] = None,
     all_metrics: Annotated[bool, typer.Option("--all-metrics", help="Compare every metric.")] = False,
-    min_change: Annotated[str, typer.Option(metavar="P", help="Smaller shifts are no findings.")] = "1%",
+    min_change: Annotated[
+        str | None,
+        typer.Option(metavar="P", help="Smaller shifts are no findings. Default: 1 to 3 %, by the noise."),
+    ] = None,
     top: Annotated[int, typer.Option(min=1, metavar="N", help="Findings printed for each pair.")] = 3,
     repo: Annotated[
         Path | None,

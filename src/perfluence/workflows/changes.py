@@ -24,7 +24,7 @@ def changes(
     old: str | None = None,
     new: str | None = None,
     all_metrics: bool = False,
-    min_change: str | float = "1%",
+    min_change: str | float | None = None,
     coefficient_threshold: str = "mean",
     correction: bool = True,
     repo: PathLike | None = None,
@@ -38,8 +38,8 @@ def changes(
     leads to each finding. The other keywords are the command's flags.
     """
     with located("--min-change"):
-        settings = Settings(parse_percent(min_change))
-    settings = replace(settings, threshold=coefficient_threshold, correction=correction)
+        least = None if min_change is None else parse_percent(min_change)
+    settings = Settings(least, coefficient_threshold, correction)
     runs = load(data, **table)
     require_versions(runs)
     revisions = None if repo is None else find_revisions(data, runs, repo)

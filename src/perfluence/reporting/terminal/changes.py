@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -15,6 +16,7 @@ from perfluence.reporting.words import counted, finding_size, percent, percent_w
 
 _MANY_WORKLOADS = 6  # with more, a pair of versions is summed up over its workloads
 _LEADS_SHOWN = 3
+_SETTINGS_SHOWN = 5
 _LEAD_LENGTH = 100
 _OVER_TIME_SHOWN = 5
 _WORTH_MENTIONING = 0.05  # an unexplained share
@@ -57,30 +59,27 @@ def pair_headline(pair: Pair) -> str:
 def regression_sentence(regression: Regression, changes: Changes) -> str:
     end = f"mended in {regression.mended}" if regression.mended else f"not mended by {changes.versions[-1]}"
     text = _named(regression.finding, changes, changes.space)
-    return f"{text}{_on(regression.workload)}: came in {regression.came}, {end}"
+    return f"{text}{_on(regression.workload, ',')}: came in {regression.came}, {end}"
 
 
 def drift_sentence(drift: Drift, changes: Changes) -> str:
     text = _named(drift.finding, changes, changes.space)
-    return f"{text}{_on(drift.workload)}, in small steps from {drift.old} to {drift.new}"
+    return f"{text}{_on(drift.workload, ',')}, in small steps from {drift.old} to {drift.new}"
 
 
 def best_move_sentence(move: BestMove) -> str:
-    switched = [f"{name}={value}" for name, value in move.new.items() if value not in (move.old[name], None)]
-    # Of a one-hot group, the member that is now on says it all.
-    to = (
-        listed([text for text in switched if not text.endswith("=0")] or switched, 5)
-        if len(switched) > 5
-        else listed(switched)
-    )
+    switched = [(name, value) for name, value in move.new.items() if value not in (move.old[name], None)]
+    if len(switched) > _SETTINGS_SHOWN:  # of a one-hot group, the member that is now on says it all
+        switched.sort(key=lambda setting: setting[1] == 0)
+    to = listed((f"{name}={value}" for name, value in switched), _SETTINGS_SHOWN)
     if move.cost is None:
         return f"the best configuration now fails; the new best differs in {to}"
     cost = percent_with_interval(move.cost, move.low, move.high)
     return f"the best configuration moved to {to}; staying on the old one costs {cost}"
 
 
-def _on(workload: str | None) -> str:
-    return "" if workload is None else f" on {workload}"
+def _on(workload: str | None, comma: str = "") -> str:
+    return "" if workload is None else f"{comma} on {workload}"
 
 
 def _named(finding: Finding, changes: Changes, space: Space) -> str:
@@ -94,41 +93,38 @@ def _named(finding: Finding, changes: Changes, space: Space) -> str:
 
 
 def _pair_lines(changes: Changes, space: Space, pair: Pair, shown: int, details: bool) -> Iterator[str]:
-    title = f"{pair.old} → {pair.new}{_on(pair.workload)}"
-    # Failures are never hidden, and each metric has its own largest findings.
-    listed_at = [
-        at
-        for at, finding in enumerate(pair.findings)
-        if sum((each.metric, each.kind) == (finding.metric, finding.kind) for each in pair.findings[:at])
-        < shown
-    ]
-    for place, at in enumerate(listed_at):
-        finding = pair.findings[at]
-        several = details and len(pair.findings) > 1 and finding.share is not None
-        share = (
-            f"  [{percent(finding.share or 0.0) if (finding.share or 0) >= 0.01 else '< 1 %'} of the change]"
-            if several
-            else ""
-        )
-        yield f"{title + ': ' if place == 0 else '  '}{_named(finding, changes, space)}{share}"
-        if finding.alternatives:
-            yield f"    the sample cannot tell this from: {'; '.join(when(c, space) for c in finding.alternatives[:2])}"
-        yield from _lead_lines(pair.leads[at] if pair.leads else ())
+    title, remarks = f"{pair.old} → {pair.new}{_on(pair.workload)}:", []
+    listed_of: Counter[tuple[str, str]] = Counter()  # each metric and kind has its own largest findings
+    for at, finding in enumerate(pair.findings):
+        listed_of[finding.metric, finding.kind] += 1
+        if listed_of[finding.metric, finding.kind] <= shown:
+            yield f"{' ' if at else title} {_named(finding, changes, space)}{_beside(finding, pair, details)}"
+            if rivals := [when(condition, space) for condition in finding.alternatives[:2]]:
+                yield f"    the sample cannot tell this from: {'; '.join(rivals)}"
+            yield from _lead_lines(pair.leads[at] if pair.leads else ())
     if pair.cannot_tell:
-        yield f"{'  otherwise' if pair.findings else title + ':'} cannot tell: {pair.cannot_tell}{_largest(pair)}"
+        yield f"{'  otherwise' if pair.findings else title} cannot tell: {pair.cannot_tell}{_largest(pair)}"
     elif not pair.findings:
-        yield f"{title}: no change found"
-    remarks = (
-        [pair_headline(pair)] if details and pair.findings and (pair.compared > 1 or not pair.paired) else []
-    )
-    if len(listed_at) < len(pair.findings):
-        remarks.append(counted(len(pair.findings) - len(listed_at), "smaller finding"))
-    if (pair.unexplained or 0) >= _WORTH_MENTIONING:
-        remarks.append(f"{percent(pair.unexplained or 0)} of the change is unexplained")
+        yield f"{title} no change found"
+    if details and (not pair.paired or (pair.findings and pair.compared > 1)):
+        remarks.append(pair_headline(pair))
+    if hidden := sum(max(count - shown, 0) for count in listed_of.values()):
+        remarks.append(counted(hidden, "smaller finding"))
+    if pair.unexplained is not None and pair.unexplained >= _WORTH_MENTIONING:
+        remarks.append(f"{percent(pair.unexplained)} of the change is unexplained")
     if remarks:
         yield f"  {'; '.join(remarks)}"
     if details and pair.best_move:
         yield f"  {best_move_sentence(pair.best_move)}"
+
+
+def _beside(finding: Finding, pair: Pair, details: bool) -> str:
+    """How the finding stands to the others of its metric."""
+    others = [each for each in pair.findings if each is not finding and each.metric == finding.metric]
+    text = ", apart from the other findings" if others and not finding.condition.options else ""
+    if details and others and finding.share is not None:
+        text += f"  [{percent(finding.share) if finding.share >= 0.01 else '< 1 %'} of the change]"
+    return text
 
 
 def _largest(pair: Pair) -> str:
@@ -170,7 +166,7 @@ def _across_workloads(changes: Changes, space: Space, pairs: list[Pair], shown: 
         others = (
             f", and likewise on {listed([each.workload for _, each in group[1:]], 2)}" if group[1:] else ""
         )
-        yield f"  {_named(finding, changes, space)}{_on(pair.workload)}{others}"
+        yield f"  {_named(finding, changes, space)}{_on(pair.workload, ',')}{others}"
         yield from _lead_lines(pair.leads[pair.findings.index(finding)] if pair.leads else ())
     if hidden := sum(map(len, ranked[shown:])):
         yield f"  {counted(hidden, 'smaller finding')}; see --top, --workload or --json"
