@@ -43,7 +43,7 @@ def test_the_keyboard_selects_a_metric_a_workload_a_theme_and_a_section(open_pag
     page = open_page(render(rich_analysis()))
     assert "effect on time" in page.inner_text("#answer") and " ms" in page.inner_text("#answer")
     page.locator("#workload").press("ArrowDown")
-    assert " ms" not in page.inner_text("#answer")
+    assert "the default (2 s)" in page.inner_text("#answer")
     page.keyboard.press("Shift+Tab")
     page.keyboard.press("ArrowDown")
     assert "codec has the largest effect on size" in page.inner_text("#answer")
@@ -65,7 +65,7 @@ def test_a_figure_saves_as_svg_and_a_table_as_csv_with_plain_numbers(open_page):
     page = open_page(render(rich_analysis()))
     name, svg = saved(page, "Save SVG: Single options")
     assert name == "single-options.svg"
-    assert "cache is on" in "".join(ElementTree.fromstring(svg).itertext()).replace("off", "on")
+    assert "codec = zstd" in "".join(ElementTree.fromstring(svg).itertext())
     name, text = saved(page, "Save CSV: Measured, best first")
     rows = list(csv.DictReader(io.StringIO(text)))
     assert name == "measured-best-first.csv" and len(rows) == 56

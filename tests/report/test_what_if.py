@@ -122,7 +122,8 @@ window = { values = [16, 24], when = "level > 1", arg = ["--long={}", "--name={n
 [workloads]
 small = { input = "a file.txt" }
 [run]
-command = ["{version.dir}/tool", "{crc}", "FLAGS={options} {crc}!", "{options}", "{name}", "-l{level}", "{run.dir}/{{x}}"]
+command = ["{version.dir}/tool", "{crc}", "FLAGS={options} {crc}!", "{options}", "{name}", "-l{level}",
+ "{run.dir}/{{x}}"]
 env = { LEVEL = "{level} {workload}" }
 stdin = "{workload.input}"
 """

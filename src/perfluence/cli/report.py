@@ -17,6 +17,9 @@ def command(
     output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="The page to write.")] = Path(
         "report.html"
     ),
+    title: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="The page's heading. Default: the input's name.")
+    ] = None,
     seed: Annotated[
         int | None,
         typer.Option(min=0, metavar="K", help="Makes the result repeatable. Default: the study's, or 0."),
@@ -37,5 +40,5 @@ def command(
     from perfluence.workflows.report import report
 
     with show_progress() as progress:
-        result = report(data, output, seed=seed, progress=progress, **table)
+        result = report(data, output, title=title, seed=seed, progress=progress, **table)
     emit(as_json, result.to_json(), result.lines(), result.notes)

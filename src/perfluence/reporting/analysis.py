@@ -1,7 +1,7 @@
 """Everything that the report and the summary show, computed once by `workflows.report.analyse`."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from perfluence.core.condition import Condition
@@ -58,6 +58,7 @@ class Curve:
 class Learned:
     explanation: "Explanation"
     configurations: int  # how many it was learned from
+    extremes: tuple[float, float]  # the lowest and the highest measured value
     model: "Model | None" = None  # None: only the short model was learned
     curves: Sequence[Curve] = ()
     promising: Predicted | None = None  # not measured, and predicted to beat all that were; best first
@@ -116,9 +117,24 @@ class Trouble:
 
     status: Status
     condition: Condition | None  # None: no more than chance would have it
-    runs: int
-    versions: tuple[str, ...]
-    workloads: tuple[str, ...]
+    places: Mapping[tuple[str | None, str | None], int]  # how many runs in each version and workload
+
+    @property
+    def runs(self) -> int:
+        return sum(self.places.values())
+
+    @property
+    def versions(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(version for version, _ in self.places if version is not None))
+
+    @property
+    def workloads(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(workload for _, workload in self.places if workload is not None))
+
+    def on(self, workload: str) -> "Trouble":
+        return replace(
+            self, places={place: runs for place, runs in self.places.items() if place[1] == workload}
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import numpy as np
 
+from perfluence.core.dataset import Dataset
 from perfluence.core.errors import listed
 from perfluence.core.metric import Metric
 from perfluence.core.run import Status
@@ -26,7 +27,8 @@ _WEAK_MODEL = 0.8
 _WEAK_TERMS = 0.5
 # Less noise than this would read as 0.0 %.
 _LEAST_NOISE = 0.001
-_NOTABLE_LUCK = 0.02
+# Luck is worth a word from these shares of the best value, and of its gain over the default.
+_NOTABLE_LUCK, _NOTABLE_PART_OF_GAIN = 0.02, 0.05
 
 
 class Sized(NamedTuple):
@@ -62,11 +64,12 @@ def what_matters(view: View) -> Iterator[Sentence]:
     explanation, name = view.learned.explanation, view.metric.name
     terms = explanation.terms
     if terms:
-        leading = [term for term in terms[:_TERMS_SHOWN] if term.share >= _LEADING_SHARE * terms[0].share]
-        names = list(dict.fromkeys(option for term in leading for option in term.condition.options))
-        yield f"{joined(names)} {'has' if len(names) == 1 else 'have'} the largest effect on {name}{_direction(view.metric)}."
+        names = _leading_options(terms)
+        verb = "has" if len(names) == 1 else "have"
+        yield f"{joined(names)} {verb} the largest effect on {name}{_direction(view.metric)}."
     elif explanation.unknown or explanation.omitted:
-        yield f"No option's effect on {name} stands out from the noise. More configurations or runs may show one."
+        low, high = (words.quantity(end, view.metric.unit) for end in view.learned.extremes)
+        yield f"{name} ranges from {low} to {high}, but no single effect stands out clearly enough to name."
     else:
         yield f"No option has a notable effect on {name}."
     for term in terms[:_TERMS_SHOWN]:
@@ -75,6 +78,16 @@ def what_matters(view: View) -> Iterator[Sentence]:
         )
         where = words.when(term.condition, explanation.space) + rival
         yield Sized("", term_size(term, explanation, view.metric), where, view.metric.is_worse(term.effect))
+
+
+def _leading_options(terms: Sequence["Term"]) -> list[str]:
+    names = dict.fromkeys(terms[0].condition.options)
+    for term in terms[1:_TERMS_SHOWN]:
+        more = names | dict.fromkeys(term.condition.options)
+        if term.share < _LEADING_SHARE * terms[0].share or len(more) > _NAMES_SHOWN:
+            break
+        names = more
+    return list(names)
 
 
 def _direction(metric: Metric) -> str:
@@ -87,7 +100,7 @@ def without_a_term(explanation: "Explanation", metric: Metric, most: int = _NAME
     bound = words.percent(margin) if explanation.relative else words.quantity(margin, metric.unit)
     kinds = {
         f"Shown to matter by less than {bound} on average": explanation.irrelevant,
-        "These matter too, in no way that is short to state": explanation.omitted,
+        "These matter, but in no way that is short to state": explanation.omitted,
         "The sample says too little about": explanation.unknown,
     }
     return (f"{label}: {joined(names, most)}." for label, names in kinds.items() if names)
@@ -127,7 +140,8 @@ def _luck(view: View) -> str:
     expected, best = view.learned.expected_of_best if view.learned else None, float(view.ranking.mean[0])
     if expected is None or view.ranking.deviation[0] == 0 or not view.metric.is_worse(expected - best):
         return ""
-    notable = abs(expected - best) > _NOTABLE_LUCK * abs(best)
+    gain = abs(view.baseline.value - best) if view.baseline else 0.0
+    notable = abs(expected - best) > max(_NOTABLE_LUCK * abs(best), _NOTABLE_PART_OF_GAIN * gain)
     return (
         f" Some of that may be luck: the model expects {words.quantity(expected, view.metric.unit)}."
         * notable
@@ -173,9 +187,11 @@ def model_trust(view: View) -> Iterator[str]:
         f"always guessing the median is off by {words.percent(guessing / 100)}."
     )
     if learned.error.value > _WEAK_MODEL * guessing:
-        yield f"That is {'little' if learned.error.value < guessing else 'no'} better than guessing: go by the measurements."
+        how_much = "little" if learned.error.value < guessing else "no"
+        yield f"That is {how_much} better than guessing: go by the measurements."
     elif learned.explanation.terms and learned.explanation.explained < _WEAK_TERMS:
-        yield f"The effects named explain only {words.percent(learned.explanation.explained)} of the variation."
+        explained = words.percent(learned.explanation.explained)
+        yield f"Take the effects as hints: they predict only {explained} of the variation in unseen configurations."
     yield from _learned_from(view, learned)
 
 
@@ -207,6 +223,11 @@ def noise_in_words(analysis: Analysis, metric: Metric) -> str:
     )
 
 
+def row_count(data: Dataset) -> str:
+    """A table's row may be the mean of several runs."""
+    return words.counted(len(data), "measurement" if (data.repetitions > 1).any() else "run")
+
+
 def failures_in_words(analysis: Analysis, workload: str | None = None) -> Iterator[str]:
     """The count, and then what the runs have in common; on one workload, if it is named."""
     data = analysis.data.select(workload=workload)
@@ -214,9 +235,9 @@ def failures_in_words(analysis: Analysis, workload: str | None = None) -> Iterat
     if not failed + late:
         return
     counts = [f"{count:,} {what}" for count, what in ((failed, "failed"), (late, "timed out")) if count]
-    yield f"Of {words.counted(len(data), 'run')}, {' and '.join(counts)}."
-    own = [one for one in analysis.troubles if workload is None or workload in one.workloads]
-    shared = [one for one in own if one.condition is not None]
+    yield f"Of {row_count(data)}, {' and '.join(counts)}."
+    own = [one if workload is None else one.on(workload) for one in analysis.troubles]
+    shared = sorted((one for one in own if one.runs and one.condition is not None), key=lambda one: -one.runs)
     for one in shared[:_TROUBLES_SHOWN]:
         verb = "fail" if one.status is Status.FAILED else "time out"
         yield f"Runs {verb} {trouble_condition(analysis, one)}{_places(analysis, one, workload is None)}."
@@ -230,8 +251,9 @@ def trouble_condition(analysis: Analysis, trouble: Trouble) -> str:
 
 def _places(analysis: Analysis, trouble: Trouble, with_workloads: bool) -> str:
     places = []
-    if len(trouble.versions) < len(analysis.data.versions):
-        places.append(f", in {joined(trouble.versions)}")
+    versions = [version for version in analysis.data.versions if version in trouble.versions]
+    if len(versions) < len(analysis.data.versions):
+        places.append(f", in {joined(versions)}")
     if with_workloads and len(trouble.workloads) < len(analysis.data.workloads):
         places.append(f", on {joined(trouble.workloads, _TERMS_SHOWN)}")
     return "".join(places)

@@ -64,7 +64,8 @@ def what_changed(analysis: Analysis, metric: Metric, workload: str | None, most:
     elsewhere = [pair.workload or "" for pair in changes.pairs if pair.findings and pair not in pairs]
     if elsewhere:
         names = list(dict.fromkeys(elsewhere))
-        yield f"There are changes on {joined(names) if len(names) <= most else f'{len(names):,} other workloads'}{' too' * bool(found)}."
+        others = joined(names) if len(names) <= most else f"{len(names):,} other workloads"
+        yield f"There are changes on {others}{' too' if found else ''}."
 
 
 def _headline(

@@ -2,10 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import ClassVar, TypeAlias
 
 from perfluence.core.types import Json
 from perfluence.reporting.answer import Sentence
+
+# Text with more characters may wrap in a table.
+_LONG = 26
 
 
 @dataclass(frozen=True)
@@ -59,6 +63,12 @@ class Column:
     saved: Mapping[str, Sequence[object]]  # what stands for it in the CSV file: plain values, for every row
     numeric: bool = False
     tones: Sequence[str] = ()  # "better", "worse" or "" for each cell
+
+    @cached_property
+    def layout(self) -> str:
+        return (
+            "number" if self.numeric else "long" if max(map(len, self.cells), default=0) > _LONG else "short"
+        )
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from pathlib import PurePath
 import numpy as np
 
 from perfluence.reporting.analysis import Analysis
+from perfluence.reporting.answer import row_count
 from perfluence.reporting.html.blocks import Panel, Section, WhatIf
 from perfluence.reporting.html.page import FIGURE_SCRIPTS, fill_page
 from perfluence.reporting.html.sections.answer import the_answer
@@ -33,7 +34,7 @@ _SCRIPTS = (
 )
 
 
-def render(analysis: Analysis) -> str:
+def render(analysis: Analysis, title: str | None = None) -> str:
     what_if = what_if_data(analysis)
     sections = [
         the_answer(analysis),
@@ -48,7 +49,7 @@ def render(analysis: Analysis) -> str:
     ]
     return fill_page(
         "report.html",
-        _title(analysis),
+        title or _title(analysis),
         _SCRIPTS,
         {"whatIf": what_if},
         subtitle=_subtitle(analysis),
@@ -58,10 +59,10 @@ def render(analysis: Analysis) -> str:
     )
 
 
-def embedded(analysis: Analysis) -> str:
+def embedded(analysis: Analysis, title: str | None = None) -> str:
     """The report in a frame, for a notebook. Neither can reach the other's styles, scripts or data."""
     return (
-        f'<iframe srcdoc="{html.escape(render(analysis))}" sandbox="allow-scripts allow-downloads" '
+        f'<iframe srcdoc="{html.escape(render(analysis, title))}" sandbox="allow-scripts allow-downloads" '
         'title="perfluence report" style="width: 100%; height: 44rem; border: 0"></iframe>'
     )
 
@@ -72,7 +73,7 @@ def _title(analysis: Analysis) -> str:
         # A file called study.toml says less than its folder does.
         return study.folder.name if study.path.stem == "study" else study.path.stem
     functions = (commands.function for commands in analysis.commands.values())
-    return next(functions, "") or data.space.name or PurePath(data.source).name or "Measurements"
+    return next(functions, "") or "/".join(PurePath(data.source).parts[-2:]).lstrip("/") or "Measurements"
 
 
 def _subtitle(analysis: Analysis) -> str:
@@ -84,7 +85,7 @@ def _subtitle(analysis: Analysis) -> str:
     ):
         count = len(np.unique(column))
         parts += [counted(count, noun) if count > 1 else f"{noun} {labels[column[0]]}"] if labels else []
-    parts.append(counted(int(data.repetitions.sum()), "run"))
+    parts.append(row_count(data))
     if len(data.versions) > 1:
         parts.append(f"effects and best configurations as of {analysis.version}")
     return " · ".join(parts)

@@ -166,9 +166,7 @@ def _view(analysis: Analysis, view: View, rows: dict[bytes, int]) -> Json:
             "text": words.when(trouble.condition, analysis.space),
         }
         for trouble in analysis.troubles
-        if trouble.condition is not None
-        and analysis.version in (*trouble.versions, None)
-        and view.workload in (*trouble.workloads, None)
+        if trouble.condition is not None and (analysis.version, view.workload) in trouble.places
     ]
     return {
         "metric": view.metric.name,

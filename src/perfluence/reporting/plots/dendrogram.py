@@ -5,7 +5,8 @@ from collections.abc import Collection, Sequence
 from perfluence.core.types import Floats, Json
 from perfluence.reporting.plots import style
 
-_CLUSTER_COLOURS = ("better", "worse", "series-3", "series-4", "series-5", "series-6")
+# Blue and orange come last, since elsewhere they mean better and worse.
+_CLUSTER_COLOURS = ("series-3", "series-4", "series-5", "series-6", "better", "worse")
 
 
 def dendrogram(linkage: Floats, names: Sequence[str], clusters: Sequence[Collection[str]]) -> Json:

@@ -7,7 +7,7 @@ import numpy as np
 
 from perfluence.core.cells import Cells, pool
 from perfluence.core.condition import Condition
-from perfluence.core.dataset import Dataset, distinct_rows
+from perfluence.core.dataset import Dataset
 from perfluence.core.run import Status
 from perfluence.core.space import Space
 from perfluence.core.types import Codes, Floats, Ints
@@ -33,22 +33,16 @@ def troubles_of(data: Dataset) -> list[Trouble]:
     if (data.status == Status.OK).all():
         return []
     cells = pool(data)
-    first, group = distinct_rows(np.column_stack([cells.version, cells.workload]))
-    found: dict[tuple[Status, Condition | None], list[tuple[int, int, int]]] = defaultdict(list)
+    versions, workloads = data.versions or (None,), data.workloads or (None,)
+    found: dict[tuple[Status, Condition | None], dict[tuple[str | None, str | None], int]] = defaultdict(dict)
     for status, runs in ((Status.FAILED, cells.failed), (Status.TIMEOUT, cells.timeouts)):
-        for number in np.unique(group[runs > 0]):
-            own, place = group == number, first[number]
+        for version, workload in np.unique(
+            np.column_stack([cells.version, cells.workload])[runs > 0], axis=0
+        ):
+            own = (cells.version == version) & (cells.workload == workload)
             for condition, count in _shared(data.space, cells.codes[own], runs[own]):
-                found[status, condition].append((count, cells.version[place], cells.workload[place]))
-
-    def named(labels: tuple[str, ...], positions: tuple[int, ...]) -> tuple[str, ...]:
-        return tuple(label for position, label in enumerate(labels) if position in positions)
-
-    troubles = []
-    for (status, condition), places in found.items():
-        counts, versions, workloads = zip(*places, strict=True)
-        labels = named(data.versions, versions), named(data.workloads, workloads)
-        troubles.append(Trouble(status, condition, sum(counts), *labels))
+                found[status, condition][versions[version], workloads[workload]] = count
+    troubles = [Trouble(*kind, places) for kind, places in found.items()]
     return sorted(troubles, key=lambda trouble: (trouble.condition is None, -trouble.runs))
 
 

@@ -24,6 +24,7 @@ from perfluence.workflows.report.analyser import analyse
 class Report:
     analysis: Analysis
     path: Path | None  # None: it was not written
+    title: str | None = None
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -35,7 +36,7 @@ class Report:
         return [*summary.lines(self.analysis), *(["", f"Report: {self.path}"] if self.path else [])]
 
     def to_html(self) -> str:
-        return html.render(self.analysis)
+        return html.render(self.analysis, self.title)
 
     def to_json(self) -> Json:
         return {"report": self.path and str(self.path), **self.analysis.to_json(), "notes": list(self.notes)}
@@ -44,13 +45,14 @@ class Report:
         return "\n".join(self.lines())
 
     def _repr_html_(self) -> str:
-        return html.embedded(self.analysis)
+        return html.embedded(self.analysis, self.title)
 
 
 def report(
     source: DataSource,
     output: PathLike | None = None,
     *,
+    title: str | None = None,
     seed: int | None = None,
     progress: Progress = SILENT,
     **table: Unpack[TableOptions],
@@ -68,12 +70,12 @@ def report(
     own = study if study and study.space == data.space else None
     analysis = analyse(data, study=own, details=details, seed=seed, progress=progress)
     if output is not None:
-        write_report(analysis, output)
-    return Report(analysis, None if output is None else Path(output).absolute())
+        write_report(analysis, output, title)
+    return Report(analysis, None if output is None else Path(output).absolute(), title)
 
 
-def write_report(analysis: Analysis, path: PathLike) -> None:
-    write_text(path, html.render(analysis))
+def write_report(analysis: Analysis, path: PathLike, title: str | None = None) -> None:
+    write_text(path, html.render(analysis, title))
 
 
 def _refuse_to_overwrite(output: PathLike | None, *inputs: object) -> None:

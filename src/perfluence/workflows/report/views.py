@@ -109,6 +109,7 @@ def _learned(
     short = Learned(
         model.explanation,
         configurations=len(model.examples),
+        extremes=(float(np.nanmin(cells.mean)), float(np.nanmax(cells.mean))),
         curves=tuple(curves_of(model.space, ranking, anchors, model.predict, named)),
         timeouts=bool(cells.timeouts.any()),
         timeout_penalty=model.data.timeout_penalty

@@ -1,6 +1,6 @@
 """The few sentences that the report opens with."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from perfluence.reporting import answer
 from perfluence.reporting.analysis import Analysis, View
@@ -37,7 +37,7 @@ def _answer(analysis: Analysis, view: View) -> Iterator[Block]:
         " ".join(doubts),
         " ".join(answer.failures_in_words(analysis, view.workload)),
     ]
-    entries = {
+    entries: dict[str, Sequence[answer.Sentence]] = {
         "What matters": list(answer.what_matters(view)),
         "What changed": list(what_changed(analysis, view.metric, view.workload, _CHANGES)),
         "Measured" if analysis.is_suite else "What to run": to_run,

@@ -29,7 +29,9 @@ def _failures(analysis: Analysis) -> Iterator[Block]:
     yield Text(f"{next(answer.failures_in_words(analysis))} Such a run has no value, and is never the best.")
 
     def among(names: tuple[str, ...], known: tuple[str, ...]) -> str:
-        return "all" if len(names) == len(known) else answer.joined(names, 3)
+        return (
+            "all" if len(names) == len(known) else answer.joined([name for name in known if name in names], 3)
+        )
 
     table = [
         columns.texts("Status", (trouble.status.label for trouble in troubles)),

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from perfluence.core.dataset import distinct_rows
-from perfluence.core.finding import FindingKind
+from perfluence.core.finding import Finding, FindingKind
 from perfluence.core.metric import Metric
 from perfluence.reporting import words
 from perfluence.reporting.analysis import Analysis, View
@@ -116,7 +116,7 @@ def _timeline(changes: "Changes", pairs: Sequence["Pair"]) -> Iterator[Block]:
     largest = sorted(range(len(own)), key=lambda at: -weight(own[at].finding, arrival[own[at].came], changes))
     spans = [
         Span(
-            f"{size_and_place(one.finding, changes)[0].partition(' (')[0]} {words.when(one.finding.condition, changes.space)}",
+            _without_interval(one.finding, changes),
             changes.versions.index(one.came),
             None if one.mended is None else changes.versions.index(one.mended),
             regression_sentence(one, changes),
@@ -127,6 +127,11 @@ def _timeline(changes: "Changes", pairs: Sequence["Pair"]) -> Iterator[Block]:
     if len(spans) < len(own):
         caption += f" These are the largest {len(spans)} of {len(own):,}."
     yield Figure("Regressions over time", timeline(spans, changes.versions), caption)
+
+
+def _without_interval(finding: Finding, changes: "Changes") -> str:
+    size = size_and_place(finding, changes)[0].partition(" (")[0]
+    return f"{size} {words.when(finding.condition, changes.space)}"
 
 
 def _by_term(changes: "Changes", pairs: Sequence["Pair"], metric: Metric) -> Iterator[Block]:
@@ -166,7 +171,7 @@ def _by_configuration(
     rows = list(map(Describer(changes.space, codes), codes[order]))
     title = "configurations" if len(rows) > _MOST_LABELLED_ROWS else ""
     plot = change_heatmap(cells[order], rows, list(map(step_name, pairs)), metric, row_title=title)
-    caption = "A row is a configuration. Grey is no change beyond the noise; a gap has no value in one of the two versions."
+    caption = "A row is a configuration. Grey is no change beyond the noise; a gap lacks a value on one side."
     if len(rows) < len(codes):
         caption += f" The {len(codes):,} configurations are thinned to {len(rows):,}."
     yield Figure("Change by configuration", plot, caption)

@@ -71,8 +71,8 @@ def _overview(views: Sequence[View], metric: Metric, alike: "Workloads | None") 
 
 def _alike(alike: "Workloads") -> Iterator[Block]:
     text = (
-        f"{answer.joined(alike.picked, _PICKS_NAMED)} {'shows' if len(alike.picked) == 1 else 'together show'} "
-        f"{alike.covered:,} of the {words.counted(alike.changes, 'change')} in a configuration between two versions."
+        f"Of {words.counted(alike.changes, 'change')} in single configurations, {alike.covered:,} show on just "
+        f"{words.counted(len(alike.picked), 'workload')}: {answer.joined(alike.picked, _PICKS_NAMED)}."
     )
     if alike.held_out is not None and alike.at_random is not None:
         text += (
@@ -82,7 +82,7 @@ def _alike(alike: "Workloads") -> Iterator[Block]:
     yield Text(text)
     if len(alike.names) > _MOST_ROWS:
         yield Text(
-            f"The tree of {len(alike.names):,} workloads is too large to draw. `perfluence workloads` lists its clusters.",
+            f"{len(alike.names):,} workloads are too many for a tree. `perfluence workloads` lists the clusters.",
             "aside",
         )
         return

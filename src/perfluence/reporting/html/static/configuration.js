@@ -31,5 +31,8 @@ function brokenRules({ options, rules }, codes) {
 function whyFixed(options, position, codes) {
   const option = options[position];
   if (codes[position] === INACTIVE) return option.whyInactive;
-  return option.parent !== null && codes[option.parent] !== 1 ? `needs ${options[option.parent].name}` : "";
+  if (option.parent === null || codes[option.parent] === 1) return "";
+  let needed = options[option.parent];
+  while (needed.mandatory && needed.parent !== null) needed = options[needed.parent];
+  return `needs ${needed.name}`;
 }

@@ -44,10 +44,12 @@ function groupControl(options, members, optional, label) {
   };
 }
 
-function buildControl(options, { label, members, group, optional }) {
+// In a `crowded` panel, what lies under a parent that is off is hidden rather than greyed out.
+function buildControl(options, { label, members, group, optional }, crowded) {
   const control = group ? groupControl(options, members, optional, label) : optionControl(options, members);
   const [element, name, hint] = ["label", "span", "small"].map((tag) => document.createElement(tag));
-  name.textContent = label;
+  // A long name breaks after an underscore rather than anywhere.
+  name.append(...label.split(/(?<=_)/).flatMap((piece) => [piece, document.createElement("wbr")]));
   control.input.name = label;
   
   element.append(name, control.input, hint);
@@ -57,6 +59,7 @@ function buildControl(options, { label, members, group, optional }) {
     show(codes, broken) {
       const reason = members.map((position) => whyFixed(options, position, codes)).reduce((all, one) => all && one);
       control.show(codes);
+      element.hidden = crowded && Boolean(reason) && codes[members[0]] !== INACTIVE;
       control.input.disabled = Boolean(reason);
       control.input.ariaInvalid = broken.some((rule) => rule.options.some((position) => members.includes(position)));
       hint.textContent = reason || control.input.ariaValueText || "";

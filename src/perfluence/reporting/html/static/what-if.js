@@ -1,6 +1,7 @@
 // The what-if panel: joins the controls, the rules, the model and the command line.
 
 const MOST_RULES_SHOWN = 5;
+const MANY_CONTROLS = 12;
 const part = (name) => document.getElementById(`what-if-${name}`);
 
 function showOutcome({ label = "", headline, invalid = false, interval = "", details = [], model = "", value = "" }) {
@@ -13,9 +14,10 @@ function showOutcome({ label = "", headline, invalid = false, interval = "", det
   part("model").textContent = model;
 }
 
-function refusal(broken) {
+function refusal(broken, wasMeasured) {
   const details = broken.slice(0, MOST_RULES_SHOWN).map((rule) => `It breaks the rule: ${rule.text}`);
   if (broken.length > MOST_RULES_SHOWN) details.push(`And ${broken.length - MOST_RULES_SHOWN} more.`);
+  if (wasMeasured) details.push("Yet it was measured, so the rules and the data disagree.");
   return { headline: "Not a valid configuration", invalid: true, details };
 }
 
@@ -42,7 +44,7 @@ function forecast(view, codes, row, rulesAreKnown) {
 
 function startWhatIf(panel) {
   const rows = new Map(panel.configurations.map((codes, row) => [codes.join(), row]));
-  const controls = panel.controls.map((control) => buildControl(panel.options, control));
+  const controls = panel.controls.map((control) => buildControl(panel.options, control, panel.controls.length > MANY_CONTROLS));
   const selectedView = () => panel.views[`${selected("metric")} ${selected("workload")}`];
   let choices;
 
@@ -54,9 +56,10 @@ function startWhatIf(panel) {
     const view = selectedView();
     const codes = settle(panel.options, choices);
     const broken = brokenRules(panel, codes);
+    const row = rows.get(codes.join());
     controls.forEach((control) => control.show(codes, broken));
-    if (broken.length) showOutcome(refusal(broken));
-    else if (view) showOutcome(forecast(view, codes, rows.get(codes.join()), panel.rulesAreKnown));
+    if (broken.length) showOutcome(refusal(broken, view?.measured[row] !== undefined));
+    else if (view) showOutcome(forecast(view, codes, row, panel.rulesAreKnown));
     else showOutcome({ headline: "No prediction", model: "The report has no model of this metric on this workload." });
     const commands = panel.commands[selected("workload")];
     part("command-block").hidden = !commands || broken.length > 0;
