@@ -81,6 +81,11 @@ def test_one_run_each_is_judged_by_the_scatter_of_the_others():
     assert result.worse + result.better == pytest.approx(BOTH.mask(SPACE, result.codes).sum(), abs=2)
 
 
+def test_a_jump_that_stands_far_out_of_a_few_single_runs_is_counted():
+    result = pair({Condition(): 1.5}, runs=1, codes=sample(6), noise=0.005)
+    assert (len(result.findings), result.worse, result.cannot_tell) == (1, 6, None)
+
+
 def test_a_few_single_runs_cannot_tell():
     result = pair({Condition(): 1.02}, runs=1, codes=sample(2))
     assert not result.findings

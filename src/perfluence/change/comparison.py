@@ -61,7 +61,8 @@ def history(
     """Every two consecutive versions on every workload. With fewer than two versions there are no pairs."""
     settings = settings or Settings()
     comparer = Comparer(data, metric, method, settings)
-    table, pairs, timelines = comparer.table, {}, []
+    table, timelines = comparer.table, []
+    pairs: dict[tuple[int, int, int], Pair] = {}
     total = sum(len(table.steps(workload)) for workload in table.workloads)
     for workload in table.workloads:
         for old, new in table.steps(workload):

@@ -17,6 +17,7 @@ from perfluence.stats.effects import t_quantile
 _UNSTATED_FREEDOM = 2  # a deviation whose number of runs is not given is taken to come from three
 _PRIOR_FREEDOM = (1.0, 30.0)  # how far the typical noise may outweigh a configuration's own
 _FEWEST_TO_POOL = 4  # configurations
+_FEWEST_TO_SCATTER = 8  # fewer configurations stand only for themselves, not for a wider part of the space
 _ROUNDING = 1e-12
 _FLIPS = 2  # so many changes from zero, and as many to it, show that zero is just a low value
 
@@ -53,7 +54,8 @@ class Differences:
         """The smallest difference worth a finding. By default, one that a user could notice between runs."""
         unit = 1.0 if self.logarithmic else float(np.abs(self.base).mean())
         if min_change is None:
-            return float(np.clip(self.run_noise, *(unit * math.log1p(end) for end in NOTICEABLE)))
+            low, high = (unit * math.log1p(end) for end in NOTICEABLE)
+            return min(max(self.run_noise, low), high)
         return unit * math.log1p(min_change)
 
     def mean(self, rows: Bools) -> Estimate:
@@ -62,8 +64,7 @@ class Differences:
         squared, freedom = (float(values.var(ddof=1)) / count, count - 1.0) if count > 1 else (math.nan, 0.0)
         if self.variance is not None:
             noise = float(self.variance[rows].sum()) / count**2
-            # Scatter among a few rows is a poor guide unless it is far beyond their noise.
-            if not squared > noise * (1 + 3 * math.sqrt(2 / max(freedom, 1))):
+            if count < _FEWEST_TO_SCATTER or squared < noise:
                 squared, freedom = noise, float(self.freedom[rows].sum())
         return Estimate(float(values.mean()), t_quantile(freedom) * math.sqrt(squared))
 
@@ -94,7 +95,8 @@ class Differences:
 def _takes_ratios(old: Floats, new: Floats) -> bool:
     if (old < 0).any() or (new < 0).any():
         return False
-    return min(np.count_nonzero((old == 0) & (new > 0)), np.count_nonzero((old > 0) & (new == 0))) < _FLIPS
+    from_zero, to_zero = (old == 0) & (new > 0), (old > 0) & (new == 0)
+    return min(int(from_zero.sum()), int(to_zero.sum())) < _FLIPS
 
 
 def comparable(matched: Matched) -> tuple[Bools, bool]:

@@ -49,11 +49,17 @@ def find_shifts(differences: Differences, min_change: float | None, matched: Mat
         claims = joined(words, differences, claims, _PATCH_PURITY)
     else:
         claims = joined(words, differences, list(told_apart(words, fit, least)), purity=1.0)
-    scatter = None
-    if len(values) - len(fit.effects) >= _FEWEST_SINGLE_RUNS or (fit.effects and np.allclose(residuals, 0)):
-        scatter = MAD_TO_SIGMA * float(np.median(np.abs(residuals)))
+    scatter = _scatter(residuals, len(fit.effects))
     findings = [differences.finding(claim) for claim in claims]
     return replace(_ranked(differences, findings, scatter), scatter=scatter)
+
+
+def _scatter(residuals: Floats, terms: int) -> float | None:
+    freedom = len(residuals) - terms
+    if freedom >= _FEWEST_SINGLE_RUNS:
+        return MAD_TO_SIGMA * float(np.median(np.abs(residuals)))
+    # So few rows show their noise only if an effect stands far out of it.
+    return float(np.sqrt(residuals @ residuals / max(freedom, 1))) if terms else None
 
 
 def _ranked(differences: Differences, findings: list[Finding], scatter: float | None) -> Shifts:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from perfluence.core.types import Bools, Floats, Ints
+from perfluence.stats.effects_search import spread_over
 from perfluence.stats.effects_terms import Term, Vocabulary
 
 _BEAM = 24
@@ -76,7 +77,7 @@ def _candidates(words: Vocabulary, left: Bools, avoided: Bools, max_order: int) 
 def _spread(rows: Ints) -> Ints:
     if len(rows) <= _SCREENED_ROWS:
         return rows
-    return rows[(np.arange(_SCREENED_ROWS) * (math.sqrt(5) - 1) / 2 % 1 * len(rows)).astype(np.int64)]
+    return spread_over(rows, _SCREENED_ROWS)
 
 
 def _top(words: Vocabulary, parents: list[Term], score: Floats) -> Iterator[Term]:

@@ -192,7 +192,7 @@ class Search:
         kept = values > 1e-12 * values.max(initial=0)
         basis = (vectors[:, kept] / np.sqrt(values[kept])).T @ design
         residuals = model.residuals[self._rows] * root
-        return np.vstack([root, residuals - (basis @ residuals) @ basis, basis]) * root
+        return np.asarray(np.vstack([root, residuals - (basis @ residuals) @ basis, basis]) * root)
 
     def _extend(
         self, model: Model, probes: Floats, parents: Sequence[Term], count: int
@@ -238,7 +238,11 @@ def _telling_rows(misfit: Floats) -> tuple[Ints, Floats]:
     is_worst = np.zeros(len(misfit), bool)
     is_worst[np.argpartition(-misfit, worst)[:worst]] = True
     others = np.flatnonzero(~is_worst)
-    # Golden-ratio steps do not fall in with the periods of an enumerated space.
-    picked = others[(np.arange(spread) * (math.sqrt(5) - 1) / 2 % 1 * len(others)).astype(np.int64)]
-    rows = np.concatenate([np.flatnonzero(is_worst), picked])
+    rows = np.concatenate([np.flatnonzero(is_worst), spread_over(others, spread)])
     return rows, np.concatenate([np.ones(worst), np.full(spread, len(others) / spread)])
+
+
+def spread_over(rows: Ints, count: int) -> Ints:
+    """So many of the rows. Golden-ratio steps do not fall in with the periods of an enumerated space."""
+    places = np.arange(count) * (math.sqrt(5) - 1) / 2 % 1 * len(rows)
+    return np.asarray(rows[places.astype(np.int64)])

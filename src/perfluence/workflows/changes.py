@@ -57,7 +57,7 @@ def changes(
 
 
 def require_versions(data: Dataset) -> None:
-    measured = np.unique(data.version) if data.versions else ()
+    measured = np.unique(data.version).tolist() if data.versions else []
     if len(measured) < 2:
         raise InputError(
             f"only version '{data.versions[measured[0]]}' has runs"
