@@ -15,6 +15,7 @@ _HOMES = {
     "Finding": "core.finding",
     "InputError": "core.errors",
     "PerfluenceError": "core.errors",
+    "backtest_commits": "workflows.commits.public",
     "best": "workflows.best",
     "bisect": "workflows.bisect",
     "changes": "workflows.changes",
@@ -22,11 +23,13 @@ _HOMES = {
     "convert": "workflows.convert",
     "evaluate": "workflows.evaluate",
     "export": "workflows.export",
+    "forecast_commit": "workflows.commits.public",
     "import_results": "workflows.import_results",
     "learn": "workflows.learn",
     "load": "workflows.load",
-    "load_model": "workflows.models",
+    "merge": "workflows.merge",
     "predict": "workflows.predict",
+    "record_commits": "workflows.commits.public",
     "report": "workflows.report",
     "run": "workflows.run",
     "sample": "workflows.sample",
@@ -42,6 +45,7 @@ __all__ = [
     "InputError",
     "PerfluenceError",
     "__version__",
+    "backtest_commits",
     "best",
     "bisect",
     "changes",
@@ -49,11 +53,13 @@ __all__ = [
     "convert",
     "evaluate",
     "export",
+    "forecast_commit",
     "import_results",
     "learn",
     "load",
-    "load_model",
+    "merge",
     "predict",
+    "record_commits",
     "report",
     "run",
     "sample",
@@ -71,13 +77,14 @@ if TYPE_CHECKING:
     from perfluence.workflows.bisect import bisect
     from perfluence.workflows.changes import changes
     from perfluence.workflows.check import check
+    from perfluence.workflows.commits.public import backtest_commits, forecast_commit, record_commits
     from perfluence.workflows.convert import convert
     from perfluence.workflows.evaluate import evaluate
     from perfluence.workflows.export import export
     from perfluence.workflows.import_results import import_results
     from perfluence.workflows.learn import learn
     from perfluence.workflows.load import load
-    from perfluence.workflows.models import load_model
+    from perfluence.workflows.merge import merge
     from perfluence.workflows.predict import predict
     from perfluence.workflows.report import report
     from perfluence.workflows.run import run

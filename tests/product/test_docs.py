@@ -31,13 +31,19 @@ def has_commands(page):
 
 @pytest.mark.parametrize("page", list(filter(has_commands, PAGES)), ids=name_of)
 def test_the_commands_of_a_page(page, tmp_path):
-    environment = {**os.environ, **GIT_IDENTITY, "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    environment = {
+        **os.environ,
+        **GIT_IDENTITY,
+        "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
+    }
     for language, title, text in BLOCK.findall(page.read_text()):
         if title:
             (tmp_path / title).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / title).write_text(text)
         elif language in PROGRAMS:
-            done = subprocess.run([*PROGRAMS[language], text], cwd=tmp_path, env=environment, capture_output=True, text=True)
+            done = subprocess.run(
+                [*PROGRAMS[language], text], cwd=tmp_path, env=environment, capture_output=True, text=True
+            )
             assert done.returncode == 0, f"{text}\n{done.stdout}\n{done.stderr}"
 
 
