@@ -14,6 +14,7 @@ from perfluence.formats.tables.labels import reordered
 from perfluence.formats.tables.measurements import read_measurements
 from perfluence.formats.tables.sources import TableSource, open_table
 from perfluence.formats.tables.workloads import with_workloads_from
+from perfluence.workflows.frames import Loaded
 
 if TYPE_CHECKING:
     import pandas
@@ -32,7 +33,7 @@ DataSource: TypeAlias = "PathLike | Dataset | HasData | pandas.DataFrame"
 _READING_FLAGS = ("space", "options", "deviations", "repetitions", "timeout_value", "decimal", "sheet")
 
 
-def load(source: DataSource, **table: Unpack[TableOptions]) -> Dataset:
+def load(source: DataSource, **table: Unpack[TableOptions]) -> Loaded:
     """The runs in a study's store, a table, another tool's result file, a pandas table or a result of `run`.
 
     The keywords are the flags for a table. The chosen metric comes first, and `notes` tells what was
@@ -57,7 +58,7 @@ def load(source: DataSource, **table: Unpack[TableOptions]) -> Dataset:
             where=data.source,
             remedy="Choose another.",
         )
-    return selected
+    return selected if isinstance(selected, Loaded) else Loaded.from_dataset(selected)
 
 
 def _known_runs(source: DataSource) -> Dataset | None:
