@@ -13,11 +13,15 @@ from perfluence.learning import stored
 from perfluence.learning.examples import Examples
 from perfluence.learning.learners import short
 from perfluence.learning.relevance import judge
-from perfluence.learning.validation import Accuracy, HeldOut, baseline, interval_reach
+from perfluence.learning.validation import ENOUGH_HELD_OUT, Accuracy, HeldOut, baseline, interval_reach
 from perfluence.stats.effects import Effect
+from perfluence.stats.exact import EXACT, as_effects
+from perfluence.stats.influence import InfluenceModel
 
 # Digits kept of an effect, so that 3 does not read 2.9999999999999996.
 _DIGITS = 12
+# A search for more terms than this is slow, so it is repeated only until this many rows were held out.
+_QUICK_TERMS, _HELD_OUT_IF_SLOW = 5, 30
 
 
 @dataclass(frozen=True)
@@ -90,15 +94,34 @@ class Explanation:
 def explanation_of(
     examples: Examples, scale: str | None = None, terms: int = short.MOST_TERMS, seed: int = 0
 ) -> Explanation:
-    found, trained = short.validated(examples, scale, terms, seed)
+    searches = short.validation(examples, scale, terms, seed)
+    slow = len(searches.whole.fit.effects) > _QUICK_TERMS
+    rows, estimate = searches.held_out(_HELD_OUT_IF_SLOW if slow else ENOUGH_HELD_OUT)
+    held_out = HeldOut(examples.values[rows], estimate.value)
+    return _described(searches.whole, held_out, baseline(examples, seed, len(rows)))
+
+
+def explanation_by(
+    formula: InfluenceModel, examples: Examples, held_out: HeldOut, seed: int
+) -> Explanation | None:
+    """A formula that is exact with fewer terms than there are examples is its own explanation."""
+    exact = formula.error <= EXACT and len(formula.terms) < len(examples)
+    fit = as_effects(formula, examples.space, examples.codes) if exact else None
+    if fit is None:
+        return None
+    return _described(
+        short.Search(examples, False, fit), held_out, baseline(examples, seed, len(held_out.measured))
+    )
+
+
+def _described(found: short.Search, held_out: HeldOut, baseline_error: Accuracy) -> Explanation:
     relative, effects = found.relative, found.fit.effects
-    held_out = HeldOut(examples.values[trained.rows], trained.estimate.value)
     measured, predicted = map(np.log, held_out) if relative else held_out
     misses = np.abs(measured - predicted)
     explained = 1 - float(np.mean(misses**2) / measured.var()) if effects and np.ptp(measured) else 0.0
     relevance = judge(found, {name for effect in effects for name in effect.condition.options})
     return Explanation(
-        space=examples.space,
+        space=found.examples.space,
         relative=relative,
         base=_rounded(math.exp(found.fit.intercept) if relative else found.fit.intercept),
         terms=tuple(_term(effect, relative) for effect in effects),
@@ -108,7 +131,7 @@ def explanation_of(
         omitted=relevance.omitted,
         unknown=relevance.unknown,
         held_out=held_out,
-        baseline_error=Accuracy.of(held_out.measured, baseline(examples, seed)),
+        baseline_error=baseline_error,
         reach=interval_reach(misses),
     )
 

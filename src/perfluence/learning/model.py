@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import NamedTuple
+from functools import cache, cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,13 +16,14 @@ from perfluence.core.space import Space
 from perfluence.core.types import Codes, Floats, Json
 from perfluence.learning.caveats import caveats
 from perfluence.learning.examples import Examples
-from perfluence.learning.explanation import Explanation, explanation_of
+from perfluence.learning.explanation import Explanation, explanation_by, explanation_of
 from perfluence.learning.failures import Failures
+from perfluence.learning.learners.influence import Formula
 from perfluence.learning.learners.short import MOST_TERMS
 from perfluence.learning.protocol import Estimate, Predictor
 from perfluence.learning.registry import learner_named
 from perfluence.learning.settings import Setting, Settings, read_settings
-from perfluence.learning.validation import Accuracy, HeldOut, interval_reach, train
+from perfluence.learning.validation import Accuracy, HeldOut, baseline, interval_reach, train
 
 # Every learner takes these besides its own.
 _COMMON_SETTINGS = (
@@ -31,8 +32,8 @@ _COMMON_SETTINGS = (
     Setting("effects", str, choices=("relative", "absolute")),
 )
 _SCALE_OF_EFFECTS = {"relative": "log", "absolute": "linear"}
-# Rows predicted at once, which bounds the memory of their features.
-_BLOCK_ROWS = 20_000
+# Rows times options predicted at once, which bounds the memory of their features.
+_BLOCK_CELLS = 500_000
 # Even an exact model's interval is as wide as rounding, as a share of the value.
 _ROUNDING = 1e-9
 
@@ -75,10 +76,10 @@ class Model:
     def error(self) -> Accuracy:
         return Accuracy.of(*self.held_out)
 
-    @property
+    @cached_property
     def baseline_error(self) -> Accuracy:
         """That of always guessing the median."""
-        return self.explanation.baseline_error
+        return baseline(self.examples, self.seed, len(self.held_out.measured))
 
     @cached_property
     def failures(self) -> Failures:
@@ -137,21 +138,26 @@ class Model:
         }
 
 
+@cache
+def _thread_pools() -> Any:
+    """Finding the loaded libraries takes longer than most predictions, so it is done once."""
+    import scipy.linalg  # noqa: F401  (its own BLAS must be loaded to be limited)
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
 @contextmanager
 def one_thread() -> Iterator[None]:
     """Our matrices are small: threads would only wait for each other, and change the last digits."""
-    import scipy.linalg  # noqa: F401  (its own BLAS must be loaded to be limited)
-    from threadpoolctl import threadpool_limits
-
-    with threadpool_limits(1):
+    with _thread_pools().limit(limits=1):
         yield
 
 
 def estimate_with(predictor: Predictor, space: Space, codes: Codes) -> Estimate:
+    size = _BLOCK_CELLS // (1 + codes.shape[1]) + 1
     with one_thread():
-        blocks = [
-            predictor.predict(space, codes[at : at + _BLOCK_ROWS]) for at in range(0, len(codes), _BLOCK_ROWS)
-        ]
+        blocks = [predictor.predict(space, codes[at : at + size]) for at in range(0, len(codes), size)]
     return Estimate(*(np.concatenate(columns) for columns in zip(*blocks, strict=True)))
 
 
@@ -196,10 +202,12 @@ def fit(
     scale = _SCALE_OF_EFFECTS.get(checked.get("effects", ""), own.get("scale"))
     with one_thread():
         predictor, rows, estimate = train(learner_named(learner), examples, own, seed)
-        explanation = explanation_of(examples, scale, checked.get("terms", MOST_TERMS), seed)
-    measured = examples.values[rows]
-    misses = np.abs(examples.link(measured) - examples.link(estimate.value)) / estimate.spread
-    held_out = HeldOut(measured, estimate.value)
+        held_out = HeldOut(examples.values[rows], estimate.value)
+        explanation = None
+        if isinstance(predictor, Formula) and scale != "log" and "terms" not in checked:
+            explanation = explanation_by(predictor.model, examples, held_out, seed)
+        explanation = explanation or explanation_of(examples, scale, checked.get("terms", MOST_TERMS), seed)
+    misses = np.abs(examples.link(held_out.measured) - examples.link(estimate.value)) / estimate.spread
     return Model(
         replace(data, notes=()),
         workload,

@@ -184,11 +184,9 @@ def _climb(
         stepped_from = np.vstack([stepped_from, beam])
         # The leader again, since one step tries only some of the neighbours in a wide space.
         archive.add(domain.neighbours(np.vstack([before[:1], beam])))
-        idle = (
-            idle + 1
-            if np.array_equal(before, archive.codes[leaders(k)]) and len(fresh) <= k + 2 * _BEAM
-            else 0
-        )
+        unchanged = np.array_equal(before, archive.codes[leaders(k)])
+        # A front is long, and is done only when a step was taken from all of it.
+        idle = idle + 1 if unchanged and (archive.costs.shape[1] == 1 or not len(fresh)) else 0
         if idle == _IDLE_ROUNDS:
             return
         if len(archive.codes) > _MOST_ARCHIVED:

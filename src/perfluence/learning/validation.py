@@ -18,7 +18,7 @@ _FOLDS = 5
 # Up to this many examples, leaving out a fifth would cost too much of what there is to learn.
 _FEW, _FOLDS_FOR_FEW = 30, 10
 # Once this many were held out, further folds would add time and little precision.
-_ENOUGH_HELD_OUT = 150
+ENOUGH_HELD_OUT = 150
 _MOST_IN_A_FOLD = 3000
 
 
@@ -70,22 +70,25 @@ def folds(count: int, seed: int, number: int | None = None) -> Iterator[tuple[In
     """Rows to learn from, in random order, and rows to hold out."""
     order = np.random.default_rng(seed).permutation(count)
     number = number or (_FOLDS_FOR_FEW if count <= _FEW else max(_FOLDS, count // _MOST_IN_A_FOLD))
-    start = 0
-    for held in np.array_split(order, min(number, count)):
-        if start < _ENOUGH_HELD_OUT:
-            yield np.delete(order, slice(start, start + len(held))), held
-        start += len(held)
+    for positions in np.array_split(np.arange(count), min(number, count)):
+        yield np.delete(order, positions), order[positions]
 
 
 def cross_validate(
-    count: int, seed: int, estimate: Callable[[Ints, Ints], Estimate], number: int | None = None
+    count: int,
+    seed: int,
+    estimate: Callable[[Ints, Ints], Estimate],
+    number: int | None = None,
+    enough: int = ENOUGH_HELD_OUT,
 ) -> tuple[Ints, Estimate]:
     """The held-out rows and their estimates. Equal counts and seeds give equal folds."""
-    plan = list(folds(count, seed, number))
-    values, spreads = zip(*(estimate(kept, held) for kept, held in plan), strict=True)
-    return np.concatenate([held for _, held in plan]), Estimate(
-        np.concatenate(values), np.concatenate(spreads)
-    )
+    rows, estimates = np.zeros(0, np.int64), []
+    for kept, held in folds(count, seed, number):
+        rows = np.append(rows, held)
+        estimates.append(estimate(kept, held))
+        if len(rows) >= enough:
+            break
+    return rows, Estimate(*(np.concatenate(columns) for columns in zip(*estimates, strict=True)))
 
 
 def train(learner: Learner, examples: Examples, settings: Settings, seed: int) -> Trained:
@@ -99,13 +102,14 @@ def train(learner: Learner, examples: Examples, settings: Settings, seed: int) -
     return Trained(learner.fit(examples, settings, seed), *cross_validate(len(examples), seed, estimate))
 
 
-def baseline(examples: Examples, seed: int) -> Floats:
-    """What the held-out rows get from the trivial predictor: the median of the others."""
+def baseline(examples: Examples, seed: int, count: int) -> Accuracy:
+    """How the trivial predictor, the median of the others, does on the first `count` held-out rows."""
 
     def estimate(kept: Ints, held: Ints) -> Estimate:
         return Estimate.even(np.full(len(held), np.median(examples.values[kept])))
 
-    return cross_validate(len(examples), seed, estimate)[1].value
+    rows, guesses = cross_validate(len(examples), seed, estimate, enough=count)
+    return Accuracy.of(examples.values[rows], guesses.value)
 
 
 def interval_reach(misses: Floats) -> float:

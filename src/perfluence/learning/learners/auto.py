@@ -9,17 +9,20 @@ from perfluence.core.space import Space
 from perfluence.core.types import Codes, Floats, Json
 from perfluence.learning import stored
 from perfluence.learning.examples import Examples
+from perfluence.learning.learners import short
+from perfluence.learning.learners._encoded import SCALE
+from perfluence.learning.learners.gp import GP
 from perfluence.learning.learners.trees import boosting_settings
 from perfluence.learning.protocol import Estimate, Learner, Predictor, Trained
 from perfluence.learning.registry import learner_named
-from perfluence.learning.settings import Setting, Settings
+from perfluence.learning.settings import Settings
 from perfluence.learning.validation import percentage_errors, train
 
 # Below these numbers of examples, held-out errors are too few to choose by, or trees stand no chance.
 _LEAST_FOR_SHORT, _LEAST_FOR_FOREST, _LEAST_FOR_BOOSTING = 20, 120, 1000
 _WEIGHT_STEPS = 4
 # A blend must beat the process alone by this many standard errors.
-_LEAST_ADVANTAGE = 1.5
+_LEAST_ADVANTAGE = 0.5
 _MEMBERS = ("gp", "short", "forest", "boosting")
 
 
@@ -50,16 +53,21 @@ def _mix(examples: Examples, weights: Floats, estimates: list[Estimate]) -> Esti
     return Estimate(examples.unlink(weights @ linked), estimates[0].spread)
 
 
-def _candidates(count: int, settings: Settings) -> dict[str, Settings]:
-    scale = {name: value for name, value in settings.items() if name == "scale"}
-    candidates: dict[str, Settings] = {"gp": scale}
-    if count >= _LEAST_FOR_SHORT:
-        candidates["short"] = scale
+def _rivals(examples: Examples, settings: Settings, seed: int, error: float) -> dict[str, Settings]:
+    """The learners that are worth a try beside a process with that held-out error."""
+    rivals: dict[str, Settings] = {}
+    count = len(examples)
+    # A short model that does worse even on its own examples is not worth validating.
+    if (
+        count >= _LEAST_FOR_SHORT
+        and short.validation(examples, settings.get("scale"), short.MOST_TERMS, seed).whole.error < error
+    ):
+        rivals["short"] = settings
     if count >= _LEAST_FOR_BOOSTING:
-        candidates["boosting"] = {**boosting_settings(count), **scale}
+        rivals["boosting"] = {**boosting_settings(count), **settings}
     elif count >= _LEAST_FOR_FOREST:
-        candidates["forest"] = {"trees": 30, "columns": 0.6, **scale}
-    return candidates
+        rivals["forest"] = {"trees": 30, "columns": 0.6, **settings}
+    return rivals
 
 
 def _choose_weights(examples: Examples, measured: Floats, estimates: list[Estimate]) -> Floats:
@@ -74,11 +82,12 @@ def _choose_weights(examples: Examples, measured: Floats, estimates: list[Estima
 
 
 def _train(examples: Examples, settings: Settings, seed: int) -> Trained:
-    trained = {
-        name: train(learner_named(name), examples, chosen, seed)
-        for name, chosen in _candidates(len(examples), settings).items()
-    }
-    rows, estimates = trained["gp"].rows, [member.estimate for member in trained.values()]
+    trained = {"gp": train(GP, examples, settings, seed)}
+    rows = trained["gp"].rows
+    error = float(percentage_errors(examples.values[rows], trained["gp"].estimate.value).mean())
+    for name, chosen in _rivals(examples, settings, seed, error).items():
+        trained[name] = train(learner_named(name), examples, chosen, seed)
+    estimates = [member.estimate for member in trained.values()]
     weights = _choose_weights(examples, examples.values[rows], estimates)
     members = {
         name: (weight, member.predictor)
@@ -89,8 +98,8 @@ def _train(examples: Examples, settings: Settings, seed: int) -> Trained:
 
 
 def _fit(examples: Examples, settings: Settings, seed: int) -> Predictor:
-    if len(_candidates(len(examples), settings)) == 1:
-        return Blend(examples, {"gp": (1.0, learner_named("gp").fit(examples, settings, seed))})
+    if len(examples) < _LEAST_FOR_SHORT:
+        return Blend(examples, {"gp": (1.0, GP.fit(examples, settings, seed))})
     return _train(examples, settings, seed).predictor
 
 
@@ -106,4 +115,4 @@ def _load(data: Json, examples: Examples) -> Blend:
     return Blend(examples, members)
 
 
-AUTO = Learner((Setting("scale", str, choices=("log", "linear")),), _fit, _load, _train)
+AUTO = Learner((SCALE,), _fit, _load, _train)

@@ -146,6 +146,8 @@ def _train(examples: Examples, settings: Settings, seed: int) -> Trained:
 
 
 def _load(data: Json, examples: Examples) -> Gaussian:
+    if not data["used"]:
+        raise ValueError("the process has no examples")
     features = _encoded.features_from_json(data["factors"], examples.space)
     width, parts = len(features.factor), data["kernel"]
     kernel = Kernel(

@@ -15,16 +15,20 @@ from perfluence.learning.learners._encoded import SCALE, fixed_power
 from perfluence.learning.protocol import Estimate, Learner, Trained
 from perfluence.learning.rows import recoded
 from perfluence.learning.settings import Setting, Settings
-from perfluence.learning.validation import cross_validate
+from perfluence.learning.validation import ENOUGH_HELD_OUT, cross_validate, percentage_errors
 from perfluence.stats.effects import EffectFit, find_effects
+from perfluence.stats.exact import EXACT, find_exact
+from perfluence.stats.main_effects import find_main_effects
 
 MOST_TERMS = 12
-# In log likelihood, what each term costs when the two scales are compared,
+# A condition on a one-hot group names many options, and counts as no more than this many.
+_MOST_ORDER = 3
+# In log likelihood, what each option in a term costs when two short models are compared,
 _TERM_PRICE = 3.0
 # and by how much the metric's unit must win. Per cents carry over to other machines, so they are preferred.
 _LINEAR_MARGIN = 2.0
-# Residuals below this share of the values are rounding.
-_EXACT = 1e-9
+# If adding the effects gives this many times the error of multiplying them, no search for a sum is made.
+_HOPELESS = 1.5
 _MOST_ROWS = 5000
 
 
@@ -67,19 +71,47 @@ class Search:
         effects = tuple((effect.condition, effect.estimate) for effect in self.fit.effects)
         return Sum(self.examples.space, self.relative, self.fit.intercept, effects, self.examples.floor)
 
-    def misfit(self) -> float:
-        """Minus the log likelihood of the relative errors, with a price on each term."""
+    @property
+    def error(self) -> float:
+        """In per cent, on the examples themselves."""
         predicted = self.predictor.predict(self.examples.space, self.examples.codes).value
-        error = max(float(np.abs(predicted / self.examples.values - 1).mean()), _EXACT)
-        return len(self.examples) * math.log(error) + _TERM_PRICE * len(self.fit.effects)
+        return _ratio_error(self.examples, predicted)
+
+    def misfit(self) -> float:
+        """Minus the log likelihood of the relative errors, with a price on the terms."""
+        size = sum(min(len(effect.condition.options), _MOST_ORDER) for effect in self.fit.effects)
+        return len(self.examples) * math.log(self.error) + _TERM_PRICE * size
+
+    def error_if_added(self) -> float:
+        """The error of the same conditions with effects that add up."""
+        examples = self.examples
+        masks = (effect.condition.mask(examples.space, examples.codes) for effect in self.fit.effects)
+        design = np.column_stack([np.ones(len(examples)), *masks])
+        effects = np.linalg.lstsq(design / examples.values[:, None], np.ones(len(examples)))[0]
+        return _ratio_error(examples, design @ effects)
+
+
+def _ratio_error(examples: Examples, predicted: Floats) -> float:
+    """Like the percentage error, which alone would favour a model that always guesses low."""
+    if not examples.positive:
+        return max(float(percentage_errors(examples.values, predicted).mean()), EXACT)
+    return max(100 * float(np.abs(examples.link(predicted) - examples.link(examples.values)).mean()), EXACT)
 
 
 def _search_on(examples: Examples, relative: bool, terms: int) -> Search:
     response = np.log(examples.values) if relative else examples.values
     noise = examples.noise if examples.noise is None or not relative else examples.noise / examples.values**2
-    return Search(
-        examples, relative, find_effects(examples.space, examples.codes, response, noise, max_terms=terms)
-    )
+
+    space, codes = examples.space, examples.codes
+    found = Search(examples, relative, find_effects(space, codes, response, noise, max_terms=terms))
+    # A greedy search can take many small effects, or the steps of a trend, for interactions.
+    if (plain := find_main_effects(space, codes, response, terms)) is not None:
+        found = min(found, Search(examples, relative, plain), key=Search.misfit)
+    # Values without noise deserve their exact terms, even if those are more than make a short model.
+    cut_short = terms == MOST_TERMS and len(found.fit.effects) >= terms - 2 and found.error > EXACT
+    if cut_short and (exact := find_exact(space, codes, response)) is not None:
+        return Search(examples, relative, exact)
+    return found
 
 
 def search(examples: Examples, settings: Settings) -> Search:
@@ -89,29 +121,41 @@ def search(examples: Examples, settings: Settings) -> Search:
     terms, power = settings.get("terms", MOST_TERMS), fixed_power(examples, settings)
     if power is not None:
         return _search_on(examples, power == 0, terms)
-    relative, linear = _search_on(examples, True, terms), _search_on(examples, False, terms)
-    both_exact = max(relative.misfit(), linear.misfit()) < len(examples) * math.log(10 * _EXACT)
-    return (
-        linear
-        if linear.misfit() + (-1e-6 if both_exact else _LINEAR_MARGIN) < relative.misfit()
-        else relative
-    )
+    relative = _search_on(examples, True, terms)
+    if relative.error_if_added() > _HOPELESS * relative.error:
+        return relative
+    linear = _search_on(examples, False, terms)
+    margin = -1e-6 if relative.error == linear.error == EXACT else _LINEAR_MARGIN
+    return linear if linear.misfit() + margin < relative.misfit() else relative
 
 
-@lru_cache(maxsize=1)
-def validated(examples: Examples, scale: str | None, terms: int, seed: int) -> tuple[Search, Trained]:
-    """Each fold searches anew, on the scale of the whole. Cached: `auto` and the explanation both ask."""
-    whole = search(examples, {"scale": scale, "terms": terms})
-    same_scale = {"scale": "log" if whole.relative else "linear", "terms": terms}
+class Validation:
+    """The search over all examples, and, as they are asked for, the same search without each fold."""
 
-    def estimate(kept: Ints, held: Ints) -> Estimate:
-        return search(examples.take(kept), same_scale).predictor.predict(examples.space, examples.codes[held])
+    def __init__(self, examples: Examples, scale: str | None, terms: int, seed: int) -> None:
+        self._examples, self._seed = examples, seed
+        self.whole = search(examples, {"scale": scale, "terms": terms})
+        self._settings = {"scale": "log" if self.whole.relative else "linear", "terms": terms}
+        self._folds: dict[int, Estimate] = {}
 
-    return whole, Trained(whole.predictor, *cross_validate(len(examples), seed, estimate))
+    def _estimate(self, kept: Ints, held: Ints) -> Estimate:
+        examples, key = self._examples, int(held[0])
+        if key not in self._folds:
+            predictor = search(examples.take(kept), self._settings).predictor
+            self._folds[key] = predictor.predict(examples.space, examples.codes[held])
+        return self._folds[key]
+
+    def held_out(self, enough: int = ENOUGH_HELD_OUT) -> tuple[Ints, Estimate]:
+        return cross_validate(len(self._examples), self._seed, self._estimate, enough=enough)
+
+
+# Searching is costly, and `auto` and the explanation ask for the same.
+validation = lru_cache(maxsize=1)(Validation)
 
 
 def _train(examples: Examples, settings: Settings, seed: int) -> Trained:
-    return validated(examples, settings.get("scale"), settings.get("terms", MOST_TERMS), seed)[1]
+    searches = validation(examples, settings.get("scale"), settings.get("terms", MOST_TERMS), seed)
+    return Trained(searches.whole.predictor, *searches.held_out())
 
 
 def condition_from_json(data: Json, space: Space) -> Condition:

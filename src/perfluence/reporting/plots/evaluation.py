@@ -34,9 +34,8 @@ def boxes(evaluation: Evaluation) -> Json:
         trace["x"] += [evaluation.sizes.index(result.n)] * len(result.errors)
         trace["y"] += style.rounded(result.errors)
     errors = np.concatenate([result.errors for result in evaluation.results])
-    scale = (
-        {"type": "log", "minorloglabels": "complete"} if style.wants_log(errors) else {"rangemode": "tozero"}
-    )
+    ticks = style.log_ticks(errors.round(3))
+    scale = {"type": "log", "tickvals": ticks} if ticks else {"rangemode": "tozero"}
     return style.figure(
         list(traces.values()),
         460,

@@ -9,6 +9,8 @@ from perfluence.learning import Accuracy, Explanation, Model, Term
 from perfluence.learning.validation import TestScore
 from perfluence.reporting import words
 
+_WEAK = 0.25
+
 
 def subject(model: Model) -> str:
     """As in "time (version 1.1, workload small)"."""
@@ -57,6 +59,8 @@ def term_lines(explanation: Explanation, metric: Metric) -> Iterator[str]:
             f"This short form explains {words.percent(explanation.explained)} of the variation in held-out "
             f"configurations, with an error of {error_text(explanation.error.value)}."
         )
+        if explanation.explained < _WEAK:
+            yield "So it describes the measured configurations, and says little about others."
     margin = (
         words.percent(explanation.margin)
         if explanation.relative
