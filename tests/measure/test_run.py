@@ -194,6 +194,8 @@ def test_an_option_that_a_version_lacks_is_inactive_there(measure, cli):
             "conf, line 1: there is no placeholder {szie}",
         ),
         ('command = ["touch", "log"]\ncpus = [4000]', "run.cpus"),
+        ('command = ["touch", "log"]\ninputs = ["con?", "data/{size}"]', "no file matches 'data/{size}'"),
+        ('command = ["touch", "log"]\ntemplates = { "c{size}" = "x" }', "cannot depend on an option"),
         ('function = "nowhere:f"', "no module 'nowhere'"),
         ('command = ["touch", "log"]\n[versions]\nold = { dir = "gone" }', "no folder"),
     ],

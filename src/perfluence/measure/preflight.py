@@ -36,6 +36,7 @@ def check_version(catalogue: Catalogue, version: str, *, look_for_programs: bool
             if look_for_programs:
                 _check_programs(recipe)
                 _check_stdin(recipe)
+                _check_inputs(recipe)
         _check_function(catalogue, code.folder, bool(code.commit))
 
 
@@ -168,6 +169,13 @@ def _check_stdin(recipe: Recipe) -> None:
             path = _known_path(recipe, recipe.renderer(configuration).text(run.stdin))
             if path is not None and not path.exists():
                 _require_file(path, "run.stdin", "file")
+
+
+def _check_inputs(recipe: Recipe) -> None:
+    for pattern in recipe.study.run.inputs:
+        if not recipe.matching(pattern):
+            remedy = "Name files that exist before the study runs, relative to the study file."
+            raise InputError(f"no file matches '{pattern}'", where="run.inputs", remedy=remedy)
 
 
 def _check_function(catalogue: Catalogue, folder: Path, is_commit: bool) -> None:

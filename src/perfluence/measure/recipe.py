@@ -12,6 +12,7 @@ from pathlib import Path
 from perfluence.core.errors import InputError
 from perfluence.core.expression import Value
 from perfluence.core.record import Cell, Role, configuration_text
+from perfluence.core.space import Space
 from perfluence.core.study import Command, MetricSource, Study, Workload
 from perfluence.measure import job as places
 from perfluence.measure.fingerprints import file_digest
@@ -75,7 +76,7 @@ class Recipe:
             "function": self._function and self._function.identity,
             "modules": self._python_modules(),
             "workload": self._function and self.workload and dict(self.workload.keys),
-            "inputs": [(pattern, self._matching(pattern)) for pattern in run.inputs],
+            "inputs": [(pattern, self.matching(pattern)) for pattern in run.inputs],
             "stdin": run.stdin,
             "cpus": run.cpus,
             "memory": run.memory_limit,
@@ -199,12 +200,19 @@ class Recipe:
         return {render.text(to): render.file(self.templates[source]) for source, to in templates.items()}
 
     def _path(self, template: str) -> Path:
-        text = self._renderer.text(template)
+        """An option's placeholder stands for any text."""
+        plain = Renderer(
+            Space(()), {}, {**self._renderer.fixed, **dict.fromkeys(self.study.space.names, "*")}
+        )
+        text = plain.text(template)
         if mark(places.VERSION_DIR) in text:
             self.code.check_out()
         return self.study.folder / places.locate(text, self.places)
 
     def _read(self, source: str) -> str:
+        if any(name in self.study.space for name in mentioned(source)):
+            remedy = "Use one template, with the option's placeholder inside it."
+            raise InputError("a template's name cannot depend on an option", where=source, remedy=remedy)
         try:
             return self._path(source).read_bytes().decode(errors="surrogateescape")
         except OSError as error:
@@ -223,7 +231,7 @@ class Recipe:
             names.append(self._function.package)
         return local_modules(names, scripts, list(dict.fromkeys(folders)))
 
-    def _matching(self, pattern: str) -> list[tuple[str, str | None]]:
+    def matching(self, pattern: str) -> list[tuple[str, str | None]]:
         """The files of one entry of `inputs`: a file, a folder or a pattern."""
         whole = self._path(pattern)
         whole = whole / "**" / "*" if whole.is_dir() else whole
