@@ -1,22 +1,24 @@
 """The default method: a sparse model of the differences, told as findings that a user can check."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from perfluence.change.claims import joined, told_apart
 from perfluence.change.configurations import directions
-from perfluence.change.differences import Differences, comparable
+from perfluence.change.differences import Claim, Differences, comparable
 from perfluence.change.matching import Matched
 from perfluence.change.patches import is_patchy, patches
 from perfluence.core.finding import Finding
 from perfluence.core.types import Floats
-from perfluence.stats.effects import MAD_TO_SIGMA, search_effects
+from perfluence.stats.effects import MAD_TO_SIGMA, search_effects, t_quantile
 from perfluence.stats.effects_terms import Vocabulary
 
 # A history has many pairs and workloads, so each gets a small chance of a false alarm.
 ALPHA = 0.01
 _MAX_TERMS = 8
+_FEW_ROWS = 3
 _PATCH_PURITY = 0.95  # patches may leave gaps where a configuration was too noisy to tell
 _QUIET_FLOOR = 0.5  # times the median variance; quieter rows would otherwise be findings on their own
 _FEWEST_SINGLE_RUNS = 6  # configurations whose scatter can stand in for repeated runs
@@ -48,10 +50,21 @@ def find_shifts(differences: Differences, min_change: float | None, matched: Mat
         claims = patches(words, differences, directions(matched, 0.0)[rows] != 0, fit, least)
         claims = joined(words, differences, claims, _PATCH_PURITY)
     else:
-        claims = joined(words, differences, list(told_apart(words, fit, least)), purity=1.0)
+        claims = [claim for claim in told_apart(words, fit, least) if not _is_fluke(differences, claim)]
+        claims = joined(words, differences, claims, purity=1.0)
     scatter = _scatter(residuals, len(fit.effects))
     findings = [differences.finding(claim) for claim in claims]
     return replace(_ranked(differences, findings, scatter), scatter=scatter)
+
+
+def _is_fluke(differences: Differences, claim: Claim) -> bool:
+    """The search takes variances as known. For a few rows they rest on few runs, so Student's t must agree."""
+    count = int(claim.rows.sum())
+    if differences.variance is None or count > _FEW_ROWS:
+        return False
+    error = math.sqrt(differences.variance[claim.rows].sum()) / count
+    tail = ALPHA / 2 / math.comb(len(claim.rows), min(count, 2))
+    return abs(claim.size.value) <= t_quantile(differences.freedom[claim.rows].sum(), tail) * error
 
 
 def _scatter(residuals: Floats, terms: int) -> float | None:
