@@ -117,6 +117,7 @@ JOBS = {
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--job", choices=[job.__name__ for job in JOBS], help="only this table")
+    parser.add_argument("--model", default="", help="only the models whose name holds this")
     parser.add_argument("--repeat", type=int, default=1, help="report the median of this many runs")
     parser.add_argument("--flamapy", metavar="PYTHON")
     parser.add_argument("--flamapy-limit", type=float, default=15, metavar="SECONDS")
@@ -124,7 +125,9 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         for job, (files, header) in JOBS.items():
             if settings.job in (None, job.__name__):
-                models = ((Model(file, Path(folder), settings), file) for file in files)
+                models = (
+                    (Model(file, Path(folder), settings), file) for file in files if settings.model in file
+                )
                 table(["model", *header], ([model.name, *job(model, file)] for model, file in models))
 
 

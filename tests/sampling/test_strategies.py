@@ -135,7 +135,7 @@ def test_covering_holds_every_valid_combination(t):
 
 def test_covering_is_small():
     # The smallest possible for 35 switches has 8 rows (Kleitman and Spencer).
-    assert len(draw(make_space(switches(35)), "covering").codes) <= 13
+    assert len(draw(make_space(switches(35)), "covering").codes) <= 10
 
 
 @pytest.mark.parametrize("strategy", ["distance", "diversified"])

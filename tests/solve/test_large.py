@@ -6,6 +6,7 @@ import random
 import time
 
 import numpy as np
+import pysolvers
 import pytest
 
 from perfluence import solve
@@ -13,7 +14,7 @@ from perfluence.core.errors import InputError
 from perfluence.core.space import Group
 from perfluence.formats.spaces import read_space
 from perfluence.sampling import draw
-from perfluence.solve import atoms, external, population
+from perfluence.solve import atoms, components, external, population
 from perfluence.solve.compiler import compile_clauses
 from perfluence.solve.pools import solver_order, stack
 from tests.solve.spaces import as_set, brute_force, make_space, random_space, switches
@@ -104,9 +105,29 @@ def test_a_conflict_is_minimal():
                 assert bool(len(brute_force(rest))) == (left_out >= 0)
 
 
+def test_ctrl_c_during_a_search_stays_an_interrupt(monkeypatch):
+    def interrupted(*_):
+        raise pysolvers.error("Caught keyboard interrupt")
+
+    monkeypatch.setattr(pysolvers, "minisat22_solve", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        solve.Solver(make_space(switches(2))).satisfiable()
+
+
 def test_list_all_stops_at_its_limit():
     assert solve.list_all(make_space(switches(4)), 15) is None
     assert len(solve.list_all(make_space(switches(4)), 16)) == 16
+
+
+def test_list_all_does_not_wait_for_a_hard_count(monkeypatch):
+    monkeypatch.setattr(components, "build_diagram", lambda *_: None)
+    monkeypatch.setattr(population, "_MAX_QUICK_CLAUSES", 0)
+    monkeypatch.setattr(population, "_compile", lambda *_: pytest.fail("counted"))
+    assert solve.list_all(make_space(switches(40), "s0 or s1"), 10**6) is None
+    for space in map(random_space, range(30)):
+        valid = brute_force(space)
+        assert as_set(solve.list_all(space, len(valid))) == as_set(valid)
+        assert not len(valid) or solve.list_all(space, len(valid) - 1) is None
 
 
 @needs_d4
@@ -120,9 +141,10 @@ def test_d4_finds_the_valid_rows(seed):
 
 
 @pytest.mark.skipif(not external.is_installed("pyganak"), reason="the extra `count` is not installed")
-def test_ganak_counts_what_is_too_large_for_d4(monkeypatch):
+@pytest.mark.parametrize("largest", [0, 1000])
+def test_ganak_and_d4_count_without_a_circuit(largest, monkeypatch):
     monkeypatch.setattr(population, "_QUICK_WORK", 0)
-    monkeypatch.setattr(population, "_MAX_VARIABLES_FOR_D4", 0)
+    monkeypatch.setattr(external, "_MAX_VARIABLES_FOR_D4", largest)
     monkeypatch.setattr(population, "_compile", lambda *_: None)
     assert solve.count(make_space({**switches(400), "n": [1, 2, 3]}, "s0 or s1")) == 9 * 2**398
 

@@ -15,6 +15,7 @@ from perfluence.core.errors import InputError
 from perfluence.core.large_numbers import roughly
 from perfluence.core.types import Bools, Floats, Ints
 from perfluence.sampling.protocol import Request, Sample
+from perfluence.sampling.shrinking import shrink
 from perfluence.solve.backbone import impossible_clauses, varying_values
 from perfluence.solve.encoding import truth_of
 from perfluence.solve.pools import stack
@@ -51,15 +52,17 @@ def covering(request: Request) -> Sample:
     _check_size(sorted(sizes.tolist(), reverse=True), t)
     together = _together(solver, literals, columns)
     missing: _Missing = _Pairs(together, rng) if t == 2 else _Tuples(together, t, rng)
-    total, rows = len(missing), []
+    total, models = len(missing), []
     while len(missing):
         request.advance(total - len(missing), total)
         start = missing.pick()
         if solver.sat.solve(literals[start].tolist()):
             model = _fill(solver, literals, together, missing, start)
             missing.cover(truth_of(literals, model))
-            rows.append(solver.cnf.decode(model))
-    return Sample(stack(request.space, rows), strength=request.t)
+            models.append(model)
+    if t == 2:
+        models = shrink(solver.sat, literals, together, models, rng)
+    return Sample(stack(request.space, map(solver.cnf.decode, models)), strength=request.t)
 
 
 def _check_size(sizes: Sequence[int], t: int) -> None:

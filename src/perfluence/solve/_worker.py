@@ -6,16 +6,21 @@ import sys
 from pathlib import Path
 
 
-def d4(clauses: list[list[int]], variables: int) -> str:
+def d4_circuit(clauses: list[list[int]], variables: int) -> str:
     import py_d4
 
     return str(py_d4.Solver(clauses, variables).compile().getNNFString())
 
 
-def ganak(clauses: list[list[int]], variables: int) -> str:
+def d4_count(clauses: list[list[int]], variables: int) -> str:
+    import py_d4
+
+    return hex(int(py_d4.Solver(clauses, variables).count().getResult()))
+
+
+def ganak_count(clauses: list[list[int]], variables: int) -> str:
     import pyganak
 
-    sys.set_int_max_str_digits(0)
     counter = pyganak.Counter()
     counter.new_vars(variables)
     counter.add_clauses(clauses)
@@ -23,7 +28,9 @@ def ganak(clauses: list[list[int]], variables: int) -> str:
 
 
 if __name__ == "__main__":
-    _, tool, result, seconds = sys.argv
+    _, name, result, seconds = sys.argv
+    sys.set_int_max_str_digits(0)
+    job = {job.__name__: job for job in (d4_circuit, d4_count, ganak_count)}[name]
     if sys.platform != "win32":
         signal.alarm(int(seconds) + 1)  # ends this process even if its parent was killed
-    Path(result).write_text({"d4": d4, "ganak": ganak}[tool](*json.load(sys.stdin)), encoding="ascii")
+    Path(result).write_text(job(*json.load(sys.stdin)), encoding="ascii")

@@ -18,6 +18,7 @@ from perfluence.solve.gates import Clause
 _WORKER = Path(__file__).with_name("_worker.py")
 # A week: the system refuses much longer timeouts.
 _LONGEST_WAIT = 604_800
+_MAX_VARIABLES_FOR_D4 = 15_000
 
 
 def is_installed(module: str = "py_d4") -> bool:
@@ -31,23 +32,24 @@ def advice() -> str:
 
 def compile_clauses(variables: int, clauses: Sequence[Clause], seconds: float) -> Circuit | None:
     """None if d4 fails or takes longer. No clause may be empty or hold a variable twice."""
-    text = _run("d4", variables, clauses, seconds)
+    text = _run("d4_circuit", variables, clauses, seconds)
     return None if text is None else _read(text, variables)
 
 
 def count_models(variables: int, clauses: Sequence[Clause], seconds: float) -> int | None:
-    """Likewise by ganak, which counts larger models but cannot sample them."""
-    text = _run("ganak", variables, clauses, seconds)
+    """Likewise for the count alone, which is quicker. ganak counts larger models than d4, but cannot sample."""
+    by_ganak = variables > _MAX_VARIABLES_FOR_D4 and is_installed("pyganak")
+    text = _run("ganak_count" if by_ganak else "d4_count", variables, clauses, seconds)
     return None if text is None else int(text, 16)
 
 
-def _run(tool: str, variables: int, clauses: Sequence[Clause], seconds: float) -> str | None:
+def _run(job: str, variables: int, clauses: Sequence[Clause], seconds: float) -> str | None:
     seconds = min(seconds, _LONGEST_WAIT)
     with tempfile.TemporaryDirectory(prefix="perfluence-") as folder:
         result = Path(folder, "result")
         try:
             subprocess.run(
-                [sys.executable, "-P", str(_WORKER), tool, str(result), str(math.ceil(seconds))],
+                [sys.executable, "-P", str(_WORKER), job, str(result), str(math.ceil(seconds))],
                 input=json.dumps([clauses, variables]).encode(),
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
@@ -62,15 +64,19 @@ def _run(tool: str, variables: int, clauses: Sequence[Clause], seconds: float) -
 def _read(text: str, variables: int) -> Circuit:
     """d4 writes a node as "KIND ID 0" and an edge as "FROM TO LITERAL... 0". Node 1 is the root."""
     kinds: dict[int, str] = {}
-    edges: dict[int, list[tuple[int, list[int]]]] = {}
+    edges: dict[
+        int, list[tuple[int, list[int], int]]
+    ] = {}  # target, variables set true, variables set as bits
+    bits = {str(sign * variable): 1 << variable for variable in range(1, variables + 1) for sign in (1, -1)}
     for words in map(str.split, text.splitlines()):
         if words and words[0] in "oatf":
             kinds[int(words[1])] = words[0]
             edges[int(words[1])] = []
         elif words:
-            source, target, *literals, _ = map(int, words)
-            edges[source].append((target, literals))
-    kinds[0], edges[0] = "o", [(1, [])]
+            literals = words[2:-1]
+            on = list(map(int, filter(str.isdigit, literals)))
+            edges[int(words[0])].append((int(words[1]), on, sum(map(bits.__getitem__, literals))))
+    kinds[0], edges[0] = "o", [(1, [], 0)]
 
     circuit = Circuit(variables)
     numbers: dict[int, int] = {}
@@ -80,19 +86,17 @@ def _read(text: str, variables: int) -> Circuit:
         node = pending.pop()
         if node in numbers:
             continue
-        if waiting := [target for target, _ in edges[node] if target not in numbers]:
+        if waiting := [target for target, _, _ in edges[node] if target not in numbers]:
             pending += [node, *waiting]
             continue
         ways = [[edge] for edge in edges[node]] if kinds[node] in "of" else [edges[node]]
-        reached = [
-            sum(scopes[to] + sum(1 << abs(x) for x in literals) for to, literals in way) for way in ways
-        ]
+        reached = [sum(scopes[target] + own for target, _, own in way) for way in ways]
         scopes[node] = reduce(or_, reached, 0) if node else (2 << variables) - 2
         branches = [
             Branch(
-                on=[literal for _, literals in way for literal in literals if literal > 0],
+                on=[variable for _, on, _ in way for variable in on],
                 free=_members(scopes[node] & ~scope),
-                parts=[numbers[target] for target, _ in way if kinds[target] != "t"],
+                parts=[numbers[target] for target, _, _ in way if kinds[target] != "t"],
             )
             for way, scope in zip(ways, reached, strict=True)
         ]

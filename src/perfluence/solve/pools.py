@@ -11,6 +11,8 @@ from perfluence.solve.population import population, quick_population
 from perfluence.solve.solver import Solver
 from perfluence.solve.values import values_of
 
+_SOONER_FOUND_THAN_COUNTED = 2_000
+
 
 def stack(space: Space, rows: Iterable[Codes], n: int | None = None) -> Codes:
     """The first n of these rows as a matrix."""
@@ -20,11 +22,29 @@ def stack(space: Space, rows: Iterable[Codes], n: int | None = None) -> Codes:
 
 def list_all(space: Space, limit: int) -> Codes | None:
     """Every valid configuration, or None if there are more than `limit`."""
-    found = quick_population(space) or population(space)
+    found = quick_population(space)
+    if found is None and _at_least(space) > limit:
+        return None
+    if found is None and limit > _SOONER_FOUND_THAN_COUNTED:
+        found = population(space)
     if found is None:
         rows = stack(space, solver_order(space), limit + 1)
         return rows if len(rows) <= limit else None
     return found.rows(np.arange(found.count)) if found.count <= limit else None
+
+
+def _at_least(space: Space) -> int:
+    """A quick lower bound on the count, from switches that one model can leave to be anything."""
+    solver = Solver(space)
+    model = solver.near(np.random.default_rng(0).integers(2, size=len(space.options), dtype=np.int32))
+    if model is None:
+        return 0
+    truth, pinned = model.tolist(), set[int]()
+    for clause in solver.cnf.clauses:
+        reasons = [abs(literal) for literal in clause if truth[abs(literal) - 1] == (literal > 0)]
+        if pinned.isdisjoint(reasons):
+            pinned.add(reasons[0])
+    return 1 << sum(literals[0] < 0 and literals[1] not in pinned for literals in solver.cnf.literals)
 
 
 def random_pool(space: Space, n: int, rng: np.random.Generator) -> Codes:

@@ -18,6 +18,7 @@ from perfluence.solve.circuit import Circuit
 from perfluence.solve.compiler import compile_clauses, remaining
 from perfluence.solve.components import split_space
 from perfluence.solve.encoding import Cnf, encode
+from perfluence.solve.gates import Clause
 from perfluence.solve.ranks import Ranks, rank_type, shuffled, split
 from perfluence.solve.solver import is_empty
 
@@ -25,7 +26,6 @@ DEFAULT_TIME_LIMIT = 60.0
 # Clauses that our own compiler may visit before a space counts as large: about a second of work.
 _QUICK_WORK = 300_000
 _MAX_QUICK_CLAUSES = 30_000
-_MAX_VARIABLES_FOR_D4 = 15_000
 _CELLS_AT_ONCE = 2**25
 
 
@@ -106,13 +106,18 @@ class _Numbering:
 _numbering = per_space(_Numbering)
 
 
+def _simplified(cnf: Cnf) -> list[Clause]:
+    """The same models, with the values that never occur taken out. There must be a model."""
+    settled = {literal for (literal,) in impossible_clauses(cnf.space)}
+    clauses = sorted({tuple(sorted(clause)) for clause in remaining(cnf.clauses, settled)})
+    return clauses + [(literal,) for literal in sorted(settled)]
+
+
 def _compile(cnf: Cnf, deadline: float) -> Circuit | None:
     """By d4 if it is installed, and by our own compiler if it is not or if it fails early."""
     if is_empty(cnf.space):
         return compile_clauses(cnf, [()], math.inf, math.inf)
-    settled = {literal for (literal,) in impossible_clauses(cnf.space)}
-    clauses = sorted({tuple(sorted(clause)) for clause in remaining(cnf.clauses, settled)})
-    clauses += [(literal,) for literal in sorted(settled)]
+    clauses = _simplified(cnf)
     circuit = None
     if external.is_installed() and time.monotonic() < deadline:
         circuit = external.compile_clauses(cnf.variables, clauses, deadline - time.monotonic())
@@ -135,11 +140,12 @@ def count(space: Space, time_limit: float = DEFAULT_TIME_LIMIT) -> int | None:
     """The exact number of valid configurations, or None if it takes over `time_limit` seconds."""
     deadline = time.monotonic() + time_limit
     split = split_space(space)
-    if split.rest is not None and quick_population(space) is None and external.is_installed("pyganak"):
+    if split.rest is not None and quick_population(space) is None and external.is_installed():
+        if is_empty(split.rest):
+            return 0
         cnf = encode(split.rest)
-        if cnf.variables > _MAX_VARIABLES_FOR_D4 and not is_empty(split.rest):
-            rest = external.count_models(cnf.variables, cnf.clauses, max(0, deadline - time.monotonic()))
-            if rest is not None:
-                return rest * Population(split.diagrams).count
+        rest = external.count_models(cnf.variables, _simplified(cnf), max(0, deadline - time.monotonic()))
+        if rest is not None:
+            return rest * Population(split.diagrams).count
     found = population(space, deadline - time.monotonic())
     return None if found is None else found.count

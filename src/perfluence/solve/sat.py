@@ -1,6 +1,6 @@
 """The SAT solver, behind the few calls that we make."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -34,12 +34,12 @@ class Sat:
         self._solver.set_phases(np.where(model, self._numbers, -self._numbers).tolist())
 
     def solve(self, assumptions: Sequence[int] = ()) -> bool:
-        return bool(self._solver.solve(assumptions))
+        return bool(_search(self._solver.solve, assumptions))
 
     def solve_within(self, assumptions: Sequence[int], conflicts: int) -> bool | None:
         """None if the search gives up. Unlike a time limit, this repeats on any machine."""
         self._solver.conf_budget(conflicts)
-        answer: bool | None = self._solver.solve_limited(assumptions)
+        answer: bool | None = _search(self._solver.solve_limited, assumptions)
         return answer
 
     def model(self) -> Bools:
@@ -52,4 +52,14 @@ class Sat:
 
     def implied(self, assumptions: Sequence[int]) -> list[int]:
         """Literals that follow from the assumptions by unit propagation."""
-        return list(self._solver.propagate(assumptions)[1])
+        return list(_search(self._solver.propagate, assumptions)[1])
+
+
+def _search(method: Callable[[Sequence[int]], Any], assumptions: Sequence[int]) -> Any:
+    """python-sat catches Ctrl-C during a search, and raises an error of its own for it."""
+    try:
+        return method(assumptions)
+    except Exception as error:
+        if "keyboard interrupt" in str(error):
+            raise KeyboardInterrupt from None
+        raise
