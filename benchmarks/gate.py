@@ -74,9 +74,8 @@ def replay(seeds, truth, with_rivals=False, **program):
         counts["held"] += any(
             f.when == when and f.low <= by <= f.high for f in result.regressions for when, by in planted[:1]
         )
-        counts.update(
-            name for name, alarm in rivals(make_program, rng).items() if alarm
-        ) if with_rivals else None
+        if with_rivals:
+            counts.update(name for name, alarm in rivals(make_program, rng).items() if alarm)
     return lambda *names: [f"{100 * counts[name] / seeds:.1f} %" for name in names]
 
 

@@ -56,6 +56,6 @@ def main(checks, runs, first_seed):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--checks", type=int, default=20)
-    parser.add_argument("--runs", type=int, default=80)
+    parser.add_argument("--runs", type=int, default=60)
     parser.add_argument("--first-seed", type=int, default=0)
     main(**vars(parser.parse_args()))

@@ -108,6 +108,22 @@ def test_a_failed_run_is_never_a_speed_up(cli):
     assert summary(outcome, "when", "kind", "worse") == [({"codec": ["b"]}, "newly-failing", True)]
 
 
+def test_what_fails_in_both_versions_is_only_noted(cli):
+    rows = [
+        (codec, v, status, t)
+        for v in ("v1", "v2")
+        for codec, status, t in (("a", "ok", 2), ("b", "failed", ""))
+    ]
+    outcome = cli("check", write_table(rows, "codec,version,status,time"))
+    assert (outcome.code, "fails in both versions: [codec=b]" in outcome.err) == (0, True)
+
+
+@pytest.mark.parametrize(("factor", "code"), [(1.0, 0), (1.2, 1), (0.8, 0)])
+def test_two_steady_runs_of_each_version_are_enough(cli, factor, code):
+    rows = [("a", "v1", 1.0), ("a", "v1", 1.009), ("a", "v2", 1.002 * factor), ("a", "v2", 1.01 * factor)]
+    assert cli("check", write_table(rows)).code == code
+
+
 def test_thresholds_of_any_size(cli):
     table = write_table([("a", "v1", 1.0), ("a", "v2", 2.4)])
     assert [cli("check", table, "--threshold", t).code for t in ("150%", "0.5%", "time=150%")] == [0, 1, 0]

@@ -160,7 +160,7 @@ class _Search:
         candidates = Candidates(self._commits)
         for commit in self._skipped:
             candidates.skip(commit)
-        while self._bench.pairs_left and (commit := candidates.next_to_try() or ""):
+        while self._bench.pairs_left and (commit := candidates.next_to_try()):
             self._bench.stage = f"{len(candidates.left):,} commits left, trying {commit[:10]}"
             is_shift = self._target.kind is FindingKind.SHIFT
             judgement = self._judge_speed(commit, cut) if is_shift else self._judge_failure(commit)

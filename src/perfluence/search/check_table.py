@@ -10,7 +10,7 @@ from perfluence.core.cells import Cells, pool
 from perfluence.core.dataset import Dataset, distinct_rows
 from perfluence.core.errors import listed
 from perfluence.core.finding import FindingKind
-from perfluence.core.types import Ints
+from perfluence.core.types import Codes, Ints
 from perfluence.search.gate import doubts, findings
 from perfluence.search.gate.cases import CaseSpace
 from perfluence.search.gate.result import CheckResult, Doubt, GateFinding, Side
@@ -54,8 +54,8 @@ def check_table(data: Dataset, base: str, head: str, gates: Sequence[Gate]) -> C
 
 def _doubts(seen: Comparison, bands: Ints) -> Iterator[Doubt]:
     everything = np.ones(len(seen.rows), bool)
-    broken = list(doubts.broken(seen, seen.failing_in_both))
-    yield from (replace(doubt, remedy="Mend that, or leave it out of the results.") for doubt in broken)
+    broken = [] if seen.base_ok.any() else list(doubts.broken(seen, seen.failing_in_both))
+    yield from broken
     if not broken and not any(shifts.known.any() for shifts in seen.shifts):
         reason = "No configuration has a result in both versions."
         yield Doubt("nothing-compared", reason, "Measure the same configurations and workloads in both.")
@@ -75,7 +75,7 @@ def _compare(data: Dataset, base: str, head: str, gates: Sequence[Gate]) -> tupl
         cell[side, case[cells[0].version == version]] = np.flatnonzero(cells[0].version == version)
     cases, shared = CaseSpace(data.space, data.workloads), (cell >= 0).all(axis=0)
     notes = [
-        _only_in(version, cases, rows[first[alone]])
+        _not_compared(f"only {version} has results for it", cases, rows[first[alone]])
         for version, alone in ((base, cell[1] < 0), (head, cell[0] < 0))
         if alone.any()
     ]
@@ -98,18 +98,15 @@ def _compare(data: Dataset, base: str, head: str, gates: Sequence[Gate]) -> tupl
         failed[new],
         cells[0].timeouts[new],
     )
+    if seen.failing_in_both.any():
+        notes.append(_not_compared("it fails in both versions", cases, rows[seen.failing_in_both]))
     return seen, notes
 
 
-def _only_in(version: str, cases: CaseSpace, rows: Ints) -> str:
-    names = (
-        " ".join(filter(None, [cases.workload(row), str(cases.configuration(row))]))
-        for row in rows[:3].astype(np.int32)
-    )
+def _not_compared(why: str, cases: CaseSpace, rows: Codes) -> str:
+    names = (" ".join(filter(None, [cases.workload(row), str(cases.configuration(row))])) for row in rows[:3])
     rest = f" and {len(rows) - 3:,} more" if len(rows) > 3 else ""
-    return (
-        f"Not compared, because only {version} has results for it: {listed(f'[{n}]' for n in names)}{rest}."
-    )
+    return f"Not compared, because {why}: {listed(f'[{n}]' for n in names)}{rest}."
 
 
 def _shifts(gate: Gate, cells: Cells, old: Ints, new: Ints) -> tuple[Shifts, str]:

@@ -192,7 +192,10 @@ class Bench:
             calls = [trials] if self.budget.batched else [[trial] for trial in trials]
             runs = [run for call in calls for run in self._until_the_end(call)]
         self._batches.append((pairs, self.seconds - before))
-        self._progress.update(self.executed, self.executed + 2 * self.pairs_left, self.stage)
+        if self.budget.runs is not None:
+            self._progress.update(self.executed, self.budget.runs, self.stage)
+        elif self.budget.seconds is not None:
+            self._progress.update(self.seconds, self.budget.seconds, f"{self.stage} (seconds)")
         return runs
 
     def _until_the_end(self, trials: list[Trial]) -> list[Run]:

@@ -25,6 +25,8 @@ _PASS_TAIL = 0.05
 _MOST = 0.9
 # ...that a slowdown of this many thresholds would have shown.
 _BLIND_SPOT = 4.0
+# The advice aims at this many standard errors between the mean change and the threshold.
+_ERRORS_OF_ROOM = 3.5
 # The chance below which more failures in the head than in the base are no accident.
 _FLAKIER = 0.002
 
@@ -129,8 +131,8 @@ def undecided(seen: Comparison, shifts: Shifts, bands: Ints, among: Bools, effor
     blind = detectable_shift(weight, gate.resolution)
     if high < gate.resolution and blind <= _BLIND_SPOT * gate.resolution:
         return
-    room = max(gate.resolution - max(mean.value, 0), gate.resolution / 4)
-    factor = max(2 * (high - mean.value) / room, blind / gate.resolution / (_BLIND_SPOT - 1)) ** 2
+    room = max(abs(gate.resolution - max(mean.value, 0)), gate.resolution / 4)
+    factor = max(_ERRORS_OF_ROOM * mean.error / room, blind / gate.resolution / (_BLIND_SPOT - 1)) ** 2
     noise = f"Runs vary by {_percent(shifts.noise / math.sqrt(2))}, so " if shifts.noise > ROUNDING else ""
     missed = (
         f"{name} may be up to {_percent(gate.change(high))} worse overall"

@@ -85,11 +85,10 @@ class Investigation:
         for at in self.changes:
             self._relocate(at)
 
-    def gated(self, at: int, rows: Codes | None = None) -> Bools:
+    def gated(self, at: int) -> Bools:
         """The cases in which that gate's metric must not get worse, or which must not fail."""
         metric = None if at == FAILURES else self.question.gates[at].metric.name
-        rows = self.seen.rows if rows is None else rows
-        return ~self.question.cases.accepted(self.question.accepted, metric, rows)
+        return ~self.question.cases.accepted(self.question.accepted, metric, self.seen.rows)
 
     def unexplained(self, at: int) -> Bools:
         return self.gated(at) & ~covered(self.seen, self.changes[at])
