@@ -2,20 +2,25 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
+import pytest
 
+from perfluence.core.run import Status
 from perfluence.core.study import RunSettings, Study, Version
 from perfluence.formats.study.options import read_options
 from perfluence.search.adaptive.planner import Planner
 from perfluence.search.budget import End, Spender
 from perfluence.search.plan import make_plan
+from perfluence.workflows.budget import Budget
 from tests.tuning.planted import SPACE, Machine, truth
 
 
-def spend(machine, seconds=float("inf"), target_reached=None, space=SPACE, versions=()):
+def spend(machine, seconds=float("inf"), target_reached=None, space=SPACE, versions=(), grace=0.0):
     study = Study(space, RunSettings(warmup=0), Path(), versions=tuple(map(Version, versions)))
     rng = np.random.default_rng(0)
     planner = Planner(space, space.default_codes()[0], rng, most_visits=5)
-    spender = Spender(planner, lambda codes: make_plan(study, codes), machine, rng, clock=lambda: machine.now)
+    spender = Spender(
+        planner, lambda codes: make_plan(study, codes), machine, rng, clock=lambda: machine.now, grace=grace
+    )
     return spender.spend(seconds, target_reached)
 
 
@@ -26,6 +31,21 @@ def test_it_ends_on_time_with_versions_side_by_side():
     for first, second in zip(machine.runs[::2], machine.runs[1::2], strict=False):
         assert first.trial.configuration == second.trial.configuration
         assert {first.trial.version, second.trial.version} == {"old", "new"}
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_deadline_leaves_no_version_without_its_partner(seed):
+    machine = Machine(seed, noise=0.02, cost=lambda c: 1 + 5 * c["cache"] * c["crc"] + c["idle"])
+    spend(machine, 9 + 1.3 * seed, versions=("old", "new"), grace=0.5)
+    done = [run.trial for run in machine.runs if run.status is Status.OK]
+    old, new = ([trial.configuration for trial in done if trial.version == name] for name in ("old", "new"))
+    assert old == new != []
+    assert machine.now <= 9.5 + 1.3 * seed
+
+
+def test_more_models_and_a_busy_machine_keep_more_time_for_the_report():
+    budget = Budget.of("10m", None)
+    assert budget.kept_for_report(3, 1) < budget.kept_for_report(30, 1) < budget.kept_for_report(30, 3) < 300
 
 
 def test_it_prefers_cheap_runs_but_sees_the_dear_ones():

@@ -5,13 +5,14 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum
+from itertools import pairwise
 
 import numpy as np
 
 from perfluence.core.progress import SILENT, Progress
 from perfluence.core.record import CUTOFF
 from perfluence.core.run import Run, Status, Trial
-from perfluence.core.types import Codes
+from perfluence.core.types import Codes, Ints
 from perfluence.search.adaptive.deadline import portions
 from perfluence.search.adaptive.planner import BatchSize, Planner
 from perfluence.search.plan import Plan
@@ -49,6 +50,7 @@ class Spender:
     keep_going: bool = False
     clock: Callable[[], float] = time.monotonic
     progress: Progress = SILENT
+    grace: float = 0.0  # seconds past the deadline in which versions may catch up with the first
     measured: Measured = field(default_factory=Measured)
 
     def spend(self, seconds: float = math.inf, target_reached: Callable[[], bool] | None = None) -> End:
@@ -87,18 +89,40 @@ class Spender:
         order = arrange(plan, np.ones(len(plan), np.int64), cold, self.rng, watch_drift=False)
         trials = list(trials_of(plan, *order))
         cell_of = dict(zip(map(_key, trials), order.cell.tolist(), strict=True))
-        failed = set()
-        for portion in portions(trials, lambda: deadline - self.clock(), parallel=self.least_batch > 1):
-            if self.clock() >= deadline:
-                return
-            for run in self.stream([trial for trial in portion if _key(trial) not in failed]):
+        for block in self._blocks(plan, order.cell, trials):
+            for run in self._side_by_side(block, deadline):
                 busy += run.seconds
-                if run.status is not Status.OK:
-                    failed.add(_key(run.trial))
                 if not run.trial.warmup:
                     self._count(plan, cell_of[_key(run.trial)], run)
                 yield run
         self.planner.overhead = max(self.clock() - before - busy, 0.0) / len(codes)
+
+    def _blocks(self, plan: Plan, cells: Ints, trials: list[Trial]) -> list[list[Trial]]:
+        """The trials in stretches, each of which holds all versions of what it measures."""
+        if self.least_batch > 1:
+            return [trials]
+        workload = plan.workload[cells] * (not plan.grouped)
+        starts = np.flatnonzero(np.diff(plan.configuration[cells]) | np.diff(workload)) + 1
+        return [trials[start:end] for start, end in pairwise([0, *starts.tolist(), len(trials)])]
+
+    def _side_by_side(self, block: list[Trial], deadline: float) -> Iterator[Run]:
+        """The first version gets only its share of the time left, so that the others can still follow it."""
+        if (now := self.clock()) >= deadline:
+            return
+        parallel, versions = self.least_batch > 1, len({trial.version for trial in block})
+        limit = deadline if parallel else now + (deadline - now) / versions
+        failed, is_cut = set(), False
+        timed = portions(block, lambda: limit - self.clock(), parallel=parallel)  # sees `limit` move
+        for portion in timed:
+            for run in self.stream([trial for trial in portion if _key(trial) not in failed]):
+                yield run
+                if run.status is not Status.OK:
+                    failed.add(_key(run.trial))
+                if versions > 1 and not run.trial.warmup:
+                    limit = deadline + self.grace
+                is_cut |= run.stage == CUTOFF
+            if is_cut:
+                return
 
     def _count(self, plan: Plan, cell: int, run: Run) -> None:
         if run.stage != CUTOFF:

@@ -19,8 +19,13 @@ from perfluence.search.plan_loop import Measured
 from perfluence.workflows.current_runs import CurrentRuns
 from perfluence.workflows.session import Session
 
-# Kept back for learning and the report: so many seconds plus a share, but never over the largest share.
-_REPORT_SECONDS, _REPORT_SHARE, _LARGEST_REPORT_SHARE = 4.0, 0.02, 0.35
+# Kept back for the report: seconds for the page and for each metric on each workload, plus a share of the
+# budget because more runs take longer to learn from, but never over the largest share.
+_REPORT_SECONDS, _SECONDS_PER_MODEL, _REPORT_SHARE, _LARGEST_REPORT_SHARE = 2.5, 0.5, 0.02, 0.45
+# The share of that time which the last configuration's other versions may take.
+_GRACE_SHARE = 0.3
+# Less computing than this says nothing about how busy the machine is.
+_CLOCK_TICK = 0.02
 # Configurations that a cluster is given at once.
 PARALLEL_BATCH = 8
 
@@ -29,7 +34,8 @@ PARALLEL_BATCH = 8
 class Budget:
     """When to stop. The clock runs from the moment that this is made."""
 
-    deadline: float  # for measuring
+    started: float
+    seconds: float
     target_error: float | None  # a share
 
     @staticmethod
@@ -38,12 +44,15 @@ class Budget:
             return None
         with located("--target-error"):
             target = None if target_error is None else parse_percent(target_error)
-        if budget is None:
-            return Budget(math.inf, target)
         with located("--budget"):
-            seconds = parse_duration(budget)
-        kept = min(_REPORT_SECONDS + _REPORT_SHARE * seconds, _LARGEST_REPORT_SHARE * seconds)
-        return Budget(time.monotonic() + seconds - kept, target)
+            return Budget(time.monotonic(), math.inf if budget is None else parse_duration(budget), target)
+
+    def kept_for_report(self, models: int, slowness: float) -> float:
+        """`slowness` is how many seconds pass on this machine for each one of computing."""
+        if math.isinf(self.seconds):
+            return 0.0
+        needed = (_REPORT_SECONDS + _SECONDS_PER_MODEL * models) * slowness + _REPORT_SHARE * self.seconds
+        return min(needed, _LARGEST_REPORT_SHARE * self.seconds)
 
 
 def measure_on_budget(
@@ -52,6 +61,7 @@ def measure_on_budget(
     """What was measured, and notes on why it ended."""
     study, catalogue = session.study, session.catalogue
     rng = np.random.default_rng([study.sample.seed, len(stored.data)])
+    wall, processor = time.monotonic(), time.process_time()
     planner = Planner(
         study.space,
         solve.default_configuration(study.space)[0],
@@ -61,6 +71,8 @@ def measure_on_budget(
         later_visit_runs=1 + study.run.warmup * catalogue.switching_is_costly,
     )
     planner.add_stored(stored.data, stored.columns.seconds)
+    slowness = max((time.monotonic() - wall) / max(time.process_time() - processor, _CLOCK_TICK), 1.0)
+    kept = budget.kept_for_report(len(study.metrics) * max(len(study.workloads), 1), slowness)
 
     def plan_for(codes: Codes) -> Plan:
         return make_plan(study, codes, catalogue.narrow, grouped=catalogue.switching_is_costly)
@@ -69,9 +81,19 @@ def measure_on_budget(
         return _is_within(session, budget.target_error or 0.0)
 
     batch = 1 if session.executor.is_local else PARALLEL_BATCH
-    spender = Spender(planner, plan_for, session.stream, rng, batch, keep_going, progress=progress)
+    spender = Spender(
+        planner,
+        plan_for,
+        session.stream,
+        rng,
+        batch,
+        keep_going,
+        progress=progress,
+        grace=_GRACE_SHARE * kept,
+    )
     end = spender.spend(
-        budget.deadline - time.monotonic(), None if budget.target_error is None else target_reached
+        budget.started + budget.seconds - kept - time.monotonic(),
+        None if budget.target_error is None else target_reached,
     )
     if end is End.BUDGET and not planner.successes and not spender.measured.statuses:
         raise InputError("no run ended within the budget", where="--budget", remedy="Allow more time.")
