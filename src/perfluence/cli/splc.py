@@ -7,7 +7,7 @@ import typer
 from perfluence.cli._support import JsonFlag, emit
 
 if TYPE_CHECKING:
-    from perfluence.workflows.splc.runner import ScriptResult
+    from perfluence.workflows.splc.results import ScriptResult
 
 
 def command(

@@ -14,6 +14,7 @@ from perfluence.core.space import Space
 from perfluence.core.types import Bools, Codes, Floats
 from perfluence.formats.splc_script.settings import read_settings
 from perfluence.formats.splc_script.strategies import Design, Strategy
+from perfluence.learning.validation import percentage_errors
 from perfluence.stats.influence import InfluenceModel, Rules
 from perfluence.workflows.load import load
 
@@ -28,6 +29,9 @@ class Measured:
     def among(self, codes: Codes) -> Bools:
         index = distinct_rows(np.vstack([self.codes, codes]))[1]
         return np.isin(index[: len(self.codes)], index[len(self.codes) :])
+
+    def error_of(self, predicted: Floats) -> float:
+        return float(percentage_errors(self.values, predicted).mean())
 
     def take(self, rows: Bools) -> "Measured":
         return Measured(self.codes[rows], self.values[rows])

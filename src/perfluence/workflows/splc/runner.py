@@ -2,62 +2,27 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
 
-from perfluence.core.configuration import Configuration
 from perfluence.core.dataset import Dataset
-from perfluence.core.errors import listed, located
+from perfluence.core.errors import InputError, listed, located
 from perfluence.core.metric import Metric
-from perfluence.core.placeholders import fill
-from perfluence.core.space import Space
-from perfluence.core.types import Floats, Json
-from perfluence.formats.csv_writer import csv_text
+from perfluence.core.types import Floats
 from perfluence.formats.files import PathLike, read_text, write_text
 from perfluence.formats.spaces import read_space
 from perfluence.formats.splc_script.formulas import read_formula
 from perfluence.formats.splc_script.reader import read_script
 from perfluence.formats.splc_script.strategies import Design, Strategy
-from perfluence.learning.validation import percentage_errors
 from perfluence.stats.influence import InfluenceModel, Rules, fit_terms, learn_influence
 from perfluence.stats.terms import Term
 from perfluence.workflows.load import load
+from perfluence.workflows.splc import texts
 from perfluence.workflows.splc.experiment import Experiment, Measured
 from perfluence.workflows.splc.order import check_order
-
-# The columns of a round, as the tools that read SPL Conqueror's logs expect them.
-_ROUND_HEADING = (
-    "Round, Model, LearningError, LearningErrorRel, ValidationError, ValidationErrorRel, ElapsedSeconds, "
-    "ModelComplexity, BestCandidate, BestCandidateSize, BestCandidateScore, TestError"
-)
-
-
-@dataclass(frozen=True)
-class Learned:
-    """Errors are mean absolute percentage errors. `error` is on the configurations that it did not learn from."""
-
-    model: str
-    configurations: int
-    error: float | None
-    baseline_error: float | None  # of the median of what it learned from
-    overall_error: float  # on all, as SPL Conqueror states it
-
-
-@dataclass(frozen=True)
-class ScriptResult:
-    models: tuple[Learned, ...]
-    files: tuple[Path, ...]
-    log: tuple[str, ...]  # what came before any `log` command
-    notes: tuple[str, ...]
-
-    def to_json(self) -> Json:
-        return {
-            "models": list(map(asdict, self.models)),
-            "files": list(map(str, self.files)),
-            "notes": list(self.notes),
-        }
+from perfluence.workflows.splc.results import Learned, ScriptResult, judge
 
 
 def splc(script: PathLike) -> ScriptResult:
@@ -76,19 +41,6 @@ def splc(script: PathLike) -> ScriptResult:
     return ScriptResult(
         tuple(runner.models), tuple(dict.fromkeys(runner.files)), tuple(runner.logs[None]), notes
     )
-
-
-def _error(measured: Floats, predicted: Floats) -> float:
-    return float(percentage_errors(measured, predicted).mean())
-
-
-def _identifier(configuration: Configuration, space: Space) -> str:
-    tokens = (
-        name if space[name].is_switch else f"{name};{value}"
-        for name, value in configuration.items()
-        if value or not space[name].is_switch
-    )
-    return "".join(f"{token}%;%" for token in tokens)
 
 
 class _Runner:
@@ -174,36 +126,17 @@ class _Runner:
         self._now.order = tuple(self._now.space[name].name for name in names)
 
     def do_printconfigs(self, path: Path, prefix: str, postfix: str) -> None:
-        now, space = self._now, self._now.space
-        configurations = space.decode(
-            now.measured().codes if now.use_all and now.measurements else now.sample()
-        )
-        names = list(dict.fromkeys((*now.order, *space.names)))
+        now = self._now
+        codes = now.measured().codes if now.use_all and now.measurements else now.sample()
+        names = list(dict.fromkeys((*now.order, *now.space.names)))
         if path.suffix.lower() == ".csv":
-            self._write(
-                path, csv_text(names, ([each[name] for name in names] for each in configurations), ";")
-            )
-            return
-        lines = []
-        for each in configurations:
-            chosen = [name for name in names if each[name] or not space[name].is_switch]
-            arguments = (
-                fill(a, "{{{}}}".format).replace("{}", str(each[n]))
-                for n in chosen
-                for a in space[n].arguments
-            )
-            lines.append(
-                " ".join(filter(None, (prefix, f'"{_identifier(each, space)}"', *arguments, postfix))) + "\n"
-            )
-        self._write(path, "".join(lines))
+            self._write(path, texts.configuration_table(now.space, codes, names))
+        else:
+            self._write(path, texts.command_lines(now.space, codes, names, prefix, postfix))
 
     def do_measurementstocsv(self, path: Path) -> None:
         data = load(self._now.measurements or "", space=self._now.model_file)
-        values = zip(*(column.tolist() for column in data.values.values()), strict=True)
-        rows = (
-            [*each.values(), *row] for each, row in zip(data.space.decode(data.codes), values, strict=True)
-        )
-        self._write(path, csv_text([*data.space.names, *data.values], rows, ";"))
+        self._write(path, texts.measurement_table(data))
 
     def do_learn_splconqueror(self) -> None:
         now, started = self._now, time.monotonic()
@@ -213,33 +146,10 @@ class _Runner:
         self._judge(str(now.model), training, now.model.predict(now.space, self._evaluation.codes), None)
 
     def do_analyze_learning(self) -> None:
-        now, test = self._now, self._evaluation
+        now = self._now
         assert now.model and now.learned_from  # check_order has seen to that
-        self.say(_ROUND_HEADING)
-        self.say("Models:")
-        before = np.inf
-        for number, term in list(enumerate(now.model.terms))[1:] or [(0, Term())]:
-            fit = fit_terms(
-                now.space, now.learned_from.codes, now.learned_from.values, now.model.terms[: number + 1]
-            )
-            size, gain = (
-                sum(len(each.atoms) or 1 for each in fit.terms),
-                before - fit.error if number > 1 else 0,
-            )
-            test_error = _error(test.values, fit.predict(now.space, test.codes))
-            columns = (
-                number,
-                fit,
-                *[fit.error] * 4,
-                self._seconds,
-                size,
-                term,
-                len(term.atoms),
-                gain,
-                test_error,
-            )
-            self.say(";".join(map(str, columns)))
-            before = fit.error
+        for line in texts.rounds(now.space, now.model, now.learned_from, self._evaluation, self._seconds):
+            self.say(line)
 
     def do_predict_configs_splconqueror(self) -> None:
         assert self._now.model
@@ -259,7 +169,7 @@ class _Runner:
         now = self._now
         training = now.training_set() if now.strategies else now.measured()
         terms = tuple(dict.fromkeys(term for formula in self._formulas(source) for _, term in formula))
-        model = fit_terms(now.space, training.codes, training.values, terms or (Term(),))
+        model = fit_terms(now.space, training.codes, training.values, terms)
         self._judge(str(model), training, model.predict(now.space, self._evaluation.codes), output)
 
     def do_evaluate_model(self, source: Path, output: Path | None) -> None:
@@ -281,6 +191,10 @@ class _Runner:
             if line.strip():
                 with located(f"{source}, line {number}"):
                     formulas.append(read_formula(line, self._now.space))
+        if not formulas:
+            raise InputError(
+                "the file holds no model", where=str(source), remedy="Write a formula on each line."
+            )
         return formulas
 
     @property
@@ -293,11 +207,7 @@ class _Runner:
 
     def _judge(self, model: str, training: Measured, predicted: Floats, output: Path | None) -> None:
         test = self._evaluation
-        learned = Learned(model, len(training.codes), None, None, _error(test.values, predicted))
-        if (unseen := ~test.among(training.codes)).any():
-            guess = np.full(unseen.sum(), np.median(training.values if len(training.values) else test.values))
-            errors = (_error(test.values[unseen], each) for each in (predicted[unseen], guess))
-            learned = replace(learned, error=next(errors), baseline_error=next(errors))
+        learned = judge(model, training, test, predicted)
         self.models.append(learned)
         self.say(f"Model: {model}")
         self.say(f"Error on all {len(test.codes)} configurations: {learned.overall_error}")
@@ -305,7 +215,4 @@ class _Runner:
             self._write_predictions(output, predicted)
 
     def _write_predictions(self, path: Path, predicted: Floats) -> None:
-        test, space = self._evaluation, self._now.space
-        names = (_identifier(each, space).replace(";", "_") for each in space.decode(test.codes))
-        rows = zip(names, test.values.tolist(), predicted.tolist(), strict=True)
-        self._write(path, csv_text(["Configuration", "MeasuredValue", "PredictedValue"], rows, ";"))
+        self._write(path, texts.prediction_table(self._now.space, self._evaluation, predicted))
