@@ -15,6 +15,8 @@ from scipy.stats import spearmanr
 
 from perfluence.commits.file_model import predict_files
 from perfluence.commits.pace import PaceSettings, Style, fit_predict
+from perfluence.commits.syntax.languages import JAVA
+from perfluence.commits.syntax.parsing import parse
 from perfluence.workflows.commits.features import features
 
 FOLDS = 5
@@ -80,12 +82,20 @@ def accuracy(sources, seeds):
 
 def speed(sources):
     paths = [path for rows in projects(sources).values() for path, _ in rows]
+    texts = [path.read_bytes() for path in paths]
+    start = time.perf_counter()
+    for text in texts:
+        parse(text, JAVA)
+    parsing = len(paths) / (time.perf_counter() - start)
     rates = []
     for _ in range(3):
         start = time.perf_counter()
         features(*paths)
         rates.append(len(paths) / (time.perf_counter() - start))
-    table(["Java files", "files a second", "target"], [[len(paths), f"{np.median(rates):.0f}", 500]])
+    table(
+        ["Java files", "files a second", "target", "tree-sitter's parsing alone"],
+        [[len(paths), f"{np.median(rates):.0f}", 500, f"{parsing:.0f}"]],
+    )
 
 
 def main():

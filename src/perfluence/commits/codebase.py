@@ -9,7 +9,7 @@ from perfluence.commits.imports import ImportGraph
 from perfluence.commits.syntax.language import Language
 from perfluence.commits.syntax.languages import is_test_file, language_of
 from perfluence.commits.syntax.outline import outline
-from perfluence.commits.syntax.parsing import parse
+from perfluence.commits.syntax.parsing import collection_paused, parse
 from perfluence.commits.syntax.references import References, references
 from perfluence.commits.syntax.units import Outline
 from perfluence.vcs import Repository, Snapshot
@@ -54,7 +54,10 @@ class BlobAnalysis(Generic[T]):
         for start in range(0, len(unread), _BLOBS_PER_BATCH):
             batch = unread[start : start + _BLOBS_PER_BATCH]
             blobs = self._sources.repository.read_blobs((blob for _, blob, _ in batch), snapshot)
-            computed = {key: self._compute(blobs[blob][:MAX_PARSED_BYTES], lang) for key, blob, lang in batch}
+            with collection_paused():
+                computed = {
+                    key: self._compute(blobs[blob][:MAX_PARSED_BYTES], lang) for key, blob, lang in batch
+                }
             cache.put(computed)
             plain |= computed
         self._known.update((key, self._restore(value)) for key, value in plain.items())

@@ -13,7 +13,7 @@ from perfluence.commits.syntax import amounts
 from perfluence.commits.syntax.language import NODE_CLASSES, Language
 from perfluence.commits.syntax.parsing import first_error_line, kind_names, text
 from perfluence.commits.syntax.units import Traits
-from perfluence.commits.syntax.vocabulary import IDENTIFIER, IO_NAMES, heading
+from perfluence.commits.syntax.vocabulary import IO_NAMES, count_identifiers, heading
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -60,7 +60,7 @@ def _classes_of_kind(language: Language) -> dict[str, list[str]]:
 
 def file_features(root: Node, source: bytes, language: Language) -> FileFeatures:
     code = source.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
-    identifiers = Counter(IDENTIFIER.findall(code))
+    identifiers = count_identifiers(source)
     kinds, numbers, loops = _walk(root, language)
     classes_of_kind = _classes_of_kind(language)
     nodes, classes = Counter(kinds), dict.fromkeys(NODE_CLASSES, 0)
@@ -94,23 +94,23 @@ def file_features(root: Node, source: bytes, language: Language) -> FileFeatures
 def _walk(root: Node, language: Language) -> tuple[list[str], list[Node], list[Node]]:
     """The kinds of all nodes, the numbers and the loops. Most of the time goes here, so it does little."""
     names, uncounted = kind_names(language), language.uncounted_under
-    special = amounts.NUMBERS | language.loops | _ATOMS | uncounted.keys()
+    special = amounts.NUMBERS | language.loops | uncounted.keys()
     kinds, numbers, loops = [], [], []
     pending = [root]
     while pending:
         node = pending.pop()
         kind = names[node.kind_id]
         kinds.append(kind)
+        if kind in _ATOMS:
+            continue
         if kind in special:
-            if kind in _ATOMS:
-                continue
             if kind in amounts.NUMBERS:
                 numbers.append(node)
             elif kind in language.loops:
                 loops.append(node)
             elif (parent := node.parent) and parent.type in uncounted[kind]:
                 kinds[-1] = "body"
-        pending += reversed(node.named_children)
+        pending += node.named_children[::-1]
     return kinds, numbers, loops
 
 

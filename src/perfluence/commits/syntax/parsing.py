@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -37,6 +39,18 @@ def kind_names(language: Language) -> dict[int, str]:
     return {
         kind: grammar.node_kind_for_id(kind) or "" for kind in (*range(grammar.node_kind_count), _ERROR_KIND)
     }
+
+
+@contextmanager
+def collection_paused() -> Iterator[None]:
+    """Walking trees makes millions of objects and no cycles. Looking for cycles would add a third to the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def parse(source: bytes, language: Language) -> Node:

@@ -1,10 +1,13 @@
 """The words in identifiers, and those that hint at slow work in any language."""
 
 import re
+import string
+from collections import Counter
 from collections.abc import Iterable
 from functools import lru_cache
 
 IDENTIFIER = re.compile(r"[A-Za-z_]\w+", re.ASCII)
+_ONLY_WORDS = re.sub(rb"\W", b" ", bytes(range(256)))
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _HEADING = re.compile(
     r"\n(?:public |abstract |final |export )*(class|package|import|from|#include) ([^{;\n]*)"
@@ -26,6 +29,16 @@ IO_NAMES = frozenset(_IO_NAMES.split())
 def terms(identifiers: Iterable[str]) -> list[str]:
     """Each identifier and each word in one, once: readHTTPBody also gives ~read, ~http and ~body."""
     return list(dict.fromkeys(term for identifier in identifiers for term in _terms(identifier)))
+
+
+def count_identifiers(source: bytes) -> dict[str, int]:
+    """As `IDENTIFIER` finds them. Splitting the text is several times quicker than searching it."""
+    found: dict[str, int] = {}
+    for token, count in Counter(source.translate(_ONLY_WORDS).decode().split()).items():
+        name = token.lstrip(string.digits)
+        if len(name) > 1:
+            found[name] = found.get(name, 0) + count
+    return found
 
 
 def heading(code: str) -> list[str]:

@@ -2,17 +2,19 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from perfluence.commits.pace import PaceSettings, Style, encoder
 from perfluence.commits.syntax.features import FileFeatures, file_features
 from perfluence.commits.syntax.languages import SUFFIXES, language_of
-from perfluence.commits.syntax.parsing import parse, syntax_warning
+from perfluence.commits.syntax.parsing import collection_paused, parse, syntax_warning
 from perfluence.commits.tables import FeatureTable
 from perfluence.core.errors import InputError, listed
 from perfluence.formats.csv_writer import write_csv
 from perfluence.formats.files import PathLike, open_input, wide_encoding
 
+_SMALL_FILE_BYTES = 1 << 20
 _NOT_THE_PROJECT = ("node_modules", "site-packages", "__pycache__", "__MACOSX")
 
 
@@ -22,7 +24,8 @@ def features(
     """The features of source files, and of those in folders. `output` gets them as a CSV file."""
     settings = PaceSettings(representation=representation, seed=seed)
     names = source_files(paths)
-    found = [read_features(name) for name in names]
+    with collection_paused():
+        found = [read_features(name) for name in names]
     neural = None
     if representation == "neural":
         styles = [Style.of(file) for file in found]
@@ -48,8 +51,7 @@ def source_files(paths: Sequence[PathLike]) -> list[str]:
 
 
 def read_features(path: PathLike) -> FileFeatures:
-    with open_input(path) as stream:
-        source = stream.read()
+    source = _read(Path(path))
     language = language_of(os.fspath(path).removesuffix(".gz").removesuffix(".xz"))
     if language is None:
         raise InputError("the language of this file is not known", where=str(path), remedy=_known_suffixes())
@@ -64,6 +66,15 @@ def syntax_warnings(names: Sequence[str], found: Sequence[FileFeatures]) -> list
         for name, file in zip(names, found, strict=True)
         if file.error_line
     ]
+
+
+def _read(path: Path) -> bytes:
+    """Most sources are small, plain files, for which the general reader's large buffer is a cost."""
+    with suppress(OSError):
+        if language_of(path.name) and path.stat().st_size <= _SMALL_FILE_BYTES:
+            return path.read_bytes()
+    with open_input(path) as stream:
+        return stream.read()
 
 
 def _walk(top: str) -> Iterator[str]:
