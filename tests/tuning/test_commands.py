@@ -63,6 +63,14 @@ def test_tune_without_an_answer(cli, study, flags, code, words):
     assert words in outcome.err + outcome.out
 
 
+def test_tune_says_why_runs_failed(cli, study):
+    study.write_text(STUDY.replace("[ $0 != 6 ] &&", "echo no licence >&2; exit 4;"))
+    outcome = cli("tune", study, "--runs", 6)
+    assert outcome.code == 3
+    assert "code 4: no licence" in outcome.err
+    assert "winner" not in outcome.out
+
+
 def test_tune_a_function():
     result = perfluence.tune(lambda x: {"loss": (x - 3) ** 2}, options={"x": range(5)}, metric="loss", runs=9)
     assert (result.configuration, result.measured) == ({"x": 3}, 0)

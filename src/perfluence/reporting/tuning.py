@@ -51,9 +51,7 @@ class TuneResult:
 
     @property
     def notes(self) -> tuple[str, ...]:
-        assumed = (
-            f"The default takes the first value of {listed(self.assumed_defaults)}, which have no `default`."
-        )
+        assumed = f"The default is assumed: the first value of {listed(self.assumed_defaults)}."
         return (*self.tuned.notes, *([assumed] if self.assumed_defaults and self.winner else []))
 
     def to_json(self) -> Json:

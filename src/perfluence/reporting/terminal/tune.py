@@ -13,14 +13,14 @@ def lines(result: TuneResult) -> Iterator[str]:
     if winner is None or tuned.measured is None:
         yield "No configuration that was tried ran and met the requirements."
     else:
-        over = f" (geometric mean of {len(result.workloads)} workloads)" if len(result.workloads) > 1 else ""
+        over = f" (averaged over {len(result.workloads)} workloads)" if len(result.workloads) > 1 else ""
         yield f"Best {result.metric.name}{over}: {_value(result, tuned.measured)}{_against_default(result)}"
         yield f"  {winner.configuration}"
         yield f"  {winner.command}"
     if winner and result.shortcut and tuned.shortcut:
         count = words.counted(len(result.shortcut.changes), "change")
         if result.shortcut.changes == winner.changes:
-            yield f"No fewer than its {count} to the default give most of the gain: {_changes(result, winner)}"
+            yield f"Most of the gain takes its {count} to the default: {_changes(result, winner)}"
         else:
             yield f"With {count} the model expects {_share(tuned.shortcut.gain)}: {_changes(result, result.shortcut)}"
             yield f"  {result.shortcut.command}"
@@ -28,7 +28,8 @@ def lines(result: TuneResult) -> Iterator[str]:
         f"{count} {what}" for count, what in ((tuned.failed, "failed"), (tuned.cut_off, "cut off")) if count
     ]
     effort = f"{words.counted(tuned.runs, 'run')}; {words.counted(tuned.tried, 'configuration')} known"
-    yield ", ".join([effort, *mishaps]) + f"; the winner was measured afresh in {tuned.confirming_runs}."
+    afresh = f"; the winner was measured afresh in {tuned.confirming_runs}" if tuned.confirming_runs else ""
+    yield f"{', '.join([effort, *mishaps])}{afresh}."
 
 
 def _value(result: TuneResult, estimate: Estimate) -> str:

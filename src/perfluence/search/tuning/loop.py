@@ -114,6 +114,15 @@ def _confirm(
     return fresh
 
 
+def _first_failure(runs: Sequence[Run]) -> list[str]:
+    failed = next((run for run in runs if run.status is not Status.OK and run.stage != CUTOFF), None)
+    if failed is None:
+        return []
+    last_line = failed.output.strip().rpartition("\n")[2]
+    cause = ": ".join(filter(None, (failed.reason or failed.status.label, last_line)))
+    return [f"The first failure was with {failed.trial.configuration}: {cause}"]
+
+
 def _conclude(bench: Bench, proposer: Proposer, default: Entry, rng: np.random.Generator) -> Tuned:
     ledger, metric = bench.ledger, bench.ledger.goal.metric
     notes: list[str] = []
@@ -134,6 +143,7 @@ def _conclude(bench: Bench, proposer: Proposer, default: Entry, rng: np.random.G
         notes.append("No runs were left to measure the winner afresh, so its value may be a lucky one.")
     elif winner and not default.evaluations:
         notes.append("The default configuration gave no value, so there is no gain to state.")
+    notes += _first_failure(bench.made)
     shortcut = None
     if winner and gain and gain.value > 0:
         shortcut = find_shortcut(ledger, proposer, default.row, winner.row, gain)
