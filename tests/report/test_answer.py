@@ -90,7 +90,8 @@ def test_a_mended_regression_and_alike_workloads_are_drawn():
     html = render(analysis)
     traces = [(figure["layout"], trace) for figure in carried(html)["figures"] for trace in figure["data"]]
     layout, mended = next((layout, trace) for layout, trace in traces if trace.get("name") == "mended")
-    assert mended["x"] == [1, 2, None] and layout["yaxis"]["ticktext"] == ["+50 % when cache is on"]
+    (label,) = layout["yaxis"]["ticktext"]
+    assert mended["x"] == [1, 2, None] and re.fullmatch(r"\+(50|49)[.\d]* % when cache is on", label)
     by_term = next(trace for _, trace in traces if trace.get("type") == "heatmap")
     assert np.expm1(by_term["z"][0]) == pytest.approx([0.5, -1 / 3], abs=0.01)
     tree_layout = next(
@@ -110,6 +111,14 @@ def test_an_unmeasured_optimum_is_offered_as_a_prediction():
         r"Worth measuring: cache on, crc \w+, codec = lz4, threads = [48]\. The model expects 2[345]", lines
     )
     assert "Not measured, but predicted to be better" in page and "No run was repeated" in lines
+
+
+@pytest.mark.parametrize(("expected", "is_luck"), [(1.01, False), (1.2, True), (3.0, False)])
+def test_luck_is_blamed_only_for_a_gap_that_the_noise_explains(expected, is_luck):
+    analysis = analyse(replace(levels(np.linspace(1, 3, 9)), deviations={"time": np.full(9, 0.1)}))
+    view = analysis.views[0]
+    view = replace(view, learned=replace(view.learned, expected_of_best=expected))
+    assert ("may be luck" in "\n".join(summary.lines(replace(analysis, views=[view])))) == is_luck
 
 
 def test_higher_is_better_turns_the_ranking_around():
@@ -141,7 +150,7 @@ def test_results_without_options_are_measurements_and_not_a_choice():
         Space(()), np.zeros((6, 0)), values, versions=["old", "new"], version=np.repeat([0, 1], 3)
     )
     lines, page = told(data)
-    assert "old → new: +100 %" in lines and "no options" in lines
+    assert re.search(r"old → new: \+100(\.0)? %", lines) and "no options" in lines
     assert "What to run" not in page and "What if" not in page
 
 

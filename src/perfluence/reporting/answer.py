@@ -29,6 +29,7 @@ _WEAK_TERMS = 0.5
 _LEAST_NOISE = 0.001
 # Luck is worth a word from these shares of the best value, and of its gain over the default.
 _NOTABLE_LUCK, _NOTABLE_PART_OF_GAIN = 0.02, 0.05
+_MOST_LUCK = 3  # standard deviations
 
 
 class Sized(NamedTuple):
@@ -137,15 +138,15 @@ def what_to_run(analysis: Analysis, view: View) -> Iterator[str]:
 
 def _luck(view: View) -> str:
     """The best of many noisy values tends to be better than it will be next time."""
-    expected, best = view.learned.expected_of_best if view.learned else None, float(view.ranking.mean[0])
-    if expected is None or view.ranking.deviation[0] == 0 or not view.metric.is_worse(expected - best):
+    if not (view.learned and view.baseline) or (expected := view.learned.expected_of_best) is None:
         return ""
-    gain = abs(view.baseline.value - best) if view.baseline else 0.0
-    notable = abs(expected - best) > max(_NOTABLE_LUCK * abs(best), _NOTABLE_PART_OF_GAIN * gain)
-    return (
-        f" Some of that may be luck: the model expects {words.quantity(expected, view.metric.unit)}."
-        * notable
-    )
+    best, deviation = float(view.ranking.mean[0]), float(view.ranking.deviation[0])
+    least = max(_NOTABLE_LUCK * abs(best), _NOTABLE_PART_OF_GAIN * abs(view.baseline.value - best))
+    # A wider gap than noise can explain is the model's fault.
+    most = abs(best) * (NOISY if np.isnan(deviation) else _MOST_LUCK * deviation)
+    if not (view.metric.is_worse(expected - best) and least < abs(expected - best) <= most):
+        return ""
+    return f" Some of that may be luck: the model expects {words.quantity(expected, view.metric.unit)}."
 
 
 def _against_baseline(view: View) -> str:
