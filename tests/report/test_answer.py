@@ -133,6 +133,7 @@ def test_higher_is_better_turns_the_ranking_around():
     [
         ([2.0], "The only configuration with a result measured 2 s"),
         ([3, 1, 2], "3 configurations are too few to learn from"),
+        ([1, 320, 400], "1 s, 320 times lower than the median"),
         ([0] * 9, "Every configuration has the same time"),
         ([0, 0, 0, 0, 0, 3, 3, 3, 3], "The best of 9 measured: 0 s"),
         ([-4, -3, -2, -1, 0, 1, 2, 3, 4], "-4 s, 4 s below the median"),

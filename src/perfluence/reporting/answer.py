@@ -30,6 +30,8 @@ _LEAST_NOISE = 0.001
 # Luck is worth a word from these shares of the best value, and of its gain over the default.
 _NOTABLE_LUCK, _NOTABLE_PART_OF_GAIN = 0.02, 0.05
 _MOST_LUCK = 3  # standard deviations
+# From here on, a factor reads better than a percentage near 100.
+_FACTOR_FROM = 20
 
 
 class Sized(NamedTuple):
@@ -155,6 +157,9 @@ def _against_baseline(view: View) -> str:
     name = "the default" if is_default else "the median configuration"
     if best == value:
         return f"and {name} is as good"
+    if min(best, value) > 0 and (factor := max(best / value, value / best)) >= _FACTOR_FROM:
+        side = "higher" if best > value else "lower"
+        return f"{words.number(factor)} times {side} than {name} ({words.quantity(value, view.metric.unit)})"
     gap = (
         words.percent(abs(best / value - 1))
         if value > 0
