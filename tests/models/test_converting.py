@@ -96,6 +96,16 @@ def test_an_unknown_suffix_is_refused(cli, tmp_path):
     assert (outcome.code, ".uvl" in outcome.err, (tmp_path / "b.json").exists()) == (2, True, False)
 
 
+def test_no_study_is_lost(cli, tmp_path):
+    study = '[options]\na = [1, 2]\n[run]\ncommand = ["true"]\n'
+    (tmp_path / "a.toml").write_text(study)
+    assert cli("convert", "a.toml", "a.uvl").code == 0
+    for source, output in (("a.toml", "./a.toml"), ("a.uvl", "a.toml"), ("a.uvl", "a.uvl")):
+        assert cli("convert", source, output).code == 2
+    assert (tmp_path / "a.toml").read_text() == study
+    assert [cli("convert", "a.uvl", "b.toml").code for _ in range(2)] == [0, 0]
+
+
 @pytest.mark.parametrize("suffix", SUFFIXES)
 def test_real_models_keep_their_published_count(data_dir, tmp_path, suffix):
     with (data_dir / "populations/published-errors.csv").open() as file:

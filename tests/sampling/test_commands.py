@@ -55,12 +55,35 @@ def test_space_counts_and_names_what_never_occurs(cli, study):
 
 def test_an_empty_space_names_only_the_conflict(cli, study):
     outcome = cli("space", study, "--constraint", "fast", "--constraint", "slow", "--json")
-    assert (outcome.code, outcome.json["count"]) == (0, "0")
+    assert (outcome.code, outcome.json["count"]) == (2, "0")
+    assert outcome.err.startswith("error: study.toml: no configuration is valid")
+    assert "not slow (line 2" in outcome.err
     assert [text.split(" (")[0] for text in outcome.json["conflict"]] == ["not slow", "slow"]
     refused = cli("sample", study, "--constraint", "slow", "-o", "out.csv")
     assert refused.code == 2
     assert "not slow (line 2" in refused.err
     assert not Path("out.csv").exists()
+
+
+def test_an_empty_model_is_an_answer(cli):
+    Path("m.dimacs").write_text("c 1 a\nc 2 b\np cnf 2 3\n1 0\n1 2 0\n-1 0\n")
+    outcome = cli("space", "m.dimacs", "--json")
+    assert (outcome.code, outcome.json["count"]) == (0, "0")
+    assert outcome.json["conflict"] == ["a (line 4)", "not a (line 6)"]
+
+
+@pytest.mark.parametrize("command", ["space", "sample"])
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ('strategy = "randm"', "sample.strategy: there is no strategy 'randm'. Did you mean 'random'?"),
+        ('numeric = "ofatt"', "sample.numeric: there is no numeric design 'ofatt'. Did you mean 'ofat'?"),
+    ],
+)
+def test_a_misspelt_name_under_sample_has_its_line(cli, command, line, words):
+    Path("study.toml").write_text(STUDY.replace('strategy = "random"', line))
+    outcome = cli(command, "study.toml")
+    assert (outcome.code, outcome.err) == (2, f"error: study.toml, line 9, {words}\n")
 
 
 def test_a_count_of_over_4300_digits(cli):

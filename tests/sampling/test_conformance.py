@@ -10,6 +10,7 @@ import pytest
 
 from perfluence import sampling, solve
 from perfluence.core.errors import InputError
+from perfluence.core.sampling_names import DESIGN_NAMES, STRATEGY_NAMES
 from perfluence.core.space import Space
 from perfluence.core.types import INACTIVE
 from perfluence.sampling import DESIGNS, STRATEGIES, draw
@@ -142,8 +143,6 @@ def test_samples_repeat_across_processes():
         ({"strategy": "diversifed"}, "Did you mean 'diversified'"),
         ({"numeric": "d_optimal"}, "Did you mean 'd-optimal'"),
         ({"strategy": "distance", "distribution": "normal"}, "no distribution 'normal'"),
-        ({"strategy": "random", "t": 2}, "choose t-wise or covering"),
-        ({"distribution": "binomial"}, "choose distance or diversified"),
         ({"n": 0}, "n is 0"),
         ({"n": 2.5}, "whole number"),
         ({"seed": -1}, "seed is -1"),
@@ -157,3 +156,17 @@ def test_samples_repeat_across_processes():
 def test_bad_settings_are_refused(settings, message):
     with pytest.raises(InputError, match=message):
         sampling.draw(SPACES["large"], **settings)
+
+
+def test_a_setting_without_effect_gets_a_note():
+    space = SPACES["mixed"]
+    sample = draw(space, "random", t=3, distribution="binomial")
+    assert np.array_equal(sample.codes, draw(space, "random").codes)
+    assert sample.notes == (
+        "t = 3 has no effect on random; it is for t-wise and covering",
+        "distribution = binomial has no effect on random; it is for distance and diversified",
+    )
+
+
+def test_the_study_file_and_the_help_know_every_name():
+    assert (tuple(STRATEGIES), tuple(DESIGNS)) == (STRATEGY_NAMES, DESIGN_NAMES)

@@ -155,3 +155,27 @@ def test_any_value_gives_a_study_or_our_error(tmp_path_factory, line, junk):
         assert read_study(path).space.options
     except InputError as error:
         assert error.remedy
+
+
+def test_each_constraint_has_its_own_line(tmp_path):
+    (tmp_path / "study.toml").write_text(
+        'constraints = [  # "not" one of them\n'
+        "  \"a != '#'\", 'a != \"x\"',\n"
+        "\n"
+        '  """a == "y" or\n     b""",\n'
+        '  "a != \\"x\\"",\n'
+        "]\n"
+        '[options]\na = ["#", "x", "y"]\nb = [false, true]\n'
+    )
+    places = [rule.where for rule in read_space(tmp_path / "study.toml").constraints]
+    assert places == [f"line {line}, constraints[{at}]" for at, line in enumerate([2, 2, 4, 6], 1)]
+
+
+def test_a_study_can_leave_out_a_text_that_its_model_mentions(tmp_path):
+    (tmp_path / "m.uvl").write_text(
+        "features\n  app\n    mandatory\n      String day\n    optional\n      rest\n      work\n"
+        "constraints\n  day == 'Mon' | day == 'Sun'\n  rest <=> 'Sun' == day\n  work <=> day != 'Sun'\n"
+    )
+    (tmp_path / "study.toml").write_text('space = "m.uvl"\n[options]\nday = "Mon"\n')
+    space = read_space(tmp_path / "study.toml")
+    assert space.decode(valid_codes(space)) == [{"app": 1, "day": "Mon", "rest": 0, "work": 1}]

@@ -1,3 +1,5 @@
+"""`perfluence convert`."""
+
 from pathlib import Path
 from typing import Annotated
 
@@ -20,7 +22,9 @@ def command(
     Example:
       perfluence convert FeatureModel.xml model.uvl
     """
+    from perfluence.reporting.words import counted
     from perfluence.workflows.convert import convert
 
     result = convert(source, output, one_hot=one_hot)
-    emit(as_json, result.to_json(), [f"Wrote {result.options:,} options to {result.output}"], result.notes)
+    line = f"Wrote {counted(result.options, 'option')} to {result.output}"
+    emit(as_json, result.to_json(), [line], result.notes)

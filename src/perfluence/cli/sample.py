@@ -8,15 +8,10 @@ import typer
 from perfluence.cli._progress import show_progress
 from perfluence.cli._space_flags import Constraints, SpaceArgument
 from perfluence.cli._support import JsonFlag, emit
+from perfluence.core.sampling_names import DESIGN_NAMES, STRATEGY_NAMES
 
-_STRATEGIES = (
-    "auto (default), all, random, option-wise, negative-option-wise, t-wise, covering, solver, "
-    "random-solver, distance or diversified."
-)
-_DESIGNS = (
-    "Cross the sample with a design for the numeric options: ofat, box-behnken, central-composite, "
-    "plackett-burman, d-optimal, random or full."
-)
+_STRATEGIES = f"One of {', '.join(STRATEGY_NAMES)}. Default: auto."
+_DESIGNS = f"Cross the sample with a design for the numeric options: {', '.join(DESIGN_NAMES)}."
 _DISTRIBUTIONS = "Of the distances, for distance and diversified: uniform (default), binomial or geometric."
 
 

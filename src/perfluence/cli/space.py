@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from perfluence.cli._space_flags import Constraints, SpaceArgument
-from perfluence.cli._support import JsonFlag, emit
+from perfluence.cli._support import ExitCode, JsonFlag, emit, say
 
 
 def command(
@@ -18,6 +18,8 @@ def command(
 ) -> None:
     """Count the valid configurations, and name dead and core options, or the constraints that conflict.
 
+    A study that allows no configuration is a mistake, and exits with 2.
+
     \b
     Example:
       perfluence space study.toml
@@ -27,3 +29,6 @@ def command(
 
     summary = space(source, constraints=constraints or (), time_limit=time_limit)
     emit(as_json, summary.to_json(), lines(summary), summary.notes)
+    if summary.mistake is not None:
+        say(f"error: {summary.mistake}")
+        raise typer.Exit(ExitCode.BAD_INPUT)

@@ -1,6 +1,6 @@
 """Every strategy by name, and the one way to draw a sample."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -8,8 +8,9 @@ import numpy as np
 
 from perfluence import solve
 from perfluence.core.dataset import distinct_rows
-from perfluence.core.errors import InputError, suggest
+from perfluence.core.errors import InputError
 from perfluence.core.progress import SILENT, Progress
+from perfluence.core.sampling_names import check_name
 from perfluence.core.space import Space
 from perfluence.core.types import Codes
 from perfluence.sampling import covering, distance, minimal, plain
@@ -74,13 +75,15 @@ def draw(
     request = Request(
         space, size, seed, t or _DEFAULT_T, distribution or "uniform", given, time_limit, progress
     )
+    notes = list(_unused_settings(strategy, t, distribution))
     if numeric is not None and numeric_columns(space):
         sample = crossed(request, partial(_sized, strategy, n), numeric, n)
-        return replace(sample, codes=_without(sample.codes, given))
-    sample = _sized(strategy, n, request)
-    if numeric is not None:
-        return replace(sample, notes=(*sample.notes, f"there is no numeric option for the design {numeric}"))
-    return sample
+        sample = replace(sample, codes=_without(sample.codes, given))
+    else:
+        sample = _sized(strategy, n, request)
+        if numeric is not None:
+            notes.append(f"there is no numeric option for the design {numeric}")
+    return replace(sample, notes=(*sample.notes, *notes))
 
 
 def check_settings(
@@ -93,30 +96,21 @@ def check_settings(
     distribution: str | None = None,
 ) -> None:
     """Raise InputError for settings that no space could make sense of."""
-    _check_name("strategy", strategy, STRATEGIES)
-    _check_name("numeric design", numeric, DESIGNS)
-    _check_name("distribution", distribution, distance.DISTRIBUTIONS)
+    check_name("strategy", strategy, STRATEGIES)
+    check_name("numeric design", numeric, DESIGNS)
+    check_name("distribution", distribution, distance.DISTRIBUTIONS)
     for name, value, least in (("n", n, 1), ("t", t, 1), ("seed", seed, 0)):
         if value is not None and (not isinstance(value, int | np.integer) or value < least):
             raise InputError(f"{name} is {value!r}", remedy=f"Give a whole number of {least} or more.")
-    for setting, given, users in (
-        ("t", t, [name for name, known in STRATEGIES.items() if known.takes_t]),
-        (
-            "distribution",
-            distribution,
-            [name for name, known in STRATEGIES.items() if known.takes_distribution],
-        ),
-    ):
-        if given is not None and strategy not in users:
-            raise InputError(
-                f"the strategy {strategy} has no use for {setting}",
-                remedy=f"Leave it out, or choose {' or '.join(users)}.",
-            )
 
 
-def _check_name(what: str, name: str | None, known: Collection[str]) -> None:
-    if name is not None and name not in known:
-        raise InputError(f"there is no {what} '{name}'", remedy=suggest(name, known))
+def _unused_settings(strategy: str, t: int | None, distribution: str | None) -> Iterator[str]:
+    """Notes and not errors, so that one command line can be tried with every strategy."""
+    take_t = [name for name, known in STRATEGIES.items() if known.takes_t]
+    take_distribution = [name for name, known in STRATEGIES.items() if known.takes_distribution]
+    for setting, value, users in (("t", t, take_t), ("distribution", distribution, take_distribution)):
+        if value is not None and strategy not in users:
+            yield f"{setting} = {value} has no effect on {strategy}; it is for {' and '.join(users)}"
 
 
 def _sized(name: str, n: int | None, request: Request) -> Sample:

@@ -1,5 +1,7 @@
 """Why a space is empty."""
 
+from collections.abc import Sequence
+
 from perfluence.core.errors import InputError
 from perfluence.core.space import Constraint, Space
 from perfluence.solve.encoding import encode
@@ -28,8 +30,8 @@ def conflict(space: Space) -> list[Constraint]:
     return [rules[enforced] for enforced in sorted(needed)]
 
 
-def empty_space_error(space: Space) -> InputError:
-    rules = [str(rule) for rule in conflict(space)]
+def conflict_error(conflicting: Sequence[Constraint]) -> InputError:
+    rules = [str(rule) for rule in conflicting]
     if len(rules) == 1:
         return InputError(
             f"no configuration is valid, because this never holds: {rules[0]}", remedy="Change or remove it."

@@ -10,7 +10,7 @@ from perfluence.core.space import Space
 from perfluence.core.types import INACTIVE, Bools, Codes
 from perfluence.solve.backbone import core_options, dead_options
 from perfluence.solve.cache import per_space
-from perfluence.solve.conflicts import empty_space_error
+from perfluence.solve.conflicts import conflict, conflict_error
 from perfluence.solve.encoding import encode
 from perfluence.solve.optimum import Optimizer
 from perfluence.solve.sat import Sat
@@ -56,7 +56,7 @@ class Solver:
             self.sat = Sat(self.cnf.variables, self.cnf.clauses)
         best = Optimizer(self.sat, wishes).best(self.cnf.row_literals(cells)[list(keep)].tolist())
         if best is None:
-            raise empty_space_error(self.space)
+            raise conflict_error(conflict(self.space))
         return self.cnf.decode(best.model).reshape(row.shape)
 
     def near(self, row: Codes, assumptions: Sequence[int] = ()) -> Bools | None:
@@ -103,7 +103,7 @@ def default_configuration(space: Space) -> Codes:
     if defaults is None:
         defaults = Solver(space).complete({})
     if defaults is None:
-        raise empty_space_error(space)
+        raise conflict_error(conflict(space))
     return defaults.reshape(1, len(space.options))
 
 
@@ -115,4 +115,4 @@ def is_empty(space: Space) -> bool:
 def require_nonempty(space: Space) -> None:
     """Raise InputError, naming a small set of conflicting rules, if no configuration is valid."""
     if is_empty(space):
-        raise empty_space_error(space)
+        raise conflict_error(conflict(space))

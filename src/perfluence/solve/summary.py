@@ -26,6 +26,7 @@ class SpaceSummary:
     dead_values: Mapping[str, tuple[Value, ...]] = field(default_factory=dict)  # of other choices and numbers
     conflict: tuple[Constraint, ...] = ()  # why the count is 0
     notes: tuple[str, ...] = ()
+    mistake: str | None = None  # the error, if this is a study that cannot run because the count is 0
 
     def to_json(self) -> Json:
         return {

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from typing import Any, TypeAlias
 
 from perfluence.core.errors import located
@@ -10,6 +11,7 @@ from perfluence.core.space import Constraint, Space
 from perfluence.core.study import SampleSettings, Study
 from perfluence.formats.files import PathLike
 from perfluence.formats.spaces import is_study, read_space
+from perfluence.solve.conflicts import conflict_error
 from perfluence.solve.population import DEFAULT_TIME_LIMIT
 from perfluence.solve.summary import SpaceSummary, summarise
 
@@ -23,11 +25,15 @@ def space(
     """Count the valid configurations exactly, and find dead and core options, or why none is valid.
 
     `constraints` narrow the space. If counting takes over `time_limit` (60 s), `count` is None.
+    An empty space raises nothing: `conflict` says why it is empty.
     """
     limit = seconds_of(time_limit) or DEFAULT_TIME_LIMIT
     loaded, _ = open_space(source, constraints)
     with in_file(source):
-        return summarise(loaded, limit)
+        summary = summarise(loaded, limit)
+    if summary.count == 0 and not isinstance(source, Space | Study | Mapping) and is_study(source):
+        return replace(summary, mistake=f"{source}: {conflict_error(summary.conflict)}")
+    return summary
 
 
 def open_space(source: SpaceSource, constraints: Sequence[str]) -> tuple[Space, SampleSettings]:

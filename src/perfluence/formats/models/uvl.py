@@ -150,7 +150,17 @@ class _Builder:
                 return self._aggregate(function, attribute, list(self._features.values()))
             case tree.Call("sum" | "avg" as function, (tree.Name(top), tree.Name(attribute))):
                 return self._aggregate(function, attribute, list(_subtree(self._feature(top))))
-        return tree.map_children(expr, self._term)
+        return self._narrowed(tree.map_children(expr, self._term))
+
+    def _narrowed(self, expr: Expr) -> Expr:
+        """A text that the study left out of a feature's values is no misspelling: it is just never equal."""
+        if isinstance(expr, tree.Compare) and expr.operator in ("==", "!="):
+            for sides in ((expr.left, expr.right), (expr.right, expr.left)):
+                match sides:
+                    case tree.Name(name), tree.Const(str(text)) if text not in self._given.get(name, (text,)):
+                        never = tree.In(tree.Name(name), ())
+                        return never if expr.operator == "==" else tree.Not(never)
+        return expr
 
     def _feature(self, name: str) -> Feature:
         if name not in self._features:

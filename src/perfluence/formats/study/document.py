@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from typing import Any, TypeAlias
 
 from perfluence.core.errors import InputError, located
@@ -16,6 +17,12 @@ _PART = r"""(?:[\w-]+|"[^"]*"|'[^']*')"""
 _DOTTED = rf"{_PART}(?:\s*\.\s*{_PART})*"
 _HEADER = re.compile(rf"\s*\[(\[?)\s*({_DOTTED})\s*\]\]?\s*(?:#.*)?$")
 _ASSIGNMENT = re.compile(rf"\s*({_DOTTED})\s*=")
+_COMMENT_OR_TEXT = re.compile(
+    r"#[^\n]*"
+    r'|"""(?:\\.|[^\\])*?"{3,5}|"(?:\\.|[^"\\])*"'
+    r"|'''.*?'{3,5}|'[^']*'",
+    re.DOTALL,
+)
 # What people type that TOML refuses, by a pattern on the refused line.
 _REMEDIES = (
     ("[\u201c\u201d\u2018\u2019]", "Replace the curly quotes by straight ones."),
@@ -53,7 +60,20 @@ class Document:
                 lines.setdefault(table, number)
             elif assignment := _ASSIGNMENT.match(line):
                 lines.setdefault((*table, *_parts(assignment[1])), number)
+        if ("constraints",) in lines:
+            lines.update(self._constraint_lines(lines["constraints",]))
         return lines
+
+    def _constraint_lines(self, number: int) -> Iterator[tuple[Key, int]]:
+        """The line of each entry in the list of constraints, which starts in line `number`."""
+        rest = self.text.split("\n", number - 1)[-1].partition("=")[2]
+        entries = self.data.get("constraints")
+        starts = (found.start() for found in _COMMENT_OR_TEXT.finditer(rest) if found[0][0] != "#")
+        previous = 0
+        for position, start in enumerate(islice(starts, len(entries) if isinstance(entries, list) else 0)):
+            number += rest.count("\n", previous, start)
+            previous = start
+            yield ("constraints", position), number
 
     def place(self, *key: str | int) -> str:
         """As in "line 7, options.level.max"."""

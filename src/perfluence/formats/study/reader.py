@@ -9,6 +9,7 @@ from typing import Any
 from perfluence.core import study as values
 from perfluence.core.errors import InputError, located, suggest
 from perfluence.core.metric import Metric
+from perfluence.core.sampling_names import DESIGN_NAMES, STRATEGY_NAMES, check_name
 from perfluence.core.space import Space
 from perfluence.core.study import Study
 from perfluence.formats.files import PathLike, read_text
@@ -37,7 +38,7 @@ def read_study(path: PathLike) -> Study:
             workloads=tuple(values.Workload(name, keys) for name, keys in table.workloads.items()),
             build=None if table.build is None else values.Build(**_given(table.build)),
             service=None if table.service is None else values.Service(**_given(table.service)),
-            sample=values.SampleSettings(**_given(table.sample)),
+            sample=_sample(document, table.sample),
             slurm=values.SlurmSettings(**_given(table.slurm)),
         )
         with document.at("metric"):
@@ -51,7 +52,7 @@ def read_study_space(path: PathLike) -> tuple[Space, values.SampleSettings]:
     """Only the space and its [sample] settings, which need no [run]."""
     with located(str(path)):
         document, table = _read(Path(path))
-        return _space(document, table, Path(path)), values.SampleSettings(**_given(table.sample))
+        return _space(document, table, Path(path)), _sample(document, table.sample)
 
 
 def _read(path: Path) -> tuple[Document, schema.StudyTable]:
@@ -80,6 +81,15 @@ def _space(document: Document, table: schema.StudyTable, path: Path) -> Space:
     model = None if table.space is None else path.parent / table.space
     space = build_space(document, table.options, table.constraints, model)
     return replace(space, name=space.name or path.name.partition(".")[0])
+
+
+def _sample(document: Document, table: schema.SampleTable | None) -> values.SampleSettings:
+    settings = values.SampleSettings(**_given(table))
+    with document.at("sample", "strategy"):
+        check_name("strategy", settings.strategy, STRATEGY_NAMES)
+    with document.at("sample", "numeric"):
+        check_name("numeric design", settings.numeric, DESIGN_NAMES)
+    return settings
 
 
 def _run(document: Document, table: schema.RunTable | None) -> values.RunSettings:
