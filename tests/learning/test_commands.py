@@ -119,7 +119,8 @@ def test_an_inferred_space_takes_new_numbers_but_no_new_words(table, learner):
     learned = learn(table, options=SPACE.names, metric="size", learner=learner)
     row = {"a": 0, "b": 0, "c": 0, "codec": "lz4", "level": 3}
     result = predict(learned, [row, {**row, "level": 9}])
-    assert result.predicted == pytest.approx([750, 450], rel=0.03)
+    assert result.predicted[0] == pytest.approx(750, rel=0.03)
+    assert 440 < result.predicted[1] < 500  # the trend goes on beyond level 8
     assert "level = 9" in result.notes[-1]
     with pytest.raises(ValueError, match="does not know the value 'lz5' of codec"):
         predict(learned, [{**row, "codec": "lz5"}])

@@ -77,14 +77,15 @@ def _gaps(counts: Floats, ordered: list[bool], inactive: list[bool]) -> Bools:
         return np.asarray(missing)
     expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
     gaps = missing & (expected >= _SURPRISING_ROWS)
+    axes = [axis for axis in (0, 1) if ordered[axis]]
     # A rule such as threads * level <= 36 leaves a corner empty.
     for steps in itertools.product(*([1, -1] if is_ordered else [1] for is_ordered in ordered)):
         view = slice(None, None, steps[0]), slice(None, None, steps[1])
         found, wanted = counts[view], expected[view]
-        for axis in np.flatnonzero(ordered):
+        for axis in axes:
             found, wanted = found.cumsum(axis=axis), wanted.cumsum(axis=axis)
         corners = (found == 0) & (wanted >= _SURPRISING_ROWS)
-        for axis in np.flatnonzero(ordered):
+        for axis in axes:
             corners = np.flip(np.logical_or.accumulate(np.flip(corners, axis), axis=axis), axis)
         gaps[view] |= corners
     # Whether a number is active at all follows from the other options, never from chance.

@@ -126,4 +126,4 @@ def _position(known: Floats, values: Floats) -> Floats:
     logarithmic = (np.log(np.maximum(values, known[0]) + shift) - logs[0]) / np.ptp(logs)
     # Below the known range a logarithm would run away, so the line is continued instead.
     slope = np.ptp(known) / (known[0] + shift) / np.ptp(logs)
-    return np.where(values < known[0], linear * slope, logarithmic)
+    return np.asarray(np.where(values < known[0], linear * slope, logarithmic))

@@ -41,7 +41,7 @@ class Atom:
         with np.errstate(all="ignore"):
             if self.form is not Form.NUMBER:
                 numbers = np.log10(numbers) if self.form is Form.LOGARITHM else 1 / numbers
-        return np.where(np.isfinite(numbers), numbers, 0.0)[column]
+        return np.asarray(np.where(np.isfinite(numbers), numbers, 0.0)[column])
 
     def __str__(self) -> str:
         if self.form is Form.EQUALS:

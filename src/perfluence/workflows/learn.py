@@ -9,6 +9,7 @@ import numpy as np
 
 from perfluence import learning
 from perfluence.core.cells import pool
+from perfluence.core.dataset import Dataset
 from perfluence.core.errors import InputError
 from perfluence.core.extras import require
 from perfluence.core.table_options import TableOptions
@@ -117,7 +118,7 @@ def _put_to_test(
     shared = {key: value for key, value in table.items() if key in ("decimal", "timeout_value")}
     if model.workload is not None and "workloads" in table:
         shared["workloads"] = table["workloads"]
-    data = load(source, space=model.space, metric=model.metric.name, **shared)  # type: ignore[arg-type]
+    data: Dataset = load(source, space=model.space, metric=model.metric.name, **shared)  # type: ignore[arg-type]
     if data.space.names != model.space.names:
         raise InputError(
             "its options are not those of the model",

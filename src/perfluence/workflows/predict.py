@@ -4,7 +4,7 @@ import io
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -101,11 +101,11 @@ def predict(
     for part, each in _by_workload(chosen, rows.grid, workload):
         columns[:, part] = each.predict(rows.codes[part], rows.space)
         may_fail[part] = each.failures.suspect(recoded(rows.codes[part], rows.space, each.space))
-    frame = configurations if hasattr(configurations, "assign") else None
+    frame: Any = configurations if hasattr(configurations, "assign") else None
     path, notes = None if output is None else Path(output), tuple(_notes(chosen, rows, may_fail))
     result = Predictions(
         chosen.metric, columns[0], columns[1], columns[2], may_fail, path, notes, rows.grid, frame
-    )  # type: ignore[arg-type]
+    )
     if output is not None:
         write_csv(output, *result._table())
     return result

@@ -21,18 +21,17 @@ from perfluence.formats.tables.splc import is_headerless_csv, read_headerless_cs
 if TYPE_CHECKING:
     import pandas
 
-TableSource: TypeAlias = "PathLike | pandas.DataFrame"
+TableSource: TypeAlias = "PathLike | Grid | pandas.DataFrame"
 
 
 def open_table(
     source: TableSource, space: Space | None = None, *, sheet: str | None = None, decimal: str | None = None
 ) -> Grid:
     check_decimal_mark(decimal)
-    grid = (
-        _file_grid(source, space, sheet, decimal)
-        if isinstance(source, str | os.PathLike)
-        else _frame_grid(source)
-    )
+    if isinstance(source, str | os.PathLike):
+        grid = _file_grid(source, space, sheet, decimal)
+    else:
+        grid = source if isinstance(source, Grid) else _frame_grid(source)
     if not len(grid):
         raise InputError("the table has no rows", where=grid.source, remedy="Put them under the header.")
     return replace(grid, decimal=grid.decimal or decimal)

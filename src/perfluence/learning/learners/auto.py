@@ -72,7 +72,7 @@ def _rivals(examples: Examples, settings: Settings, seed: int, error: float) -> 
 
 def _choose_weights(examples: Examples, measured: Floats, estimates: list[Estimate]) -> Floats:
     steps = itertools.product(range(_WEIGHT_STEPS, -1, -1), repeat=len(estimates))
-    blends = [np.array(parts) / _WEIGHT_STEPS for parts in steps if sum(parts) == _WEIGHT_STEPS]
+    blends: list[Floats] = [np.array(parts) / _WEIGHT_STEPS for parts in steps if sum(parts) == _WEIGHT_STEPS]
     errors = np.array(
         [percentage_errors(measured, _mix(examples, weights, estimates).value) for weights in blends]
     )
