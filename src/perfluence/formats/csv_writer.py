@@ -14,11 +14,14 @@ from perfluence.formats.tables.layout import dataset_columns
 
 # Apostrophes of the text's own count too, so that taking one off always restores it.
 _FORMULA = re.compile(r"'*(?:\s*[=+\-@]|[\t\r])")
+# Scripts must get "-O2" back as it is, and without brackets, "|" or "!" it can call nothing.
+_FLAG = re.compile(r"--?[A-Za-z][\w=.,-]*")
 
 
 def guard(text: str) -> str:
     """An apostrophe in front of text that a spreadsheet would compute."""
-    return f"'{text}" if _FORMULA.match(text) and not is_plain_number(text) else text
+    is_harmless = not _FORMULA.match(text) or is_plain_number(text) or _FLAG.fullmatch(text)
+    return text if is_harmless else f"'{text}"
 
 
 def unguard(text: str) -> str:
