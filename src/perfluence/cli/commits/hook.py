@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from perfluence.cli._support import ExitCode, JsonFlag, emit
-from perfluence.cli.commits_flags import Store
+from perfluence.cli.commits._flags import Store
 from perfluence.core.errors import PerfluenceError
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="A forecast before every commit.")

@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from perfluence.core.quantities import parse_duration
+
 Store = Annotated[
     Path | None,
     typer.Option(
@@ -23,3 +25,7 @@ Representation = Annotated[
 ]
 Timeout = Annotated[str | None, typer.Option(metavar="TIME", help="Stop a run of the tests after, say, 10m.")]
 Sources = Annotated[list[str], typer.Argument(metavar="PATH...", help="Source files, or folders of them.")]
+
+
+def timeout_seconds(timeout: str | None) -> float | None:
+    return None if timeout is None else parse_duration(timeout)
