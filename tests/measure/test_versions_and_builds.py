@@ -103,3 +103,12 @@ def test_a_build_in_place_is_redone_whenever_the_configuration_changes(measure, 
     Path("program").unlink()
     assert measure().json["runs"]["reused"] == 9
     assert measure("--fresh").code == 0
+
+
+def test_a_new_version_in_a_subfolder_leaves_the_study_s_own_folder_current(measure):
+    rest = build("true") + "[versions]\nhere = {}\n"
+    shell_study("echo value={a}", rest=rest)
+    measure()
+    write("next/tool.c", "int main;")
+    shell_study("echo value={a}", rest=rest + 'next = { dir = "next" }')
+    assert measure().json["runs"] == {"ok": 3, "failed": 0, "timeout": 0, "reused": 3}

@@ -68,7 +68,7 @@ def _content_digest(path: str, current: Signature) -> str | None:
         return None
 
 
-def source_files(folder: Path) -> Iterator[str]:
+def source_files(folder: Path, without: Collection[Path] = ()) -> Iterator[str]:
     """The source code and build scripts under `folder`, outside hidden and generated folders."""
     for parent, folders, names in os.walk(folder):
         folders[:] = sorted(
@@ -76,6 +76,7 @@ def source_files(folder: Path) -> Iterator[str]:
             for name in folders
             if not name.startswith(".")
             and name not in _GENERATED_FOLDERS
+            and Path(parent, name) not in without
             and not Path(parent, name, "pyvenv.cfg").exists()
         )
         for name in sorted(names):
@@ -83,8 +84,8 @@ def source_files(folder: Path) -> Iterator[str]:
                 yield f"{parent}{os.sep}{name}"
 
 
-def sources_digest(folder: Path, generated: Collection[str]) -> str:
-    paths = (path for path in source_files(folder) if path not in generated)
+def sources_digest(folder: Path, generated: Collection[str], other_versions: Collection[Path]) -> str:
+    paths = (path for path in source_files(folder, other_versions) if path not in generated)
     return digest([(path.removeprefix(str(folder)), file_digest(path)) for path in paths])
 
 

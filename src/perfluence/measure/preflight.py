@@ -14,6 +14,7 @@ from perfluence.measure import job as places
 from perfluence.measure.catalogue import Catalogue
 from perfluence.measure.recipe import Recipe
 from perfluence.measure.rendering import ALL_OPTIONS, has_arguments, mentioned
+from perfluence.measure.working_tree import require_commit_is_used, working_tree_notes
 
 _KEYS = (
     "run.command", "run.setup", "run.verify", "run.teardown",
@@ -31,7 +32,7 @@ def check_version(catalogue: Catalogue, version: str, *, look_for_programs: bool
                 remedy="Paths are relative to the study file.",
             )
         for recipe in catalogue.recipes(version):
-            _check_commit_is_used(recipe)
+            require_commit_is_used(recipe)
             _check_templates(recipe)
             if look_for_programs:
                 _check_programs(recipe)
@@ -51,7 +52,18 @@ def check_cpus(study: Study) -> None:
         raise InputError(f"CPU {missing[0]} cannot be used here", where=where, remedy=remedy)
 
 
-def unused_options(catalogue: Catalogue) -> Iterator[str]:
+def study_notes(catalogue: Catalogue) -> tuple[str, ...]:
+    """What may be a mistake, but need not be."""
+    of_versions = (note for version in catalogue.versions for note in version_notes(catalogue, version))
+    return (*catalogue.study.space.notes, *_unused_options(catalogue), *dict.fromkeys(of_versions))
+
+
+def version_notes(catalogue: Catalogue, version: str) -> Iterator[str]:
+    for recipe in catalogue.recipes(version):
+        yield from working_tree_notes(recipe)
+
+
+def _unused_options(catalogue: Catalogue) -> Iterator[str]:
     """A note on options that reach no command. Those that only structure a feature tree are fine."""
     space, used = catalogue.study.space, catalogue.recipe(None, None).placeholders
     structural = {option.parent for option in space.options} | {
@@ -67,21 +79,6 @@ def unused_options(catalogue: Catalogue) -> Iterator[str]:
     ]
     if unused and not catalogue.function:
         yield f"No command uses {listed(unused)}. Write {{{unused[0]}}} where its value belongs."
-
-
-def _check_commit_is_used(recipe: Recipe) -> None:
-    """Commands run in the study's folder, so one that never names the checkout measures the working tree."""
-    used = recipe.run_placeholders
-    installs = recipe.placeholders - used >= {places.STUDY_DIR}
-    if not recipe.code.commit or recipe.study.run.function or installs:
-        return
-    if not any(name == places.BUILD_DIR or name.partition(".")[0] == "version" for name in used):
-        raise InputError(
-            f"version '{recipe.code.version.name}' is a git commit, but the command never refers to its "
-            "checkout, so it would measure the files in the study's folder",
-            where="run.command",
-            remedy='Name the program through {version.dir} or {build.dir}, as in "{version.dir}/bench.py".',
-        )
 
 
 def _check_templates(recipe: Recipe) -> None:

@@ -1,29 +1,33 @@
 """The user's own modules that a Python script or function imports, found without running it."""
 
 import ast
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
 
-from perfluence.measure.fingerprints import Signature, file_digest, signature, source_files
+from perfluence.measure.fingerprints import Signature, signature, source_files
 
 
 def local_modules(
-    names: Iterable[str], scripts: Iterable[Path], folders: Sequence[Path]
-) -> list[tuple[str, str | None]]:
-    """The digests of the modules in `folders` that `names` and the scripts' imports lead to.
+    names: Iterable[str],
+    scripts: Iterable[Path],
+    folders: Sequence[Path],
+    is_hidden: Callable[[str], bool] = lambda _: False,
+) -> dict[str, Path]:
+    """The files of the modules in `folders` that `names` and the scripts' imports lead to.
 
     A package counts whole. Names are relative to the folder, so they are the same in every checkout.
     """
     waiting = [*names, *(name for script in scripts for name in _imports(script))]
     seen, found = set(waiting), {}
     while waiting:
-        for folder, file in _files_of(waiting.pop(), folders):
-            found[file.relative_to(folder).as_posix()] = file_digest(str(file))
+        module = waiting.pop()
+        for folder, file in () if is_hidden(module) else _files_of(module, folders):
+            found[file.relative_to(folder).as_posix()] = file
             new = [name for name in _imports(file) if name not in seen]
             seen.update(new)
             waiting += new
-    return sorted(found.items())
+    return dict(sorted(found.items()))
 
 
 def _files_of(name: str, folders: Sequence[Path]) -> Iterator[tuple[Path, Path]]:

@@ -74,7 +74,7 @@ class Recipe:
                 (s.metric.name, s.regex, s.json, s.size, s.file, s.reduce) for s in study.sources
             ),
             "function": self._function and self._function.identity,
-            "modules": self._python_modules(),
+            "modules": [(name, file_digest(str(path))) for name, path in self.python_modules.items()],
             "workload": self._function and self.workload and dict(self.workload.keys),
             "inputs": [(pattern, self.matching(pattern)) for pattern in run.inputs],
             "stdin": run.stdin,
@@ -219,17 +219,35 @@ class Recipe:
             cause = f"the template cannot be read: {error.strerror}"
             raise InputError(cause, where=source, remedy="Paths are relative to the study file.") from None
 
-    def _python_modules(self) -> list[tuple[str, str | None]]:
+    @property
+    def measured_arguments(self) -> Command:
+        """Of the command and the service, without their hooks."""
+        return (*self.study.run.command, *(self.study.service.command if self.study.service else ()))
+
+    @property
+    def measured_files(self) -> Iterable[str]:
+        """The paths outside a checkout that those arguments may name."""
+        return self._named(places.STUDY_DIR, self.measured_arguments, (), {}).fixed.values()
+
+    @property
+    def imports_from_checkout(self) -> bool:
+        """Whether Python finds a commit's modules before those in the study's folder."""
+        run = self.study.run
+        is_safe = run.env.get("PYTHONSAFEPATH") or "-P" in run.command[1:2]
+        return bool(self.code.commit and (run.function or is_safe))
+
+    @cached_property
+    def python_modules(self) -> dict[str, Path]:
         """What the function, `python -m NAME` or a script of the command imports from nearby."""
-        run, service = self.study.run, self.study.service
-        pairs = pairwise((*run.command, *(service.command if service else ())))
-        names = [name.partition(".")[0] for flag, name in pairs if flag == "-m"]
+        names = [name.partition(".")[0] for flag, name in pairwise(self.measured_arguments) if flag == "-m"]
         scripts = [Path(path) for path in self._run_files.fixed.values() if path.endswith(".py")]
         own = () if self.code.commit else (self.code.folder, self.code.folder / "src")
-        folders = [*(script.parent for script in scripts), *own, self.study.folder]
+        folders = list(dict.fromkeys([*(script.parent for script in scripts), *own, self.study.folder]))
         if self._function and self._function.name:
             names.append(self._function.package)
-        return local_modules(names, scripts, list(dict.fromkeys(folders)))
+        return local_modules(
+            names, scripts, folders, lambda name: self.imports_from_checkout and self.code.has_module(name)
+        )
 
     def matching(self, pattern: str) -> list[tuple[str, str | None]]:
         """The files of one entry of `inputs`: a file, a folder or a pattern."""

@@ -3,7 +3,9 @@
 import os
 import shutil
 import tempfile
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from perfluence.core.errors import located
@@ -36,6 +38,25 @@ class Code:
             shutil.rmtree(partial, ignore_errors=True)
         return empty
 
+    def has_module(self, name: str) -> bool:
+        """Whether the commit has this Python module or package, in its folder or that folder's `src`."""
+        files = (f"{start}{name}{end}" for start in ("", "src/") for end in (".py", "/__init__.py"))
+        inside = self.folder.relative_to(self.checkout or self.folder)
+        return any((inside / file).as_posix() in self._blobs for file in files)
+
+    def differing(self, paths: Iterable[Path]) -> set[Path]:
+        """Those files of the working tree that the commit has with other contents."""
+        if self.repository is None:
+            return set()
+        root = self.repository.root
+        ids = {path: self._blobs.get(os.path.relpath(path.resolve(), root)) for path in paths}
+        contents = self.repository.read_blobs(filter(None, ids.values())) if any(ids.values()) else {}
+        return {path for path, blob in ids.items() if blob and contents[blob] != path.read_bytes()}
+
+    @cached_property
+    def _blobs(self) -> Mapping[str, str]:
+        return self.repository.snapshot(self.commit).files if self.repository else {}
+
 
 def find_code(study: Study, version: Version) -> Code:
     """Reads only: nothing is checked out yet."""
@@ -43,7 +64,12 @@ def find_code(study: Study, version: Version) -> Code:
     if version.git is None:
         # Without a build, the study's own folder also holds much that no run depends on.
         watched = study.build is not None or folder != study.folder
-        sources = sources_digest(folder, generated_sources(study.home)) if watched else ""
+        others = [
+            (study.folder / other.folder).resolve()
+            for other in study.versions
+            if other.folder and not other.git
+        ]
+        sources = sources_digest(folder, generated_sources(study.home), others) if watched else ""
         return Code(version, folder, f"{os.path.relpath(folder, study.folder)} {sources}")
     with located(f"version '{version.name}'"):
         repository = Repository.find(folder)

@@ -11,7 +11,7 @@ from perfluence.core.dataset import distinct_rows
 from perfluence.core.errors import InputError, located
 from perfluence.core.study import Study
 from perfluence.measure.catalogue import Catalogue
-from perfluence.measure.preflight import unused_options
+from perfluence.measure.preflight import study_notes
 from perfluence.search.plan import Plan, make_plan
 from perfluence.search.shards import Shard
 
@@ -71,4 +71,4 @@ def sampled_plan(catalogue: Catalogue, shard: Shard | None) -> tuple[Plan, tuple
     codes = codes[distinct_rows(codes)[0]]
     codes = codes if shard is None else shard.of(codes)
     plan = make_plan(study, codes, catalogue.narrow, grouped=catalogue.switching_is_costly)
-    return plan, (*space.notes, *sample.notes, *unused_options(catalogue))
+    return plan, (*study_notes(catalogue), *sample.notes)

@@ -15,7 +15,7 @@ from perfluence.core.progress import SILENT, Progress
 from perfluence.core.run import Status
 from perfluence.core.study import Study
 from perfluence.formats.files import PathLike
-from perfluence.measure.preflight import unused_options
+from perfluence.measure.preflight import study_notes
 from perfluence.reporting.terminal import run as words
 from perfluence.search.plan import Tally
 from perfluence.search.plan_loop import Measured, follow
@@ -109,7 +109,7 @@ def _spend(
     from perfluence.workflows.budget import measure_on_budget
 
     measured, notes = measure_on_budget(session, stored, limit, keep_going=keep_going, progress=progress)
-    notes = (*session.study.space.notes, *unused_options(session.catalogue), *notes)
+    notes = (*study_notes(session.catalogue), *notes)
     return _result(session, stored, measured, len(stored.data), notes)
 
 

@@ -15,7 +15,7 @@ from perfluence.measure.folders import locked
 from perfluence.measure.job import Batch, Job
 from perfluence.measure.launcher import require_posix
 from perfluence.measure.named_files import Freshness, freshness, present_digests
-from perfluence.measure.preflight import check_cpus, check_version
+from perfluence.measure.preflight import check_cpus, check_version, version_notes
 from perfluence.store import Store, make_home, open_store
 from perfluence.workflows.current_runs import CurrentRuns, current_runs
 
@@ -27,6 +27,7 @@ class Session:
         self.study, self.catalogue, self.store, self.executor = catalogue.study, catalogue, store, executor
         self._purpose, self._progress = purpose, progress
         self._purposes = tuple(dict.fromkeys((MAIN_PURPOSE, purpose)))
+        self._said: set[str] = set()
 
     def measure(self, trials: Sequence[Trial], /) -> list[Run]:
         """Execute each trial once, and commit each run as it ends."""
@@ -69,6 +70,10 @@ class Session:
     def add_version(self, version: Version) -> None:
         self.catalogue.add_version(version)
         check_version(self.catalogue, version.name, look_for_programs=self.executor.is_local)
+        for note in version_notes(self.catalogue, version.name):
+            if note not in self._said:
+                self._said.add(note)
+                self._progress.note(note)
 
     def absent_options(self, version: str | Version) -> tuple[str, ...]:
         return self.catalogue.absent_options(version if isinstance(version, str) else version.name)
