@@ -6,6 +6,7 @@ import pytest
 from perfluence.change import Settings, compare
 from perfluence.core.condition import Condition
 from perfluence.core.metric import Metric
+from perfluence.core.run import Status
 from perfluence.core.types import INACTIVE
 from tests.change.planting import EVERYTHING, SPACE, measured, sample, sizes, when
 
@@ -38,12 +39,12 @@ def test_a_wide_change_is_not_a_global_one_plus_its_opposite(truth):
 
 def test_everything_but_a_corner_leaves_the_corner_out():
     found = pair({Condition(): 1.3, BOTH: 1 / 1.3}, codes=sample(150)).findings
-    covered = np.any([each.condition.mask(SPACE, EVERYTHING) for each in found], axis=0)
+    covered = np.sum([each.condition.mask(SPACE, EVERYTHING) for each in found], axis=0)  # and each just once
     assert (covered == ~BOTH.mask(SPACE, EVERYTHING)).all()
     assert [each.change for each in found] == pytest.approx([0.3] * len(found), abs=0.02)
 
 
-@pytest.mark.parametrize("second", [1.2, 1.5, 0.9])
+@pytest.mark.parametrize("second", [1.2, 1.5, 0.9, 1 / 1.2])
 def test_separate_causes_each_keep_their_size(second):
     found = sizes(pair({when(cache=[1]): 1.2, when(sync=[1]): second}))
     assert found == pytest.approx({when(cache=[1]): 0.2, when(sync=[1]): second - 1}, abs=0.025)
@@ -100,6 +101,30 @@ def test_versions_measured_on_different_configurations():
     assert not pair({}, codes=codes).findings
 
 
+def failing(data, rows):
+    status = np.where(rows, Status.FAILED, data.status).astype(data.status.dtype)
+    return replace(data, status=status, values={"time": np.where(rows, np.nan, data.values["time"])})
+
+
+@pytest.mark.parametrize("common", [0, 20])
+@pytest.mark.parametrize("truth", [BOTH, Condition()])
+@pytest.mark.parametrize(
+    ("versions", "kind"), [([1], "newly-failing"), ([0], "newly-passing"), ([0, 1], None)]
+)
+def test_failures_of_versions_measured_on_different_configurations(common, truth, versions, kind):
+    data = measured({}, {}, codes=[sample(120)[: 60 + common // 2], sample(120)[60 - common // 2 :]], runs=1)
+    data = failing(data, truth.mask(SPACE, data.codes) & np.isin(data.version, versions))
+    found = [(each.condition, each.kind) for each in compare(data, "1.0", "1.1").findings]
+    assert found == ([(truth, kind)] if kind else [])
+
+
+def test_stray_failures_of_different_configurations_are_no_finding():
+    for seed in range(5):
+        data = measured({}, {}, codes=[sample(120, seed)[:60], sample(120, seed)[60:]], runs=1)
+        data = failing(data, np.random.default_rng(seed).random(len(data)) < 0.2)
+        assert all(each.kind == "shift" for each in compare(data, "1.0", "1.1").findings)
+
+
 def test_versions_that_share_no_part_of_the_space_cannot_be_told_from_their_options():
     codes = sample(200)
     result = pair({}, codes=[codes[codes[:, 1] == value] for value in (0, 1)])
@@ -127,3 +152,8 @@ def test_many_sizes_are_covered_in_the_right_direction():
             each.worse == (factor > 1) and each.condition.mask(SPACE, row)[0] for each in result.findings
         )
     assert sum(each.share for each in result.findings) + result.unexplained == pytest.approx(1)
+
+
+def test_nearly_equal_sizes_everywhere_are_one_finding():
+    factors = {when(sync=[1]): 1.15, when(sync=[0], crc=[1]): 1.125, when(sync=[0], crc=[0]): 1.14}
+    assert list(sizes(pair(factors, codes=EVERYTHING, noise=0.005))) == [Condition()]

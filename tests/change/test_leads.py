@@ -5,10 +5,12 @@ import pytest
 from perfluence.change import Lead
 from perfluence.change.changelog import Changelog
 from perfluence.change.leads import Note, find_leads
+from perfluence.change.revisions import commit_of
 from perfluence.core.finding import Finding, FindingKind
 from perfluence.core.option import Option
 from perfluence.core.space import Space
 from perfluence.formats.csv_writer import write_dataset
+from perfluence.vcs import Repository
 from tests.change.planting import measured, when
 from tests.vcs.sandbox import Sandbox
 
@@ -53,6 +55,12 @@ def test_commit_ids_are_ordered_by_history(cli, tmp_path, box):
 def test_a_version_that_git_lacks_is_noted(cli, tmp_path, box):
     write_dataset(tmp_path / "t.csv", measured({}, {}, SLOW))
     assert "no tag or commit for 1.2" in cli("changes", "t.csv", "--repo", "repo").err
+
+
+@pytest.mark.parametrize("tag", ["repo-1.2", "REL1_2", "release/1.2"])
+def test_usual_spellings_of_a_release_tag(box, tag):
+    box.git("tag", tag, box.ids[4])
+    assert commit_of(Repository.find(box.root), "1.2") == box.ids[4]
 
 
 def test_changelog_entries(cli, tmp_path):

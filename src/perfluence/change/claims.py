@@ -9,10 +9,11 @@ from perfluence.change.differences import Claim, Differences, Estimate
 from perfluence.core.condition import Condition
 from perfluence.core.types import Bools
 from perfluence.stats.effects import EffectFit, t_quantile
-from perfluence.stats.effects_cover import cover
-from perfluence.stats.effects_terms import Vocabulary
+from perfluence.stats.effects_cover import best_cover, cover
+from perfluence.stats.effects_terms import Term, Vocabulary
 
 _MAX_PIECES = 6  # into which an effect is cut to leave out its exceptions
+_MAX_ORDER = 4
 _ALIKE = 0.2  # sizes within this share of each other, such as 12 and 14 %, tell one story
 _ADDED_UP = 1.5  # two like causes give twice the size where both hold, and one cause once
 _EXCEPTION_MARGINS = 1.5  # an exception was picked for being far off, so its own size needs a stricter test
@@ -49,18 +50,46 @@ def joined(words: Vocabulary, differences: Differences, claims: list[Claim], pur
 
     With a thousand configurations, -46 % under one option and -44 % under another differ significantly.
     """
+    while len(fewer := _joined_once(words, differences, claims, purity)) < len(claims):
+        claims = fewer
+    return _without_repeats(differences, fewer)
+
+
+def _joined_once(
+    words: Vocabulary, differences: Differences, claims: list[Claim], purity: float
+) -> list[Claim]:
     result: list[Claim] = []
     waiting = sorted(claims, key=lambda claim: -int(claim.rows.sum()))
     while waiting:
         group = [waiting.pop(0)]
         for claim in list(waiting):
-            near = abs(claim.size.value - group[0].size.value) <= _ALIKE * abs(group[0].size.value)
-            if near and not any(_crosses(differences, claim, member) for member in group):
+            if _alike(claim, group[0]) and not any(_crosses(differences, claim, member) for member in group):
                 group.append(claim)
                 waiting.remove(claim)
         pieces = _pieces(words, np.any([claim.rows for claim in group], axis=0), len(group) - 1, purity)
         result += [_pooled(group, *piece) for piece in pieces] or group
     return result
+
+
+def _without_repeats(differences: Differences, claims: list[Claim]) -> list[Claim]:
+    """Leave out each claim whose rows are all covered by others of nearly its size."""
+    kept = list(claims)
+    for claim in sorted(claims, key=lambda claim: int(claim.rows.sum())):
+        others = [each for each in kept if each is not claim]
+        overlapping = [each for each in others if (each.rows & claim.rows).any()]
+        same = [
+            each.rows
+            for each in overlapping
+            if _alike(each, claim) and not _crosses(differences, claim, each)
+        ]
+        if same and len(same) == len(overlapping) and not (claim.rows & ~np.any(same, axis=0)).any():
+            kept = others
+    return kept
+
+
+def _alike(one: Claim, other: Claim) -> bool:
+    sizes = one.size.value, other.size.value
+    return abs(sizes[0] - sizes[1]) <= _ALIKE * max(map(abs, sizes))
 
 
 def _crosses(differences: Differences, one: Claim, other: Claim) -> bool:
@@ -81,13 +110,29 @@ def _pooled(group: list[Claim], condition: Condition, rows: Bools) -> Claim:
 
 
 def _pieces(words: Vocabulary, rows: Bools, most: int, purity: float = 1.0) -> list[tuple[Condition, Bools]]:
-    """At most so many conditions that cover these rows, or none."""
+    """At most so many conditions that cover these rows, or none.
+
+    If possible they do not overlap, for a reader would take overlapping ones for causes that add up.
+    """
     wanted = padded(words, rows)
-    terms = list(itertools.islice(cover(words, wanted, ~wanted, max_order=4, purity=purity), most))
+    terms = list(itertools.islice(cover(words, wanted, ~wanted, max_order=_MAX_ORDER, purity=purity), most))
     masks = words.masks(terms)[:, : len(rows)]
     if (rows & ~masks.any(axis=0)).any():
         return []
-    return list(zip(map(words.condition, terms), masks, strict=True))
+    if (masks.sum(axis=0) > 1).any():
+        terms = _disjoint(words, wanted, terms[0], most, purity) or terms
+    return list(zip(map(words.condition, terms), words.masks(terms)[:, : len(rows)], strict=True))
+
+
+def _disjoint(words: Vocabulary, wanted: Bools, first: Term, most: int, purity: float) -> list[Term]:
+    terms, left = [first], wanted & ~words.mask(first)
+    while left.any():
+        term = best_cover(words, left, left, ~left, max_order=_MAX_ORDER, purity=purity)
+        if term is None or len(terms) == most:
+            return []
+        terms.append(term)
+        left = left & ~words.mask(term)
+    return terms
 
 
 def padded(words: Vocabulary, rows: Bools) -> Bools:

@@ -16,7 +16,7 @@ from perfluence.change.metrics import is_suite, narrowed, select_metrics
 from perfluence.change.results import BestMove, Changes, Pair
 from perfluence.change.settings import METHODS, Settings, require_one_of
 from perfluence.change.shifts import Shifts, find_shifts
-from perfluence.change.statuses import status_findings, zero_findings
+from perfluence.change.statuses import status_findings, with_unpaired_statuses, zero_findings
 from perfluence.change.timeline import Timeline, best_move
 from perfluence.core.dataset import Dataset
 from perfluence.core.errors import InputError, listed
@@ -149,7 +149,11 @@ class Comparer:
         all_codes = np.concatenate([matched.codes for matched in counted])
         findings: list[Finding] = []
         for (matched, _), own, outcome in zip(parts, counted, outcomes, strict=True):
-            found = [*status_findings(own), *zero_findings(matched), *outcome.shifts.findings]
+            found = [
+                *self._statuses(own, old, new, workload),
+                *zero_findings(matched),
+                *outcome.shifts.findings,
+            ]
             findings += [narrowed(finding, matched, all_codes) for finding in found]
         main, outcome = counted[0], outcomes[0]
         newest = self.table.side(new, workload, main.metric)
@@ -169,6 +173,16 @@ class Comparer:
             best_move=self._best_move(main, newest, outcome),
             term_tau=outcome.term_tau,
         )
+
+    def _statuses(self, matched: Matched, old: int, new: int, workload: int) -> list[Finding]:
+        paired = list(status_findings(matched))
+        if matched.metric != self.metrics[0]:
+            return paired
+        before, after = (self.table.side(version, workload, matched.metric) for version in (old, new))
+        before, after = (side.take(side.measured | side.broken) for side in (before, after))
+        if len(matched.codes) >= _FEWEST_PAIRED * min(len(before.mean), len(after.mean)):
+            return paired
+        return with_unpaired_statuses(matched, before, after, paired)
 
     def _best_move(self, matched: Matched, newest: Side, outcome: _Outcome) -> BestMove | None:
         if not outcome.paired or is_suite(matched.space):  # the quickest benchmark is nobody's choice

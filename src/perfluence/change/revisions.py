@@ -8,7 +8,9 @@ from perfluence.vcs import Repository
 def commit_of(repository: Repository, label: str) -> str | None:
     """The commit that the label names, itself or as a usual tag for that release."""
     bare = label.removeprefix("v")
-    spellings = (label, f"v{bare}", bare, f"release-{bare}", f"release/{bare}")
+    prefixes = ("v", "", "release-", "release/", f"{repository.root.name}-", f"{repository.root.name}-v")
+    spellings = [label, *(prefix + bare for prefix in prefixes)]
+    spellings += [prefix + bare.replace(".", "_") for prefix in ("v", "REL", "REL_")]
     return next(filter(None, map(repository.lookup, dict.fromkeys(spellings))), None)
 
 

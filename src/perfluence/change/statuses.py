@@ -1,16 +1,18 @@
 """Changes that have no ratio: configurations that fail or pass anew, and values that leave or reach zero."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from perfluence.change.differences import comparable
-from perfluence.change.matching import Matched
+from perfluence.change.matching import Matched, Side
+from perfluence.change.shifts import ALPHA
 from perfluence.core.condition import Condition
 from perfluence.core.finding import Finding, FindingKind
 from perfluence.core.types import Bools
 from perfluence.stats.effects import t_quantile
-from perfluence.stats.effects_cover import cover
+from perfluence.stats.effects_cover import beats_chance, cover
 from perfluence.stats.effects_terms import Vocabulary
 
 _MAX_ORDER = 4
@@ -41,6 +43,48 @@ def status_findings(matched: Matched) -> Iterator[Finding]:
                     alternatives=alternatives,
                     timeout=timeout,
                 )
+
+
+def with_unpaired_statuses(
+    matched: Matched, old: Side, new: Side, paired: Sequence[Finding]
+) -> list[Finding]:
+    """For versions that share few configurations: `old` and `new` are all that each has run.
+
+    A condition counts if all its configurations fail in one version and work in the other, and they are too
+    many for chance. Of the `paired` findings, those stay that say something more.
+    """
+    space, found = matched.space, []
+    for broken, working, kind in (new, old, FindingKind.NEWLY_FAILING), (old, new, FindingKind.NEWLY_PASSING):
+        if not broken.broken.any():
+            continue
+        words = Vocabulary(space, broken.codes)
+        for term in cover(words, broken.broken, ~broken.broken, max_order=_MAX_ORDER, purity=1):
+            condition, rows = words.condition(term), words.mask(term)
+            others = working.broken[condition.mask(space, working.codes)]
+            # Fisher's exact test: the chance that the failures all fall to one version.
+            chance = 1 / math.comb(int(rows.sum()) + len(others), len(others))
+            if chance < ALPHA and not others.any() and (not term or beats_chance(words, term, broken.broken)):
+                aliases = tuple(map(words.condition, words.respelled(term)))
+                timeout = bool(broken.timed_out[rows].all())
+                found.append(
+                    Finding(
+                        condition,
+                        matched.metric.name,
+                        kind,
+                        broken is new,
+                        alternatives=aliases,
+                        timeout=timeout,
+                    )
+                )
+
+    def says_more(finding: Finding) -> bool:
+        rows = finding.condition.mask(space, matched.codes)
+        for other in found:
+            if other.kind is finding.kind:
+                rows &= ~other.condition.mask(space, matched.codes)
+        return bool(rows.any())
+
+    return [*found, *filter(says_more, paired)]
 
 
 def zero_findings(matched: Matched) -> Iterator[Finding]:

@@ -105,7 +105,7 @@ class Search:
     def improve(self, model: Model, max_terms: int) -> Model:
         for _ in range(_PASSES):
             grown = self._grow(model, max_terms)
-            model = self._merge(self._revise(grown))
+            model = self._untangle(self._merge(self._revise(grown)))
             if model is grown:
                 break
         return model
@@ -146,6 +146,19 @@ class Search:
             without = self.fit(term for term in model.terms if term not in (first, second))
             if without is not None:
                 rival = self._best_with(without, proposals + (self.rank(without) if rescreen else []))
+                if rival is not None and self.advantage(rival, model) > 1e-6:
+                    model = rival
+        return model
+
+    def _untangle(self, model: Model) -> Model:
+        """Shorten two terms at once. Changes that cancel where both hold look like "A, not B" and "B, not A"."""
+        for pair in () if self.intercept else itertools.combinations(model.terms, 2):
+            first, second = ({self.words.atoms[atom].factor for atom in term} for term in pair)
+            if len(first & second) < 2 or not set(pair) <= set(model.terms):
+                continue
+            others = [term for term in model.terms if term not in pair]
+            for shorter in itertools.product(*(itertools.combinations(term, len(term) - 1) for term in pair)):
+                rival = self.fit([*others, *shorter])
                 if rival is not None and self.advantage(rival, model) > 1e-6:
                     model = rival
         return model

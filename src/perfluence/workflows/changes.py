@@ -40,7 +40,7 @@ def changes(
     with located("--min-change"):
         least = None if min_change is None else parse_percent(min_change)
     settings = Settings(least, coefficient_threshold, correction)
-    runs = load(data, **table)
+    runs: Dataset = load(data, **table)
     require_versions(runs)
     revisions = None if repo is None else find_revisions(data, runs, repo)
     runs = in_order(data, runs, table, revisions)

@@ -4,6 +4,7 @@ from typing import Unpack
 
 from perfluence.change import picking
 from perfluence.change.workloads import Workloads, analyse_workloads
+from perfluence.core.dataset import Dataset
 from perfluence.core.errors import located
 from perfluence.core.quantities import parse_percent
 from perfluence.core.table_options import TableOptions
@@ -26,7 +27,7 @@ def workloads(
     """Cluster the workloads by the changes they show, and pick some. The keywords are the command's flags."""
     with located("--finished"):
         share = parse_percent(finished)
-    runs = load(data, **table)
+    runs: Dataset = load(data, **table)
     if strategy != "preselect":
         require_versions(runs)
     runs = in_order(data, runs, table, None if repo is None else find_revisions(data, runs, repo))

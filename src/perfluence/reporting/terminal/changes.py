@@ -57,7 +57,9 @@ def pair_headline(pair: Pair) -> str:
 
 
 def regression_sentence(regression: Regression, changes: Changes) -> str:
-    end = f"mended in {regression.mended}" if regression.mended else f"not mended by {changes.versions[-1]}"
+    newest = changes.versions[-1]
+    still = "not mended yet" if regression.came == newest else f"not mended by {newest}"
+    end = f"mended in {regression.mended}" if regression.mended else still
     text = _named(regression.finding, changes, changes.space)
     return f"{text}{_on(regression.workload, ',')}: came in {regression.came}, {end}"
 
@@ -75,7 +77,9 @@ def best_move_sentence(move: BestMove) -> str:
     if move.cost is None:
         return f"the best configuration now fails; the new best differs in {to}"
     cost = percent_with_interval(move.cost, move.low, move.high)
-    return f"the best configuration moved to {to}; staying on the old one costs {cost}"
+    # "Costs -20 %" would read as a gain.
+    staying = f"changes {move.metric} by" if move.cost < 0 else "costs"
+    return f"the best configuration moved to {to}; staying on the old one {staying} {cost}"
 
 
 def _on(workload: str | None, comma: str = "") -> str:
@@ -143,7 +147,7 @@ def _lead_lines(leads: Sequence[Lead]) -> Iterator[str]:
         yield f"    lead, not proof: {source}: {text}"
 
 
-def _weight(finding: Finding) -> float:
+def weight(finding: Finding) -> float:
     """How much a finding matters beside those of other pairs."""
     if finding.change is None or finding.change <= -1:
         return 1.0
@@ -159,9 +163,9 @@ def _across_workloads(changes: Changes, space: Space, pairs: list[Pair], shown: 
         for finding in pair.findings:
             key = finding.condition, finding.metric, finding.kind, finding.worse
             alike.setdefault(key, []).append((finding, pair))
-    ranked = sorted(alike.values(), key=lambda group: -sum(_weight(finding) for finding, _ in group))
+    ranked = sorted(alike.values(), key=lambda group: -sum(weight(finding) for finding, _ in group))
     for group in ranked[:shown]:
-        group.sort(key=lambda each: -_weight(each[0]))
+        group.sort(key=lambda each: -weight(each[0]))
         finding, pair = group[0]
         others = (
             f", and likewise on {listed([each.workload for _, each in group[1:]], 2)}" if group[1:] else ""
@@ -177,13 +181,13 @@ def _across_workloads(changes: Changes, space: Space, pairs: list[Pair], shown: 
 def _over_time(changes: Changes) -> Iterator[str]:
     if len(changes.versions) > 2 and changes.regressions:
         mended = sum(regression.mended is not None for regression in changes.regressions)
-        largest = sorted(changes.regressions, key=lambda each: -_weight(each.finding))[:_OVER_TIME_SHOWN]
+        largest = sorted(changes.regressions, key=lambda each: -weight(each.finding))[:_OVER_TIME_SHOWN]
         more = "; the largest" if len(largest) < len(changes.regressions) else ""
         yield from ("", f"{counted(len(changes.regressions), 'regression')}, {mended:,} mended{more}:")
         yield from (f"  {regression_sentence(each, changes)}" for each in largest)
     if changes.drifts:
         yield from ("", "Drift that no single pair shows:")
-        largest_drifts = sorted(changes.drifts, key=lambda each: -_weight(each.finding))[:_OVER_TIME_SHOWN]
+        largest_drifts = sorted(changes.drifts, key=lambda each: -weight(each.finding))[:_OVER_TIME_SHOWN]
         yield from (f"  {drift_sentence(each, changes)}" for each in largest_drifts)
 
 
