@@ -1,7 +1,5 @@
 """What every command shares: common flags, exit codes and printing."""
 
-import json
-import math
 import os
 import re
 import sys
@@ -10,6 +8,8 @@ from enum import IntEnum
 from typing import Annotated, Any
 
 import typer
+
+from perfluence.core.plain_json import json_text
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON object on stdout.")]
 Seed = Annotated[int, typer.Option("--seed", min=0, metavar="K", help="Makes the result repeatable.")]
@@ -39,7 +39,7 @@ def emit(as_json: bool, data: Mapping[str, Any], lines: Iterable[str], notes: It
     """Print a result: `notes` on stderr, then `data` or `lines` on stdout. Make `lines` a generator."""
     for note in notes:
         say(f"note: {note}")
-    text = json.dumps(_plain(data), allow_nan=False) if as_json else printable("\n".join(lines))
+    text = json_text(data) if as_json else printable("\n".join(lines))
     try:
         print(text, flush=True)
     except BrokenPipeError:
@@ -50,16 +50,3 @@ def emit(as_json: bool, data: Mapping[str, Any], lines: Iterable[str], notes: It
 def split_list(text: str | None) -> list[str] | None:
     """The items of a flag like --options a,b,c."""
     return None if text is None else [item.strip() for item in text.split(",") if item.strip()]
-
-
-def _plain(value: Any) -> Any:
-    """JSON's own types, with null for a number that is not finite."""
-    if hasattr(value, "tolist"):
-        value = value.tolist()
-    if isinstance(value, Mapping):
-        return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    if isinstance(value, os.PathLike):
-        return os.fspath(value)
-    return None if isinstance(value, float) and not math.isfinite(value) else value

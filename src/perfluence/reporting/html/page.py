@@ -3,9 +3,7 @@
 import base64
 import gzip
 import hashlib
-import json
-import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cache
 from importlib import resources, util
 from pathlib import Path
@@ -13,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from perfluence._version import __version__
 from perfluence.core.errors import MissingExtraError
+from perfluence.core.plain_json import json_text
 from perfluence.core.types import Json
 from perfluence.reporting.html.attachments import Attachments
 
@@ -43,7 +42,7 @@ def fill_page(template: str, title: str, scripts: Sequence[str], data: Json, **c
         policy=policy,
         style="\n".join(map(static_text, _STYLES)),
         script=script,
-        data=_pack(json.dumps(_plain(data), allow_nan=False, separators=(",", ":"))),
+        data=_pack(json_text(data, compact=True)),
         library=library,
         licence=licence,
         perfluence_version=__version__,
@@ -85,14 +84,3 @@ def _hash(script: str) -> str:
 def _pack(text: str) -> str:
     """Less than half the size, and no text of the user's can end the element that holds it."""
     return base64.b64encode(gzip.compress(text.encode(), _GZIP_LEVEL, mtime=0)).decode()
-
-
-def _plain(value: Any) -> Any:
-    """JSON's own types, with null for a number that is not finite."""
-    if isinstance(value, float):
-        return value if math.isfinite(value) else None
-    if isinstance(value, list | tuple):
-        return [item if type(item) in (int, str) else _plain(item) for item in value]
-    if isinstance(value, Mapping):
-        return {key: _plain(item) for key, item in value.items()}
-    return _plain(value.tolist()) if hasattr(value, "tolist") else value
