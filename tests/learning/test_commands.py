@@ -104,13 +104,13 @@ def test_versions_and_workloads_are_never_pooled(cli, tmp_path):
 
 
 def test_predict_keeps_rows_and_extra_columns(cli, model, tmp_path):
-    rows = rows_of(additive, every(SPACE)[[9, 2, 9]], note="a, b", low="mine")
+    rows = rows_of(additive, every(SPACE)[[9, 2, 9]], note="=a, b", low="mine")
     write_table(tmp_path / "new.csv", rows)
     assert cli("predict", model, "new.csv", "-o", "out.csv").code == 0
     written = read_table(tmp_path / "out.csv")
     assert list(written[0]) == [*SPACE.names, "note", "input_low", "time", "predicted", "low", "high"]
     assert [float(row["predicted"]) for row in written] == pytest.approx([row["time"] for row in rows])
-    assert {row["note"] for row in written} == {"a, b"}
+    assert {row["note"] for row in written} == {"'=a, b"}
     assert cli("predict", model, "new.csv").out == (tmp_path / "out.csv").read_text()
 
 
@@ -189,7 +189,7 @@ def test_evaluate_replays_and_tests(cli, tmp_path):
     (tests,) = result["tests"]
     assert tests["kruskal_wallis"]["p"] < 0.01
     assert (tests["pairs"][0]["second"]["learner"], tests["pairs"][0]["a12"]) == ("knn", 1)
-    assert "random + knn" in (tmp_path / "plot.html").read_text()
+    assert "the errors differ (Kruskal-Wallis" in (tmp_path / "plot.html").read_text()
     assert "beats random + knn" in cli(*command).out
 
 
@@ -232,3 +232,35 @@ def test_a_real_table_is_learned_better_than_published(data_dir):
         data_dir / "tables" / "x264_AllNumeric.csv", strategies="random", learners="gp", n=48, seeds=3
     )
     assert replay.to_json()["results"][0]["unseen_mean"] < 1.77
+
+
+def test_no_output_replaces_an_input(cli, table, model):
+    before = table.read_text()
+    for command in (
+        ("learn", table, "-o", table),
+        ("evaluate", table, "-o", table),
+        ("predict", model, table, "-o", model),
+    ):
+        assert "would replace an input" in cli(*command).err
+    assert table.read_text() == before
+
+
+def test_a_whole_small_space_gets_its_influence_terms(cli, tmp_path):
+    (tmp_path / "t.csv").write_text("E,C,time\n0,0,5\n1,0,8\n0,1,7\n1,1,9\n")
+    result = cli("learn", "t.csv", "--learner", "influence", "--json").json
+    assert [(term["when"], term["effect"]) for term in result["terms"]] == [
+        ({"E": [1]}, 3),
+        ({"C": [1]}, 2),
+        ({"C": [1], "E": [1]}, -1),
+    ]
+
+
+def test_a_logarithm_of_zero_is_declined_aloud(cli, tmp_path):
+    write_table(tmp_path / "t.csv", rows_of(lambda **options: additive(**options) - 10, some(SPACE, 30)))
+    outcome = cli("learn", "t.csv", "--learner", "short", "--set", "effects=relative", "--json")
+    assert (outcome.json["scale"], outcome.json["base"]) == ("absolute", 0)
+    assert "not always above 0" in outcome.err
+
+
+def test_two_seeds_say_nothing_about_variances():
+    assert compare_samples([np.array([0.1, 0.7]), np.array([1.0, 9.0])]).levene.p is None

@@ -185,3 +185,17 @@ def test_refuses_too_little_data_and_pooled_versions():
 def test_bad_settings_say_what_is_allowed(settings, message):
     with pytest.raises(InputError, match=message):
         learning.fit(measured(additive), learner="influence", settings=settings)
+
+
+@pytest.mark.parametrize(("learner", "noise"), [("influence", 0), ("short", 0), ("short", 0.01)])
+def test_a_full_factorial_of_three_switches(learner, noise):
+    def truth(a, b, c):
+        return 10 + 5 * a + 3 * b + 2 * c + 4 * a * b
+
+    data = measured(truth, 8, noise, space=Space(tuple(map(Option, "abc"))), repeat=3 if noise else 1)
+    model = learning.fit(data, learner=learner)
+    expected = {"a is on": 5, "b is on": 3, "c is on": 2, "a is on and b is on": 4}
+    assert terms_of(model.explanation) == pytest.approx(expected, abs=40 * noise + 1e-9)
+    np.testing.assert_allclose(
+        model.predict(data.codes).predicted, data.values["time"], rtol=4 * noise + 1e-9
+    )

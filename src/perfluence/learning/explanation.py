@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from perfluence import solve
 from perfluence.core.condition import Condition
 from perfluence.core.space import Space
 from perfluence.core.types import Codes, Floats, Json
@@ -104,8 +105,10 @@ def explanation_of(
 def explanation_by(
     formula: InfluenceModel, examples: Examples, held_out: HeldOut, seed: int
 ) -> Explanation | None:
-    """A formula that is exact with fewer terms than there are examples is its own explanation."""
-    exact = formula.error <= EXACT and len(formula.terms) < len(examples)
+    """An exact formula is its own explanation, if examples are left to confirm it or none to predict."""
+    exact = formula.error <= EXACT and (
+        len(formula.terms) < len(examples) or solve.list_all(examples.space, len(examples)) is not None
+    )
     fit = as_effects(formula, examples.space, examples.codes) if exact else None
     if fit is None:
         return None
@@ -120,10 +123,11 @@ def _described(found: short.Search, held_out: HeldOut, baseline_error: Accuracy)
     misses = np.abs(measured - predicted)
     explained = 1 - float(np.mean(misses**2) / measured.var()) if effects and np.ptp(measured) else 0.0
     relevance = judge(found, {name for effect in effects for name in effect.condition.options})
+    base = math.exp(found.fit.intercept) if relative else found.fit.intercept
     return Explanation(
         space=found.examples.space,
         relative=relative,
-        base=_rounded(math.exp(found.fit.intercept) if relative else found.fit.intercept),
+        base=_rounded(base) if relative or abs(base) > 10.0**-_DIGITS * np.abs(measured).max() else 0.0,
         terms=tuple(_term(effect, relative) for effect in effects),
         explained=max(explained, 0.0),
         irrelevant=relevance.irrelevant,

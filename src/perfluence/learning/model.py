@@ -89,7 +89,13 @@ class Model:
     def notes(self) -> tuple[str, ...]:
         """What was left out or assumed, and reasons for doubt."""
         runs = self.data.select(workload=self.workload)
-        return tuple(caveats(runs, self.examples, self.error, self.baseline_error))
+        notes = list(caveats(runs, self.examples, self.error, self.baseline_error))
+        asked = self.settings.get("scale") == "log" or self.settings.get("effects") == "relative"
+        if asked and not self.examples.positive:
+            notes.append(
+                f"{self.metric.name} is not always above 0, so the scale is linear and effects are absolute"
+            )
+        return tuple(notes)
 
     def predict(self, codes: Codes, space: Space | None = None) -> Prediction:
         """`space` is that of `codes`, if it gives numeric options more values than ours."""
@@ -202,12 +208,17 @@ def fit(
     scale = _SCALE_OF_EFFECTS.get(checked.get("effects", ""), own.get("scale"))
     with one_thread():
         predictor, rows, estimate = train(learner_named(learner), examples, own, seed)
-        held_out = HeldOut(examples.values[rows], estimate.value)
+        # Luckier folds must not vouch for a final model that misses its own examples by more.
+        own_fit = predictor.predict(examples.space, examples.codes[rows]).value
+        guesses = max(
+            estimate.value, own_fit, key=lambda each: Accuracy.of(examples.values[rows], each).value
+        )
+        held_out = HeldOut(examples.values[rows], guesses)
         explanation = None
         if isinstance(predictor, Formula) and scale != "log" and "terms" not in checked:
             explanation = explanation_by(predictor.model, examples, held_out, seed)
         explanation = explanation or explanation_of(examples, scale, checked.get("terms", MOST_TERMS), seed)
-    misses = np.abs(examples.link(held_out.measured) - examples.link(estimate.value)) / estimate.spread
+    misses = np.abs(examples.link(held_out.measured) - examples.link(guesses)) / estimate.spread
     return Model(
         replace(data, notes=()),
         workload,

@@ -35,6 +35,7 @@ class Duel:
     holm_p: float  # its p-value, corrected for the number of duels
     a12: float  # Vargha and Delaney: the chance that `first` is lower in a random pairing, ties as half
     f_test: Test
+    f_holm_p: float
 
 
 @dataclass(frozen=True)
@@ -53,20 +54,20 @@ def compare_samples(samples: Sequence[Floats]) -> Comparison:
         warnings.simplefilter("ignore")  # an undefined test gives NaN, which is reported as such
         alike = np.ptp(np.concatenate(samples)) == 0
         overall = Test(None, None) if alike else _test(*stats.kruskal(*samples))
-        levene = _test(*stats.levene(*samples, center="mean"))
+        # Two values are always equally far from their mean, which Levene's test takes for certainty.
+        enough = min(map(len, samples)) > 2
+        levene = _test(*stats.levene(*samples, center="mean")) if enough else Test(None, None)
         ranks = [_test(*stats.mannwhitneyu(samples[a], samples[b], alternative="less")) for a, b in pairs]
         ratios = [samples[a].var(ddof=1) / samples[b].var(ddof=1) for a, b in pairs]
-    corrected = _holm([1.0 if test.p is None else test.p for test in ranks])
+    spreads = [
+        _test(ratio, stats.f.cdf(ratio, len(samples[a]) - 1, len(samples[b]) - 1))
+        for (a, b), ratio in zip(pairs, ratios, strict=True)
+    ]
     duels = (
-        Duel(
-            a,
-            b,
-            rank,
-            holm,
-            _a12(samples[a], samples[b]),
-            _test(ratio, stats.f.cdf(ratio, len(samples[a]) - 1, len(samples[b]) - 1)),
+        Duel(a, b, rank, rank_p, _a12(samples[a], samples[b]), spread, spread_p)
+        for (a, b), rank, rank_p, spread, spread_p in zip(
+            pairs, ranks, _holm(ranks), spreads, _holm(spreads), strict=True
         )
-        for (a, b), rank, holm, ratio in zip(pairs, ranks, corrected, ratios, strict=True)
     )
     return Comparison(overall, levene, tuple(duels))
 
@@ -81,7 +82,8 @@ def _a12(first: Floats, second: Floats) -> float:
     return float((1 + np.sign(second - first[:, None]).mean()) / 2)
 
 
-def _holm(ps: Sequence[float]) -> list[float]:
+def _holm(tests: Sequence[Test]) -> list[float]:
+    ps = [1.0 if test.p is None else test.p for test in tests]
     order = np.argsort(ps)
     corrected = np.empty(len(ps))
     corrected[order] = np.maximum.accumulate(np.array(ps)[order] * np.arange(len(ps), 0, -1))

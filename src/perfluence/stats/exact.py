@@ -27,8 +27,10 @@ def find_exact(space: Space, codes: Codes, y: Floats) -> EffectFit | None:
         return plain
     lift = float(np.ptp(y) - y.min())  # percentage errors need values well above zero
     rows = np.random.default_rng(0).permutation(len(y))[:_ROWS_SEARCHED]
-    rules = Rules(0, -math.inf, min(_MOST_EFFECTS, len(y) // 2), max_order=3, functions=False)
+    rules = Rules(0, 0, min(_MOST_EFFECTS, len(y) - 2), max_order=3, functions=False)
     found = learn_influence(space, codes[rows], y[rows] + lift, rules)
+    if len(found.terms) > 1 + len(y) // 2:
+        return None
     if found.error > EXACT or fit_terms(space, codes, y + lift, found.terms).error > EXACT:
         return None
     return as_effects(fit_terms(space, codes, y, found.terms), space, codes)

@@ -16,6 +16,9 @@ from perfluence.stats.terms import Atom, Term, atoms_of, design
 _COLLINEAR = 1e-14
 # Errors, in per cent, that differ by less are equal, and the earlier (shorter) candidate wins.
 _TIE = 1e-9
+# In a balanced table a needed term may gain nothing by itself. Where backward elimination will clear up,
+# this many such rounds in a row are sat out.
+_PATIENCE = 2
 # Terms are chosen on an even spread of at most this many rows; their coefficients come from all.
 _MOST_ROWS = 8000
 # Candidates are handled in blocks of this many numbers, which stay in the processor's cache.
@@ -142,17 +145,19 @@ def _forward(space: Space, codes: Codes, y: Floats, rules: Rules) -> tuple[Term,
     candidates, weights = _Candidates(space, codes, atoms), _error_weights(y)
     terms, residuals = [Term()], y - y.mean()
     # As in the algorithm, the error starts at infinity: one round is made unless nothing varies.
-    error = gain = np.inf if np.ptp(y) else 0.0
-    while error > max(rules.stop_error, _TIE) and gain > rules.min_gain and len(terms) <= rules.max_rounds:
+    errors, stalls = [np.inf if np.ptp(y) else 0.0], 0
+    patience = _PATIENCE if rules.backward else 0
+    while errors[-1] > max(rules.stop_error, _TIE) and stalls <= patience and len(terms) <= rules.max_rounds:
         if len(terms[-1].atoms) < rules.max_order:
             candidates.extend(terms[-1])
-        if (best := candidates.best(residuals, weights)) is None or best[1] > error + _TIE:
+        if (best := candidates.best(residuals, weights)) is None:
             break
         direction = candidates.take(best[0])
         residuals = residuals - direction * (direction @ residuals)
+        stalls = 0 if min(errors) - best[1] > max(rules.min_gain, 0.0) else stalls + 1
         terms.append(best[0])
-        error, gain = best[1], error - best[1]
-    return tuple(terms)
+        errors.append(best[1])
+    return tuple(terms[: 1 + int(np.argmin(errors))])
 
 
 def _backward(columns: Floats, y: Floats, terms: tuple[Term, ...], rules: Rules) -> tuple[Term, ...]:

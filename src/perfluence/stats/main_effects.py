@@ -3,6 +3,7 @@
 A forward search stalls when many options matter alike, since each is then hidden by the others.
 """
 
+import itertools
 from collections.abc import Iterator
 
 import numpy as np
@@ -20,31 +21,43 @@ _GATE = 0.001
 _SPARE_ROWS = 6
 _MOST_CONDITIONS = 150
 _MOST_STEPS = 12
+# Up to this many conditions, the full model has their pairs too.
+_MOST_PAIRED = 5
 
 
-def find_main_effects(space: Space, codes: Codes, y: Floats, max_terms: int) -> EffectFit | None:
-    """None if the rows are too few for the full model, or it explains no more than chance would."""
+def find_main_effects(
+    space: Space, codes: Codes, y: Floats, max_terms: int, noise: Floats | None = None
+) -> EffectFit | None:
+    """None if the rows are too few for the full model, or it explains no more than chance would.
+
+    `noise` is each row's variance from repetitions, which stand in for as many spare rows.
+    """
     from scipy.special import fdtrc
 
     candidates = list(_conditions(space, codes))
     if len(candidates) > _MOST_CONDITIONS or not np.ptp(y):
         return None
+    repeats, pure = (0, 0.0) if noise is None else (len(y), float(noise.sum()))
     conditions, design = _independent(space, codes, candidates)
-    tested, freedom = len(conditions), len(y) - design.shape[1]
+    if len(conditions) <= _MOST_PAIRED:
+        paired = _independent(space, codes, [*conditions, *_pairs(conditions)])
+        if len(y) + repeats - paired[1].shape[1] >= _SPARE_ROWS:
+            conditions, design = paired
+    tested, freedom = len(conditions), len(y) + repeats - design.shape[1]
     if not tested or freedom < _SPARE_ROWS:
         return None
     total = float(y.var() * len(y))
-    coefficients, covariance, left = _fit(design, y, total)
-    if fdtrc(tested, freedom, (total - left) / tested / (left / freedom)) > _GATE:
+    coefficients, inverse, left = _fit(design, y, total)
+    if fdtrc(tested, freedom, max(total - left, 0) / tested / ((left + pure) / freedom)) > _GATE:
         return None
     while conditions:
-        freedom = len(y) - design.shape[1]
+        covariance = inverse * (left + pure) / freedom
         scores = np.abs(coefficients[1:]) / np.sqrt(covariance.diagonal()[1:])
         if len(conditions) <= max_terms and scores.min() > t_quantile(freedom, _ALPHA / 2 / tested):
             break
         del conditions[int(scores.argmin())]
-        design = np.delete(design, 1 + scores.argmin(), axis=1)
-        coefficients, covariance, left = _fit(design, y, total)
+        design, freedom = np.delete(design, 1 + scores.argmin(), axis=1), freedom + 1
+        coefficients, inverse, left = _fit(design, y, total)
     if not conditions:
         return None
     sizes, explained = coefficients**2 * design.var(axis=0), 1 - left / total
@@ -55,18 +68,18 @@ def find_main_effects(space: Space, codes: Codes, y: Floats, max_terms: int) -> 
         reach, share = t_quantile(freedom) * error, explained * float(sizes[at] / sizes.sum())
         return Effect(conditions[at - 1], size, size - reach, size + reach, share, error=error)
 
-    effects, weights = tuple(map(effect, order[1:])), np.full(len(y), freedom / left)
+    effects, weights = tuple(map(effect, order[1:])), np.full(len(y), freedom / (left + pure))
     return EffectFit(
         space, float(coefficients[0]), effects, explained, covariance[np.ix_(order, order)], weights, freedom
     )
 
 
 def _fit(design: Floats, y: Floats, total: float) -> tuple[Floats, Floats, float]:
-    """Coefficients, their covariance, and the residual sum of squares, which is never mere rounding."""
+    """Coefficients, the inverse Gram matrix, and the residual sum of squares, which is never mere rounding."""
     inverse = np.asarray(np.linalg.inv(design.T @ design), float)
     coefficients = inverse @ (design.T @ y)
     left = max(float(((y - design @ coefficients) ** 2).sum()), 1e-20 * total)
-    return coefficients, inverse * left / (len(y) - design.shape[1]), left
+    return coefficients, inverse, left
 
 
 def _conditions(space: Space, codes: Codes) -> Iterator[Condition]:
@@ -86,6 +99,12 @@ def _conditions(space: Space, codes: Codes) -> Iterator[Condition]:
                 for value in option.values
                 if value != option.default_value
             )
+
+
+def _pairs(conditions: list[Condition]) -> Iterator[Condition]:
+    for first, second in itertools.combinations(conditions, 2):
+        if set(first.options).isdisjoint(second.options) and not (first.any_on and second.any_on):
+            yield Condition(first.entries + second.entries, first.any_on + second.any_on)
 
 
 def _steps(count: int) -> list[int]:

@@ -16,6 +16,7 @@ from perfluence.core.progress import SILENT, Progress
 from perfluence.core.table_options import TableOptions
 from perfluence.core.types import Codes, Ints, Json
 from perfluence.formats.files import PathLike, write_text
+from perfluence.formats.outputs import refuse_to_overwrite
 from perfluence.learning.evaluation import Evaluation, Result, Score, score
 from perfluence.learning.examples import LEAST_EXAMPLES, Examples
 from perfluence.learning.registry import learner_named
@@ -76,6 +77,7 @@ def evaluate(
         sampling.check_settings(strategy, seed=seed)
     if seeds < 1:
         raise InputError(f"--seeds is {seeds}", remedy="Give 1 or more.")
+    refuse_to_overwrite(output, data, table.get("space"), table.get("deviations"))
     own_settings = _settings_by_learner(learners, settings or {})
     runs, workload = one_view(load(data, **table))
     runs = runs.select(workload=workload)

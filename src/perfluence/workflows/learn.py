@@ -15,6 +15,8 @@ from perfluence.core.extras import require
 from perfluence.core.table_options import TableOptions
 from perfluence.core.types import Json
 from perfluence.formats.files import PathLike
+from perfluence.formats.outputs import refuse_to_overwrite
+from perfluence.learning.caveats import unmeasured_values
 from perfluence.learning.learners.influence import Formula
 from perfluence.learning.model import checked_settings
 from perfluence.learning.rows import find_rows, recoded
@@ -25,6 +27,8 @@ from perfluence.workflows.models import one_view, require_known_choices, save_mo
 
 if TYPE_CHECKING:
     import pandas
+
+_FEW_TEST_ROWS = 5
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -102,6 +106,7 @@ def learn(
     With `test`, the error is that on those measurements. With `output`, the model is saved there.
     """
     checked_settings(learner, settings)
+    refuse_to_overwrite(output, data, test, table.get("space"), table.get("deviations"))
     runs, workload = one_view(load(data, **table))
     model = learning.fit(runs, workload=workload, learner=learner, settings=settings, seed=seed)
     trial, test_notes = (None, []) if test is None else _put_to_test(model, test, table)
@@ -128,9 +133,11 @@ def _put_to_test(
     require_known_choices(model, data.space, data.source)
     if len(data.versions) > 1:
         data = data.select(version=(model.data.versions or data.versions)[-1])
-    if len(data.workloads) > 1:
+    if data.workloads and (model.workload or len(data.workloads) > 1):
         data = data.select(workload=model.workload or data.workloads[0])
     cells, notes = pool(data), []
+    if data.versions and model.data.versions and data.versions != model.data.versions:
+        notes.append(f"the test is of version {data.versions[0]}, and the model of {model.data.versions[0]}")
     usable = cells.count > 0
     if not usable.any():
         raise InputError(
@@ -145,6 +152,10 @@ def _put_to_test(
     elif not new.all():
         notes.append(f"the test leaves out the {(~new).sum():,} configurations that the model learned from")
         codes, values = codes[new], values[new]
+    if len(values) < _FEW_TEST_ROWS:
+        notes.append(f"with {len(values)} to test on, neither the error nor its interval means much")
+    if unmeasured := unmeasured_values(model.examples, data.space, codes):
+        notes.append(f"the test has {'; '.join(unmeasured[:5])}, which the model has no measurement with")
     predicted, low, high = model.predict(codes, data.space)
     trivial = np.full(len(values), np.median(model.examples.values))
     accuracy = learning.Accuracy.of

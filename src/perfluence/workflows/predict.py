@@ -1,7 +1,8 @@
 """Predict configurations that need not have been measured."""
 
+import csv
 import io
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,8 +14,9 @@ from perfluence.core.extras import require
 from perfluence.core.metric import Metric
 from perfluence.core.types import Bools, Floats, Json
 from perfluence.formats.columns import Column, Grid
-from perfluence.formats.csv_writer import csv_text, write_csv
-from perfluence.formats.files import PathLike
+from perfluence.formats.csv_writer import csv_text, guard, write_csv
+from perfluence.formats.files import PathLike, plain_suffix, write_text
+from perfluence.formats.outputs import refuse_to_overwrite
 from perfluence.formats.tables.configurations import Configurations, read_configurations
 from perfluence.formats.tables.sources import TableSource
 from perfluence.learning import Model
@@ -45,15 +47,16 @@ class Predictions:
     def __repr__(self) -> str:
         return f"<Predictions of {self.metric.name} for {len(self.predicted):,} rows>"
 
-    def _table(self) -> tuple[list[str], Iterator[tuple[object, ...]]]:
-        columns = [
-            *(column.cells() for column in self._grid.columns),
-            *(getattr(self, name).tolist() for name in _ADDED),
-        ]
-        return [*_renamed(self._grid.header), *_ADDED], zip(*columns, strict=True)
+    def _table(self, columns: Iterable[Column]) -> tuple[list[str], Iterator[tuple[object, ...]]]:
+        cells = [*(column.cells() for column in columns), *(getattr(self, name).tolist() for name in _ADDED)]
+        return [*_renamed(self._grid.header), *_ADDED], zip(*cells, strict=True)
 
     def to_csv(self) -> str:
-        return csv_text(*self._table())
+        # Guarding each distinct text once is several times quicker than guarding every cell.
+        header, rows = self._table(column.mapped(guard) for column in self._grid.columns)
+        text = io.StringIO()
+        csv.writer(text, lineterminator="\n").writerows(rows)
+        return csv_text(header, ()) + text.getvalue()
 
     def to_json(self) -> Json:
         keys = (*_ADDED, "may_fail")
@@ -93,6 +96,7 @@ def predict(
     A column `workload` picks each row's workload. Another metric or workload than the model's own is learned
     first, from the runs that the model holds.
     """
+    refuse_to_overwrite(output, model)
     chosen = load_model(model).sibling(metric, workload)
     source = _grid_of(configurations) if isinstance(configurations, list | tuple) else configurations
     rows = read_configurations(source, chosen.space)  # type: ignore[arg-type]
@@ -106,8 +110,10 @@ def predict(
     result = Predictions(
         chosen.metric, columns[0], columns[1], columns[2], may_fail, path, notes, rows.grid, frame
     )
-    if output is not None:
-        write_csv(output, *result._table())
+    if output is not None and plain_suffix(output) == ".csv":
+        write_text(output, result.to_csv())
+    elif output is not None:
+        write_csv(output, *result._table(rows.grid.columns))
     return result
 
 

@@ -29,6 +29,7 @@ _TERM_PRICE = 3.0
 _LINEAR_MARGIN = 2.0
 # If adding the effects gives this many times the error of multiplying them, no search for a sum is made.
 _HOPELESS = 1.5
+_FEW_ROWS = range(8, 33)
 _MOST_ROWS = 5000
 
 
@@ -105,11 +106,16 @@ def _search_on(examples: Examples, relative: bool, terms: int) -> Search:
     space, codes = examples.space, examples.codes
     found = Search(examples, relative, find_effects(space, codes, response, noise, max_terms=terms))
     # A greedy search can take many small effects, or the steps of a trend, for interactions.
-    if (plain := find_main_effects(space, codes, response, terms)) is not None:
+    if (plain := find_main_effects(space, codes, response, terms, noise)) is not None:
         found = min(found, Search(examples, relative, plain), key=Search.misfit)
-    # Values without noise deserve their exact terms, even if those are more than make a short model.
-    cut_short = terms == MOST_TERMS and len(found.fit.effects) >= terms - 2 and found.error > EXACT
-    if cut_short and (exact := find_exact(space, codes, response)) is not None:
+    # Values without noise deserve their exact terms, even if those are too many, or the rows too few, for a test.
+    hampered = len(found.fit.effects) >= terms - 2 or len(examples) in _FEW_ROWS
+    if (
+        terms == MOST_TERMS
+        and hampered
+        and found.error > EXACT
+        and (exact := find_exact(space, codes, response)) is not None
+    ):
         return Search(examples, relative, exact)
     return found
 

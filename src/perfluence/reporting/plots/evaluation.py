@@ -10,7 +10,7 @@ from perfluence.reporting.terminal import evaluate as terminal
 
 
 def page(evaluation: Evaluation) -> str:
-    verdicts = [" ".join(terminal.verdicts(evaluation, n)) for n in evaluation.comparisons]
+    verdicts = [next(terminal.verdicts(evaluation, n)) for n in evaluation.comparisons]
     legend = f"{terminal.heading(evaluation)}. Each box is one strategy + learner, and each point one seed."
     return figure_page("Strategies and learners compared", [boxes(evaluation)], [legend, *verdicts])
 

@@ -67,8 +67,8 @@ def verdicts(evaluation: Evaluation, n: int) -> Iterator[str]:
             verb = "beats" if duel.holm_p < ALPHA else "is not shown to beat"
             test = f"Mann-Whitney {_p(duel.mann_whitney)}, corrected {duel.holm_p:.2g}"
             yield f"{first} {verb} {second} ({test}; Â12 = {duel.a12:.2f})."
-        if tests.levene.significant and duel.f_test.significant:
-            yield f"{first} varies less than {second} (F-test {_p(duel.f_test)})."
+        if tests.levene.significant and duel.f_holm_p < ALPHA:
+            yield f"{first} varies less than {second} (F-test {_p(duel.f_test)}, corrected {duel.f_holm_p:.2g})."
 
 
 def _p(test: Test) -> str:
