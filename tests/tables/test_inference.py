@@ -174,3 +174,14 @@ def test_a_direction_taken_from_the_name_is_announced(write, name, higher):
 def test_names_that_only_sound_like_a_counter_or_a_rate(write):
     data = load(write("index,mappers,time\nbtree,1,1.5\nhash,2,2.25\nbtree,4,3.5\n"))
     assert data.space.names == ("index", "mappers")
+
+
+@pytest.mark.parametrize("rows", [20, 50, 100])
+@pytest.mark.parametrize("metric", [None, "time", "size"])
+def test_choosing_one_metric_does_not_make_the_other_an_option(write, rows, metric):
+    rng = np.random.default_rng(rows)
+    table = {name: rng.integers(2, size=rows) for name in "abcd"} | {"level": rng.choice([1, 6, 9], rows)}
+    options = tuple(table)
+    table |= {"time": rng.normal(10, 1, rows), "size": 1000 - 50 * table["level"] + 300 * table["a"]}
+    data = load(write(csv_of(table)), metric=metric)
+    assert (data.space.names, set(data.values)) == (options, {"time", "size"})

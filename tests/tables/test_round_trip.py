@@ -101,6 +101,15 @@ def test_text_cannot_become_a_formula_and_numbers_stay_numbers(tmp_path):
     assert read_grid(tmp_path / "t.csv").column("=name").cells()[:6] == cells[:6]
 
 
+def test_plain_flags_are_written_as_they_are():
+    assert [guard(text) for text in ("-O2", "--level=3", "-SUM(A1)", "-cmd|x")] == [
+        "-O2",
+        "--level=3",
+        "'-SUM(A1)",
+        "'-cmd|x",
+    ]
+
+
 @given(st.text("'=+-@ \t\r1a."))
 def test_the_guard_can_always_be_undone(text):
     assert unguard(guard(text)) == text

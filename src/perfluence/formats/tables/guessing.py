@@ -4,6 +4,7 @@ Somebody chose an option's values: they are few, round, evenly spaced and repeat
 Each such sign, and the column's name and place, adds to a score; above zero it is a metric.
 """
 
+import itertools
 import math
 from collections.abc import Sequence
 
@@ -22,6 +23,7 @@ _CROSSED, _FOLLOWS = 4, 5
 _BEHIND_METRIC, _LAST, _AMONG_OPTIONS = 1.5, 1.5, 4
 # No table holds the combinations of more options than this, so their design tells nothing.
 _MOST_CROSSED = 64
+_MOST_PAIRED = 12  # columns whose pairs are tried as the cause of another's values
 # Up to here every whole number is a likely setting.
 _SMALL = 32
 _SHORT = 200
@@ -158,9 +160,10 @@ def _design_score(column: Column, settings: Sequence[Column], scores: dict[Colum
         and combinations(*surer) == together >= 0.75 * math.prod(len(each.texts) for each in surer)
     ):
         return _FOLLOWS
-    # ...or if one of them alone fixes this column's value.
+    # ...or if one or two of them fix this column's value.
+    pairs = itertools.combinations(surer if len(surer) <= _MOST_PAIRED else (), 2)
     fixed = any(
-        3 * len(other.texts) <= together and combinations(other, column) == len(other.texts)
-        for other in surer
+        3 * (count := combinations(*some)) <= together and combinations(*some, column) == count
+        for some in (*([other] for other in surer), *pairs)
     )
     return _FOLLOWS if fixed and together >= 10 else 0.0

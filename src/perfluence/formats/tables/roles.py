@@ -168,11 +168,9 @@ def _split_foreign(
     if grid.listed_options is not None:
         metrics = [column for column in columns if column.name not in grid.listed_options]
     elif guess:
-        metrics = guess_metrics(
-            [column for column in columns if column.name != chosen], needed=chosen is None
-        )
+        metrics = _guess_beside(columns, chosen)
     else:
-        guessed = guess_metrics(columns, needed=chosen is None)
+        guessed = _guess_beside(columns, chosen)
         metrics = [
             column
             for column in columns
@@ -188,6 +186,14 @@ def _split_foreign(
         key=lambda column: (len(column.texts) == 1, main_metric_rank(column.name), column not in trailing),
     )
     return [column.name for column in options], [column.name for column in ranked]
+
+
+def _guess_beside(columns: Sequence[Column], chosen: str | None) -> list[Column]:
+    """Naming a metric that would have been guessed anyway must not turn the others into options."""
+    unaided = guess_metrics(columns, needed=True)
+    if chosen is None or any(column.name == chosen for column in unaided):
+        return unaided
+    return guess_metrics([column for column in columns if column.name != chosen], needed=False)
 
 
 def _names_rows(column: Column) -> bool:
