@@ -160,8 +160,20 @@ def test_a_change_inside_a_submodule(cli, box, tmp_path):
 def test_a_shallow_clone_is_told_the_remedy(cli, box, tmp_path):
     box.commit({"prog.sh": program(11)})
     box.clone(tmp_path / "shallow", "--depth", "1")
-    outcome = cli("check", "shallow/study.toml", "--base", "HEAD~1")
-    assert (outcome.code, "git fetch --unshallow" in outcome.err) == (2, True)
+    for flags in (["--base", "HEAD~1"], []):
+        outcome = cli("check", "shallow/study.toml", *flags)
+        assert (outcome.code, "git fetch --unshallow" in outcome.err) == (2, True)
+
+
+def test_a_small_budget_is_honest_about_what_it_found(cli, box):
+    study = STUDY.replace("[run]", "level = { min = 1, max = 4 }\n[run]")
+    box.write({"study.toml": study, "prog.sh": program(corner="cost=13")})
+    outcome = cli("check", "project/study.toml", "--runs", 10)
+    assert (outcome.code, "seems about 30 % worse" in outcome.out) == (3, True)
+    for runs, loose in ((20, True), (60, False)):
+        outcome = cli("check", "project/study.toml", "--runs", runs, "--json")
+        assert (outcome.code, "fewer configurations may be affected" in outcome.err) == (1, loose)
+        assert loose or found(outcome, "when") == [(CORNER,)]
 
 
 @pytest.mark.parametrize(

@@ -177,3 +177,28 @@ def test_real_results_pass_against_themselves(cli, data_dir):
         assert cli("import", f"old={file}", f"new={file}", "-o", "t.csv").code == 0
         result = cli("check", "t.csv", "--json").json
         assert (result["findings"], result["compared"] > 0) == ([], True)
+
+
+def test_a_benchmark_that_fails_before_its_cases_does_not_pass(cli):
+    other = "BenchmarkB-4 100 5 ns/op\n"
+    table = imported(cli, v1=f"{other}BenchmarkA/big-4 100 5 ns/op\n", v2=f"{other}--- FAIL: BenchmarkA\n")
+    outcome = cli("check", table, "--json")
+    assert (outcome.code, outcome.json["doubts"][0]["kind"], outcome.json["missing"]) == (3, "missing", 1)
+
+
+def test_a_pass_says_what_it_did_not_see(cli):
+    line = "Benchmark{}-4 100 5 ns/op{}\n".format
+    table = imported(cli, v1=line("A", " 1 allocs/op") + line("B", " 1 allocs/op"), v2=line("A", ""))
+    outcome = cli("check", table)
+    assert outcome.code == 0
+    assert "no result for 1 case of the base" in outcome.out
+    assert "only one version has its allocs/op" in outcome.err
+    assert "time was not repeated" in outcome.out
+    assert cli("check", table, "--json").json["detectable"]["time"]["noise"] is None
+
+
+@pytest.mark.parametrize("flags", [["--markdown", "t.csv"], ["--markdown", "o", "--junit", "o"]])
+def test_a_report_overwrites_neither_the_input_nor_the_other(cli, flags):
+    before = Path(grid()).read_text()
+    assert cli("check", "t.csv", *flags).code == 2
+    assert Path("t.csv").read_text() == before

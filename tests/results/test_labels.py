@@ -100,7 +100,7 @@ def test_labels_by_flag_and_from_python(cli):
     [
         (["a.json", "--version", "1,2"], "--version"),
         (["a.json", "a.json"], "twice"),
-        (["a.json", "-o", "a.json"], "replace a result file"),
+        (["a.json", "-o", "a.json"], "replace an input"),
         (["1=b.json"], "no such file"),
     ],
 )

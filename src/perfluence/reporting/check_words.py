@@ -81,9 +81,11 @@ def scope(result: CheckResult) -> Iterator[str]:
         tried = ", of the values that were tried together" if result.coverage < 1 else ""
         yield from (f"{text}{tried}." for text in map(_could_have_seen, result.sensitivity) if text)
     thresholds = ", ".join(f"{gate.metric.name} {100 * gate.threshold:g} %" for gate in result.gates)
-    effort = f"in {words.counted(result.runs, 'run')}" if result.measured else "as they were given"
+    effort = f"in {words.counted(result.runs, 'run')}" if result.measured else "from the table"
     gap = f", with {int(100 * result.coverage)} % of all pairs of values" if 0 < result.coverage < 1 else ""
     yield f"Compared {words.counted(result.compared, 'case')} {effort}{gap}. Thresholds: {thresholds}."
+    if result.missing:
+        yield f"The head has no result for {words.counted(result.missing, 'case')} of the base."
     if result.not_compared:
         yield f"Not compared, as only one side has them: {listed(result.not_compared)}."
     if result.verdict is Verdict.UNKNOWN and not result.fail_on_unknown:
@@ -94,6 +96,8 @@ def _could_have_seen(seen: Sensitivity) -> str:
     name = seen.gate.metric.name
     if seen.everywhere is None or seen.one_option is None or seen.two_options is None:
         return ""
+    if seen.noise is None:
+        return f"{name} was not repeated: noise could hide a slowdown, and nothing shows how large a one"
     if not seen.noise:
         amount = f"{words.percent(seen.two_options)} or more" if seen.two_options else "any size"
         return f"{name} shows no noise: the check could have seen a slowdown of {amount} under one or two options"

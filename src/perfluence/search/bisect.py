@@ -60,6 +60,7 @@ class BisectResult:
             "subject": self.range[0].subject if self.commit else None,
             "range": [commit.id for commit in self.range],
             "reason": self.reason,
+            "doubts": [doubt.to_json() for doubt in self.ends.doubts],
             "findings": [finding.to_json() for finding in self.findings],
             "other_findings": [finding.to_json() for finding in self.others],
             "skipped": list(self.skipped),
@@ -158,8 +159,8 @@ class _Search:
 
     def _narrow(self, cut: float) -> Candidates:
         candidates = Candidates(self._commits)
-        for commit in self._skipped:
-            candidates.skip(commit)
+        for skipped in self._skipped:
+            candidates.skip(skipped)
         while self._bench.pairs_left and (commit := candidates.next_to_try()):
             self._bench.stage = f"{len(candidates.left):,} commits left, trying {commit[:10]}"
             is_shift = self._target.kind is FindingKind.SHIFT

@@ -54,7 +54,7 @@ def conclude(investigation: Investigation) -> CheckResult:
         compared=int(((seen.base_ok > 0) & (seen.head_ok > 0)).sum()),
         coverage=tried.pairs,
         runs=runs,
-        notes=tuple(_notes(investigation)),
+        notes=(*_loose_edges(investigation, found), *_notes(investigation)),
     )
 
 
@@ -132,6 +132,22 @@ def _doubts(investigation: Investigation, tried: Coverage, effort: doubts.Effort
 def _flaky_cases(investigation: Investigation) -> int:
     seen = investigation.seen
     return int(((seen.base_ok * seen.base_failed > 0) | (seen.head_ok * seen.head_failed > 0)).sum())
+
+
+def _loose_edges(investigation: Investigation, found: Iterable[GateFinding]) -> Iterator[str]:
+    """An option can narrow a finding only if its other values were tried there."""
+    seen, design = investigation.seen, investigation.design
+    bands = seen.cases.bands(seen.levels)
+    for finding in found:
+        tried, possible = (
+            seen.cases.where(finding.condition, finding.workload, rows) for rows in (seen.rows, design.rows)
+        )
+        if tried.any() and possible.any() and coverage(bands[tried], design.bands[possible]).values < 1:
+            yield (
+                "Not every value of the other options was tried where the head is worse, "
+                "so fewer configurations may be affected than a finding names."
+            )
+            return
 
 
 def _notes(investigation: Investigation) -> Iterator[str]:

@@ -10,6 +10,7 @@ from perfluence.core.progress import SILENT, Progress
 from perfluence.core.study import Study
 from perfluence.core.table_options import TableOptions
 from perfluence.formats.files import PathLike, write_text
+from perfluence.formats.outputs import refuse_to_overwrite
 from perfluence.formats.spaces import is_study
 from perfluence.reporting import junit as junit_report
 from perfluence.reporting import markdown as markdown_report
@@ -49,8 +50,11 @@ def check(
     are files to write. The result's `verdict` is "pass", "regression" or "unknown".
     """
     for path in (markdown, junit):
+        refuse_to_overwrite(path, data)
         if path is not None and Path(path).is_dir():
             raise InputError("this is a folder", where=str(path), remedy="Name a file to write.")
+    if markdown is not None and junit is not None and Path(markdown).resolve() == Path(junit).resolve():
+        raise InputError("--markdown and --junit name the same file", remedy="Give each its own.")
     if isinstance(data, Study) or (isinstance(data, str | os.PathLike) and is_study(data)):
         study = as_study(data)
         if unusable := [key for key, value in table.items() if key not in _STUDY_FLAGS and value]:

@@ -26,7 +26,7 @@ def check_results(
     require: str | None,
     table: TableOptions,
 ) -> CheckResult:
-    data = load(source, **table)
+    data: Dataset = load(source, **table)
     sides = _sides(data, base, head)
     old, new = (data.version_index(side.name) for side in sides)
     data, not_compared = _on_common_options(data.take(np.isin(data.version, (old, new))), old, new)

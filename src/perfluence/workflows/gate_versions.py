@@ -39,6 +39,14 @@ def choose_sides(study: Study, base: str | None, head: str | None) -> tuple[Side
     with located("the default --base"):
         main = repository.main_branch()
         commit = repository.merge_base(main, head_side.commit or "HEAD")
+    # A shallow clone of one branch takes that branch for the main one, and the gate would always pass.
+    if repository.is_shallow and _have_same_files(repository, commit, head_side):
+        raise InputError(
+            f"this clone is shallow, and its merge base with {main} is the head itself",
+            where="the default --base",
+            remedy="Run `git fetch --unshallow` (on GitHub Actions, check out with `fetch-depth: 0`), "
+            "and name the base with --base.",
+        )
     return Side(commit, commit, f"the merge base with {main}"), head_side
 
 
@@ -115,9 +123,12 @@ def same_code_note(study: Study, base: Side, head: Side) -> list[str]:
     """On the main branch the default base is the head itself, and a pass says nothing."""
     if base.chosen is None or base.commit is None:
         return []
-    repository = Repository.find(study.folder)
-    same = head.commit == base.commit or (
-        head.chosen == _WORKING_TREE
-        and not repository.snapshot(base.commit).changed_paths(repository.working_tree())
-    )
+    same = _have_same_files(Repository.find(study.folder), base.commit, head)
     return ["The head has the same files as the base. To check the last commit, add --base HEAD~1."] * same
+
+
+def _have_same_files(repository: Repository, commit: str, head: Side) -> bool:
+    return head.commit == commit or (
+        head.chosen == _WORKING_TREE
+        and not repository.snapshot(commit).changed_paths(repository.working_tree())
+    )

@@ -14,6 +14,7 @@ from perfluence.core.types import Json
 from perfluence.formats.csv_writer import write_csv
 from perfluence.formats.files import PathLike, plain_suffix
 from perfluence.formats.numbers import check_decimal_mark
+from perfluence.formats.outputs import refuse_to_overwrite
 from perfluence.formats.results.records import Outcome
 from perfluence.formats.results.registry import ResultFile, format_of, read_results
 from perfluence.formats.results.table import ResultTable, result_table
@@ -90,10 +91,7 @@ def import_results(
         raise InputError(
             "the file is given twice", where=str(twice[0]), remedy="Give it once, or under two labels."
         )
-    if output is not None and Path(output).resolve() in {path for _, path in paths}:
-        raise InputError(
-            "the table would replace a result file", where=str(output), remedy="Give -o another name."
-        )
+    refuse_to_overwrite(output, *(file.path for file in read))
     read = labelled(read)
     table = result_table(read, higher=_names(higher), lower=_names(lower))
     if output is not None:

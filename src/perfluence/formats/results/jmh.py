@@ -28,7 +28,8 @@ def read(file: InputFile, decimal: str | None) -> Results:
     samples = tuple(sample for entry in entries for sample in _samples(entry))
     single = sum(len(_forks(entry["primaryMetric"])) == 1 for entry in entries)
     note = (
-        f"{single} benchmarks ran in one fork; their iterations stand in for runs, and understate the noise"
+        f"{single} of {len(entries)} benchmarks ran in one fork; "
+        "their iterations stand in for runs, and understate the noise"
     )
     metrics = {metric for sample in samples for metric in sample.values}
     return Results(

@@ -9,7 +9,7 @@ from scipy import special
 
 from perfluence.core.run import Run
 from perfluence.core.types import Bools, Ints
-from perfluence.search.gate.cases import Region
+from perfluence.search.gate.cases import Region, inside
 from perfluence.search.gate.findings import locate, read_off_status
 from perfluence.search.gate.regions import shift_votes
 from perfluence.search.gate.result import Doubt
@@ -118,7 +118,9 @@ def undecided(seen: Comparison, shifts: Shifts, bands: Ints, among: Bools, effor
     found = suspects(shifts, bands, among, gate.limit)
     if found and found[0].chance < STRONG:
         change = locate(seen, shift_votes(shifts, found[0].size, gate.limit), found[0].anchor, among)
-        size = _percent(gate.change(found[0].size))
+        # The suspect's group may be mostly unchanged, and is not the region that is named.
+        named = average(shifts, inside(change.region, seen.levels) & among).value
+        size = _percent(gate.change(named if named >= gate.limit else shifts.value[change.anchor]))
         yield Doubt(
             "unconfirmed",
             f"{name} seems about {size} worse {where(seen, change.region)}, but that is not confirmed.",

@@ -60,7 +60,7 @@ class Sensitivity:
     everywhere: float | None
     one_option: float | None
     two_options: float | None
-    noise: float | None  # of a single run
+    noise: float | None  # of a single run; None also where nothing shows how large it is
 
     def to_json(self) -> Json:
         names = ("everywhere", "one_option", "two_options", "noise")
@@ -109,6 +109,7 @@ class CheckResult:
     coverage: float  # the share of all pairs of values that were tried together
     runs: int = 0  # executions; none for a table
     measured: bool = True
+    missing: int = 0  # cases of a table's base for which its head has no row
     not_compared: tuple[str, ...] = ()  # options that only one side has
     fail_on_unknown: bool = True
     notes: tuple[str, ...] = ()
@@ -143,6 +144,7 @@ class CheckResult:
             "doubts": [doubt.to_json() for doubt in self.doubts],
             "runs": self.runs,
             "compared": self.compared,
+            "missing": self.missing,
             "coverage": self.coverage,
             "thresholds": {gate.metric.name: gate.threshold for gate in self.gates},
             "detectable": {each.gate.metric.name: each.to_json() for each in self.sensitivity},

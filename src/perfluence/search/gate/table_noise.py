@@ -1,5 +1,7 @@
 """The noise of each case in a table: from its repetitions, or else from how the cases scatter."""
 
+from enum import Enum
+
 import numpy as np
 from scipy import special
 
@@ -20,25 +22,29 @@ _UNMOVED = 3.0
 _AS_GOOD_AS_KNOWN = 1000.0
 
 
+class Basis(Enum):
+    STATED = "the noise is known from repetitions or deviations"
+    SCATTER = "the noise is judged from their scatter"
+    NONE = "differences are taken at face value"
+
+
 def table_noise(
     gate: Gate, cells: Cells, sides: Ints, shifts: Floats, known: Bools
-) -> tuple[Floats, Floats, str]:
-    """Each shift's variance and degrees of freedom, and a note if they are a guess."""
+) -> tuple[Floats, Floats, Basis]:
+    """Each shift's variance and degrees of freedom, and what they rest on."""
     scatter = _scatter(shifts[known]) if known.sum() >= _ENOUGH_CASES else None
     stated = _stated(cells, sides, known)
     if stated is None:
-        basis = "the noise is judged from their scatter" if scatter else "differences are taken at face value"
-        note = f"There is only one value of {gate.metric.name} for each case, so {basis}."
         noise = scatter or Noise(0.0, _AS_GOOD_AS_KNOWN)
         variance, freedom = np.full(len(shifts), noise.deviation**2), np.full(len(shifts), noise.freedom)
-        return variance, freedom, note if known.any() else ""
+        return variance, freedom, Basis.SCATTER if scatter else Basis.NONE
     variance, freedom = stated
     if scatter is not None:
         # Runs made one after another agree better than runs of different days. Real changes widen the
         # scatter too, so only a clear excess, and no more than half the threshold, is put down to that.
         between = scatter.deviation**2 - 2 * float(np.median(variance[known]))
         variance = variance + min(max(between, 0.0), (gate.limit / 2) ** 2)
-    return variance, freedom, ""
+    return variance, freedom, Basis.STATED
 
 
 def _stated(cells: Cells, sides: Ints, known: Bools) -> tuple[Floats, Floats] | None:
