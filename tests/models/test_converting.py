@@ -106,8 +106,8 @@ def test_no_study_is_lost(cli, tmp_path):
     assert [cli("convert", "a.uvl", "b.toml").code for _ in range(2)] == [0, 0]
 
 
-@pytest.mark.parametrize("suffix", SUFFIXES)
-def test_real_models_keep_their_published_count(data_dir, tmp_path, suffix):
+def test_real_models_keep_their_published_count(data_dir, tmp_path):
+    """Counting is slow, so a model passes through every format, richest first, and is counted once."""
     with (data_dir / "populations/published-errors.csv").open() as file:
         counts = {
             f"populations/{row['system']}/FeatureModel.xml": row["configurations"]
@@ -122,6 +122,7 @@ def test_real_models_keep_their_published_count(data_dir, tmp_path, suffix):
             ):
                 counts[f"models/{row['file']}"] = row["configurations"]
     for name, count in counts.items():
-        assert solve.count(round_trip(read_space(data_dir / name), tmp_path / f"model{suffix}"), 60) == int(
-            count
-        ), name
+        space = read_space(data_dir / name)
+        for suffix in (".uvl", ".xml", ".toml", ".dimacs"):
+            space = round_trip(space, tmp_path / f"model{suffix}")
+        assert solve.count(space, 600) == int(count), name

@@ -179,3 +179,16 @@ def test_a_study_can_leave_out_a_text_that_its_model_mentions(tmp_path):
     (tmp_path / "study.toml").write_text('space = "m.uvl"\n[options]\nday = "Mon"\n')
     space = read_space(tmp_path / "study.toml")
     assert space.decode(valid_codes(space)) == [{"app": 1, "day": "Mon", "rest": 0, "work": 1}]
+
+
+@pytest.mark.parametrize(
+    ("entry", "words"),
+    [
+        ("wal.sync = [1, 2]", 'put the whole name in quotes: "wal.sync"'),
+        ("wal = { vaules = [1, 2] }", "Did you mean 'values'"),
+        ('wal = [1, "1"]', "1 is listed as a number and as text"),
+    ],
+)
+def test_an_option_that_would_be_misread_is_refused(study_from, entry, words):
+    with pytest.raises(InputError, match=f"line 2, options.wal.*{words}"):
+        study_from(f'[options]\n{entry}\n[run]\ncommand = ["tool"]\n')

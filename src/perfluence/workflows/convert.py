@@ -9,6 +9,7 @@ from perfluence.core.types import Json
 from perfluence.formats.files import PathLike, read_text
 from perfluence.formats.models import writing
 from perfluence.formats.models.writing import one_hot as encoding
+from perfluence.formats.outputs import refuse_to_overwrite
 from perfluence.formats.spaces import is_study, read_space
 
 _RUN_TABLE = re.compile(r"^[ \t]*\[[ \t]*run[ \t]*\]", re.MULTILINE)
@@ -30,7 +31,8 @@ def convert(source: PathLike, output: PathLike, *, one_hot: bool = False) -> Con
     With `one_hot`, every numeric option and choice becomes an alternative group of on/off options.
     """
     space = read_space(source)
-    _refuse_losing(source, Path(output))
+    refuse_to_overwrite(output, source)
+    _refuse_erasing_a_study(Path(output))
     if one_hot:
         with located(str(source)):
             space = encoding.one_hot(space)
@@ -38,14 +40,11 @@ def convert(source: PathLike, output: PathLike, *, one_hot: bool = False) -> Con
     return Conversion(Path(output), len(written.options), written.notes)
 
 
-def _refuse_losing(source: PathLike, output: Path) -> None:
-    """An earlier conversion may be replaced, but not a file that holds more than a conversion writes."""
-    if not output.is_file():
-        return
-    if output.samefile(source):
-        cause = "the conversion would replace its own input"
-    elif is_study(output) and _RUN_TABLE.search(read_text(output)):
-        cause = "this study has a [run] table, which the conversion would erase"
-    else:
-        return
-    raise InputError(cause, where=str(output), remedy="Choose another name.")
+def _refuse_erasing_a_study(output: Path) -> None:
+    """An earlier conversion may be replaced, but not a study that someone has completed."""
+    if output.is_file() and is_study(output) and _RUN_TABLE.search(read_text(output)):
+        raise InputError(
+            "this study has a [run] table, which the conversion would erase",
+            where=str(output),
+            remedy="Name another file.",
+        )

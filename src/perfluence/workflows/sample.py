@@ -1,6 +1,5 @@
 """Choose configurations from a space, and say what they cover."""
 
-import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,7 +10,6 @@ import numpy as np
 
 from perfluence import sampling
 from perfluence.core.configuration import Configuration
-from perfluence.core.errors import InputError
 from perfluence.core.expression import Value
 from perfluence.core.extras import require
 from perfluence.core.progress import SILENT, Progress
@@ -20,6 +18,7 @@ from perfluence.core.study import SampleSettings
 from perfluence.core.types import Json
 from perfluence.formats.csv_writer import write_csv
 from perfluence.formats.files import PathLike
+from perfluence.formats.outputs import refuse_to_overwrite
 from perfluence.sampling.coverage import Coverage, coverage_of
 from perfluence.workflows.space import SpaceSource, in_file, open_space, seconds_of
 
@@ -102,7 +101,7 @@ def sample(
     """Valid, distinct configurations. What is not given comes from the study's [sample] table, if any."""
     limit = seconds_of(time_limit)
     space, stated = open_space(source, constraints)
-    _refuse_overwriting(source, output)
+    refuse_to_overwrite(output, source)
     settings = _override(stated, strategy, {"n": n, "t": t, "numeric": numeric, "seed": seed})
     sampling.check_settings(**vars(settings), distribution=distribution)
     with in_file(source):
@@ -123,12 +122,3 @@ def _override(stated: SampleSettings, strategy: str | None, given: Mapping[str, 
         n, t = stated.n if other.takes_n else None, stated.t if other.takes_t else None
         stated = SampleSettings(strategy, n, stated.seed, t)
     return replace(stated, **{key: value for key, value in given.items() if value is not None})
-
-
-def _refuse_overwriting(source: SpaceSource, output: PathLike | None) -> None:
-    if output is None or not isinstance(source, str | os.PathLike):
-        return
-    if Path(output).exists() and Path(output).samefile(source):
-        raise InputError(
-            "the sample would replace its own input", where=str(output), remedy="Choose another name."
-        )

@@ -96,6 +96,14 @@ def _read_table(document: Document, name: Any, raw: Any) -> OptionTable:
         where = document.place("options", name)
         raise InputError(f"'{name}' is not an option", where=where, remedy="Move it above [options].")
     raw = dict(raw) if isinstance(raw, Mapping) else {"values": raw}
+    for key, value in raw.items():  # TOML reads wal.sync = [1, 2] as a table `wal`
+        if raw.keys().isdisjoint(OptionTable.model_fields) and isinstance(value, list | dict):
+            raise InputError(
+                f"unknown key '{key}'",
+                where=document.place("options", name, str(key)),
+                remedy=f"{suggest(str(key), OptionTable.model_fields)} "
+                f'If it is part of the option\'s name, put the whole name in quotes: "{name}.{key}".',
+            )
     if "values" in raw:
         raw["values"] = _as_list(raw["values"])
     return validate(OptionTable, raw, document, "options", name)
@@ -106,6 +114,7 @@ def _read_entry(document: Document, name: str, table: OptionTable, modelled: Opt
     with document.at("options", name):
         if (listed := _listed_values(table)) is not None:
             values = tuple(map(_value, listed))
+            _refuse_lookalikes(values)
             if modelled is not None:
                 values = tuple(modelled.values[modelled.code_of(value)] for value in values)
             kind = _kind_of(listed) if modelled is None else modelled.kind
@@ -122,6 +131,14 @@ def _read_entry(document: Document, name: str, table: OptionTable, modelled: Opt
         if on or off:
             option = replace(option, arguments=on, off_arguments=off)
     return _Entry(replace(option, since=table.since, until=table.until), table, fixed)
+
+
+def _refuse_lookalikes(values: Sequence[Value]) -> None:
+    """Commands and tables hold only text, where 1 and "1" are the same."""
+    texts = {value for value in values if isinstance(value, str)}
+    for value in values:
+        if not isinstance(value, str) and str(value) in texts:
+            raise InputError(f"{value} is listed as a number and as text", remedy="List it once.")
 
 
 def _as_list(values: Any) -> list[Any]:
