@@ -161,3 +161,13 @@ def test_expected_times_add_up_where_medians_do_not():
     assert times.typical.sum() < 0.6 * truth.sum()
     assert times.expected.sum() == pytest.approx(truth.sum(), rel=0.2)
     assert np.mean((times.low <= truth) & (truth <= times.high)) == pytest.approx(0.9, abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "command"),
+    [("A.java", JAVA, ["features"]), ("times.csv", "seconds\n1\n2\n3\n", ["backtest", "--times"])],
+)
+def test_an_output_never_replaces_an_input(cli, name, content, command):
+    Path(name).write_text(content)
+    assert "would replace an input" in cli("commits", *command, name, "-o", f"./{name}").err
+    assert Path(name).read_text() == content

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from perfluence.commits.syntax.language import Language
@@ -61,6 +62,7 @@ class Amount(NamedTuple):
 ONCE = Amount(1.0)
 
 
+@lru_cache(maxsize=1 << 12)
 def number(literal: str) -> float | None:
     match = _NUMBER.fullmatch(literal.replace("_", "").replace("'", ""))
     return float(match[1]) if match and math.isfinite(float(match[1])) else None

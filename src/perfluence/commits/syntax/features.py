@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from perfluence.commits.syntax import amounts
 from perfluence.commits.syntax.language import NODE_CLASSES, Language
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 # Frequent nodes with nothing inside that is counted.
 _ATOMS = frozenset(
     {"identifier", "type_identifier", "scoped_identifier", "string_literal", "import_declaration"}
+    | {"decimal_integer_literal", "integral_type", "void_type", "null_literal", "true", "false"}
 )
 
 
@@ -66,7 +67,7 @@ def file_features(root: Node, source: bytes, language: Language) -> FileFeatures
     nodes, classes = Counter(kinds), dict.fromkeys(NODE_CLASSES, 0)
     for kind, names in classes_of_kind.items():
         for name in names:
-            classes[name] += nodes[kind]
+            classes[name] += nodes.get(kind, 0)
     literals = [value for value in map(amounts.number, map(text, numbers)) if value is not None]
     sleeps = _sleeps(root, source, language)
     return FileFeatures(
@@ -75,7 +76,7 @@ def file_features(root: Node, source: bytes, language: Language) -> FileFeatures
         lines=len(code.splitlines()),
         nodes=nodes,
         classes=classes,
-        sequence=[kind for kind in kinds if kind in classes_of_kind],
+        sequence=list(filter(classes_of_kind.__contains__, kinds)),
         identifiers=identifiers,
         heading=heading(code),
         literals=literals,
@@ -92,26 +93,29 @@ def file_features(root: Node, source: bytes, language: Language) -> FileFeatures
 
 
 def _walk(root: Node, language: Language) -> tuple[list[str], list[Node], list[Node]]:
-    """The kinds of all nodes, the numbers and the loops. Most of the time goes here, so it does little."""
+    """The kinds of all named nodes, the numbers and the loops. Most of the time goes here, so it does little."""
     names, uncounted = kind_names(language), language.uncounted_under
     special = amounts.NUMBERS | language.loops | uncounted.keys()
     kinds, numbers, loops = [], [], []
-    pending = [root]
-    while pending:
-        node = pending.pop()
-        kind = names[node.kind_id]
-        kinds.append(kind)
-        if kind in _ATOMS:
-            continue
-        if kind in special:
-            if kind in amounts.NUMBERS:
-                numbers.append(node)
-            elif kind in language.loops:
-                loops.append(node)
-            elif (parent := node.parent) and parent.type in uncounted[kind]:
-                kinds[-1] = "body"
-        pending += node.named_children[::-1]
-    return kinds, numbers, loops
+    # A node keeps the children that it is asked for, with all their punctuation. A cursor keeps nothing.
+    cursor: Any = root.walk()
+    descend, advance, ascend = cursor.goto_first_child, cursor.goto_next_sibling, cursor.goto_parent
+    while True:
+        if kind := names[cursor.node.kind_id]:
+            if kind in special:
+                node = cursor.node
+                if kind in amounts.NUMBERS:
+                    numbers.append(node)
+                elif kind in language.loops:
+                    loops.append(node)
+                elif (parent := node.parent) and parent.type in uncounted[kind]:
+                    kind = "body"
+            kinds.append(kind)
+            if kind not in _ATOMS and descend():
+                continue
+        while not advance():
+            if not ascend():
+                return kinds, numbers, loops
 
 
 def _deepest(loops: list[Node]) -> int:

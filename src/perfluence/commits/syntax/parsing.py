@@ -32,13 +32,14 @@ def _parser(language: Language) -> Parser:
 
 
 @cache
-def kind_names(language: Language) -> dict[int, str]:
-    """Node kinds by `kind_id`. Asking a node for its `type` makes a new string each time, which is slower."""
+def kind_names(language: Language) -> list[str]:
+    """Node kinds by `kind_id`, and "" for keywords and punctuation. A node's `type` is slower to ask for."""
     grammar = _parser(language).language
     assert grammar is not None
-    return {
-        kind: grammar.node_kind_for_id(kind) or "" for kind in (*range(grammar.node_kind_count), _ERROR_KIND)
-    }
+    names = [""] * _ERROR_KIND + ["ERROR"]
+    for kind in filter(grammar.node_kind_is_named, range(grammar.node_kind_count)):
+        names[kind] = grammar.node_kind_for_id(kind) or ""
+    return names
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from perfluence.commits.records import Record
 from perfluence.core.progress import SILENT, Progress
 from perfluence.core.run import Status
 from perfluence.formats.files import PathLike, write_text
+from perfluence.formats.outputs import refuse_to_overwrite
 from perfluence.reporting.html import figure_page
 from perfluence.reporting.plots.backtest import backtest_figures
 from perfluence.reporting.terminal.commits import verdict_sentences
@@ -38,6 +39,7 @@ def backtest(
             history = project.history(ref)
             result = rolling.backtest(method, project.method(pace), history.records, history.notes, progress)
     else:
+        refuse_to_overwrite(output, times)
         rows, notes = read_series(times)
         series = [
             Record(row.commit or f"line {row.line}", Status.OK, row.outcome.seconds)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from io import FileIO
 from pathlib import Path
 
 from perfluence.commits.pace import PaceSettings, Style, encoder
@@ -13,8 +14,8 @@ from perfluence.commits.tables import FeatureTable
 from perfluence.core.errors import InputError, listed
 from perfluence.formats.csv_writer import write_csv
 from perfluence.formats.files import PathLike, open_input, wide_encoding
+from perfluence.formats.outputs import refuse_to_overwrite
 
-_SMALL_FILE_BYTES = 1 << 20
 _NOT_THE_PROJECT = ("node_modules", "site-packages", "__pycache__", "__MACOSX")
 
 
@@ -24,6 +25,7 @@ def features(
     """The features of source files, and of those in folders. `output` gets them as a CSV file."""
     settings = PaceSettings(representation=representation, seed=seed)
     names = source_files(paths)
+    refuse_to_overwrite(output, *names)
     with collection_paused():
         found = [read_features(name) for name in names]
     neural = None
@@ -51,7 +53,7 @@ def source_files(paths: Sequence[PathLike]) -> list[str]:
 
 
 def read_features(path: PathLike) -> FileFeatures:
-    source = _read(Path(path))
+    source = _read(os.fspath(path))
     language = language_of(os.fspath(path).removesuffix(".gz").removesuffix(".xz"))
     if language is None:
         raise InputError("the language of this file is not known", where=str(path), remedy=_known_suffixes())
@@ -68,11 +70,11 @@ def syntax_warnings(names: Sequence[str], found: Sequence[FileFeatures]) -> list
     ]
 
 
-def _read(path: Path) -> bytes:
-    """Most sources are small, plain files, for which the general reader's large buffer is a cost."""
-    with suppress(OSError):
-        if language_of(path.name) and path.stat().st_size <= _SMALL_FILE_BYTES:
-            return path.read_bytes()
+def _read(path: str) -> bytes:
+    """Plain files need no buffer. The general reader takes compressed ones, and words the errors."""
+    if language_of(path):
+        with suppress(OSError), FileIO(path) as file:
+            return file.readall()
     with open_input(path) as stream:
         return stream.read()
 
