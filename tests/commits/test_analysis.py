@@ -54,6 +54,9 @@ PYTHON_SLEEPS = [
     ("def test_a():\n # time.sleep(1)\n x = 'time.sleep(1)'\n clock.sleep(5)", 0),
     ("@patch('time.sleep')\ndef test_a(fake): time.sleep(5)", 0),
     ("def unused(): time.sleep(5)\ndef test_a(): test_a()", 0),
+    ("def test_a(): time.sleep(0.8)\ntest_a()", 0.8),
+    ("def test_a(): time.sleep(0.8)\nif __name__ == '__main__': time.sleep(5)", 0.8),
+    ("def main(): time.sleep(0.8)\nif __name__ == '__main__': main()", 0.8),
 ]
 OTHER_SLEEPS = [
     (

@@ -44,6 +44,18 @@ def test_totals_alone_are_enough(cli, box):
     assert predict(cli)["change_seconds"] == pytest.approx(-0.2, abs=0.03)
 
 
+def test_a_sleep_that_may_not_run_only_widens_the_interval(cli, dozen):
+    script = "import time\ndef run(): time.sleep(0.8)\nif __name__ == '__main__': run()\n"
+    dozen.box.write({"tests/make_data.py": script})
+    result = predict(cli)
+    assert result["change_seconds"] == 0 and result["change_high"] >= 0.8
+
+
+def test_code_is_not_taken_for_prose_by_the_start_of_its_name(cli, dozen):
+    dozen.box.write({"todo/news.rb": "sleep 1\n", "NEWS.txt": "news\n", "LICENSE-MIT": "MIT\n"})
+    assert [row["file"] for row in predict(cli)["files"]] == ["todo/news.rb"]
+
+
 def test_staged_and_working_tree_are_different_changes(cli, dozen):
     dozen.box.stage({"tests/test_a.py": "import time\n" + sleeping_test("a", 1)})
     dozen.box.write({"tests/test_untracked.py": "import time\n" + sleeping_test("b", 2)})

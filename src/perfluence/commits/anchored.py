@@ -1,6 +1,7 @@
 """The default method: measured history test by test, plus the price of the diff."""
 
 import hashlib
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
@@ -84,7 +85,8 @@ class Anchored:
 
 
 def summed(level: float, effects: Sequence[Effect], size: int) -> Estimate:
-    stated, learned = sum(effect.stated for effect in effects), sum(effect.learned for effect in effects)
+    stated = math.fsum(effect.stated for effect in effects)
+    learned = math.fsum(effect.learned for effect in effects)
     return Estimate(level, stated, learned, *margins(effects), size)
 
 

@@ -10,7 +10,7 @@ from typing import Any
 from perfluence._version import __version__
 
 # Raise this whenever a cached computation changes between releases.
-_REVISION = 1
+_REVISION = 2
 _KEYS_PER_QUERY = 500
 
 

@@ -1,19 +1,21 @@
 """The time that source code states outright: sleeps, and loops of a written length."""
 
 import math
+import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
 from perfluence.commits.codebase import Codebase
 from perfluence.commits.syntax.amounts import Amount
 from perfluence.commits.syntax.language import Role
-from perfluence.commits.syntax.units import ITERATION, SLEEP, TOP_LEVEL, Call, Unit
+from perfluence.commits.syntax.units import ITERATION, MAIN_BLOCK, SLEEP, TOP_LEVEL, Call, Unit
 
 # Calls are matched by name alone, so each further step is less sure than the last.
 _MAX_CALL_DEPTH = 4
 # Beyond these, a number stands for "for ever": a hang to be cancelled, or a sequence never used up.
 _MAX_SLEEP_SECONDS = 600.0
 _MAX_ITERATIONS = 1e10
+_NAMED_AS_TEST = re.compile(r"(^|/)test_[^/]*$|_test\.py$")
 
 
 class Cost(NamedTuple):
@@ -59,9 +61,11 @@ class CostReader:
 
     def of_file(self, path: str) -> Cost:
         """What runs once, whichever tests the file has."""
-        cost = FREE
-        for unit in self._codebase.outline(path).units.values():
-            if unit.role is Role.ONCE:
+        cost, outline = FREE, self._codebase.outline(path)
+        # A file that is named as a test and yet has none is meant to be run as a script.
+        is_script = not outline.tests and _NAMED_AS_TEST.search(path)
+        for unit in outline.units.values():
+            if unit.role is Role.ONCE or (is_script and unit.name == MAIN_BLOCK):
                 cost = cost.plus(self.of_unit(path, unit))
         return cost
 
@@ -94,6 +98,9 @@ class CostReader:
             seconds = self._value(call.arguments["0"], path, unit, given) or 0.0
             return Cost(sleep=seconds) if 0 < seconds <= _MAX_SLEEP_SECONDS else FREE
         targets = self._reachable(path).get(call.name + "()", ()) if depth < _MAX_CALL_DEPTH else ()
+        if unit.name == TOP_LEVEL:
+            # A script that calls its own tests runs them once, and they are counted as tests already.
+            targets = [(owner, to) for owner, to in targets if to.role is not Role.TEST or owner != path]
         if not targets:
             return FREE
         values = {key: self._value(amount, path, unit, given) for key, amount in call.arguments.items()}

@@ -16,7 +16,8 @@ from perfluence.commits.syntax.units import TOP_LEVEL, Outline, Traits, Unit
 
 _PROSE = re.compile(
     r"\.(md|rst|adoc|pyi|png|jpe?g|gif|svg|ico|pdf)$|^(docs?|\.github)/|(^|/)\.(git\w+|editorconfig|mailmap)$"
-    r"|(^|/)\.(pre-commit|readthedocs|travis)|(^|/)(readme|change(s|log)|licen[cs]e|authors|notice|news|todo)",
+    r"|(^|/)\.(pre-commit|readthedocs|travis)"
+    r"|(^|/)(readme|change(s|log)|licen[cs]e|authors|notice|news|todo)([-_]\w+)?(\.(txt|markdown|html))?$",
     re.IGNORECASE,
 )
 _TEST_DATA = re.compile(r"(^|/)(tests?|__tests__|testdata)/")
@@ -129,10 +130,14 @@ def _size(was: Outline, now: Outline) -> int:
 
 def _costs(path: str, was: Outline, now: Outline, after: Codebase, readers: _Readers) -> tuple[Cost, Cost]:
     once = added = FREE
-    for old, new in () if is_test_file(path) else _differing(was, now):
+    for old, new in _differing(was, now):
+        runs_once = any(unit and unit.role is Role.ONCE for unit in (old, new))
+        # These are priced with the file's tests. A test file without any may be run in some other way.
+        if is_test_file(path) and (now.tests or runs_once):
+            continue
         change = readers[1].of_unit(path, new) if new else FREE
         change = change.plus(readers[0].of_unit(path, old), -1) if old else change
-        if any(unit and unit.role is Role.ONCE for unit in (old, new)):
+        if runs_once:
             once, change = once.plus(change), Cost(possible_sleep=change.possible_sleep)
         added = added.plus(Cost(*(max(part, 0.0) for part in change)))
     if once != FREE and not after.imports.users([path], set()) & after.test_files:

@@ -14,7 +14,7 @@ from perfluence.commits.syntax.amounts import ONCE, Amount
 from perfluence.commits.syntax.body import Body
 from perfluence.commits.syntax.language import Language, Role
 from perfluence.commits.syntax.parsing import COMMENTS, STRINGS, descendants, first_error_line, text
-from perfluence.commits.syntax.units import SLEEP, TOP_LEVEL, Call, Outline, Unit
+from perfluence.commits.syntax.units import MAIN_BLOCK, SLEEP, TOP_LEVEL, Call, Outline, Unit
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -27,6 +27,7 @@ _ANONYMOUS = frozenset({"arrow_function", "function_expression"})
 _SKIPPED = re.compile(r"@(\w+\.)*(skip|Disabled|Ignore)\b(?!\.)|^\w+\.(skip|todo)$", re.MULTILINE)
 _REPEATED = re.compile(r"@RepeatedTest\(\D*(\d+)|@ValueSource\([^{]*\{([^}]*)\}")
 _FAKE_CLOCK = re.compile(rb"(patch|setattr)[\w.]*\([^)]*sleep['\"]|useFakeTimers")
+_MAIN_GUARD = re.compile(r"""__name__\s*==\s*['"]__main__['"]""")
 _MAX_CASES = 100_000
 
 
@@ -48,11 +49,23 @@ def outline(root: Node, language: Language) -> Outline:
             name += "'"
         units[name] = _function(definition, language)._replace(name=name)
     imports = [node for node in root.named_children if node.type in _IMPORTS]
-    rest = Body([root], language, {node.id for node in imports} | {d.whole.id for d in definitions})
+    taken = {node.id for node in imports} | {definition.whole.id for definition in definitions}
+    if blocks := _main_blocks(root):
+        units[MAIN_BLOCK] = _unit(MAIN_BLOCK, Role.CALLED, Body(blocks, language, taken))
+    rest = Body([root], language, taken | {block.id for block in blocks})
     units[TOP_LEVEL] = _unit(TOP_LEVEL, Role.ONCE, rest)
     parts = [Body(imports, language).digest, *(f"{name} {unit.digest}" for name, unit in units.items())]
     digest = hashlib.blake2b("\n".join(parts).encode(), digest_size=8).hexdigest()
     return Outline(units, digest, first_error_line(root))
+
+
+def _main_blocks(root: Node) -> list[Node]:
+    return [
+        block
+        for node in root.named_children
+        if _MAIN_GUARD.fullmatch(text(node.child_by_field_name("condition")))
+        and (block := node.child_by_field_name("consequence"))
+    ]
 
 
 def _definitions(root: Node, language: Language) -> Iterator[_Definition]:

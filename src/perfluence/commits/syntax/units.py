@@ -10,6 +10,8 @@ from perfluence.commits.syntax.language import Role
 
 #: The name of the unit that holds a file's code outside any function.
 TOP_LEVEL = "(top level)"
+#: The name of the unit that a Python file runs only as a script.
+MAIN_BLOCK = "(main block)"
 #: Names of calls that stand for a sleep of argument "0" seconds, and for one pass through a loop.
 SLEEP, ITERATION = "(sleep)", "(iteration)"
 
