@@ -31,6 +31,8 @@ OFFLINE = [
     "--disable-sync",
 ]
 OPENINGS = 3
+# A new window keeps Chromium busy with its own toolbar, which is no part of opening a page.
+SETTLE_MILLISECONDS = 1500
 
 
 def make(folder, flags, page):
@@ -50,6 +52,7 @@ def opening(browser, path):
     """Seconds until the answer can be read, and until the what-if panel works and the first figure is drawn."""
     with browser.new_context(viewport={"width": 1280, "height": 1000}) as context:
         page = context.new_page()
+        page.wait_for_timeout(SETTLE_MILLISECONDS)
         start = time.perf_counter()
         page.goto(path.resolve().as_uri(), wait_until="commit")
         page.locator("#answer .facts").first.wait_for()

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from tests.report.browser import Opened, launch
+from tests.report.browser import Tab, launch
 
 
 @pytest.fixture(scope="session")
@@ -16,18 +16,20 @@ def browser():
         chromium.close()
 
 
+@pytest.fixture(scope="session")
+def tab(browser):
+    """One for all tests: a new window costs Chromium more than a report does."""
+    return Tab(browser)
+
+
 @pytest.fixture
-def open_page(browser, tmp_path):
+def open_page(tab, tmp_path):
     """Opens HTML from a file. The test fails if the page logs an error or asks for anything."""
-    opened = []
 
     def open_(html, **settings):
-        path = tmp_path / f"page-{len(opened)}.html"
+        path = tmp_path / "page.html"
         path.write_text(html, encoding="utf-8")
-        opened.append(Opened(browser, path, **settings))
-        return opened[-1].page
+        return tab.open(path, **settings)
 
     yield open_
-    for one in opened:
-        one.page.context.close()
-    assert [problem for one in opened for problem in one.problems] == []
+    assert tab.leave() == []

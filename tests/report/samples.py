@@ -15,6 +15,7 @@ from perfluence.core.metric import TIME, Metric
 from perfluence.core.option import Kind, Option
 from perfluence.core.parser import parse_expression
 from perfluence.core.space import Constraint, Space
+from perfluence.reporting.html import render
 from perfluence.workflows.report import analyse
 
 SIZE = Metric("size", "B")
@@ -75,6 +76,11 @@ def planted(versions=(), workloads=(), repeat=3, noise=0.005, time=true_time):
 def rich_analysis():
     """Two metrics, three versions and two workloads; zstd gets 25 % slower in 2.0."""
     return analyse(planted(("1.0", "1.10", "2.0"), ("small", "large")))
+
+
+@cache
+def rich_page():
+    return render(rich_analysis())
 
 
 def carried(html, name="page-data"):

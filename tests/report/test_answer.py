@@ -13,8 +13,9 @@ from perfluence.core.details import Caution, Details
 from perfluence.core.metric import TIME, Metric
 from perfluence.core.option import Kind, Option
 from perfluence.core.run import Run, Status, Trial
-from perfluence.core.space import Space
+from perfluence.core.space import Group, Space
 from perfluence.core.types import INACTIVE
+from perfluence.reporting.configurations import Describer
 from perfluence.reporting.html import render
 from perfluence.reporting.terminal import summary
 from perfluence.workflows.report import analyse, analyser, views
@@ -119,6 +120,38 @@ def test_luck_is_blamed_only_for_a_gap_that_the_noise_explains(expected, is_luck
     view = analysis.views[0]
     view = replace(view, learned=replace(view.learned, expected_of_best=expected))
     assert ("may be luck" in "\n".join(summary.lines(replace(analysis, views=[view])))) == is_luck
+
+
+def test_a_huge_effect_reads_as_a_factor():
+    data = time_only(planted(repeat=1, time=lambda values, *_: 500 if values["cache"] else 1))
+    for text in told(data):
+        assert re.search(r"× (49\d|50\d) \(\d+ to \d+\) when cache is on", text)
+
+
+def test_an_exact_model_and_a_single_failure_read_well():
+    data = time_only(planted(repeat=1, noise=0, time=lambda values, *_: 1 + values["cache"]))
+    lines, _ = told(replace(data, status=(np.arange(len(data)) == 5) * int(Status.FAILED)))
+    assert "The model is off by under 0.1 % on" in lines and "sets it apart" in lines
+
+
+def test_the_answer_gives_the_noise_of_its_own_workload():
+    data = levels([1, 2, 3, 4] * 2, workloads=["calm", "wild"], workload=np.repeat([0, 1], 4))
+    page = told(replace(data, deviations={"time": np.repeat([0.01, 0.08], 4)}))[1]
+    assert re.findall(r"typically vary by ([\d.]+) %", page) == ["1.0", "8.0", "4.5"]
+
+
+def test_a_member_of_an_alternative_group_is_named_with_its_parent():
+    search, levels = ("blind", "greedy"), ("level_1", "level_9")
+    options = [Option("search"), Option("level", mandatory=True)]
+    options += [Option(name, parent="search") for name in search]
+    options += [Option(name, parent="level") for name in levels]
+    space = Space(tuple(options), groups=(Group("search", search), Group("level", levels)))
+    codes = every_configuration(space)
+    assert set(map(Describer(space, codes), codes)) == {
+        f"{choice}, {level}"
+        for choice in ("search off", "search = blind", "search = greedy")
+        for level in levels
+    }
 
 
 def test_higher_is_better_turns_the_ranking_around():

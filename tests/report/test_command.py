@@ -32,7 +32,11 @@ def test_a_table_becomes_the_same_page_every_time(cli):
 def test_the_input_is_never_replaced_by_its_report(cli):
     Path("runs.csv").write_text(TABLE)
     outcome = cli("report", "runs.csv", "-o", "./runs.csv")
-    assert outcome.code == 2 and "its own input" in outcome.err and Path("runs.csv").read_text() == TABLE
+    assert (
+        outcome.code == 2
+        and "would replace an input" in outcome.err
+        and Path("runs.csv").read_text() == TABLE
+    )
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs echo")

@@ -14,9 +14,10 @@ from perfluence.core.option import Kind, Option
 from perfluence.core.space import Space
 from perfluence.reporting.html import embedded, figure_page, render
 from perfluence.workflows.report import analyse
-from tests.report.samples import every_configuration, rich_analysis, tags_of
+from tests.report.samples import every_configuration, rich_analysis, rich_page, tags_of
 
-TALL = {"width": 1100, "height": 14000}
+# Pixels: the whole page is on the screen, so that every figure is drawn.
+TALL = 14000
 
 
 def wait_for_figures(page):
@@ -33,14 +34,14 @@ def saved(page, name):
 
 
 def test_every_figure_draws_and_fits_a_phone_in_the_dark(open_page):
-    page = open_page(render(rich_analysis()), viewport={**TALL, "width": 360}, color_scheme="dark")
+    page = open_page(rich_page(), width=360, height=TALL, color_scheme="dark")
     assert wait_for_figures(page) >= 8
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
     assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(18, 22, 29)"
 
 
 def test_the_keyboard_selects_a_metric_a_workload_a_theme_and_a_section(open_page):
-    page = open_page(render(rich_analysis()))
+    page = open_page(rich_page())
     assert "effect on time" in page.inner_text("#answer") and " ms" in page.inner_text("#answer")
     page.locator("#workload").press("ArrowDown")
     assert "the default (2 s)" in page.inner_text("#answer")
@@ -54,15 +55,11 @@ def test_the_keyboard_selects_a_metric_a_workload_a_theme_and_a_section(open_pag
     page.locator('#effects .main-svg[style*="rgb(18, 22, 29)"]').first.wait_for()
 
 
-def test_figures_far_below_wait_to_be_drawn(open_page):
-    page = open_page(render(rich_analysis()))
+def test_figures_far_below_wait_and_others_save_as_svg_and_tables_as_csv(open_page):
+    page = open_page(rich_page())
     page.locator("#effects figure:visible").first.scroll_into_view_if_needed()
     page.locator("#effects .plot svg").first.wait_for()
     assert page.locator("#reliability .plot svg").count() == 0
-
-
-def test_a_figure_saves_as_svg_and_a_table_as_csv_with_plain_numbers(open_page):
-    page = open_page(render(rich_analysis()))
     name, svg = saved(page, "Save SVG: Single options")
     assert name == "single-options.svg"
     assert "codec = zstd" in "".join(ElementTree.fromstring(svg).itertext())
@@ -73,7 +70,7 @@ def test_a_figure_saves_as_svg_and_a_table_as_csv_with_plain_numbers(open_page):
 
 
 def test_the_answer_and_the_tables_need_no_script(open_page):
-    page = open_page(render(rich_analysis()), java_script_enabled=False)
+    page = open_page(rich_page(), scripts=False)
     assert "largest effect on time" in page.inner_text(
         "#answer"
     ) and "largest effect on size" in page.inner_text("#answer")
@@ -100,7 +97,7 @@ def test_users_text_stays_text(open_page):
     html = render(analyse(replace(data, source=script, notes=(script,))))
     assert [tag for tag, _ in tags_of(html)].count("script") == 3
     assert not {"b", "i", "u", "s", "em", "sub", "br"} & {tag for tag, _ in tags_of(html)}
-    page = open_page(html, viewport={**TALL, "width": 1400})
+    page = open_page(html, width=1400, height=TALL)
     wait_for_figures(page)
     drawn = "".join(page.locator(".plot").all_text_contents())
     assert all(
@@ -117,7 +114,7 @@ def test_users_text_stays_text(open_page):
 
 
 def test_the_policy_allows_no_source_outside_the_file():
-    tags = tags_of(render(rich_analysis()))
+    tags = tags_of(rich_page())
     policy = next(one["content"] for tag, one in tags if one.get("http-equiv") == "Content-Security-Policy")
     assert (
         policy.startswith("default-src 'none'; script-src 'sha256-")
@@ -139,9 +136,11 @@ def test_the_report_works_inside_a_notebooks_frame(open_page):
     assert page.locator("h1").all_inner_texts() == ["Notebook"]
 
 
-def test_a_page_of_figures_takes_arrays_with_gaps(open_page):
+def test_a_page_of_figures_takes_arrays_with_gaps_and_any_type_of_chart(open_page):
     figure = {"data": [{"y": np.array([1.0, np.nan, 3.0]), "mode": "markers"}], "layout": {}}
+    figure["data"].append({"type": "histogram", "x": [0, 1, 1]})
     page = open_page(figure_page("A <b> title", [figure], ["Some <i> words"]))
     assert wait_for_figures(page) == 1
-    assert page.locator(".plot .point").count() == 2
+    assert page.locator(".plot .scatterlayer .point").count() == 2
+    assert page.locator(".plot .barlayer .point").count() > 0
     assert page.inner_text("h1") == "A <b> title" and "Some <i> words" in page.inner_text("main")

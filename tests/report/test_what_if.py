@@ -15,7 +15,7 @@ from perfluence.measure.command_lines import command_line
 from perfluence.reporting import words
 from perfluence.reporting.html import render
 from perfluence.workflows.report import analyse
-from tests.report.samples import SPACE, every_configuration, rich_analysis
+from tests.report.samples import SPACE, every_configuration, rich_analysis, rich_page
 
 SET_AND_READ = """(configurations) => configurations.map((settings) => {
   for (const [name, code] of settings) {
@@ -47,7 +47,7 @@ def interval_of(outcome):
 
 def test_the_panel_shows_the_full_models_predictions_for_the_selection(open_page):
     analysis, codes = rich_analysis(), every_configuration(SPACE)
-    page = open_page(render(analysis))
+    page = open_page(rich_page())
     for view in analysis.views:
         page.select_option("#metric", label=view.metric.name)
         page.select_option("#workload", label=view.workload)
@@ -79,7 +79,7 @@ def test_a_space_too_big_for_the_page_uses_the_short_model_and_says_so(open_page
 
 
 def test_invalid_choices_are_explained_in_the_users_words(open_page):
-    page = open_page(render(rich_analysis()))
+    page = open_page(rich_page())
     page.select_option("[name=codec]", label="lz4")
     assert page.locator("[name=window]").is_disabled()
     assert "only when codec == 'zstd'" in page.inner_text("#what-if-controls")

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
+import numpy as np
+
 from perfluence.core.condition import Condition
 from perfluence.core.dataset import Dataset
 from perfluence.core.details import Details
@@ -142,8 +144,19 @@ class Noise:
     """The relative standard deviation of repeated runs, for each configuration, version and workload."""
 
     deviations: Floats
-    median: float
-    noisy: int  # how many are above NOISY
+    workload: Ints  # of each, by its position in the data
+
+    @property
+    def median(self) -> float:
+        return float(np.median(self.deviations))
+
+    @property
+    def noisy(self) -> int:
+        return int((self.deviations > NOISY).sum())
+
+    def on(self, workload: int) -> "Noise | None":
+        own = self.workload == workload
+        return Noise(self.deviations[own], self.workload[own]) if own.any() else None
 
 
 NOISY = 0.1

@@ -25,12 +25,12 @@ _LEADING_SHARE = 0.15
 _WEAK_MODEL = 0.8
 # Below this share of the variation, the terms are only a part of the story.
 _WEAK_TERMS = 0.5
-# Less noise than this would read as 0.0 %.
-_LEAST_NOISE = 0.001
+# Less noise or error than this would read as 0.0 %.
+_LEAST_SHARE = 0.001
 # Luck is worth a word from these shares of the best value, and of its gain over the default.
 _NOTABLE_LUCK, _NOTABLE_PART_OF_GAIN = 0.02, 0.05
 _MOST_LUCK = 3  # standard deviations
-# From here on, a factor reads better than a percentage near 100.
+# From here on, a factor reads better than a percentage near 100 or in the thousands.
 _FACTOR_FROM = 20
 
 
@@ -55,6 +55,8 @@ def joined(names: Sequence[str], most: int = _NAMES_SHOWN) -> str:
 
 
 def term_size(term: "Term", explanation: "Explanation", metric: Metric) -> str:
+    if explanation.relative and 1 + term.effect >= _FACTOR_FROM:
+        return "× " + words.quantity_with_interval(1 + term.effect, 1 + term.low, 1 + term.high, "")
     if explanation.relative:
         return words.percent_with_interval(term.effect, term.low, term.high)
     return words.quantity_with_interval(term.effect, term.low, term.high, metric.unit, signed=True)
@@ -129,7 +131,7 @@ def what_to_run(analysis: Analysis, view: View) -> Iterator[str]:
     describe = Describer(analysis.space, np.vstack([ranking.codes, view.failing]))
     yield describe(ranking.codes[0])
     deviation = ranking.deviation[0]
-    spread = f" (± {words.percent(deviation)} between runs)" if deviation >= _LEAST_NOISE else ""
+    spread = f" (± {words.percent(deviation)} between runs)" if deviation >= _LEAST_SHARE else ""
     yield f"The best of {len(ranking):,} measured: {best}{spread}, {_against_baseline(view)}.{_luck(view)}"
     if view.learned and view.learned.promising:
         codes, prediction = view.learned.promising
@@ -181,6 +183,8 @@ def assumed_default(analysis: Analysis) -> str:
 
 
 def error_in_words(error: "Accuracy") -> str:
+    if error.high / 100 < _LEAST_SHARE:
+        return f"under {words.percent(_LEAST_SHARE)}"
     return words.percent_with_interval(error.value / 100, error.low / 100, error.high / 100).lstrip("+")
 
 
@@ -210,16 +214,19 @@ def _learned_from(view: View, learned: Learned) -> Iterator[str]:
         yield "Runs that timed out are left out of it, so it understates what causes them."
 
 
-def noise_in_words(analysis: Analysis, metric: Metric) -> str:
+def noise_in_words(analysis: Analysis, metric: Metric, workload: str | None = None) -> str:
+    """On one workload, or with None on all."""
     noise = analysis.noise.get(metric.name)
+    if noise and workload is not None:
+        noise = noise.on(analysis.data.workloads.index(workload))
     if noise is None:
         return "No run was repeated, so the noise is not known."
     if not noise.deviations.any():
         return f"Repeated runs give exactly the same {metric.name}."
     typical = (
         words.percent(noise.median)
-        if noise.median >= _LEAST_NOISE
-        else f"under {words.percent(_LEAST_NOISE)}"
+        if noise.median >= _LEAST_SHARE
+        else f"under {words.percent(_LEAST_SHARE)}"
     )
     text = f"Repeated runs typically vary by {typical}"
     if not noise.noisy:
@@ -248,7 +255,7 @@ def failures_in_words(analysis: Analysis, workload: str | None = None) -> Iterat
         verb = "fail" if one.status is Status.FAILED else "time out"
         yield f"Runs {verb} {trouble_condition(analysis, one)}{_places(analysis, one, workload is None)}."
     if not shared:
-        yield "No setting of the options sets them apart."
+        yield f"No setting of the options sets {'it' if failed + late == 1 else 'them'} apart."
 
 
 def trouble_condition(analysis: Analysis, trouble: Trouble) -> str:

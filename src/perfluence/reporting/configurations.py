@@ -1,5 +1,7 @@
 """A configuration in words."""
 
+from collections import Counter
+
 import numpy as np
 
 from perfluence.core.space import Space
@@ -15,6 +17,8 @@ class Describer:
     def __init__(self, space: Space, among: Codes) -> None:
         self._space = space
         self._grouped = {member for group in space.groups if group.high == 1 for member in group.members}
+        self._choices = _choices(space)
+        self._chosen = set(self._choices.values())
         parents = {group.parent for group in space.groups if group.low > 0}
         varies = (among != among[:1]).any(axis=0) if len(among) > 1 else np.ones(len(space.options), bool)
         self._columns = [
@@ -27,10 +31,12 @@ class Describer:
         """As in "codec = zstd, level = 3, cache on, crc off"."""
         codes, settings, off = row.ravel().tolist(), [], set()
         for at, option, is_parent in self._columns:
-            if codes[at] == INACTIVE:
+            if codes[at] == INACTIVE or (codes[at] and option.name in self._chosen):
                 continue
             if not option.is_switch:
                 settings.append(f"{option.name} = {option.values[codes[at]]}")
+            elif codes[at] and option.name in self._choices:
+                settings.append(f"{self._choices[option.name]} = {option.name}")
             elif codes[at]:
                 settings.append(
                     option.name if option.name in self._grouped or is_parent else f"{option.name} on"
@@ -44,3 +50,18 @@ class Describer:
             kept = [setting for setting in settings if setting not in off]
             settings = [*kept, "the other switches off" if kept else "every switch off"]
         return ", ".join(settings) or "the only configuration"
+
+
+def _choices(space: Space) -> dict[str, str]:
+    """For switches that are in effect the values of their parent, that parent: "heuristic = blind".
+
+    A member like `level_9` names its parent already.
+    """
+    children = Counter(option.parent for option in space.options)
+    return {
+        member: group.parent
+        for group in space.groups
+        if group.parent and group.is_alternative and children[group.parent] == len(group.members)
+        if not any(group.parent.lower() in name.lower() for name in group.members)
+        for member in group.members
+    }

@@ -1,21 +1,18 @@
 """What changed between versions, in a few sentences: the largest changes first."""
 
-import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from perfluence.core.finding import Finding, FindingKind
+from perfluence.core.finding import Finding
 from perfluence.core.metric import Metric
 from perfluence.reporting import words
 from perfluence.reporting.analysis import Analysis
 from perfluence.reporting.answer import Sentence, Sized, joined
-from perfluence.reporting.terminal.changes import finding_line
+from perfluence.reporting.terminal.changes import finding_line, weight
 
 if TYPE_CHECKING:
     from perfluence.change import Changes, Pair
-
-# Failing or passing, and leaving zero, weigh as much as a change by this factor.
-_FACTOR_OF_NO_SIZE = 4.0
 
 
 def step_name(pair: "Pair") -> str:
@@ -27,12 +24,10 @@ def pairs_on(changes: "Changes", workload: str | None) -> list["Pair"]:
     return [pair for pair in changes.pairs if workload in (None, pair.workload)]
 
 
-def weight(finding: Finding, pair: "Pair", changes: "Changes") -> float:
-    """For ordering: the size of a change, and less so how much it touches and accounts for."""
-    sized = finding.kind is FindingKind.SHIFT and finding.change is not None and finding.change > -1
-    size = abs(math.log1p(finding.change or 0.0)) if sized else math.log(_FACTOR_OF_NO_SIZE)
-    touched = finding.condition.mask(changes.space, pair.codes).mean() if len(pair.codes) else 1.0
-    return size * math.sqrt(min(touched, finding.share or 1.0))
+def importance(finding: Finding, pair: "Pair", changes: "Changes") -> float:
+    """For ordering: a finding weighs less if it touches few configurations, whatever its share of the step."""
+    touched = float(finding.condition.mask(changes.space, pair.codes).mean()) if len(pair.codes) else 1.0
+    return weight(replace(finding, share=min(touched, finding.share or 1.0)))
 
 
 def size_and_place(finding: Finding, changes: "Changes") -> tuple[str, str]:
@@ -55,7 +50,9 @@ def what_changed(analysis: Analysis, metric: Metric, workload: str | None, most:
         yield f"Only one version has {metric.name} here."
         return
     yield _headline(changes, metric, pairs, workload, len(found), most)
-    largest = sorted(range(len(found)), key=lambda at: -weight(found[at][1], found[at][0], changes))[:most]
+    largest = sorted(range(len(found)), key=lambda at: -importance(found[at][1], found[at][0], changes))[
+        :most
+    ]
     for pair, finding in (found[at] for at in sorted(largest)):
         on = f" on {pair.workload}" if workload is None and len(changes.workloads) > 1 else ""
         size, where = size_and_place(finding, changes)

@@ -3,6 +3,7 @@
 import base64
 import gzip
 import hashlib
+import re
 from collections.abc import Sequence
 from functools import cache
 from importlib import resources, util
@@ -22,6 +23,8 @@ _STYLES = ("theme.css", "layout.css", "blocks.css", "what-if.css")
 FIGURE_SCRIPTS = ("unpack.js", "theme.js", "save.js", "figure-style.js", "figures.js")
 # Within a tenth of the smallest size, in a third of the time.
 _GZIP_LEVEL = 4
+# Where plotly.js starts all its types of chart: `.register([a(),b(),...])`.
+_ALL_MODULES = re.compile(r"\.register\(\[((?:[\w$]+\(\),){20,}[\w$]+\(\))\]\)")
 
 
 def fill_page(template: str, title: str, scripts: Sequence[str], data: Json, **context: Any) -> str:
@@ -74,7 +77,19 @@ def _plotting_library() -> tuple[str, str, str]:
         raise MissingExtraError("figures need the package plotly", remedy="Run: pip install plotly")
     source = (Path(package.origin).parent / "package_data" / "plotly.min.js").read_text("utf-8")
     notice = source[: source.find("*/")].replace("/*", "").replace("*", "")
+    source = _with_modules_deferred(source)
     return _pack(source), " ".join(notice.split()), _hash(source)
+
+
+def _with_modules_deferred(source: str) -> str:
+    """Starting maps and 3D takes most of the library's time, so figures.js starts only what it needs.
+
+    A release that is built another way stays as it is, which is slower but as right.
+    """
+    deferred, places = _ALL_MODULES.subn(
+        lambda found: f".deferredModules=[{found[1].replace('()', '')}]", source
+    )
+    return deferred if places == 1 else source
 
 
 def _hash(script: str) -> str:

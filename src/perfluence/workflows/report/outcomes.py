@@ -11,7 +11,7 @@ from perfluence.core.dataset import Dataset
 from perfluence.core.run import Status
 from perfluence.core.space import Space
 from perfluence.core.types import Codes, Floats, Ints
-from perfluence.reporting.analysis import NOISY, Noise, Trouble
+from perfluence.reporting.analysis import Noise, Trouble
 from perfluence.stats.effects import common_conditions
 
 
@@ -23,9 +23,10 @@ def relative_deviations(cells: Cells) -> Floats:
 
 
 def noise_of(data: Dataset, metric: str) -> Noise | None:
-    deviations = relative_deviations(pool(data, metric))
-    known = deviations[np.isfinite(deviations)]
-    return Noise(known, float(np.median(known)), int((known > NOISY).sum())) if len(known) else None
+    cells = pool(data, metric)
+    deviations = relative_deviations(cells)
+    known = np.isfinite(deviations)
+    return Noise(deviations[known], cells.workload[known]) if known.any() else None
 
 
 def troubles_of(data: Dataset) -> list[Trouble]:

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Unpack
 
 from perfluence.core.details import Details
-from perfluence.core.errors import InputError
 from perfluence.core.progress import SILENT, Progress
 from perfluence.core.study import Study
 from perfluence.core.table_options import TableOptions
 from perfluence.core.types import Json
 from perfluence.formats.files import PathLike, write_text
+from perfluence.formats.outputs import refuse_to_overwrite
 from perfluence.formats.spaces import is_study
 from perfluence.reporting import html
 from perfluence.reporting.analysis import Analysis
@@ -61,7 +61,7 @@ def report(
 
     The result shows the page in a notebook. `seed` is by default the study's, or 0.
     """
-    _refuse_to_overwrite(output, source, table.get("space"), table.get("deviations"))
+    refuse_to_overwrite(output, source, table.get("space"), table.get("deviations"))
     data = load(source, **table)
     study, details = _study_of(source)
     if seed is None:
@@ -76,13 +76,6 @@ def report(
 
 def write_report(analysis: Analysis, path: PathLike, title: str | None = None) -> None:
     write_text(path, html.render(analysis, title))
-
-
-def _refuse_to_overwrite(output: PathLike | None, *inputs: object) -> None:
-    paths = [Path(given).resolve() for given in inputs if isinstance(given, str | os.PathLike)]
-    if output is not None and Path(output).resolve() in paths:
-        remedy = "Name another file, such as report.html."
-        raise InputError("the report would replace its own input", where=str(output), remedy=remedy)
 
 
 def _study_of(source: DataSource) -> tuple[Study | None, Details | None]:

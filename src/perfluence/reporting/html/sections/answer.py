@@ -28,7 +28,7 @@ def _answer(analysis: Analysis, view: View) -> Iterator[Block]:
     to_run = list(answer.what_to_run(analysis, view))
     if view.baseline and view.baseline.is_default and len(to_run) > 1:
         to_run[1] = f"{to_run[1]} {answer.assumed_default(analysis)}".rstrip()
-    doubts = [answer.noise_in_words(analysis, view.metric)] if len(view.ranking) else []
+    doubts = [answer.noise_in_words(analysis, view.metric, view.workload)] if len(view.ranking) else []
     doubts += [
         warning.text.partition(". ")[0].rstrip(".") + "." for warning in analysis.details.warnings[:_WARNINGS]
     ]

@@ -11,7 +11,7 @@ from perfluence.core.metric import Metric
 from perfluence.reporting import words
 from perfluence.reporting.analysis import Analysis, View
 from perfluence.reporting.configurations import Describer
-from perfluence.reporting.history import pairs_on, size_and_place, step_name, weight
+from perfluence.reporting.history import importance, pairs_on, size_and_place, step_name
 from perfluence.reporting.html import columns
 from perfluence.reporting.html.blocks import Block, Figure, Heading, Section, Table, Text
 from perfluence.reporting.html.selection import per_view
@@ -71,7 +71,7 @@ def _findings(changes: "Changes", pairs: Sequence["Pair"], metric: Metric) -> It
             + " Not every step can be judged: see below." * any(p.cannot_tell for p in pairs)
         )
         return
-    found.sort(key=lambda entry: -weight(entry[1], entry[0], changes))
+    found.sort(key=lambda entry: -importance(entry[1], entry[0], changes))
     findings = [finding for _, finding in found]
     sizes, places = zip(*(size_and_place(one, changes) for one in findings), strict=True)
     mended = {
@@ -113,7 +113,9 @@ def _timeline(changes: "Changes", pairs: Sequence["Pair"]) -> Iterator[Block]:
     if not own:
         return
     arrival = {pair.new: pair for pair in pairs}
-    largest = sorted(range(len(own)), key=lambda at: -weight(own[at].finding, arrival[own[at].came], changes))
+    largest = sorted(
+        range(len(own)), key=lambda at: -importance(own[at].finding, arrival[own[at].came], changes)
+    )
     spans = [
         Span(
             _without_interval(one.finding, changes),

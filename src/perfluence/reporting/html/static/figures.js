@@ -6,13 +6,27 @@ const plots = [...document.querySelectorAll("[data-figure]")];
 const nearScreen = new Set();
 const drawnAs = new Map();
 
+// Starts the library's modules, in its own order, until it has every type of chart that the figures use.
+function registerChartTypes(figures) {
+  const missing = new Set(figures.flatMap(({ data }) => data.map(({ type }) => type ?? "scatter")));
+  missing.delete("scatter"); // part of the core
+  for (const start of Plotly.deferredModules ?? []) {
+    if (!missing.size) break;
+    const module = start();
+    Plotly.register(module);
+    missing.delete(module.name);
+  }
+}
+
 // The library takes a moment to start, which the answer and the tables must not wait for.
 let wantFigures;
 const figuresReady = new Promise((resolve) => (wantFigures = resolve)).then(async () => {
   const script = document.createElement("script");
   script.textContent = await unpack("plotting-library");
   document.head.append(script);
-  return (await pageData).figures;
+  const { figures } = await pageData;
+  registerChartTypes(figures);
+  return figures;
 });
 setTimeout(wantFigures, IDLE_MILLISECONDS);
 
