@@ -72,12 +72,13 @@ def test_huge_binary_output_is_cut_down_on_disk(either_launcher):
     size = (
         "until test $(wc -c < /dev/fd/3) -lt 100000; do sleep 0.02; done" if sys.platform == "linux" else ":"
     )
-    script = f"exec 3>&1; head -c 70000000 /dev/zero; printf '\\377end'; {size}; exit 1"
+    most = 64 << 20  # only the last write passes it, so the cut cannot fall in the middle of the output
+    script = f"exec 3>&1; head -c {most} /dev/zero; printf '\\377end'; {size}; exit 1"
     outcome = run_process(["sh", "-c", script], timeout=60)
     assert outcome.exit_code == 1
     assert outcome.output.endswith("\N{REPLACEMENT CHARACTER}end")
     assert len(outcome.output) < 3000
-    assert outcome.output_bytes == 70_000_004
+    assert outcome.output_bytes == most + 4
 
 
 @linux_only

@@ -249,3 +249,12 @@ def test_shards_share_the_sample_out(measure):
     assert [measure("--shard", f"{part}/2").json["runs"] for part in (1, 2)] == [counts(ok=2), counts(ok=1)]
     assert sorted(logged()) == ["1", "2", "3"]
     assert measure("--shard", "1/2", "--budget", "1m").code == 2
+
+
+@pytest.mark.parametrize("destination", ["./server.conf", "study.toml"])
+def test_a_template_overwrites_neither_itself_nor_the_study(measure, destination):
+    write("server.conf", "value={a}")
+    shell_study("cat server.conf", run=f'templates = {{ "server.conf" = "{destination}" }}')
+    outcome = measure()
+    assert (outcome.code, "would overwrite" in outcome.err) == (2, True)
+    assert logged("server.conf") == ["value={a}"]

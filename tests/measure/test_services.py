@@ -85,3 +85,16 @@ def test_a_second_process_waits_and_doubles_nothing(measure, cli, monkeypatch):
         assert measure().json["runs"]["reused"] == 3
         first.kill()
     assert sorted(logged()) == sorted(row["a"] for row in exported(cli)) == list("123")
+
+
+def test_a_server_starts_with_its_configuration_s_rendering_of_the_run_s_templates(measure, cli):
+    write("server.in", "value={a}")
+    service = """
+        [service]
+        command = ["sh", "-c", "cp server.conf read && mv read {service.dir}/read; exec sleep 60"]
+        ready = ["test", "-e", "{service.dir}/read"]
+    """
+    run = 'repeat = 2\nwarmup = 0\ntemplates = { "server.in" = "server.conf" }'
+    shell_study("cat {service.dir}/read", run=run, rest=service)
+    assert measure().code == 0
+    assert sorted((row["a"], row["value"]) for row in exported(cli)) == [(a, a) for a in "112233"]

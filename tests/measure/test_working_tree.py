@@ -75,3 +75,8 @@ def test_work_in_the_tree_leaves_a_function_s_runs_of_commits_current(box, measu
     box.write(package(10))
     assert measure().json["runs"] == {"ok": 0, "failed": 0, "timeout": 0, "reused": 2}
     assert values(cli) == {"v1": 1, "v2": 2}
+
+
+def test_a_function_that_no_commit_has_is_said_to_be_the_installed_one(box, cli):
+    study('function = "builtins:dict"', metrics="")
+    assert "the installed one is measured" in cli("run", "study.toml", "--dry-run").err

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 STUDY_DIR, VERSION_DIR, BUILD_DIR, SERVICE_DIR = "study.dir", "version.dir", "build.dir", "service.dir"
 RUN_DIR, STDOUT, STDERR, PORT, PYTHON = "run.dir", "run.stdout", "run.stderr", "port", "python"
 PLACES = (STUDY_DIR, VERSION_DIR, BUILD_DIR, SERVICE_DIR, RUN_DIR, STDOUT, STDERR, PORT, PYTHON)
+OF_ONE_RUN = (RUN_DIR, STDOUT, STDERR)
 # No argument can hold a zero byte, so no value of the user's is mistaken for a mark.
 _MARK = re.compile("\0([a-z.]+)\0")
 

@@ -34,6 +34,7 @@ def check_version(catalogue: Catalogue, version: str, *, look_for_programs: bool
         for recipe in catalogue.recipes(version):
             require_commit_is_used(recipe)
             _check_templates(recipe)
+            _check_destinations(recipe)
             if look_for_programs:
                 _check_programs(recipe)
                 _check_stdin(recipe)
@@ -88,11 +89,26 @@ def _check_templates(recipe: Recipe) -> None:
         *(() if study.service else [places.SERVICE_DIR]),
     }
     for source, text in recipe.templates.items():
-        of_run = () if source in study.run.templates else (places.RUN_DIR, places.STDOUT, places.STDERR)
+        of_run = () if source in study.run.templates else places.OF_ONE_RUN
         fixed = [name for name in recipe.renderer({}).fixed if name not in unknown and name not in of_run]
         for number, line in enumerate(text.splitlines(), 1):
             with located(f"{source}, line {number}"):
                 check_placeholders(line, dict.fromkeys((*study.space.names, ALL_OPTIONS, *fixed)))
+
+
+def _check_destinations(recipe: Recipe) -> None:
+    def paths(text: str) -> set[Path]:
+        found = (
+            _known_path(recipe, recipe.renderer(values).text(text)) for values in _variants(recipe, text)
+        )
+        return {path.resolve() for path in found if path is not None}
+
+    precious = {path for source in recipe.templates for path in paths(source)}
+    precious |= {recipe.study.path.resolve()} if recipe.study.path else set()
+    for source, destination in recipe.template_pairs:
+        if not precious.isdisjoint(paths(destination)):
+            cause = f"rendering it to '{destination}' would overwrite a template or the study"
+            raise InputError(cause, where=source, remedy="Name another destination.")
 
 
 def _variants(recipe: Recipe, template: str) -> Iterator[Mapping[str, Value | None]]:

@@ -69,7 +69,7 @@ class Recipe:
             "env": [dict(part.env) for part in (run, study.service, study.build) if part],
             "keys": {name: self._renderer.fixed.get(name) for name in self.placeholders if "." in name},
             "flags": flags,
-            "templates": [(to, self.templates[source]) for source, to in self._template_pairs],
+            "templates": [(to, self.templates[source]) for source, to in self.template_pairs],
             "metrics": sorted(
                 (s.metric.name, s.regex, s.json, s.size, s.file, s.reduce) for s in study.sources
             ),
@@ -100,7 +100,7 @@ class Recipe:
     def run_placeholders(self) -> frozenset[str]:
         """Those outside the build."""
         sources = (text for s in self.study.sources for text in (s.file, s.size) if text)
-        templates = (text for pair in self._template_pairs for text in (*pair, self.templates[pair[0]]))
+        templates = (text for pair in self.template_pairs for text in (*pair, self.templates[pair[0]]))
         flags = (text for o in self.study.space.options for text in (*o.arguments, *o.off_arguments))
         return _placeholders((*self._run_texts, *flags, *sources, *templates, *self.study.run.inputs))
 
@@ -192,7 +192,13 @@ class Recipe:
         if (service := self.study.service) is None:
             return None
         command, ready, setup = map(render.command, (service.command, service.ready, service.setup))
-        env, templates = render.env(service.env), self._rendered(service.templates, render)
+        # A server reads its files as it starts, so it gets those of the run's that can be written by then.
+        early = {
+            to: text
+            for to, text in self._rendered(self.study.run.templates, render).items()
+            if not any(mark(place) in to + text for place in places.OF_ONE_RUN)
+        }
+        env, templates = render.env(service.env), early | self._rendered(service.templates, render)
         key = digest(cell.configuration, cell.version, self.code.fingerprint, command, setup, env, templates)
         return ServiceStep(key, command, ready, setup, env, templates, service.timeout)
 
@@ -246,7 +252,7 @@ class Recipe:
         if self._function and self._function.name:
             names.append(self._function.package)
         return local_modules(
-            names, scripts, folders, lambda name: self.imports_from_checkout and self.code.has_module(name)
+            names, scripts, folders, lambda name: self.imports_from_checkout and name in self.code.modules
         )
 
     def matching(self, pattern: str) -> list[tuple[str, str | None]]:
@@ -263,7 +269,7 @@ class Recipe:
         ]
 
     @property
-    def _template_pairs(self) -> list[tuple[str, str]]:
+    def template_pairs(self) -> list[tuple[str, str]]:
         parts = (self.study.run, self.study.service)
         return [pair for part in parts if part for pair in part.templates.items()]
 

@@ -1,6 +1,7 @@
 """Where a version's code is, and what identifies it."""
 
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Iterable, Mapping
@@ -38,11 +39,12 @@ class Code:
             shutil.rmtree(partial, ignore_errors=True)
         return empty
 
-    def has_module(self, name: str) -> bool:
-        """Whether the commit has this Python module or package, in its folder or that folder's `src`."""
-        files = (f"{start}{name}{end}" for start in ("", "src/") for end in (".py", "/__init__.py"))
-        inside = self.folder.relative_to(self.checkout or self.folder)
-        return any((inside / file).as_posix() in self._blobs for file in files)
+    @cached_property
+    def modules(self) -> frozenset[str]:
+        """The Python modules and packages that the commit has in its folder, or in that folder's `src`."""
+        inside = "".join(f"{part}/" for part in self.folder.relative_to(self.checkout or self.folder).parts)
+        module = re.compile(re.escape(inside) + r"(?:src/)?(\w+)(?:/\w+)?\.py")
+        return frozenset(match[1] for path in self._blobs if (match := module.fullmatch(path)))
 
     def differing(self, paths: Iterable[Path]) -> set[Path]:
         """Those files of the working tree that the commit has with other contents."""

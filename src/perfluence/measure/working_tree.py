@@ -41,7 +41,7 @@ def require_commit_is_used(recipe: Recipe) -> None:
             remedy=_NAME_THE_CHECKOUT,
         )
     search_path = [entry.rstrip("/") for entry in study.run.env.get("PYTHONPATH", "").split(os.pathsep)]
-    hiding = [name for name in modules if recipe.code.has_module(Path(name).parts[0].removesuffix(".py"))]
+    hiding = [name for name in modules if re.split("[/.]", name)[0] in recipe.code.modules]
     if hiding and f"{{{places.VERSION_DIR}}}" in search_path:
         cause = f"{subject} the working tree's {hiding[0]} would be imported, and not the commit's"
         raise InputError(cause, where="run.env", remedy=_SAFE_PATH)
@@ -61,6 +61,20 @@ def working_tree_notes(recipe: Recipe) -> Iterator[str]:
             f"Every version runs the working tree's {listed([*scripts, *modules])}, "
             f"although the commits differ from it there. {remedy}"
         ).strip()
+    elif package := _installed_target(recipe):
+        yield (
+            f"The function's module '{package}' is not in each commit's folder or its src, so the installed one "
+            "is measured. For each commit's own, give the versions a `dir`, or install it with [build]."
+        )
+
+
+def _installed_target(recipe: Recipe) -> str | None:
+    """The function's package, if nothing but the interpreter's own environment can supply it."""
+    run = recipe.study.run
+    if not isinstance(run.function, str) or recipe.study.build or "PYTHONPATH" in run.env:
+        return None
+    package = re.split("[.:]", run.function)[0]
+    return None if package in recipe.code.modules or recipe.python_modules else package
 
 
 def _differing_code(recipe: Recipe) -> tuple[list[str], list[str]]:
