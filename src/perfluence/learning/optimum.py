@@ -24,6 +24,8 @@ _IDLE_ROUNDS = 4
 _MOST_ARCHIVED = 20_000
 # Digits by which predictions are compared: beyond them, they differ by rounding alone.
 _DIGITS = 10
+# Predictions of equal values differ a little, so a smaller share of the second metric buys no place on a front.
+_LEAST_TRADE = 5e-4
 
 
 class Forecast(NamedTuple):
@@ -158,7 +160,13 @@ class _Archive:
             return order[:_BEAM]
         order = order[self.shortfall[order] == 0]
         second = self.costs[order, 1]
-        return np.asarray(order[second < np.append(np.inf, np.minimum.accumulate(second)[:-1])])
+        order = order[second < np.append(np.inf, np.minimum.accumulate(second)[:-1])]
+        kept = [order[0]]
+        for row in order[1:]:
+            last = self.costs[kept[-1], 1]
+            if self.costs[row, 1] < last - _LEAST_TRADE * abs(last):
+                kept.append(row)
+        return np.array(kept, np.int64)
 
 
 def _measured_or(predicted: Floats, model: Model, codes: Codes) -> Floats:

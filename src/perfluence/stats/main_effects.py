@@ -18,7 +18,7 @@ from perfluence.stats.factors import find_factors
 _ALPHA = 0.05
 # The full model must be this significant, so that this search adds next to no false findings to the other.
 _GATE = 0.001
-_SPARE_ROWS = 6
+_SPARE_ROWS = 4
 _MOST_CONDITIONS = 150
 _MOST_STEPS = 12
 # Up to this many conditions, the full model has their pairs too.

@@ -36,7 +36,7 @@ class Atom:
     def column(self, space: Space, codes: Codes) -> Floats:
         option, column = space[self.option], codes[:, space.index(self.option)]
         if self.is_indicator:
-            return 1.0 * (column == (1 if self.form is Form.ON else option.code_of(self.value)))
+            return np.asarray(column == (1 if self.form is Form.ON else option.code_of(self.value)), float)
         numbers = option.numbers
         with np.errstate(all="ignore"):
             if self.form is not Form.NUMBER:
