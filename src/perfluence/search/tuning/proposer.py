@@ -39,12 +39,14 @@ class Proposer:
         )
         return self._pool[pick_informative(self._ledger.goal.space, self._pool, count, known)]
 
-    def model(self) -> Process:
-        """Of the loss."""
+    def model(self, *, to_search: bool = False) -> Process:
+        """Of the loss. For the search, how bad the worse half is matters little, and is played down."""
         entries = self._modelled([entry for entry in self._ledger.entries if self._ledger.losses_of(entry)])
         losses = np.array([self._ledger.loss(entry) for entry in entries])
         counts = np.array([max(len(entry.evaluations), 1) for entry in entries])
-        return self._loss.fit(self._rows(entries), losses, self._ledger.noise()[0] / counts)
+        surrogate = self._loss if to_search else Surrogate(self.features)
+        values = _flatten_worse_half(losses) if to_search else losses
+        return surrogate.fit(self._rows(entries), values, self._ledger.noise()[0] / counts)
 
     def chance_to_run(self, rows: Floats) -> Floats:
         return self._survival.chance(rows)
@@ -55,7 +57,7 @@ class Proposer:
         measured = sorted((entry for entry in ledger.entries if entry.evaluations), key=ledger.loss)
         if len({ledger.loss(entry) for entry in measured}) < 2:
             return self.spread(count)
-        process, contenders = self.model(), ledger.contenders()
+        process, contenders = self.model(to_search=True), ledger.contenders()
         tried = self._modelled(ledger.entries)
         self._survival.fit(self._rows(tried), np.array([not entry.failed for entry in tried]))
         others = {name: self._model_of(name, self._modelled(measured)) for name in self._others}
@@ -130,6 +132,15 @@ class Proposer:
             draws[name] = np.exp(np.minimum(drawn, 700)) if logs else drawn
         met = requirement(np.tile(codes, (_DRAWS, 1)), draws).reshape(_DRAWS, -1)
         return np.asarray((met.sum(axis=0) + 0.1) / _DRAWS)
+
+
+def _flatten_worse_half(losses: Floats) -> Floats:
+    """Beyond the median, losses grow only logarithmically, so that the kernel is tuned on the good ones."""
+    middle = np.median(losses)
+    scale = middle - losses.min() or np.ptp(losses) or 1.0
+    return np.where(
+        losses > middle, middle + scale * np.log1p(np.maximum(losses - middle, 0) / scale), losses
+    )
 
 
 def _log_expected_improvement(mean: Floats, deviation: Floats, best: float) -> Floats:
