@@ -15,6 +15,7 @@ from perfluence.core.option import Kind, Option
 from perfluence.core.run import Run, Status, Trial
 from perfluence.core.space import Group, Space
 from perfluence.core.types import INACTIVE
+from perfluence.reporting.answer import notable_terms
 from perfluence.reporting.configurations import Describer
 from perfluence.reporting.html import render
 from perfluence.reporting.terminal import summary
@@ -132,6 +133,15 @@ def test_an_exact_model_and_a_single_failure_read_well():
     data = time_only(planted(repeat=1, noise=0, time=lambda values, *_: 1 + values["cache"]))
     lines, _ = told(replace(data, status=(np.arange(len(data)) == 5) * int(Status.FAILED)))
     assert "The model is off by under 0.1 % on" in lines and "sets it apart" in lines
+
+
+def test_terms_that_only_fit_rounding_are_not_told():
+    explanation = rich_analysis().views[0].learned.explanation
+    residue = replace(explanation.terms[0], effect=1e-6)
+    assert notable_terms(replace(explanation, terms=(explanation.terms[0], residue))) == [
+        explanation.terms[0]
+    ]
+    assert notable_terms(replace(explanation, terms=(residue,))) == [residue]
 
 
 def test_the_answer_gives_the_noise_of_its_own_workload():

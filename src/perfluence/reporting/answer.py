@@ -25,7 +25,7 @@ _LEADING_SHARE = 0.15
 _WEAK_MODEL = 0.8
 # Below this share of the variation, the terms are only a part of the story.
 _WEAK_TERMS = 0.5
-# Less noise or error than this would read as 0.0 %.
+# Less than this would read as 0.0 %.
 _LEAST_SHARE = 0.001
 # Luck is worth a word from these shares of the best value, and of its gain over the default.
 _NOTABLE_LUCK, _NOTABLE_PART_OF_GAIN = 0.02, 0.05
@@ -62,12 +62,19 @@ def term_size(term: "Term", explanation: "Explanation", metric: Metric) -> str:
     return words.quantity_with_interval(term.effect, term.low, term.high, metric.unit, signed=True)
 
 
+def notable_terms(explanation: "Explanation") -> list["Term"]:
+    """Without those that only fit the rounding of an exact metric: tiny beside both the metric and the largest."""
+    largest = max((abs(term.effect) for term in explanation.terms), default=0.0)
+    least = _LEAST_SHARE * min(largest, 1.0 if explanation.relative else abs(explanation.base))
+    return [term for term in explanation.terms if abs(term.effect) >= least]
+
+
 def what_matters(view: View) -> Iterator[Sentence]:
     if view.learned is None:
         yield view.refusal
         return
     explanation, name = view.learned.explanation, view.metric.name
-    terms = explanation.terms
+    terms = notable_terms(explanation)
     if terms:
         names = _leading_options(terms)
         verb = "has" if len(names) == 1 else "have"

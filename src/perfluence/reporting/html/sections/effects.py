@@ -1,6 +1,7 @@
 """What each option and interaction does, and how well the model predicts."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from perfluence.core.types import Json
@@ -53,8 +54,9 @@ def _effects(analysis: Analysis, view: View) -> Iterator[Block]:
 
 def _terms(view: View, explanation: "Explanation") -> Iterator[Block]:
     metric, base = view.metric, words.quantity(explanation.base, view.metric.unit)
-    single = [term for term in explanation.terms if len(term.condition.options) == 1]
-    joint = [term for term in explanation.terms if len(term.condition.options) > 1]
+    notable = answer.notable_terms(explanation)
+    single = [term for term in notable if len(term.condition.options) == 1]
+    joint = [term for term in notable if len(term.condition.options) > 1]
     how = "multiply" if explanation.relative else "add up"
     caption = (
         f"Where no condition holds, {metric.name} is {base}. Where several hold, their effects {how}. "
@@ -66,8 +68,8 @@ def _terms(view: View, explanation: "Explanation") -> Iterator[Block]:
         extra = "What a combination does beyond its single options."
         yield Figure("Interactions", _bars(view, explanation, joint), extra if single else caption)
     elif len(explanation.space.options) > 1:
-        yield Text("No interaction between options was found.")
-    for term in explanation.terms:
+        yield Text("No notable interaction between options was found.")
+    for term in notable:
         if term.alternatives:
             rivals = "”, or from “".join(rival.describe(explanation.space) for rival in term.alternatives)
             yield Text(
@@ -133,7 +135,6 @@ def _accuracy(analysis: Analysis, view: View) -> Iterator[Block]:
         f"The {'full' if learned.model else 'short'} model. A perfect one would put every dot on the line.",
     )
     mean, low, high = zip(*((error.value, error.low, error.high) for error in errors.values()), strict=True)
-    yield Table(
-        "Error on unseen configurations",
-        [columns.texts("Predictor", errors), columns.quantities("Mean error", mean, "%", low, high)],
-    )
+    in_words = [answer.error_in_words(error) for error in errors.values()]
+    column = replace(columns.quantities("Mean error", mean, "%", low, high), cells=in_words)
+    yield Table("Error on unseen configurations", [columns.texts("Predictor", errors), column])
