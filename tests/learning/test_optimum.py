@@ -63,7 +63,7 @@ def test_requirements_on_options_and_on_another_metric(either_way):
 def test_the_front_is_that_of_brute_force(either_way):
     points = {(seconds(**each), size(**each)) for each in VALID}
     front = sorted(p for p in points if not any(q != p and q[0] <= p[0] and q[1] <= p[1] for q in points))
-    found = learning.pareto_front(exact_model(), exact_model().sibling("size"))
+    found = optimise(exact_model(), against=exact_model().sibling("size")).found
     assert [(seconds(**each.configuration), size(**each.configuration)) for each in found] == front
 
 

@@ -33,7 +33,7 @@ def executed(size=20, versions=2, workloads=1, grouped=False, seed=0, time=lambd
             seconds = time(len(trials))
             yield Run(trial, Status.OK, {"time": seconds}, seconds)
 
-    nothing = Dataset.from_runs(study.space, study.metrics, [])
+    nothing = Dataset.of(study.space, study.space.encode([]), dict.fromkeys(study.metrics, np.empty(0)))
     follow(plan, Tally(plan, nothing, np.empty(0)), stream, np.random.default_rng(seed))
     return trials
 

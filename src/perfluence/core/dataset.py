@@ -10,14 +10,14 @@ from numpy.typing import NDArray
 
 from perfluence.core.errors import InputError, suggest
 from perfluence.core.metric import Metric
-from perfluence.core.run import Run, Status
+from perfluence.core.run import Status
 from perfluence.core.space import Space
 from perfluence.core.types import Bools, Codes, Floats, Ints
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """A row is one run, or the mean of `repetitions` runs. Build one with `Dataset.of` or `from_runs`."""
+    """A row is one run, or the mean of `repetitions` runs. Build one with `Dataset.of`."""
 
     space: Space
     codes: Codes  # an option that a row's version lacks is inactive
@@ -64,35 +64,6 @@ class Dataset:
             workloads=tuple(workloads),
             workload=or_zeros(workload),
             repetitions=np.ones(len(codes), np.int64),
-        )
-
-    @staticmethod
-    def from_runs(
-        space: Space,
-        metrics: Sequence[Metric],
-        runs: Sequence[Run],
-        versions: Sequence[str] = (),
-        workloads: Sequence[str] = (),
-    ) -> "Dataset":
-        """Warm-ups are left out."""
-        kept = [run for run in runs if not run.trial.warmup]
-
-        def positions(labels: Sequence[str], chosen: list[str | None]) -> Ints | None:
-            return (
-                np.array([labels.index(label or labels[-1]) for label in chosen], np.int64)
-                if labels
-                else None
-            )
-
-        return Dataset.of(
-            space,
-            space.encode(run.trial.configuration for run in kept),
-            {metric: np.array([run.metrics.get(metric.name, np.nan) for run in kept]) for metric in metrics},
-            status=np.array([run.status for run in kept], np.int64),
-            versions=versions,
-            version=positions(versions, [run.trial.version for run in kept]),
-            workloads=workloads,
-            workload=positions(workloads, [run.trial.workload for run in kept]),
         )
 
     def __len__(self) -> int:

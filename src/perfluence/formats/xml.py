@@ -10,10 +10,6 @@ from perfluence.core.errors import InputError
 from perfluence.core.limits import MAX_NESTING
 
 
-class Element(ElementTree.Element):
-    line = 0  # where its start tag stands
-
-
 class Listener(Protocol):
     """Hears a document's parts in order. Tags come without their namespace prefix."""
 
@@ -77,12 +73,10 @@ def _without_leading_space(chunks: Iterator[str]) -> tuple[int, Iterator[str]]:
 
 class _TreeListener:
     def __init__(self) -> None:
-        self.builder = ElementTree.TreeBuilder(element_factory=Element)
+        self.builder = ElementTree.TreeBuilder()
 
     def start(self, tag: str, attributes: dict[str, str], line: int) -> None:
-        element = self.builder.start(tag, attributes)
-        assert isinstance(element, Element)
-        element.line = line
+        self.builder.start(tag, attributes)
 
     def text(self, text: str) -> None:
         self.builder.data(text)
@@ -92,11 +86,7 @@ class _TreeListener:
 
 
 def parse_xml(text: str) -> ElementTree.Element:
-    """The root of the whole tree; `line_of` tells where any of its elements stands."""
+    """The root of the whole tree."""
     listener = _TreeListener()
     stream_xml([text], listener)
     return listener.builder.close()
-
-
-def line_of(element: ElementTree.Element) -> int:
-    return element.line if isinstance(element, Element) else 0

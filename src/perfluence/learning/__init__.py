@@ -2,7 +2,7 @@
 
 from perfluence.learning.explanation import Explanation, Term
 from perfluence.learning.model import Model, Prediction, explain, fit
-from perfluence.learning.optimum import Recommendation, best_configurations, pareto_front
+from perfluence.learning.optimum import Recommendation, best_configurations
 from perfluence.learning.registry import LEARNERS
 from perfluence.learning.validation import Accuracy, HeldOut
 
@@ -18,5 +18,4 @@ __all__ = [
     "best_configurations",
     "explain",
     "fit",
-    "pareto_front",
 ]

@@ -63,11 +63,6 @@ def best_configurations(model: Model, k: int = 1, space: Space | None = None) ->
     return list(optimise(model, k=k, space=space).found)
 
 
-def pareto_front(model: Model, other: Model, space: Space | None = None) -> list[Recommendation]:
-    """Those that nothing beats in both metrics, from the best in the first to the best in the second."""
-    return list(optimise(model, against=other, space=space).found)
-
-
 def optimise(
     model: Model,
     *,
