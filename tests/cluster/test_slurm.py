@@ -96,7 +96,7 @@ def test_an_interrupt_cancels_only_its_own_jobs(cli):
 
 
 def test_a_slow_node_is_reported(cli):
-    script = """touch $SLURMD_NODENAME; until [ -e n1 -a -e n2 ]; do sleep 0.05; done
+    script = """mkdir -p up/$SLURMD_NODENAME; until [ $(ls up | wc -l) = 2 ]; do sleep 0.05; done
     echo value=1$(echo $SLURMD_NODENAME | tr -d n)"""
     shell_study(script, rest="[slurm]\ntasks = 2\n")
     assert "differs from that on n1: on n2 by +9 %" in cli("run", "study.toml", "--executor", "slurm").err

@@ -65,7 +65,9 @@ class Spender:
             if math.isinf(seconds) and known >= _MOST_CONFIGURATIONS:
                 return End.EXHAUSTED
             least = min(max(self.least_batch, round(_BATCH_SHARE * known)), _LARGEST_BATCH)
-            size = BatchSize(least, _LARGEST_BATCH, thinking / _THINKING_SHARE, deadline - self.clock())
+            # A large batch could run far past the target.
+            most = _LARGEST_BATCH if target_reached is None else max(least, known // 3)
+            size = BatchSize(least, most, thinking / _THINKING_SHARE, deadline - self.clock())
             codes = planner.choose(size)
             thinking = self.clock() - before
             if not len(codes):

@@ -109,6 +109,7 @@ def measure_on_budget(
 def _is_within(session: Session, target: float) -> bool:
     """Whether the newest version's model of the main metric is that accurate on every workload."""
     data = session.current().data
+    data = data.select(version=data.versions[-1] if data.versions else None)
     try:
         return all(
             learning.fit(data, workload=workload, seed=session.study.sample.seed).error.value <= 100 * target

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from perfluence import solve
+from perfluence.core.dataset import Dataset
 from perfluence.core.errors import InputError, located
 from perfluence.core.progress import SILENT, Progress
 from perfluence.core.run import Status
@@ -113,6 +114,12 @@ def _spend(
     return _result(session, stored, measured, len(stored.data), notes)
 
 
+def _configurations(data: Dataset) -> int:
+    """In the version that has most, since one that lacks an option runs the same configuration in another form."""
+    each = (len(np.unique(data.distinct[1][data.version == version])) for version in np.unique(data.version))
+    return max(each, default=0)
+
+
 def _result(
     session: Session, stored: CurrentRuns, measured: Measured, reused: int, notes: tuple[str, ...]
 ) -> RunResult:
@@ -122,7 +129,7 @@ def _result(
         data=current.data,
         details=details_of(session.study, session.store, current),
         runs=RunCounts(reused=reused, **{status.label: measured.statuses[status] for status in Status}),
-        configurations=len(current.data.distinct[0]),
+        configurations=_configurations(current.data),
         complete=bool((current.data.status == Status.OK).all()),
         stopped_early=measured.stopped_early,
         plan_notes=notes,
