@@ -39,7 +39,8 @@ def _root(
     """
 
 
-def build_app(commands: Sequence[str] = COMMANDS) -> typer.Typer:
+def build_app(commands: Sequence[str] = COMMANDS, *, only_to_list: bool = False) -> typer.Typer:
+    """A list of the commands needs none of their flags, and those take a third of its time to set up."""
     app = typer.Typer(
         no_args_is_help=True,
         rich_markup_mode=None,
@@ -51,6 +52,8 @@ def build_app(commands: Sequence[str] = COMMANDS) -> typer.Typer:
         module = importlib.import_module(f"perfluence.cli.{'import_' if name == 'import' else name}")
         if hasattr(module, "app"):
             app.add_typer(module.app, name=name)
+        elif only_to_list:
+            app.command(name, help=module.command.__doc__)(lambda: None)
         else:
             app.command(name)(module.command)
     return app
@@ -60,7 +63,8 @@ def execute(arguments: Sequence[str]) -> int:
     """Run one command line and return its exit code."""
     named = [name for name in arguments[:1] if name in COMMANDS]
     try:
-        build_app(named or COMMANDS)(list(arguments), prog_name="perfluence")
+        app = build_app(named or COMMANDS, only_to_list=list(arguments) in (["-h"], ["--help"]))
+        app(list(arguments), prog_name="perfluence")
     except SystemExit as stop:
         return stop.code if isinstance(stop.code, int) else int(stop.code is not None)
     except PerfluenceError as error:
