@@ -8,7 +8,7 @@ import numpy as np
 
 from perfluence.core.condition import Condition
 from perfluence.core.configuration import Configuration
-from perfluence.core.extras import require
+from perfluence.core.extras import require_pandas
 from perfluence.core.finding import Finding
 from perfluence.core.metric import Metric
 from perfluence.core.space import Space
@@ -180,7 +180,7 @@ class Changes:
             for pair in self.pairs
             for finding in pair.findings
         ]
-        frame: pandas.DataFrame = require("pandas", "pandas", "A pandas table").DataFrame(
+        frame: pandas.DataFrame = require_pandas().DataFrame(
             rows, columns=["from", "to", "workload", "when", *keys]
         )
         return frame

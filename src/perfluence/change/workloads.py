@@ -11,7 +11,7 @@ from perfluence.change.settings import Settings, require_one_of
 from perfluence.core.configuration import Configuration
 from perfluence.core.dataset import Dataset
 from perfluence.core.errors import InputError
-from perfluence.core.extras import require
+from perfluence.core.extras import require_pandas
 from perfluence.core.types import Bools, Floats, Ints, Json
 
 if TYPE_CHECKING:
@@ -77,7 +77,7 @@ class Workloads:
             (name, cluster[name], shown, name in self.picked)
             for name, shown in zip(self.names, self.shown, strict=True)
         ]
-        frame: pandas.DataFrame = require("pandas", "pandas", "A pandas table").DataFrame(
+        frame: pandas.DataFrame = require_pandas().DataFrame(
             rows, columns=["workload", "cluster", "changes", "picked"]
         )
         return frame

@@ -22,9 +22,6 @@ TimeBudget = Annotated[
 Require = Annotated[
     str | None, typer.Option("--require", metavar="EXPR", help="Look only at configurations that meet this.")
 ]
-Executor = Annotated[
-    str, typer.Option("--executor", metavar="NAME", help="Where to measure: local or slurm.")
-]
 StudySeed = Annotated[
     int | None,
     typer.Option("--seed", min=0, metavar="K", help="Makes the choices repeatable. Default: the study's."),

@@ -12,6 +12,9 @@ import typer
 from perfluence.core.plain_json import json_text
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON object on stdout.")]
+ExecutorFlag = Annotated[
+    str, typer.Option("--executor", metavar="NAME", help="Where to measure: local or slurm.")
+]
 Seed = Annotated[int, typer.Option("--seed", min=0, metavar="K", help="Makes the result repeatable.")]
 
 # Measured programs and people's files may hold escape sequences, which must not drive the terminal.

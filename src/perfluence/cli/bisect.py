@@ -7,7 +7,7 @@ import typer
 
 from perfluence.cli import _gate_flags as flags
 from perfluence.cli._progress import show_progress
-from perfluence.cli._support import ExitCode, JsonFlag, emit
+from perfluence.cli._support import ExecutorFlag, ExitCode, JsonFlag, emit
 
 
 def command(
@@ -20,7 +20,7 @@ def command(
     require: flags.Require = None,
     runs: flags.Runs = None,
     budget: flags.TimeBudget = None,
-    executor: flags.Executor = "local",
+    executor: ExecutorFlag = "local",
     seed: flags.StudySeed = None,
     as_json: JsonFlag = False,
 ) -> None:

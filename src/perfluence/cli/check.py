@@ -7,7 +7,7 @@ import typer
 
 from perfluence.cli import _gate_flags as flags
 from perfluence.cli._progress import show_progress
-from perfluence.cli._support import ExitCode, JsonFlag, emit
+from perfluence.cli._support import ExecutorFlag, ExitCode, JsonFlag, emit
 from perfluence.cli._table_flags import with_table_flags
 from perfluence.core.table_options import TableOptions
 
@@ -34,7 +34,7 @@ def command(
         Path | None, typer.Option(metavar="FILE", help="Also write the result for a pull request.")
     ] = None,
     junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write it as JUnit XML.")] = None,
-    executor: flags.Executor = "local",
+    executor: ExecutorFlag = "local",
     seed: flags.StudySeed = None,
     as_json: JsonFlag = False,
     *,

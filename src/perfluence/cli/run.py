@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from perfluence.cli._progress import show_progress
-from perfluence.cli._support import ExitCode, JsonFlag, emit, say
+from perfluence.cli._support import ExecutorFlag, ExitCode, JsonFlag, emit, say
 
 
 def command(
@@ -27,9 +27,7 @@ def command(
         Path | None,
         typer.Option("-o", "--output", metavar="FILE", help="The report; by default in .perfluence/."),
     ] = None,
-    executor: Annotated[
-        str, typer.Option(metavar="NAME", help="Where to measure: local or slurm.")
-    ] = "local",
+    executor: ExecutorFlag = "local",
     shard: Annotated[
         str | None, typer.Option(metavar="I/N", help="Measure only share I of N; `merge` joins the stores.")
     ] = None,

@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from perfluence.cli._progress import show_progress
-from perfluence.cli._support import ExitCode, JsonFlag, emit
+from perfluence.cli._support import ExecutorFlag, ExitCode, JsonFlag, emit
 
 
 def command(
@@ -28,9 +28,7 @@ def command(
     workload: Annotated[
         str | None, typer.Option(metavar="W", help="Default: the geometric mean over all.")
     ] = None,
-    executor: Annotated[
-        str, typer.Option(metavar="NAME", help="Where to measure: local or slurm.")
-    ] = "local",
+    executor: ExecutorFlag = "local",
     seed: Annotated[int | None, typer.Option(min=0, metavar="K", help="In place of the study's.")] = None,
     as_json: JsonFlag = False,
 ) -> None:

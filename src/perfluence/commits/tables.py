@@ -9,7 +9,7 @@ import numpy as np
 from perfluence.commits.file_model import FilePredictions
 from perfluence.commits.scores import Errors, errors
 from perfluence.commits.syntax.features import FileFeatures
-from perfluence.core.extras import require
+from perfluence.core.extras import require_pandas
 from perfluence.core.types import Floats, Json
 
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def frame(rows: Sequence[object]) -> "pandas.DataFrame":
-    table: pandas.DataFrame = require("pandas", "pandas", "A pandas table").DataFrame(rows)
+    table: pandas.DataFrame = require_pandas().DataFrame(rows)
     return table
 
 

@@ -18,3 +18,7 @@ def require(module: str, extra: str, purpose: str) -> ModuleType:
         raise MissingExtraError(
             f"{purpose} needs the extra perfluence[{extra}] ({error})", remedy=install_hint(extra)
         ) from error
+
+
+def require_pandas() -> ModuleType:
+    return require("pandas", "pandas", "A pandas table")

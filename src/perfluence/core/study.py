@@ -157,3 +157,8 @@ class Study:
         if self.metric not in by_name:
             raise InputError(f"there is no metric '{self.metric}'", remedy=suggest(self.metric, by_name))
         return (by_name.pop(self.metric), *by_name.values())
+
+    @property
+    def built_in_metric(self) -> str | None:
+        """The main metric's name if perfluence measures it itself; None if it is one of the user's."""
+        return None if any(source.metric.name == self.metric for source in self.sources) else self.metric

@@ -16,7 +16,7 @@ from perfluence.core.types import Codes, Ints
 from perfluence.search.adaptive.deadline import portions
 from perfluence.search.adaptive.planner import BatchSize, Planner
 from perfluence.search.plan import Plan
-from perfluence.search.plan_loop import FAILURES_BEFORE_STOP, Measured, Stream, trials_of
+from perfluence.search.plan_loop import FAILURES_BEFORE_STOP, Measured, Stream, cell_key, trials_of
 from perfluence.search.plan_order import arrange
 
 # A batch is a small share of what is known, so that each choice uses nearly all earlier runs,
@@ -90,12 +90,12 @@ class Spender:
         cold = np.array([self.planner.is_new(plan.sample[row]) for row in plan.configuration])
         order = arrange(plan, np.ones(len(plan), np.int64), cold, self.rng, watch_drift=False)
         trials = list(trials_of(plan, *order))
-        cell_of = dict(zip(map(_key, trials), order.cell.tolist(), strict=True))
+        cell_of = dict(zip(map(cell_key, trials), order.cell.tolist(), strict=True))
         for block in self._blocks(plan, order.cell, trials):
             for run in self._side_by_side(block, deadline):
                 busy += run.seconds
                 if not run.trial.warmup:
-                    self._count(plan, cell_of[_key(run.trial)], run)
+                    self._count(plan, cell_of[cell_key(run.trial)], run)
                 yield run
         self.planner.overhead = max(self.clock() - before - busy, 0.0) / len(codes)
 
@@ -116,10 +116,10 @@ class Spender:
         failed, is_cut = set(), False
         timed = portions(block, lambda: limit - self.clock(), parallel=parallel)  # sees `limit` move
         for portion in timed:
-            for run in self.stream([trial for trial in portion if _key(trial) not in failed]):
+            for run in self.stream([trial for trial in portion if cell_key(trial) not in failed]):
                 yield run
                 if run.status is not Status.OK:
-                    failed.add(_key(run.trial))
+                    failed.add(cell_key(run.trial))
                 if versions > 1 and not run.trial.warmup:
                     limit = deadline + self.grace
                 is_cut |= run.stage == CUTOFF
@@ -132,7 +132,3 @@ class Spender:
         value = run.metrics[plan.study.metric] if run.status is Status.OK else None
         place = int(plan.version[cell]), int(plan.workload[cell])
         self.planner.add(plan.sample[plan.configuration[cell]], place, value, run.seconds)
-
-
-def _key(trial: Trial) -> Trial:
-    return Trial(trial.configuration, trial.version, trial.workload)

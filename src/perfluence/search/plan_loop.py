@@ -99,9 +99,9 @@ class _Follower:
             cells, steps = (column[start : start + _TRIALS_AT_ONCE] for column in order)
             alive = ~self._tally.failed[cells]
             trials = list(trials_of(self._plan, cells[alive], steps[alive]))
-            cell_of = dict(zip(map(_key, trials), cells[alive].tolist(), strict=True))
+            cell_of = dict(zip(map(cell_key, trials), cells[alive].tolist(), strict=True))
             for run in self._stream(trials):
-                yield cell_of[_key(run.trial)], run
+                yield cell_of[cell_key(run.trial)], run
 
     def _count(self, cell: int, run: Run) -> None:
         self._tally.add(cell, run)
@@ -113,5 +113,6 @@ class _Follower:
             self.measured.stopped_early = is_more and len(self._failing) >= FAILURES_BEFORE_STOP
 
 
-def _key(trial: Trial) -> tuple[object, ...]:
+def cell_key(trial: Trial) -> tuple[object, ...]:
+    """Equal for all trials of one cell, whatever their cutoff or role."""
     return trial.configuration, trial.version, trial.workload

@@ -90,7 +90,7 @@ def _dataset(study: Study, runs: Columns, cells: _Cells) -> Dataset:
         workloads=[workload.name for workload in study.workloads],
         workload=cells.workload[runs.cell],
     )
-    is_wall_time = study.metric == "time" and all(source.metric.name != "time" for source in study.sources)
+    is_wall_time = study.built_in_metric == "time"
     limit, penalty = (study.run.timeout, study.run.timeout_penalty) if is_wall_time else (None, None)
     return replace(data, source=study.name, timeout_limit=limit, timeout_penalty=penalty)
 

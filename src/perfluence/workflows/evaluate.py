@@ -11,7 +11,7 @@ import numpy as np
 
 from perfluence import sampling
 from perfluence.core.errors import InputError
-from perfluence.core.extras import require
+from perfluence.core.extras import require_pandas
 from perfluence.core.progress import SILENT, Progress
 from perfluence.core.table_options import TableOptions
 from perfluence.core.types import Codes, Ints, Json
@@ -50,7 +50,7 @@ class Evaluated:
             for result in self.evaluation.results
             for at, each in enumerate(result.scores)
         ]
-        frame: pandas.DataFrame = require("pandas", "pandas", "A pandas table").DataFrame(rows)
+        frame: pandas.DataFrame = require_pandas().DataFrame(rows)
         return frame
 
 

@@ -4,7 +4,7 @@ from dataclasses import fields
 from typing import TYPE_CHECKING
 
 from perfluence.core.dataset import Dataset
-from perfluence.core.extras import require
+from perfluence.core.extras import require_pandas
 from perfluence.formats.tables.layout import dataset_columns
 
 if TYPE_CHECKING:
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 def to_pandas(data: Dataset) -> "pandas.DataFrame":
     """A row per run, with the columns that `export` writes; `load` reads it back."""
-    frame: pandas.DataFrame = require("pandas", "pandas", "A pandas table").DataFrame(dataset_columns(data))
+    frame: pandas.DataFrame = require_pandas().DataFrame(dataset_columns(data))
     return frame
 
 

@@ -11,7 +11,7 @@ from perfluence import learning
 from perfluence.core.cells import pool
 from perfluence.core.dataset import Dataset
 from perfluence.core.errors import InputError
-from perfluence.core.extras import require
+from perfluence.core.extras import require_pandas
 from perfluence.core.table_options import TableOptions
 from perfluence.core.types import Json
 from perfluence.formats.files import PathLike
@@ -85,9 +85,7 @@ class Learned:
             for t in self.terms
         ]
         columns = ["when", "effect", "low", "high", "scale", "share"]
-        frame: pandas.DataFrame = require("pandas", "pandas", "A pandas table").DataFrame(
-            rows, columns=columns
-        )
+        frame: pandas.DataFrame = require_pandas().DataFrame(rows, columns=columns)
         return frame
 
 

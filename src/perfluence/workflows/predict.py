@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from perfluence.core.errors import listed, located
-from perfluence.core.extras import require
+from perfluence.core.extras import require_pandas
 from perfluence.core.metric import Metric
 from perfluence.core.types import Bools, Floats, Json
 from perfluence.formats.columns import Column, Grid
@@ -73,7 +73,7 @@ class Predictions:
         """The input with `predicted`, `low` and `high`."""
         frame = self._frame
         if frame is None:
-            read_csv = require("pandas", "pandas", "A pandas table").read_csv
+            read_csv = require_pandas().read_csv
             frame = read_csv(
                 io.StringIO(csv_text(self._grid.header, self._grid.rows())),
                 keep_default_na=False,

@@ -11,7 +11,7 @@ import numpy as np
 from perfluence import sampling
 from perfluence.core.configuration import Configuration
 from perfluence.core.expression import Value
-from perfluence.core.extras import require
+from perfluence.core.extras import require_pandas
 from perfluence.core.progress import SILENT, Progress
 from perfluence.core.space import Space
 from perfluence.core.study import SampleSettings
@@ -72,7 +72,7 @@ class SampleResult(Sequence[Configuration]):
 
     def to_pandas(self) -> "pandas.DataFrame":
         columns = dict(zip(self.space.names, self._columns(), strict=True))
-        frame: pandas.DataFrame = require("pandas", "pandas", "A pandas table").DataFrame(columns)
+        frame: pandas.DataFrame = require_pandas().DataFrame(columns)
         return frame
 
     def write(self, path: PathLike) -> None:

@@ -83,7 +83,7 @@ def details_of(study: Study, store: Store, current: CurrentRuns) -> Details:
         )
     )
     values = data.values[study.metric]
-    by_clock = study.metric in ("time", "cpu") and all(s.metric.name != study.metric for s in study.sources)
+    by_clock = study.built_in_metric in ("time", "cpu")
     checks = current.drift_checks
     checked_nodes = [nodes[node][0] for node in checks.node.tolist()]
     warnings = (

@@ -117,7 +117,7 @@ def _goal(session: Session, require: Sequence[str], version: str | None, workloa
         workloads=(workload,) if workload is not None or not workloads else tuple(workloads),
         warmup=study.run.warmup,
         warm_each=session.catalogue.switching_is_costly,
-        is_run_time=study.metric == "time" and all(source.metric.name != "time" for source in study.sources),
+        is_run_time=study.built_in_metric == "time",
         requirement=is_met if wanted.on_metrics else None,
         required_metrics=wanted.metrics,
     )

@@ -154,11 +154,11 @@ class CheckResult:
 
     def to_pandas(self) -> Any:
         """A row for each finding."""
-        from perfluence.core.extras import require
+        from perfluence.core.extras import require_pandas
 
         columns = ["metric", "kind", "worse", "change", "low", "high", "absolute", "workload"]
         rows = [
             {"when": finding.condition.describe(self.space), **{c: finding.to_json()[c] for c in columns}}
             for finding in self.findings
         ]
-        return require("pandas", "pandas", "A pandas table").DataFrame(rows, columns=["when", *columns])
+        return require_pandas().DataFrame(rows, columns=["when", *columns])
