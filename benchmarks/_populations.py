@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from _common import data_dir
 
-from perfluence.core.dataset import Dataset
-from perfluence.workflows.load import load
+from perfluence.data.dataset import Dataset
+from perfluence.session.api.load import load
 
 
 class Population(NamedTuple):

@@ -5,9 +5,9 @@ import csv
 import numpy as np
 from _common import data_dir
 
-from perfluence.core.cells import pool
-from perfluence.core.run import Run, Status
-from perfluence.workflows.load import load
+from perfluence.data.cells import pool
+from perfluence.data.run import Run, Status
+from perfluence.session.api.load import load
 
 
 class Population:

@@ -11,12 +11,13 @@ import numpy as np
 from _common import table
 from _replay import populations
 
-from perfluence import learning, solve
-from perfluence.core.dataset import Dataset
-from perfluence.core.study import RunSettings, Study
-from perfluence.search.adaptive.planner import Planner
-from perfluence.search.budget import Spender
-from perfluence.search.plan import make_plan
+from perfluence import learning
+from perfluence.data.dataset import Dataset
+from perfluence.data.study import RunSettings, Study
+from perfluence.running.budget.loop import Spender
+from perfluence.running.budget.planner import Planner
+from perfluence.running.plan.cells import make_plan
+from perfluence.spaces import solve
 
 SHARES = np.array([0.15, 0.3, 0.5, 0.75, 1.0, 1.3])
 HELD_OUT = 3000

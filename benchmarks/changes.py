@@ -9,16 +9,16 @@ import itertools
 import numpy as np
 from _common import data_dir, table, timed_command
 
-from perfluence import change
-from perfluence.change.configurations import DEVIATIONS, beyond, mean_deviation
-from perfluence.change.matching import Measurements
-from perfluence.change.workloads import analyse_workloads
-from perfluence.core.condition import Condition
-from perfluence.core.dataset import Dataset
+from perfluence.compare import changes
+from perfluence.compare.changes.configurations import DEVIATIONS, beyond, mean_deviation
+from perfluence.compare.pairing import Measurements
+from perfluence.compare.workloads.result import analyse_workloads
 from perfluence.core.metric import TIME
-from perfluence.core.option import Kind, Option
-from perfluence.core.space import Space
-from perfluence.workflows.load import load
+from perfluence.data.dataset import Dataset
+from perfluence.session.api.load import load
+from perfluence.spaces.condition import Condition
+from perfluence.spaces.option import Kind, Option
+from perfluence.spaces.space import Space
 
 SYSTEMS = ("brotli", "FastDownward", "MariaDB", "OpenVPN", "PostgreSQL", "VP9", "z3")
 WORKLOADS = "56 workloads"
@@ -98,7 +98,7 @@ def trial_rows(trials, methods, runs=5, apart=False):
             )
             data = simulate(space, sides, runs, rng)
             for at, method in enumerate(methods):
-                findings = change.compare(data, "old", "new", method=method).findings
+                findings = changes.compare(data, "old", "new", method=method).findings
                 counts[2 * at + (not is_planted)] += (
                     is_exact(findings, space, codes, truth) if is_planted else bool(findings)
                 )
@@ -148,7 +148,7 @@ def small(trials):
         codes = rng.permutation(everything)[:60]
         mean, noise = (1 + codes[:, 6]) / (1 + codes[:, 5]), np.full(60, 0.02)
         sides = (codes, mean, noise), (codes, mean * (1 + size * truth.mask(space, codes)), noise)
-        findings = change.compare(simulate(space, sides, 3, rng), "old", "new").findings
+        findings = changes.compare(simulate(space, sides, 3, rng), "old", "new").findings
         alarms += not size and bool(findings)
         right += [each.condition for each in findings] == [truth] and abs(findings[0].change - size) <= 0.03
     table(["Trials", "That one finding, within 3 points", "False alarm"], [(trials, right, alarms)])
@@ -160,7 +160,7 @@ def score(value):
 
 def releases(_):
     def row(system):
-        result = change.history(read(system))
+        result = changes.history(read(system))
         changed = sum(pair.worse + pair.better for pair in result.pairs)
         found = sum(len(pair.findings) for pair in result.pairs)
         mended = sum(each.mended is not None for each in result.regressions)
@@ -185,15 +185,15 @@ def aligned_precision(data, result):
 
 def workloads(_):
     data = read(WORKLOADS)
-    settings = [("auto", change.Settings())]
+    settings = [("auto", changes.Settings())]
     settings += [
-        ("coefficients", change.Settings(threshold=threshold, correction=correction))
+        ("coefficients", changes.Settings(threshold=threshold, correction=correction))
         for correction in (True, False)
         for threshold in ("mean", "aligned", "error")
     ]
 
     def row(method, own):
-        result = change.history(data, method=method, settings=own)
+        result = changes.history(data, method=method, settings=own)
         name = f"`{method}`" + (
             f", {own.threshold}{'' if own.correction else ', uncorrected'}" * (method != "auto")
         )

@@ -13,11 +13,11 @@ import numpy as np
 from _common import data_dir, table
 from scipy.stats import spearmanr
 
+from perfluence.commits.api.features import features
 from perfluence.commits.file_model import predict_files
 from perfluence.commits.pace import PaceSettings, Style, fit_predict
 from perfluence.commits.syntax.languages import JAVA
 from perfluence.commits.syntax.parsing import parse
-from perfluence.workflows.commits.features import features
 
 FOLDS = 5
 TARGETS = {"h2": 0.65, "rdf4j": 0.71, "dubbo": 0.54, "systemds": 0.73}

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from _common import data_dir, table
 
-from perfluence.workflows.commits.backtest import backtest
+from perfluence.commits.api.backtest import backtest
 
 PUBLISHED = {"addressbook": 0.0763, "dspace": 0.7366}
 FORECASTS = ("model", "previous", "median")

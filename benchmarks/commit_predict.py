@@ -10,7 +10,7 @@ from pathlib import Path
 
 from _common import table, timed_command
 
-from perfluence.workflows.commits.record import record_reports
+from perfluence.commits.api.record import record_reports
 
 FILES, TEST_FILES, TESTS_PER_FILE, PACKAGES = 2500, 800, 6, 50
 COMMITS = 30

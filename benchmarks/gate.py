@@ -15,9 +15,9 @@ from scipy import stats
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
-from perfluence import solve
-from perfluence.core.run import Trial
-from tests.gate import simulation as sim
+from perfluence.data.run import Trial
+from perfluence.spaces import solve
+from tests.compare.gate import simulation as sim
 
 RUNS, THRESHOLD = 300, 0.05
 EVERY_CONFIGURATION = sim.SPACE.decode(solve.list_all(sim.SPACE, 2000))

@@ -12,18 +12,18 @@ from itertools import pairwise
 import numpy as np
 from _common import data_dir, table
 
-from perfluence import solve
-from perfluence.core.cells import pool
-from perfluence.core.condition import Condition
-from perfluence.core.expression import Not
-from perfluence.core.run import Run, Status, Trial
-from perfluence.core.space import Constraint
-from perfluence.search.check import check_versions
-from perfluence.search.gate.bench import Budget
-from perfluence.search.gate.cases import CaseSpace
-from perfluence.search.gate.investigation import Question
-from perfluence.search.gate.shifts import Gate
-from perfluence.workflows.load import load
+from perfluence.compare.gate.cases import CaseSpace
+from perfluence.compare.gate.investigation import Question
+from perfluence.compare.gate.measured import check_versions
+from perfluence.compare.gate.pairs import Budget
+from perfluence.compare.gate.shifts import Gate
+from perfluence.data.cells import pool
+from perfluence.data.run import Run, Status, Trial
+from perfluence.session.api.load import load
+from perfluence.spaces import solve
+from perfluence.spaces.condition import Condition
+from perfluence.spaces.constraints.expression import Not
+from perfluence.spaces.space import Constraint
 
 RUNS, THRESHOLD = 300, 0.05
 SLOWDOWN, SHARE = 0.10, 0.10

@@ -11,8 +11,8 @@ from pathlib import Path
 
 from _common import table
 
-from perfluence.workflows.check import check
-from perfluence.workflows.init import init
+from perfluence.compare.gate.api import check
+from perfluence.formats.study.api import init
 
 # Each loader is busy during the same random stretches, a few runs long, and ends with this script.
 LOAD = """

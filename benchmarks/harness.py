@@ -14,14 +14,14 @@ from pathlib import Path
 import numpy as np
 from _common import table, timed_command
 
-from perfluence import solve
-from perfluence.core.record import MAIN_PURPOSE, Record, Role
-from perfluence.core.run import Status, Trial
+from perfluence.data.record import MAIN_PURPOSE, Record, Role
+from perfluence.data.run import Status, Trial
 from perfluence.formats.study import read_study
 from perfluence.measure.process import run_process
-from perfluence.search.plan import Tally, make_plan
-from perfluence.search.plan_loop import follow
-from perfluence.workflows.session import open_session
+from perfluence.running.plan.cells import Tally, make_plan
+from perfluence.running.plan.loop import follow
+from perfluence.session.measuring import open_session
+from perfluence.spaces import solve
 
 ROUNDS, RUNS_PER_ROUND = 10, 200
 

@@ -12,7 +12,7 @@ from _populations import populations
 from perfluence import sampling
 from perfluence.learning.evaluation import score
 from perfluence.learning.examples import Examples
-from perfluence.learning.rows import find_rows
+from perfluence.spaces.rows import find_rows
 
 # From this size on a replay is slow, and its error hardly depends on the seed.
 LARGE = 400

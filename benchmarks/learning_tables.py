@@ -13,7 +13,7 @@ from _common import data_dir, table
 from perfluence import learning
 from perfluence.learning.evaluation import score
 from perfluence.learning.examples import Examples
-from perfluence.workflows.load import load
+from perfluence.session.api.load import load
 
 
 def replay(data, n, seeds, interval_seeds):

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from _common import table
 
-from perfluence.change import history
-from perfluence.workflows.run import run
+from perfluence.compare.changes.comparison import history
+from perfluence.running.api import run
 
 PLANTED = {"codec": ["zstd"], "cache": [1]}
 # The program prints its metric, so that the result does not depend on the machine.

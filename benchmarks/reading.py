@@ -16,7 +16,7 @@ from _common import data_dir, table
 # Imports are left out of the growth figures by a first, tiny read. Linux counts the peak in KiB, macOS in bytes.
 READER = """
 import json, resource, sys, time
-from perfluence.workflows.load import load
+from perfluence import load
 def peak():
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
 path, flags, warm_up = json.loads(sys.argv[1])

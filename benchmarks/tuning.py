@@ -6,16 +6,17 @@ import numpy as np
 from _common import table
 from _replay import populations
 
-from perfluence import solve
-from perfluence.search import tuning
-from perfluence.stats.factors import find_factors
+from perfluence.spaces import solve
+from perfluence.spaces.factors import find_factors
+from perfluence.tuning.ledger import Goal
+from perfluence.tuning.loop import tune
 
 
 def ours(system, runs, seed):
     """All of `runs` is spent as the command spends it: on the default, the search and the fresh pairs."""
-    goal = tuning.Goal(system.space, system.metric, is_run_time=True)
+    goal = Goal(system.space, system.metric, is_run_time=True)
     default = solve.default_configuration(system.space)[0]
-    tuned = tuning.tune(goal, default, system.measure, np.random.default_rng(seed), runs=runs)
+    tuned = tune(goal, default, system.measure, np.random.default_rng(seed), runs=runs)
     return system.values[system.position(tuned.winner)]
 
 

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import settings
 
 from perfluence.cli.main import execute
+from perfluence.running import api as running
 
 settings.register_profile("quick", max_examples=50, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
@@ -42,3 +43,10 @@ def cli(capsys, tmp_path, monkeypatch):
         return Outcome(code, *capsys.readouterr())
 
     return call
+
+
+@pytest.fixture
+def measure(cli, monkeypatch):
+    """`perfluence run --json` without the analysis, which has its own tests and takes most of the time."""
+    monkeypatch.setattr(running, "_analysed", lambda result, _: result)
+    return lambda *flags, study="study.toml": cli("run", study, "--json", *flags)

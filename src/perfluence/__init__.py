@@ -10,32 +10,32 @@ from perfluence._version import __version__
 
 # Each name is imported on first use, so that the command line starts without numpy.
 _HOMES = {
-    "Configuration": "core.configuration",
-    "Dataset": "core.dataset",
-    "Finding": "core.finding",
+    "Configuration": "spaces.configuration",
+    "Dataset": "data.dataset",
+    "Finding": "compare.finding",
     "InputError": "core.errors",
     "PerfluenceError": "core.errors",
-    "backtest_commits": "workflows.commits.public",
-    "best": "workflows.best",
-    "bisect": "workflows.bisect",
-    "changes": "workflows.changes",
-    "check": "workflows.check",
-    "convert": "workflows.convert",
-    "evaluate": "workflows.evaluate",
-    "export": "workflows.export",
-    "forecast_commit": "workflows.commits.public",
-    "import_results": "workflows.import_results",
-    "learn": "workflows.learn",
-    "load": "workflows.load",
-    "merge": "workflows.merge",
-    "predict": "workflows.predict",
-    "record_commits": "workflows.commits.public",
-    "report": "workflows.report",
-    "run": "workflows.run",
-    "sample": "workflows.sample",
-    "space": "workflows.space",
-    "tune": "workflows.tune",
-    "workloads": "workflows.workloads",
+    "backtest_commits": "commits.public",
+    "best": "learning.api.best",
+    "bisect": "compare.bisect.api",
+    "changes": "compare.changes.api",
+    "check": "compare.gate.api",
+    "convert": "formats.feature_models.api",
+    "evaluate": "learning.api.evaluate",
+    "export": "session.api.export",
+    "forecast_commit": "commits.public",
+    "import_results": "formats.results.api",
+    "learn": "learning.api.learn",
+    "load": "session.api.load",
+    "merge": "session.api.merge",
+    "predict": "learning.api.predict",
+    "record_commits": "commits.public",
+    "report": "reporting.api",
+    "run": "running.api",
+    "sample": "sampling.api",
+    "space": "sampling.space_api",
+    "tune": "tuning.api",
+    "workloads": "compare.workloads.api",
 }
 
 __all__ = [
@@ -69,29 +69,29 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from perfluence.core.configuration import Configuration
-    from perfluence.core.dataset import Dataset
+    from perfluence.commits.public import backtest_commits, forecast_commit, record_commits
+    from perfluence.compare.bisect.api import bisect
+    from perfluence.compare.changes.api import changes
+    from perfluence.compare.finding import Finding
+    from perfluence.compare.gate.api import check
+    from perfluence.compare.workloads.api import workloads
     from perfluence.core.errors import InputError, PerfluenceError
-    from perfluence.core.finding import Finding
-    from perfluence.workflows.best import best
-    from perfluence.workflows.bisect import bisect
-    from perfluence.workflows.changes import changes
-    from perfluence.workflows.check import check
-    from perfluence.workflows.commits.public import backtest_commits, forecast_commit, record_commits
-    from perfluence.workflows.convert import convert
-    from perfluence.workflows.evaluate import evaluate
-    from perfluence.workflows.export import export
-    from perfluence.workflows.import_results import import_results
-    from perfluence.workflows.learn import learn
-    from perfluence.workflows.load import load
-    from perfluence.workflows.merge import merge
-    from perfluence.workflows.predict import predict
-    from perfluence.workflows.report import report
-    from perfluence.workflows.run import run
-    from perfluence.workflows.sample import sample
-    from perfluence.workflows.space import space
-    from perfluence.workflows.tune import tune
-    from perfluence.workflows.workloads import workloads
+    from perfluence.data.dataset import Dataset
+    from perfluence.formats.feature_models.api import convert
+    from perfluence.formats.results.api import import_results
+    from perfluence.learning.api.best import best
+    from perfluence.learning.api.evaluate import evaluate
+    from perfluence.learning.api.learn import learn
+    from perfluence.learning.api.predict import predict
+    from perfluence.reporting.api import report
+    from perfluence.running.api import run
+    from perfluence.sampling.api import sample
+    from perfluence.sampling.space_api import space
+    from perfluence.session.api.export import export
+    from perfluence.session.api.load import load
+    from perfluence.session.api.merge import merge
+    from perfluence.spaces.configuration import Configuration
+    from perfluence.tuning.api import tune
 else:
 
     def __getattr__(name: str) -> object:

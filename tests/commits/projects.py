@@ -4,9 +4,9 @@ import copy
 import random
 import shutil
 
+from perfluence.commits.project import store_of
 from perfluence.commits.records import CaseTime, Outcome
-from perfluence.core.run import Status
-from perfluence.workflows.commits.project import store_of
+from perfluence.data.run import Status
 from tests.vcs.sandbox import Sandbox
 
 START_UP = 0.3

@@ -10,7 +10,7 @@ from perfluence.commits.locate import Place
 from perfluence.commits.pace import REGRESSORS
 from perfluence.commits.records import Record
 from perfluence.commits.scores import really_moved
-from perfluence.core.run import Status
+from perfluence.data.run import Status
 
 
 def series(tmp_path, seconds):

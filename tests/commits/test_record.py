@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from perfluence.commits.project import store_of
 from perfluence.commits.records import CaseTime, RecordStore, Suite
-from perfluence.core.run import Status
-from perfluence.workflows.commits.project import store_of
+from perfluence.data.run import Status
 from tests.commits.projects import junit
 
 FIXTURES = Path(__file__).parent / "fixtures"

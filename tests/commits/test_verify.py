@@ -2,12 +2,12 @@ import sys
 
 import pytest
 
+from perfluence.commits import verify
 from perfluence.commits.locate import Place
+from perfluence.commits.project import store_of
 from perfluence.commits.records import Outcome, Suite
 from perfluence.commits.runners import Request, only, with_reports
-from perfluence.core.run import Status
-from perfluence.workflows.commits import verify
-from perfluence.workflows.commits.project import store_of
+from perfluence.data.run import Status
 from tests.commits.projects import sleeping_test
 
 

@@ -6,16 +6,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from perfluence.core.cells import pool
-from perfluence.core.dataset import Dataset
+from perfluence.core import words
 from perfluence.core.errors import InputError
 from perfluence.core.metric import TIME
-from perfluence.core.option import Option
-from perfluence.core.placeholders import fill
 from perfluence.core.quantities import parse_duration, parse_percent, parse_size
-from perfluence.core.space import Space
+from perfluence.data.cells import pool
+from perfluence.data.dataset import Dataset
+from perfluence.data.placeholders import fill
 from perfluence.formats.files import read_text, replacing, write_text
-from perfluence.reporting import words
+from perfluence.spaces.option import Option
+from perfluence.spaces.space import Space
 
 
 def test_pooling_leaves_failures_out_of_the_mean():

@@ -5,10 +5,10 @@ import itertools
 
 import numpy as np
 
-from perfluence.core.dataset import Dataset
 from perfluence.core.metric import Metric
-from perfluence.core.option import Kind, Option
-from perfluence.core.space import Space
+from perfluence.data.dataset import Dataset
+from perfluence.spaces.option import Kind, Option
+from perfluence.spaces.space import Space
 
 TIME = Metric("time", "s")
 SPACE = Space(

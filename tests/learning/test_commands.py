@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from perfluence.stats.comparisons import compare_samples
-from perfluence.workflows.best import best
-from perfluence.workflows.learn import learn
-from perfluence.workflows.predict import predict
+from perfluence.learning.api.best import best
+from perfluence.learning.api.learn import learn
+from perfluence.learning.api.predict import predict
+from perfluence.stats.significance import compare_samples
 from tests.learning.planted import SPACE, additive, every, multiplicative, read_table, some, write_table
 
 OPTIONS = ("--options", "a,b,c,codec,level")
@@ -226,7 +226,7 @@ def test_equal_samples_leave_the_tests_undefined():
 
 
 def test_a_real_table_is_learned_better_than_published(data_dir):
-    from perfluence.workflows.evaluate import evaluate
+    from perfluence.learning.api.evaluate import evaluate
 
     replay = evaluate(
         data_dir / "tables" / "x264_AllNumeric.csv", strategies="random", learners="gp", n=48, seeds=3

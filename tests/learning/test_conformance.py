@@ -8,10 +8,10 @@ import pytest
 
 from perfluence import learning
 from perfluence.cli._model_flags import LEARNER_NAMES
-from perfluence.core.dataset import Dataset
 from perfluence.core.errors import InputError
+from perfluence.data.dataset import Dataset
 from perfluence.learning.examples import Examples
-from perfluence.learning.file_format import model_from_stored, model_to_stored
+from perfluence.learning.model_file import model_from_stored, model_to_stored
 from perfluence.learning.registry import learner_named
 from tests.learning.planted import SPACE, TIME, additive, every, measured, multiplicative, some, values_of
 

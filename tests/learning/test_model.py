@@ -4,15 +4,15 @@ import numpy as np
 import pytest
 
 from perfluence import learning
-from perfluence.core.dataset import Dataset
 from perfluence.core.errors import InputError
-from perfluence.core.option import Kind, Option
-from perfluence.core.parser import parse_expression
-from perfluence.core.run import Status
-from perfluence.core.space import Space
+from perfluence.data.dataset import Dataset
+from perfluence.data.run import Status
 from perfluence.learning.examples import Examples
 from perfluence.learning.learners import gp
 from perfluence.learning.validation import interval_reach
+from perfluence.spaces.constraints.parser import parse_expression
+from perfluence.spaces.option import Kind, Option
+from perfluence.spaces.space import Space
 from tests.learning.planted import (
     SPACE,
     TIME,

@@ -5,15 +5,15 @@ import numpy as np
 import pytest
 
 from perfluence import learning
-from perfluence.core.dataset import Dataset
 from perfluence.core.errors import InputError
 from perfluence.core.metric import Metric
-from perfluence.core.option import Kind, Option
-from perfluence.core.run import Status
-from perfluence.core.space import Group, Space
+from perfluence.data.dataset import Dataset
+from perfluence.data.run import Status
 from perfluence.learning import domain
 from perfluence.learning.optimum import optimise
 from perfluence.learning.plausible import Plausible
+from perfluence.spaces.option import Kind, Option
+from perfluence.spaces.space import Group, Space
 from tests.learning.planted import SPACE, TIME, every, measured, some, values_of
 
 SIZE = Metric("size", "B")

@@ -4,11 +4,11 @@ from contextlib import closing
 
 import pytest
 
-from perfluence.core.configuration import Configuration
-from perfluence.core.record import CUTOFF
-from perfluence.core.run import Status, Trial
+from perfluence.data.record import CUTOFF
+from perfluence.data.run import Status, Trial
 from perfluence.formats.study import read_study
-from perfluence.workflows.session import open_session
+from perfluence.session.measuring import open_session
+from perfluence.spaces.configuration import Configuration
 from tests.measure.support import logged, shell_study
 
 

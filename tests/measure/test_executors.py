@@ -1,7 +1,7 @@
 import subprocess
 import sys
 
-from perfluence.core.record import Record
+from perfluence.data.record import Record
 from perfluence.formats.study import read_study
 from perfluence.measure.catalogue import Catalogue
 from perfluence.measure.job import Batch, from_json, to_json

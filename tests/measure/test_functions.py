@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from perfluence.core.errors import InputError
-from perfluence.workflows.run import run
+from perfluence.running.api import run
 from tests.measure.support import exported, write
 
 ONCE = {"repeat": 1, "warmup": 0}

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from perfluence.core.metric import Metric
-from perfluence.core.study import MetricSource
+from perfluence.data.study import MetricSource
 from perfluence.measure import metrics
 from perfluence.measure.stages import Setting, StageError
 

@@ -2,11 +2,11 @@ from pathlib import Path
 
 import pytest
 
-from perfluence.core.configuration import Configuration
-from perfluence.core.run import Trial
-from perfluence.core.study import Version
+from perfluence.data.run import Trial
+from perfluence.data.study import Version
 from perfluence.formats.study import read_study
-from perfluence.workflows.session import open_session
+from perfluence.session.measuring import open_session
+from perfluence.spaces.configuration import Configuration
 from tests.measure.support import exported, logged, shell_study, write
 from tests.vcs.sandbox import Sandbox
 

@@ -1,9 +1,9 @@
 """The spaces on which every strategy is tried."""
 
-from perfluence.core.option import Option
-from perfluence.core.parser import parse_expression
-from perfluence.core.space import Constraint, Group, Space
-from tests.solve.spaces import make_space, switches
+from perfluence.spaces.constraints.parser import parse_expression
+from perfluence.spaces.option import Option
+from perfluence.spaces.space import Constraint, Group, Space
+from tests.spaces.solve.spaces import make_space, switches
 
 
 def compressor(*, extended, one_hot):

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from perfluence.solve import population
-from perfluence.workflows.sample import sample
-from perfluence.workflows.space import space
+from perfluence.sampling.api import sample
+from perfluence.sampling.space_api import space
+from perfluence.spaces.solve import population
 
 STUDY = """
 constraints = ["level == 1 => not fast", "not slow", "zip => level != 3"]

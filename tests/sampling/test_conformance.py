@@ -8,14 +8,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from perfluence import sampling, solve
+from perfluence import sampling
 from perfluence.core.errors import InputError
-from perfluence.core.sampling_names import DESIGN_NAMES, STRATEGY_NAMES
-from perfluence.core.space import Space
 from perfluence.core.types import INACTIVE
+from perfluence.data.sampling_names import DESIGN_NAMES, STRATEGY_NAMES
 from perfluence.sampling import DESIGNS, STRATEGIES, draw
+from perfluence.spaces import solve
+from perfluence.spaces.space import Space
 from tests.sampling import spaces
-from tests.solve.spaces import as_set, brute_force, make_space, random_space, switches
+from tests.spaces.solve.spaces import as_set, brute_force, make_space, random_space, switches
 
 ROOT = Path(__file__).parents[2]
 SPACES = {

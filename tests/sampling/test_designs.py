@@ -7,7 +7,7 @@ import pytest
 
 from perfluence.sampling import draw
 from tests.sampling import spaces
-from tests.solve.spaces import as_set, brute_force, make_space
+from tests.spaces.solve.spaces import as_set, brute_force, make_space
 
 
 def points(design, options, values=range(-100, 101), **settings):

@@ -7,14 +7,14 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from perfluence import solve
-from perfluence.core.space import Group
 from perfluence.sampling import draw, walk
 from perfluence.sampling.coverage import coverage_of
 from perfluence.sampling.protocol import Sample
-from perfluence.solve import components
+from perfluence.spaces import solve
+from perfluence.spaces.solve import components
+from perfluence.spaces.space import Group
 from tests.sampling import spaces
-from tests.solve.spaces import as_set, brute_force, make_space, random_space, switches
+from tests.spaces.solve.spaces import as_set, brute_force, make_space, random_space, switches
 
 # Table 2.3 of the dissertation: c1 to c10, and the same with CheckIntegrity as c11 to c20.
 FIRST_TEN = [

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from perfluence.formats.models.writing import write_model
+from perfluence.formats.feature_models.writing import write_model
 from perfluence.formats.study.options import read_options
 
 START = "log out/learn.log  # where it goes\nvm .\\model.xml\nall check:False measured.csv\nnfp Run Time\n"

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from perfluence.core.run import Run, Status
+from perfluence.data.run import Run, Status
 from perfluence.formats.study.options import read_options
 
 SPACE = read_options(

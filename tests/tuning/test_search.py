@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 from perfluence.core.metric import TIME, Metric
-from perfluence.search import tuning
-from tests.core.reference import valid_codes
+from perfluence.tuning.ledger import Goal
+from perfluence.tuning.loop import tune
+from tests.spaces.reference import valid_codes
 from tests.tuning.planted import SPACE, Machine, truth
 
 EVERY = SPACE.decode(valid_codes(SPACE))
@@ -11,17 +12,15 @@ DEFAULT = SPACE.default_codes()[0]
 
 
 def tuned_by(machine, goal=None, seed=0, **limits):
-    goal = goal or tuning.Goal(SPACE, TIME, is_run_time=True)
-    tuned = tuning.tune(
-        goal, DEFAULT, machine, np.random.default_rng(seed), clock=lambda: machine.now, **limits
-    )
+    goal = goal or Goal(SPACE, TIME, is_run_time=True)
+    tuned = tune(goal, DEFAULT, machine, np.random.default_rng(seed), clock=lambda: machine.now, **limits)
     return tuned, None if tuned.winner is None else SPACE.decode(tuned.winner[None])[0]
 
 
 @pytest.mark.parametrize("metric", [TIME, Metric("speed", higher_is_better=True)])
 def test_it_finds_the_best_and_states_the_true_gain(metric):
     machine = Machine(1, noise=0.02)
-    tuned, winner = tuned_by(machine, tuning.Goal(SPACE, metric, warmup=1), runs=50)
+    tuned, winner = tuned_by(machine, Goal(SPACE, metric, warmup=1), runs=50)
     assert truth(winner) <= 1.05 * min(map(truth, EVERY))
     ratio = truth(winner) / truth(SPACE.decode(DEFAULT[None])[0])
     assert tuned.gain.low < (1 / ratio - 1 if metric.higher_is_better else 1 - ratio) < tuned.gain.high
@@ -69,7 +68,7 @@ def test_slow_runs_are_cut_off():
 
 
 def test_a_requirement_on_another_metric():
-    goal = tuning.Goal(
+    goal = Goal(
         SPACE, TIME, requirement=lambda _, values: values["bytes"] <= 200, required_metrics=("bytes",)
     )
     _, winner = tuned_by(Machine(0), goal, runs=50)

@@ -35,7 +35,7 @@ def command(
       perfluence best model.json --require "codec != 'none' and size <= 1e6"
       perfluence best model.json --pareto size
     """
-    from perfluence.workflows.best import best
+    from perfluence.learning.api.best import best
 
     result = best(
         model,

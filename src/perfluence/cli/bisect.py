@@ -33,8 +33,8 @@ def command(
     Example:
       perfluence bisect study.toml --good v1.0 --bad main
     """
-    from perfluence.reporting.terminal.bisect import lines
-    from perfluence.workflows.bisect import bisect
+    from perfluence.compare.bisect.api import bisect
+    from perfluence.compare.bisect.wording import lines
 
     with show_progress() as progress:
         result = bisect(

@@ -5,7 +5,7 @@ import typer
 
 from perfluence.cli._support import JsonFlag, emit
 from perfluence.cli._table_flags import DataArgument, with_table_flags
-from perfluence.core.table_options import TableOptions
+from perfluence.formats.tables.options import TableOptions
 
 
 @with_table_flags
@@ -54,8 +54,8 @@ def command(
       perfluence changes study.toml
       perfluence changes runs.csv --from 1.0 --to 2.0 --repo .
     """
-    from perfluence.reporting.terminal.changes import lines
-    from perfluence.workflows.changes import changes
+    from perfluence.compare.changes.api import changes
+    from perfluence.compare.changes.wording import lines
 
     result = changes(
         data,

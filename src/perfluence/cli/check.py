@@ -9,7 +9,7 @@ from perfluence.cli import _gate_flags as flags
 from perfluence.cli._progress import show_progress
 from perfluence.cli._support import ExecutorFlag, ExitCode, JsonFlag, emit
 from perfluence.cli._table_flags import with_table_flags
-from perfluence.core.table_options import TableOptions
+from perfluence.formats.tables.options import TableOptions
 
 
 @with_table_flags
@@ -49,8 +49,8 @@ def command(
     Example:
       perfluence check study.toml --base origin/main --budget 5m
     """
-    from perfluence.reporting.terminal.check import lines
-    from perfluence.workflows.check import check
+    from perfluence.compare.gate.api import check
+    from perfluence.compare.gate.lines import lines
 
     with show_progress() as progress:
         result = check(

@@ -22,8 +22,8 @@ def command(
     Example:
       perfluence convert FeatureModel.xml model.uvl
     """
-    from perfluence.reporting.words import counted
-    from perfluence.workflows.convert import convert
+    from perfluence.core.words import counted
+    from perfluence.formats.feature_models.api import convert
 
     result = convert(source, output, one_hot=one_hot)
     line = f"Wrote {counted(result.options, 'option')} to {result.output}"

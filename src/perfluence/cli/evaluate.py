@@ -9,7 +9,7 @@ from perfluence.cli._model_flags import LEARNER_NAMES, SetFlag, parse_settings
 from perfluence.cli._progress import show_progress
 from perfluence.cli._support import JsonFlag, Seed, emit, split_list
 from perfluence.cli._table_flags import DataArgument, with_table_flags
-from perfluence.core.table_options import TableOptions
+from perfluence.formats.tables.options import TableOptions
 
 
 @with_table_flags
@@ -42,7 +42,7 @@ def command(
     Example:
       perfluence evaluate all.csv --strategy auto,random --learner auto,influence -n 20,50 -o errors.html
     """
-    from perfluence.workflows.evaluate import evaluate
+    from perfluence.learning.api.evaluate import evaluate
 
     with show_progress() as progress:
         result = evaluate(

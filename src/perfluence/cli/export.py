@@ -24,8 +24,8 @@ def command(
     Example:
       perfluence export study.toml -o runs.csv
     """
-    from perfluence.reporting.words import counted
-    from perfluence.workflows.export import export
+    from perfluence.core.words import counted
+    from perfluence.session.api.export import export
 
     result = export(study, output, purpose=purpose)
     emit(as_json, result.to_json(), [f"Wrote {counted(len(result.data), 'run')} to {output}."], result.notes)

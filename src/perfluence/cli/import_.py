@@ -41,8 +41,8 @@ def command(
       perfluence import 1.0=old.json 1.1=new.json -o table.csv
       perfluence check table.csv --base 1.0 --head 1.1
     """
-    from perfluence.reporting.terminal.imported import lines
-    from perfluence.workflows.import_results import import_results
+    from perfluence.formats.results.api import import_results
+    from perfluence.formats.results.wording import lines
 
     def items(flags: list[str] | None) -> list[str]:
         return split_list(",".join(flags or ())) or []

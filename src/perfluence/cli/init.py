@@ -27,7 +27,7 @@ def command(
       perfluence init study.toml -- xz -6 -c input.txt
       perfluence init --example sqlite demo
     """
-    from perfluence.workflows.init import init
+    from perfluence.formats.study.api import init
 
     program = list(words or ())
     path = program.pop(0) if program and (example or program[0].endswith(".toml")) else "study.toml"

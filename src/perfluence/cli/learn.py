@@ -9,7 +9,7 @@ from perfluence.cli._model_flags import LEARNER_NAMES, SetFlag, parse_settings
 from perfluence.cli._support import JsonFlag, Seed, emit
 from perfluence.cli._table_flags import DataArgument, with_table_flags
 from perfluence.core.errors import InputError
-from perfluence.core.table_options import TableOptions
+from perfluence.formats.tables.options import TableOptions
 
 
 @with_table_flags
@@ -40,7 +40,7 @@ def command(
     """
     if formula and learner != "influence":
         raise InputError(f"the learner {learner} has no formula", remedy="Add --learner influence.")
-    from perfluence.workflows.learn import learn
+    from perfluence.learning.api.learn import learn
 
     result = learn(
         data, output, learner=learner, settings=parse_settings(settings), test=test, seed=seed, **table

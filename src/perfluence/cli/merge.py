@@ -19,7 +19,7 @@ def command(
     Example:
       perfluence merge study.toml shard-1 shard-2
     """
-    from perfluence.workflows.merge import merge
+    from perfluence.session.api.merge import merge
 
     result = merge(study, stores)
     line = (

@@ -28,7 +28,7 @@ def command(
     Example:
       perfluence predict model.json configurations.csv -o predicted.csv
     """
-    from perfluence.workflows.predict import predict
+    from perfluence.learning.api.predict import predict
 
     result = predict(model, configurations, output, metric=metric, workload=workload)
 

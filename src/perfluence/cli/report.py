@@ -8,7 +8,7 @@ import typer
 from perfluence.cli._progress import show_progress
 from perfluence.cli._support import JsonFlag, emit
 from perfluence.cli._table_flags import DataArgument, with_table_flags
-from perfluence.core.table_options import TableOptions
+from perfluence.formats.tables.options import TableOptions
 
 
 @with_table_flags
@@ -37,7 +37,7 @@ def command(
       perfluence report study.toml -o report.html
       perfluence report measurements.csv --metric time -o report.html
     """
-    from perfluence.workflows.report import report
+    from perfluence.reporting.api import report
 
     with show_progress() as progress:
         result = report(data, output, title=title, seed=seed, progress=progress, **table)

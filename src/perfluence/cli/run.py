@@ -59,8 +59,8 @@ def command(
       perfluence run study.toml
       perfluence run study.toml --budget 10m
     """
-    from perfluence.workflows.dry_run import dry_run as plan_only
-    from perfluence.workflows.run import run
+    from perfluence.running.api import run
+    from perfluence.running.dry_run import dry_run as plan_only
 
     if dry_run:
         plan = plan_only(

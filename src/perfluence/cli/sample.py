@@ -8,7 +8,7 @@ import typer
 from perfluence.cli._progress import show_progress
 from perfluence.cli._space_flags import Constraints, SpaceArgument
 from perfluence.cli._support import JsonFlag, emit
-from perfluence.core.sampling_names import DESIGN_NAMES, STRATEGY_NAMES
+from perfluence.data.sampling_names import DESIGN_NAMES, STRATEGY_NAMES
 
 _STRATEGIES = f"One of {', '.join(STRATEGY_NAMES)}. Default: auto."
 _DESIGNS = f"Cross the sample with a design for the numeric options: {', '.join(DESIGN_NAMES)}."
@@ -57,8 +57,8 @@ def command(
     Example:
       perfluence sample model.uvl --strategy diversified -n 100 -o sample.csv
     """
-    from perfluence.reporting.terminal.sample import lines
-    from perfluence.workflows.sample import sample
+    from perfluence.sampling.api import sample
+    from perfluence.sampling.wording import lines
 
     with show_progress() as progress:
         result = sample(

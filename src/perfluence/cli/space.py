@@ -24,8 +24,8 @@ def command(
     Example:
       perfluence space study.toml
     """
-    from perfluence.reporting.terminal.space import lines
-    from perfluence.workflows.space import space
+    from perfluence.sampling.space_api import space
+    from perfluence.sampling.space_wording import lines
 
     summary = space(source, constraints=constraints or (), time_limit=time_limit)
     emit(as_json, summary.to_json(), lines(summary), summary.notes)

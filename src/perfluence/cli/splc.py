@@ -7,7 +7,7 @@ import typer
 from perfluence.cli._support import JsonFlag, emit
 
 if TYPE_CHECKING:
-    from perfluence.workflows.splc.results import ScriptResult
+    from perfluence.splc.result import ScriptResult
 
 
 def command(
@@ -22,7 +22,7 @@ def command(
     Example:
       perfluence splc learn.a
     """
-    from perfluence.workflows.splc import splc
+    from perfluence.splc.api import splc
 
     result = splc(script)
     emit(as_json, result.to_json(), _lines(result), result.notes)

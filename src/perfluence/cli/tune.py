@@ -41,8 +41,8 @@ def command(
     Example:
       perfluence tune study.toml --runs 80 --require "bytes <= 1e6"
     """
-    from perfluence.reporting.terminal.tune import lines
-    from perfluence.workflows.tune import tune
+    from perfluence.tuning.api import tune
+    from perfluence.tuning.wording import lines
 
     with show_progress() as progress:
         result = tune(

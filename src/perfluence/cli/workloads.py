@@ -5,7 +5,7 @@ import typer
 
 from perfluence.cli._support import JsonFlag, emit
 from perfluence.cli._table_flags import DataArgument, with_table_flags
-from perfluence.core.table_options import TableOptions
+from perfluence.formats.tables.options import TableOptions
 
 
 @with_table_flags
@@ -45,8 +45,8 @@ def command(
     Example:
       perfluence workloads runs.csv --pick 5
     """
-    from perfluence.reporting.terminal.workloads import lines
-    from perfluence.workflows.workloads import workloads
+    from perfluence.compare.workloads.api import workloads
+    from perfluence.compare.workloads.wording import lines
 
     result = workloads(data, pick=pick, strategy=strategy, group=group, finished=finished, repo=repo, **table)
     emit(as_json, result.to_json(), lines(result), result.notes)

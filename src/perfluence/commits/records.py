@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from perfluence.core.errors import InputError
-from perfluence.core.run import Status
+from perfluence.data.run import Status
 
 FORMAT = 1
 _SCHEMA = f"""

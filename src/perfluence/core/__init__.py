@@ -1,1 +1,1 @@
-"""Frozen values, the constraint tree, protocols and errors. No I/O."""
+"""What every floor needs: errors, numbers and units, the registry, progress and type aliases."""

@@ -6,8 +6,8 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 
-from perfluence.core.dataset import Dataset
 from perfluence.core.errors import InputError
+from perfluence.data.dataset import Dataset
 from perfluence.formats.files import PathLike, plain_suffix, write_text
 from perfluence.formats.numbers import is_plain_number
 from perfluence.formats.tables.layout import dataset_columns

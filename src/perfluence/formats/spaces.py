@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
-from perfluence.core.space import Space
 from perfluence.formats.files import PathLike, open_input, plain_suffix, wide_encoding
+from perfluence.spaces.space import Space
 
 _HEAD_BYTES = 1 << 16
 _STUDY_LINE = re.compile(r"""^\s*(\[(options|run)[\].]|space\s*=\s*["'])""", re.MULTILINE)
@@ -25,6 +25,6 @@ def read_space(path: PathLike) -> Space:
         from perfluence.formats.study import read_study_space
 
         return read_study_space(path)[0]
-    from perfluence.formats.models import read_model
+    from perfluence.formats.feature_models import read_model
 
     return read_model(path)

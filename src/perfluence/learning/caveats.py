@@ -4,15 +4,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from perfluence.core.dataset import Dataset
 from perfluence.core.errors import listed
-from perfluence.core.option import Kind
-from perfluence.core.run import Status
-from perfluence.core.space import Space
 from perfluence.core.types import INACTIVE, Codes
+from perfluence.data.dataset import Dataset
+from perfluence.data.run import Status
 from perfluence.learning.examples import Examples, penalised_timeouts
-from perfluence.learning.rows import recoded
 from perfluence.learning.validation import Accuracy
+from perfluence.spaces.option import Kind
+from perfluence.spaces.rows import recoded
+from perfluence.spaces.space import Space
 
 # With fewer configurations, even the error is a rough guess.
 _FEW = 10

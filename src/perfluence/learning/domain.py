@@ -5,14 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
-from perfluence import solve
-from perfluence.core import evaluator
-from perfluence.core import expression as tree
-from perfluence.core.dataset import distinct_rows
-from perfluence.core.space import Constraint, Space
 from perfluence.core.types import INACTIVE, Bools, Codes
+from perfluence.data.dataset import distinct_rows
 from perfluence.learning.plausible import Plausible
-from perfluence.stats.factors import Factor, find_factors
+from perfluence.spaces import solve
+from perfluence.spaces.constraints import evaluator
+from perfluence.spaces.constraints import expression as tree
+from perfluence.spaces.factors import Factor, find_factors
+from perfluence.spaces.space import Constraint, Space
 
 # Listing is exact, and is done up to this many configurations, and this many cells.
 _MOST_LISTED, _MOST_CELLS = 250_000, 20_000_000

@@ -13,8 +13,8 @@ from perfluence.learning.model import estimate_with, one_thread
 from perfluence.learning.registry import learner_named
 from perfluence.learning.settings import Settings
 from perfluence.learning.validation import percentage_errors
-from perfluence.stats.comparisons import Comparison, compare_samples
-from perfluence.stats.effects import t_quantile
+from perfluence.regression.conditions.fit import t_quantile
+from perfluence.stats.significance import Comparison, compare_samples
 
 
 class Score(NamedTuple):

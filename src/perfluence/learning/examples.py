@@ -5,13 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
-from perfluence.core.cells import Cells, pool
-from perfluence.core.dataset import Dataset
 from perfluence.core.errors import InputError
 from perfluence.core.metric import Metric
-from perfluence.core.run import Status
-from perfluence.core.space import Space
 from perfluence.core.types import Bools, Codes, Floats, Ints
+from perfluence.data.cells import Cells, pool
+from perfluence.data.dataset import Dataset
+from perfluence.data.run import Status
+from perfluence.spaces.space import Space
 
 LEAST_EXAMPLES = 3
 # A variance from three runs is mostly luck, so each is mixed with the pooled one as if that had this many.

@@ -6,18 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from perfluence import solve
-from perfluence.core.condition import Condition
-from perfluence.core.space import Space
 from perfluence.core.types import Codes, Floats, Json
 from perfluence.learning import stored
 from perfluence.learning.examples import Examples
 from perfluence.learning.learners import short
 from perfluence.learning.relevance import judge
 from perfluence.learning.validation import ENOUGH_HELD_OUT, Accuracy, HeldOut, baseline, interval_reach
-from perfluence.stats.effects import Effect
-from perfluence.stats.exact import EXACT, as_effects
-from perfluence.stats.influence import InfluenceModel
+from perfluence.regression.conditions.fit import Effect
+from perfluence.regression.exact import EXACT, as_effects
+from perfluence.regression.influence import InfluenceModel
+from perfluence.spaces import solve
+from perfluence.spaces.condition import Condition
+from perfluence.spaces.space import Space
 
 # Digits kept of an effect, so that 3 does not read 2.9999999999999996.
 _DIGITS = 12

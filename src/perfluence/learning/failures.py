@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from perfluence.core.condition import Condition
-from perfluence.core.dataset import Dataset
-from perfluence.core.run import Status
-from perfluence.core.space import Space
 from perfluence.core.types import Bools, Codes
-from perfluence.learning.rows import find_rows
-from perfluence.stats.effects import common_conditions
+from perfluence.data.dataset import Dataset
+from perfluence.data.run import Status
+from perfluence.regression.conditions.fit import common_conditions
+from perfluence.spaces.condition import Condition
+from perfluence.spaces.rows import find_rows
+from perfluence.spaces.space import Space
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,12 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from perfluence.core.dataset import Dataset
 from perfluence.core.errors import InputError
 from perfluence.core.metric import Metric
-from perfluence.core.run import Status
-from perfluence.core.space import Space
 from perfluence.core.types import Codes, Floats, Json
+from perfluence.data.dataset import Dataset
+from perfluence.data.run import Status
 from perfluence.learning.caveats import caveats
 from perfluence.learning.examples import Examples
 from perfluence.learning.explanation import Explanation, explanation_by, explanation_of
@@ -24,6 +23,7 @@ from perfluence.learning.protocol import Estimate, Predictor
 from perfluence.learning.registry import learner_named
 from perfluence.learning.settings import Setting, Settings, read_settings
 from perfluence.learning.validation import Accuracy, HeldOut, baseline, interval_reach, train
+from perfluence.spaces.space import Space
 
 # Every learner takes these besides its own.
 _COMMON_SETTINGS = (

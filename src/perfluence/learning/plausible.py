@@ -4,9 +4,9 @@ import itertools
 
 import numpy as np
 
-from perfluence.core.option import Kind
-from perfluence.core.space import Space
 from perfluence.core.types import Bools, Codes, Floats
+from perfluence.spaces.option import Kind
+from perfluence.spaces.space import Space
 
 # With numbers, most pairs of values are missing from a sample by chance. A gap counts as a rule only
 # where independent options would have put this many rows.

@@ -6,10 +6,10 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from perfluence.core.space import Space
 from perfluence.core.types import Codes, Floats, Ints, Json
 from perfluence.learning.examples import Examples
 from perfluence.learning.settings import Setting, Settings
+from perfluence.spaces.space import Space
 
 
 class Estimate(NamedTuple):

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from perfluence import solve
-from perfluence.core.option import Kind
-from perfluence.core.space import Space
 from perfluence.core.types import INACTIVE, Codes, Floats, Ints
 from perfluence.learning.learners.short import Search
-from perfluence.stats.effects import t_quantile
-from perfluence.stats.factors import Factor, find_factors
+from perfluence.regression.conditions.fit import t_quantile
+from perfluence.spaces import solve
+from perfluence.spaces.factors import Factor, find_factors
+from perfluence.spaces.option import Kind
+from perfluence.spaces.space import Space
 
 # An option does not matter if its effect is shown to be below a fifth of the values' standard deviation,
 # a bound that is kept between these shares of the typical value.

@@ -5,16 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from perfluence.core import evaluator
-from perfluence.core import expression as tree
 from perfluence.core.errors import located
-from perfluence.core.expression import Expr
-from perfluence.core.option import Kind, Option
-from perfluence.core.parser import parse_expression
-from perfluence.core.printer import to_text
-from perfluence.core.space import Constraint, Space
-from perfluence.core.typecheck import check_condition
 from perfluence.core.types import Bools, Codes, Floats
+from perfluence.spaces.constraints import evaluator
+from perfluence.spaces.constraints import expression as tree
+from perfluence.spaces.constraints.expression import Expr
+from perfluence.spaces.constraints.parser import parse_expression
+from perfluence.spaces.constraints.printer import to_text
+from perfluence.spaces.constraints.typecheck import check_condition
+from perfluence.spaces.option import Kind, Option
+from perfluence.spaces.space import Constraint, Space
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from perfluence.core.progress import Progress
-from perfluence.core.study import CURRENT
+from perfluence.data.study import CURRENT
 from perfluence.measure import fingerprints
 from perfluence.measure.folders import locked, remove
 from perfluence.measure.job import BUILD_DIR, VERSION_DIR, BuildStep, Job, digest

@@ -2,15 +2,15 @@
 
 from collections.abc import Mapping
 
-from perfluence.core.configuration import Configuration
 from perfluence.core.errors import InputError, located, suggest
-from perfluence.core.expression import Value
-from perfluence.core.run import Trial
-from perfluence.core.study import CURRENT, Study, Version
 from perfluence.core.types import INACTIVE, Codes
+from perfluence.data.run import Trial
+from perfluence.data.study import CURRENT, Study, Version
 from perfluence.measure.functions import Function
 from perfluence.measure.recipe import Recipe
 from perfluence.measure.versions import Code, absent_options, find_code
+from perfluence.spaces.configuration import Configuration
+from perfluence.spaces.constraints.expression import Value
 
 
 class Catalogue:

@@ -4,7 +4,7 @@ import os
 import shlex
 from collections.abc import Iterator, Mapping
 
-from perfluence.core.study import Command
+from perfluence.data.study import Command
 from perfluence.measure.job import PYTHON, STUDY_DIR, Job, locate
 
 

@@ -6,8 +6,8 @@ from typing import Protocol
 
 from perfluence.core.errors import InputError, suggest
 from perfluence.core.progress import Progress
-from perfluence.core.record import Record
-from perfluence.core.study import Study
+from perfluence.data.record import Record
+from perfluence.data.study import Study
 from perfluence.measure.job import Batch
 from perfluence.measure.machine import machine_kind
 from perfluence.measure.worker import Worker

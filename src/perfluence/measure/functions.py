@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from perfluence.core.errors import InputError
-from perfluence.core.study import Command, Version, Workload
+from perfluence.data.study import Command, Version, Workload
 from perfluence.measure.job import (
     BUILD_DIR,
     PYTHON,

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from perfluence.core.details import Caution
 from perfluence.core.types import Floats, Ints
+from perfluence.data.details import Caution
 from perfluence.measure.machine import MEMORY_FLOOR
 
 # Below this, starting a process is a large part of a run; hyperfine warns from the same length.

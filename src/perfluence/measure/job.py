@@ -12,8 +12,8 @@ from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
-from perfluence.core.record import Cell, Role
-from perfluence.core.study import Command, MetricSource
+from perfluence.data.record import Cell, Role
+from perfluence.data.study import Command, MetricSource
 
 if TYPE_CHECKING:
     from pydantic import TypeAdapter

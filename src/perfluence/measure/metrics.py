@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from perfluence.core.study import MetricSource
+from perfluence.data.study import MetricSource
 from perfluence.measure.job import STDERR, STDOUT, locate
 from perfluence.measure.stages import Setting, StageError
 

@@ -7,10 +7,10 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from enum import IntEnum
 
-from perfluence.core.expression import Value
 from perfluence.measure.fingerprints import file_digest, signature
 from perfluence.measure.job import STUDY_DIR, VERSION_DIR, locate, mark
 from perfluence.measure.rendering import ALL_OPTIONS, Renderer, has_arguments, mentioned
+from perfluence.spaces.constraints.expression import Value
 
 # Paths hide in `--input=FILE`, in `sh -c "tool < FILE"` and in search paths.
 _SEPARATORS = re.compile(r"""[\s=;|&<>()'",:@`]+""")

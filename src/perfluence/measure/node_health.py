@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from perfluence.core.details import Caution
 from perfluence.core.errors import listed
 from perfluence.core.types import Floats, Ints
+from perfluence.data.details import Caution
 
 _DIFFERENCE_AT_LEAST, _STANDARD_ERRORS = 0.05, 3.0
 _REMEDY = "Their runs are pooled, so an option's effect may be a node's. Choose like nodes, and use --fresh."

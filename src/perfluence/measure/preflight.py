@@ -7,14 +7,14 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from perfluence.core.errors import InputError, listed, located, suggest
-from perfluence.core.expression import Value, names_in
-from perfluence.core.placeholders import check_placeholders
-from perfluence.core.study import Study
+from perfluence.data.placeholders import check_placeholders
+from perfluence.data.study import Study
 from perfluence.measure import job as places
 from perfluence.measure.catalogue import Catalogue
 from perfluence.measure.recipe import Recipe
 from perfluence.measure.rendering import ALL_OPTIONS, has_arguments, mentioned
 from perfluence.measure.working_tree import require_commit_is_used, working_tree_notes
+from perfluence.spaces.constraints.expression import Value, names_in
 
 _KEYS = (
     "run.command", "run.setup", "run.verify", "run.teardown",

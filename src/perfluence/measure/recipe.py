@@ -10,10 +10,8 @@ from itertools import pairwise
 from pathlib import Path
 
 from perfluence.core.errors import InputError
-from perfluence.core.expression import Value
-from perfluence.core.record import Cell, Role, configuration_text
-from perfluence.core.space import Space
-from perfluence.core.study import Command, MetricSource, Study, Workload
+from perfluence.data.record import Cell, Role, configuration_text
+from perfluence.data.study import Command, MetricSource, Study, Workload
 from perfluence.measure import job as places
 from perfluence.measure.fingerprints import file_digest
 from perfluence.measure.functions import Function
@@ -22,6 +20,8 @@ from perfluence.measure.named_files import NamedFiles
 from perfluence.measure.python_imports import local_modules
 from perfluence.measure.rendering import ALL_OPTIONS, Renderer, has_arguments, mentioned
 from perfluence.measure.versions import Code
+from perfluence.spaces.constraints.expression import Value
+from perfluence.spaces.space import Space
 
 
 class Recipe:

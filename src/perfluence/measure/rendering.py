@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from perfluence.core.errors import InputError, suggest
-from perfluence.core.expression import Value
-from perfluence.core.option import Option
-from perfluence.core.placeholders import fill, placeholders_in
-from perfluence.core.space import Space
-from perfluence.core.study import Command
+from perfluence.data.placeholders import fill, placeholders_in
+from perfluence.data.study import Command
+from perfluence.spaces.constraints.expression import Value
+from perfluence.spaces.option import Option
+from perfluence.spaces.space import Space
 
 ALL_OPTIONS = "options"
 _OWN_VALUE = "\0\1\0"

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from perfluence.core.study import Command
+from perfluence.data.study import Command
 from perfluence.measure.job import STUDY_DIR, locate
 from perfluence.measure.process import Limits, Outcome, Process
 

@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 
 from perfluence.core.errors import located
-from perfluence.core.study import Study, Version
+from perfluence.data.study import Study, Version
 from perfluence.measure.fingerprints import generated_sources, sources_digest
 from perfluence.vcs import Repository
 

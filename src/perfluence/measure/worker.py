@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Self
 
 from perfluence.core.progress import SILENT, Progress
-from perfluence.core.record import CUTOFF, Cell, Record, Role
-from perfluence.core.run import Status
+from perfluence.data.record import CUTOFF, Cell, Record, Role
+from perfluence.data.run import Status
 from perfluence.measure import fingerprints, functions
 from perfluence.measure.builds import Builder
 from perfluence.measure.folders import remove, scratch_folder

@@ -1,1 +1,1 @@
-"""Results as terminal text, Markdown and HTML. No statistics."""
+"""The report on a table of runs: one HTML page, and its summary in words."""

@@ -7,15 +7,15 @@ from itertools import combinations
 
 import numpy as np
 
-from perfluence.core.expression import Value
-from perfluence.core.option import Kind
-from perfluence.core.space import Space
 from perfluence.core.types import Bools, Codes, Ints, Json
 from perfluence.sampling.listing import RowIndex
 from perfluence.sampling.protocol import Sample
-from perfluence.solve.backbone import varying_values
-from perfluence.solve.solver import Solver
-from perfluence.solve.values import values_of
+from perfluence.spaces.constraints.expression import Value
+from perfluence.spaces.option import Kind
+from perfluence.spaces.solve.backbone import varying_values
+from perfluence.spaces.solve.solver import Solver
+from perfluence.spaces.solve.values import values_of
+from perfluence.spaces.space import Space
 
 # Pairs are counted one by one up to this much work, and estimated from a random few beyond it.
 _MAX_PAIRS_COUNTED = 100_000

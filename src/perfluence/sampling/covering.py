@@ -16,10 +16,10 @@ from perfluence.core.large_numbers import roughly
 from perfluence.core.types import Bools, Floats, Ints
 from perfluence.sampling.protocol import Request, Sample
 from perfluence.sampling.shrinking import shrink
-from perfluence.solve.backbone import impossible_clauses, varying_values
-from perfluence.solve.encoding import truth_of
-from perfluence.solve.pools import stack
-from perfluence.solve.solver import Solver
+from perfluence.spaces.solve.backbone import impossible_clauses, varying_values
+from perfluence.spaces.solve.encoding import truth_of
+from perfluence.spaces.solve.pools import stack
+from perfluence.spaces.solve.solver import Solver
 
 # Pairs are held as a square matrix of values, and larger combinations as a list.
 _MAX_VALUES = 15_000

@@ -11,12 +11,12 @@ from itertools import combinations, count, product
 
 import numpy as np
 
-from perfluence import solve
-from perfluence.core.dataset import distinct_rows
 from perfluence.core.errors import InputError
-from perfluence.core.space import Space
 from perfluence.core.types import Codes, Floats, Ints
+from perfluence.data.dataset import distinct_rows
 from perfluence.sampling.protocol import most_rows
+from perfluence.spaces import solve
+from perfluence.spaces.space import Space
 
 _OFAT_LEVELS = (-1.0, -0.5, 0.5, 1.0)
 # Nearer to the centre, the cube would be rounded onto it for an option of three values.

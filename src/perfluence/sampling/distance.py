@@ -7,14 +7,14 @@ from typing import Protocol
 import numpy as np
 
 from perfluence.core.errors import listed
-from perfluence.core.space import Space
 from perfluence.core.types import Codes, Floats
 from perfluence.sampling.listing import Listing, listing_of
 from perfluence.sampling.protocol import Request, Sample
 from perfluence.sampling.walk import Walk
-from perfluence.solve.backbone import varying_values
-from perfluence.solve.ranks import shuffled
-from perfluence.solve.values import values_of
+from perfluence.spaces.solve.backbone import varying_values
+from perfluence.spaces.solve.ranks import shuffled
+from perfluence.spaces.solve.values import values_of
+from perfluence.spaces.space import Space
 
 # The geometric distribution has its mean this far along the range of distances, before it is cut off.
 _GEOMETRIC_MEAN = 0.25

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from perfluence.core.dataset import distinct_rows
-from perfluence.core.space import Space
 from perfluence.core.types import Codes, Floats, Ints
-from perfluence.stats.features import Features
-from perfluence.stats.kernel import Kernel, Prior
+from perfluence.data.dataset import distinct_rows
+from perfluence.regression.features import Features
+from perfluence.regression.kernel import Kernel, Prior
+from perfluence.spaces.space import Space
 
 # The work goes in rounds, so that its cost grows only linearly with the sample. Each round picks among the
 # next _WINDOW rows of the pool, and remembers the last _MEMORY picks.

@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from perfluence.core.space import Space
 from perfluence.core.types import Codes, Ints
-from perfluence.solve.cache import per_space
-from perfluence.solve.population import quick_population
-from perfluence.solve.values import values_of
+from perfluence.spaces.solve.cache import per_space
+from perfluence.spaces.solve.population import quick_population
+from perfluence.spaces.solve.values import values_of
+from perfluence.spaces.space import Space
 
 _MAX_OPTIONS = 200
 _MAX_ROWS = 250_000

@@ -9,14 +9,14 @@ import numpy as np
 
 from perfluence.core.errors import InputError
 from perfluence.core.large_numbers import roughly
-from perfluence.core.space import Space
 from perfluence.core.types import Codes
 from perfluence.sampling.listing import listing_of
 from perfluence.sampling.protocol import Request, Sample, most_rows
-from perfluence.solve.backbone import possible_values, varying_values
-from perfluence.solve.extremes import Extremes
-from perfluence.solve.pools import stack
-from perfluence.solve.values import values_of
+from perfluence.spaces.solve.backbone import possible_values, varying_values
+from perfluence.spaces.solve.extremes import Extremes
+from perfluence.spaces.solve.pools import stack
+from perfluence.spaces.solve.values import values_of
+from perfluence.spaces.space import Space
 
 
 def option_wise(request: Request) -> Sample:

@@ -4,19 +4,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from perfluence.core.dataset import distinct_rows
 from perfluence.core.errors import InputError
 from perfluence.core.large_numbers import roughly
-from perfluence.core.option import Kind
 from perfluence.core.types import Codes
+from perfluence.data.dataset import distinct_rows
 from perfluence.sampling.distance import diversified
 from perfluence.sampling.protocol import Request, Sample, most_rows
-from perfluence.solve import external
-from perfluence.solve.backbone import possible_values
-from perfluence.solve.pools import random_pool, solver_order, spread_order, stack
-from perfluence.solve.population import DEFAULT_TIME_LIMIT, Population, population, quick_population
-from perfluence.solve.solver import Solver
-from perfluence.solve.values import values_of
+from perfluence.spaces.option import Kind
+from perfluence.spaces.solve import external
+from perfluence.spaces.solve.backbone import possible_values
+from perfluence.spaces.solve.pools import random_pool, solver_order, spread_order, stack
+from perfluence.spaces.solve.population import DEFAULT_TIME_LIMIT, Population, population, quick_population
+from perfluence.spaces.solve.solver import Solver
+from perfluence.spaces.solve.values import values_of
 
 # `auto` picks from a pool of this many rows, and some more for each pick.
 _POOL = 1_200

@@ -10,9 +10,9 @@ import numpy as np
 
 from perfluence.core.errors import InputError
 from perfluence.core.progress import SILENT, Progress
-from perfluence.core.space import Space
 from perfluence.core.types import Codes
-from perfluence.solve.pools import stack
+from perfluence.spaces.solve.pools import stack
+from perfluence.spaces.space import Space
 
 # Beyond these, a sample is neither measured nor opened.
 MAX_ROWS = 1_000_000

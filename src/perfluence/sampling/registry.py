@@ -6,17 +6,17 @@ from functools import partial
 
 import numpy as np
 
-from perfluence import solve
-from perfluence.core.dataset import distinct_rows
 from perfluence.core.errors import InputError
 from perfluence.core.progress import SILENT, Progress
-from perfluence.core.sampling_names import check_name
-from perfluence.core.space import Space
 from perfluence.core.types import Codes
+from perfluence.data.dataset import distinct_rows
+from perfluence.data.sampling_names import check_name
 from perfluence.sampling import covering, distance, minimal, plain
 from perfluence.sampling.crossing import crossed, numeric_columns
 from perfluence.sampling.designs import DESIGNS
 from perfluence.sampling.protocol import Request, Sample, Sampler, most_rows
+from perfluence.spaces import solve
+from perfluence.spaces.space import Space
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from perfluence.core.types import Bools, Ints
-from perfluence.solve.encoding import truth_of
-from perfluence.solve.sat import Sat
+from perfluence.spaces.solve.encoding import truth_of
+from perfluence.spaces.solve.sat import Sat
 
 # Patches in all, and for one dropped row. Counting these and not seconds keeps the result repeatable.
 _PATCHES = 3_000

@@ -10,13 +10,13 @@ from itertools import chain
 
 import numpy as np
 
-from perfluence.core.space import Space
 from perfluence.core.types import Bools, Codes, Ints
-from perfluence.solve.backbone import impossible_clauses, varying_values
-from perfluence.solve.encoding import Cnf, truth_of
-from perfluence.solve.extremes import Extremes
-from perfluence.solve.sat import Sat
-from perfluence.solve.solver import Solver
+from perfluence.spaces.solve.backbone import impossible_clauses, varying_values
+from perfluence.spaces.solve.encoding import Cnf, truth_of
+from perfluence.spaces.solve.extremes import Extremes
+from perfluence.spaces.solve.sat import Sat
+from perfluence.spaces.solve.solver import Solver
+from perfluence.spaces.space import Space
 
 _MAX_STEPS = 40
 # This close to the distance, some options are probed for a change of just the right size.

@@ -1,1 +1,1 @@
-"""Estimators, tests and regression fits."""
+"""Intervals, noise and significance tests, on plain numbers."""

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from perfluence.core.record import CUTOFF, Role
 from perfluence.core.types import Bools, Floats, Ints
+from perfluence.data.record import CUTOFF, Role
 
 RUNS_PER_PACK = 10_000
 _NUMBERS = ("id", "cell", "node", "status", "started", "seconds", "time_limit", "load", "output_bytes")

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from perfluence.core.record import Cell, Record, Role
-from perfluence.core.run import Status
+from perfluence.data.record import Cell, Record, Role
+from perfluence.data.run import Status
 from perfluence.store.columns import Columns, pack_new_runs, read_columns
 from perfluence.store.connection import explained, for_reading, for_writing
 

@@ -35,8 +35,8 @@ def predict(
     Example:
       perfluence commits predict --staged --verify
     """
-    from perfluence.reporting.terminal.commits import forecast_lines
-    from perfluence.workflows.commits.predict import predict as workflow
+    from perfluence.commits.api.predict import predict as workflow
+    from perfluence.commits.wording import forecast_lines
 
     with show_progress() as progress:
         result = workflow(
@@ -79,8 +79,8 @@ def backtest(
     Example:
       perfluence commits backtest -o backtest.html
     """
-    from perfluence.reporting.terminal.commits import backtest_lines
-    from perfluence.workflows.commits.backtest import backtest as workflow
+    from perfluence.commits.api.backtest import backtest as workflow
+    from perfluence.commits.wording import backtest_lines
 
     with show_progress() as progress:
         result = workflow(

@@ -28,7 +28,7 @@ def install(
     Example:
       perfluence commits hook install --threshold 5s --block
     """
-    from perfluence.workflows.commits.hook import install_hook
+    from perfluence.commits.api.hook import install_hook
 
     result = install_hook(block=block, threshold=threshold, store=store)
     lines = [
@@ -45,7 +45,7 @@ def remove(as_json: JsonFlag = False) -> None:
     Example:
       perfluence commits hook remove
     """
-    from perfluence.workflows.commits.hook import remove_hook
+    from perfluence.commits.api.hook import remove_hook
 
     result = remove_hook()
     line = f"Removed the forecast from {result.path}." if result.changed else "The hook was not installed."
@@ -62,9 +62,9 @@ def run(
     Example:
       perfluence commits hook run --threshold 20%
     """
-    from perfluence.reporting.terminal.commits import hook_lines
-    from perfluence.workflows.commits.hook import allowed_rise
-    from perfluence.workflows.commits.predict import predict
+    from perfluence.commits.api.hook import allowed_rise
+    from perfluence.commits.api.predict import predict
+    from perfluence.commits.wording import hook_lines
 
     allowed_rise(threshold, 1.0)
     try:

@@ -44,8 +44,8 @@ def record(
       perfluence commits record --junit 'target/surefire-reports/*.xml' --commit HEAD
       perfluence commits record --times ci-times.csv
     """
-    from perfluence.reporting.terminal.commits import recording_lines
-    from perfluence.workflows.commits import record as workflow
+    from perfluence.commits.api import record as workflow
+    from perfluence.commits.wording import recording_lines
 
     if times and (command or last or junit):
         raise InputError(

@@ -26,8 +26,8 @@ def features(
     Example:
       perfluence commits features src/test -o features.csv
     """
-    from perfluence.reporting.terminal.commits import feature_lines
-    from perfluence.workflows.commits.features import features as workflow
+    from perfluence.commits.api.features import features as workflow
+    from perfluence.commits.wording import feature_lines
 
     result = workflow(*paths, representation=representation, output=output, seed=seed)
     emit(as_json, result.to_json(), [f"Wrote {output}."] if output else feature_lines(result), result.notes)
@@ -50,8 +50,8 @@ def files(
     Example:
       perfluence commits files --times known.csv src/test/java/NewTest.java
     """
-    from perfluence.reporting.terminal.commits import file_time_lines
-    from perfluence.workflows.commits.files import files as workflow
+    from perfluence.commits.api.files import files as workflow
+    from perfluence.commits.wording import file_time_lines
 
     result = workflow(
         *paths, times=times, method=method, regressor=regressor, representation=representation, seed=seed

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 from perfluence.core.errors import InputError, listed
 from perfluence.core.metric import Metric
-from perfluence.core.versions import natural_order
 from perfluence.formats.columns import Column, Grid, capped, grid_of
 from perfluence.formats.results.merging import Entry, merged_metrics, merged_samples
 from perfluence.formats.results.records import Sample
@@ -15,6 +14,7 @@ from perfluence.formats.results.registry import ResultFile
 from perfluence.formats.results.versions import version_order
 from perfluence.formats.tables import layout
 from perfluence.formats.tables.layout import BENCHMARK
+from perfluence.formats.version_order import natural_order
 
 # Tools state these whether or not anybody varied them.
 _UNREMARKABLE = {"procs": "1", "threads": "1"}

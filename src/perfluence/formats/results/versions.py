@@ -5,8 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from perfluence.core.errors import InputError
-from perfluence.core.versions import is_numbered, is_placed, natural_order
 from perfluence.formats.results.registry import ResultFile
+from perfluence.formats.version_order import is_numbered, is_placed, natural_order
 
 _SHORT_COMMIT = 8
 

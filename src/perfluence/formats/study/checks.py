@@ -3,8 +3,8 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from perfluence.core.errors import InputError, listed
-from perfluence.core.placeholders import check_placeholders, placeholders_in
-from perfluence.core.study import Study
+from perfluence.data.placeholders import check_placeholders, placeholders_in
+from perfluence.data.study import Study
 from perfluence.formats.study.document import Document, Key
 
 # Columns of an export, and placeholders.

@@ -4,7 +4,7 @@ import re
 
 from perfluence.core.errors import InputError, suggest
 from perfluence.core.metric import Metric
-from perfluence.core.study import MetricSource
+from perfluence.data.study import MetricSource
 from perfluence.formats.study.schema import MetricTable
 
 _REDUCTIONS = ("last", "first", "mean", "median", "min", "max", "sum")

@@ -7,14 +7,14 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
-from perfluence.core import expression as tree
 from perfluence.core.errors import InputError, suggest
-from perfluence.core.expression import Value
 from perfluence.core.limits import MAX_VALUES_PER_OPTION
-from perfluence.core.option import Kind, Option, ascending, plain_number
-from perfluence.core.space import Constraint, Space
 from perfluence.formats.study.document import Document
 from perfluence.formats.study.schema import OptionTable, validate
+from perfluence.spaces.constraints import expression as tree
+from perfluence.spaces.constraints.expression import Value
+from perfluence.spaces.option import Kind, Option, ascending, plain_number
+from perfluence.spaces.space import Constraint, Space
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ def _fixing(document: Document, entry: _Entry) -> Constraint:
 
 
 def _read_model(document: Document, tables: Mapping[str, OptionTable], path: Path) -> Space:
-    from perfluence.formats.models import read_model
+    from perfluence.formats.feature_models import read_model
 
     given = {}
     for name, table in tables.items():

@@ -6,18 +6,18 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from perfluence.core import study as values
 from perfluence.core.errors import InputError, located, suggest
 from perfluence.core.metric import Metric
-from perfluence.core.sampling_names import DESIGN_NAMES, STRATEGY_NAMES, check_name
-from perfluence.core.space import Space
-from perfluence.core.study import Study
+from perfluence.data import study as values
+from perfluence.data.sampling_names import DESIGN_NAMES, STRATEGY_NAMES, check_name
+from perfluence.data.study import Study
 from perfluence.formats.files import PathLike, read_text
 from perfluence.formats.study import schema
 from perfluence.formats.study.checks import check_all_placeholders, check_names
 from perfluence.formats.study.document import Document
 from perfluence.formats.study.metrics import read_metric
 from perfluence.formats.study.options import build_space
+from perfluence.spaces.space import Space
 
 STUDY_FORMAT = 1
 

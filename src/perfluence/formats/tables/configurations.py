@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 from perfluence.core.errors import InputError
-from perfluence.core.space import Space
 from perfluence.core.types import INACTIVE, Codes
 from perfluence.formats.columns import Grid
 from perfluence.formats.tables.matching import encode_in_space
 from perfluence.formats.tables.sources import TableSource, open_table
 from perfluence.formats.tables.validity import LOST_SHARE
+from perfluence.spaces.space import Space
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from perfluence.core.dataset import Dataset, distinct_rows
 from perfluence.core.errors import InputError, listed
-from perfluence.core.run import Status
 from perfluence.core.types import INACTIVE, Codes, Floats, Ints
+from perfluence.data.dataset import Dataset, distinct_rows
+from perfluence.data.run import Status
 from perfluence.formats.column_numbers import read_numbers
 from perfluence.formats.columns import Column, Grid
 from perfluence.formats.tables.labels import with_pointed_versions

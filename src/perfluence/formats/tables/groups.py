@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from perfluence.core.space import Group, Space
 from perfluence.core.types import Codes
+from perfluence.spaces.space import Group, Space
 
 # A group is accepted if independent columns would look like some group less often than this.
 _DOUBT = 1e-4

@@ -10,8 +10,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from perfluence.core.dataset import distinct_rows
 from perfluence.core.types import Floats
+from perfluence.data.dataset import distinct_rows
 from perfluence.formats.column_numbers import holds_switch
 from perfluence.formats.columns import Column
 from perfluence.formats.numbers import is_known_unit

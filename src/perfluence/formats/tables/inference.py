@@ -6,18 +6,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from perfluence.core import expression as tree
-from perfluence.core.dataset import distinct_rows
 from perfluence.core.errors import located
-from perfluence.core.expression import Expr
-from perfluence.core.option import Kind, Option
-from perfluence.core.printer import to_text
-from perfluence.core.space import Space
 from perfluence.core.types import INACTIVE, Bools, Codes
+from perfluence.data.dataset import distinct_rows
 from perfluence.formats.columns import Column, Grid, capped
 from perfluence.formats.tables.groups import with_groups
 from perfluence.formats.tables.matching import Encoded
 from perfluence.formats.tables.values import codes_of, infer_option
+from perfluence.spaces.constraints import expression as tree
+from perfluence.spaces.constraints.expression import Expr
+from perfluence.spaces.constraints.printer import to_text
+from perfluence.spaces.option import Kind, Option
+from perfluence.spaces.space import Space
 
 # Empty cells are put down to a condition if cells lost at random would fit one less often than this.
 _DOUBT = 0.05

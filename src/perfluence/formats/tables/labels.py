@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from perfluence.core.dataset import Dataset
 from perfluence.core.errors import InputError, listed
 from perfluence.core.types import Bools, Ints
-from perfluence.core.versions import is_placed, natural_order
+from perfluence.data.dataset import Dataset
 from perfluence.formats.column_numbers import read_numbers
 from perfluence.formats.columns import Column, Grid
 from perfluence.formats.tables import layout
+from perfluence.formats.version_order import is_placed, natural_order
 
 _DECIMAL_COMMA = re.compile(r"^([0-9]+),([0-9]+)$")
 

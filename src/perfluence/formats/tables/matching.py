@@ -7,16 +7,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from perfluence.core import expression as tree
 from perfluence.core.errors import InputError, listed
-from perfluence.core.expression import Value
-from perfluence.core.option import Kind, Option, ascending
-from perfluence.core.space import Constraint, Space
 from perfluence.core.types import INACTIVE, Codes
 from perfluence.formats.column_numbers import holds_switch, without_unit
 from perfluence.formats.columns import Column, Grid, plain_name
 from perfluence.formats.tables import layout
 from perfluence.formats.tables.values import codes_of, declared_values
+from perfluence.spaces.constraints import expression as tree
+from perfluence.spaces.constraints.expression import Value
+from perfluence.spaces.option import Kind, Option, ascending
+from perfluence.spaces.space import Constraint, Space
 
 _MEMBER = re.compile(r"(.+?)[_=]?(-?[0-9][0-9._]*)")
 
@@ -199,7 +199,7 @@ def _fill_forced(grid: Grid, space: Space, unknown: list[Option], codes: Codes) 
         return
     forced: dict[str, int] = {}
     if any(option.is_switch for option in unknown) and space.rules and not space.inferred:
-        from perfluence.solve import Solver
+        from perfluence.spaces.solve import Solver
 
         solver = Solver(space)
         forced = dict.fromkeys(solver.dead(), 0) | dict.fromkeys(solver.core(), 1)

@@ -5,13 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from perfluence.core.dataset import Dataset
 from perfluence.core.errors import InputError
 from perfluence.core.metric import Metric
-from perfluence.core.run import Status
-from perfluence.core.space import Space
-from perfluence.core.study import Study
-from perfluence.core.table_options import TableOptions
+from perfluence.data.dataset import Dataset
+from perfluence.data.run import Status
+from perfluence.data.study import Study
 from perfluence.formats.column_numbers import read_numbers
 from perfluence.formats.columns import Grid
 from perfluence.formats.tables import layout
@@ -19,12 +17,14 @@ from perfluence.formats.tables.deviations import join_deviations, read_deviation
 from perfluence.formats.tables.inference import infer_space
 from perfluence.formats.tables.labels import read_labels, read_versions
 from perfluence.formats.tables.matching import encode_in_space
+from perfluence.formats.tables.options import TableOptions
 from perfluence.formats.tables.outcomes import Outcomes, read_outcomes
 from perfluence.formats.tables.roles import Roles, assign_roles
 from perfluence.formats.tables.sources import open_table
 from perfluence.formats.tables.statuses import without_skipped
 from perfluence.formats.tables.validity import describe_violations, settle_blanks
 from perfluence.formats.tables.workloads import with_outside_group, with_workloads_from, without_options
+from perfluence.spaces.space import Space
 
 
 def read_measurements(

@@ -9,12 +9,12 @@ import numpy as np
 
 from perfluence.core.errors import InputError
 from perfluence.core.metric import Metric
-from perfluence.core.run import Status
-from perfluence.core.table_options import TableOptions
 from perfluence.core.types import Floats, Ints
+from perfluence.data.run import Status
 from perfluence.formats.column_numbers import read_numbers
 from perfluence.formats.columns import Grid, capped
 from perfluence.formats.tables import layout
+from perfluence.formats.tables.options import TableOptions
 from perfluence.formats.tables.roles import Roles
 from perfluence.formats.tables.statuses import read_statuses, without_status_words
 from perfluence.formats.tables.vocabulary import suggests_higher_is_better

@@ -5,14 +5,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from perfluence.core.errors import InputError, listed, suggest
-from perfluence.core.space import Space
-from perfluence.core.table_options import TableOptions
 from perfluence.formats.column_numbers import VERSION_COLUMNS, holds_numbers, holds_switch, without_unit
 from perfluence.formats.columns import Column, Grid, plain_name
 from perfluence.formats.numbers import is_missing
 from perfluence.formats.tables import layout
 from perfluence.formats.tables.guessing import could_be_metric, guess_metrics
 from perfluence.formats.tables.matching import columns_of_space
+from perfluence.formats.tables.options import TableOptions
 from perfluence.formats.tables.statuses import (
     EXIT_CODE_COLUMNS,
     SKIPPED_WORDS,
@@ -20,6 +19,7 @@ from perfluence.formats.tables.statuses import (
     without_status_words,
 )
 from perfluence.formats.tables.vocabulary import is_bookkeeping, main_metric_rank, outcome_hint
+from perfluence.spaces.space import Space
 
 # From this many rows on, a text column that never repeats holds names of rows, not values of an option.
 _ROWS_TO_TELL_LABELS = 8

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 
 from perfluence.core.errors import InputError
-from perfluence.core.space import Space
 from perfluence.formats.columns import Column, Grid
 from perfluence.formats.files import PathLike
 from perfluence.formats.grid import parse_grid
@@ -17,6 +16,7 @@ from perfluence.formats.results.table import result_table
 from perfluence.formats.results.versions import labelled
 from perfluence.formats.streams import open_file
 from perfluence.formats.tables.splc import is_headerless_csv, read_headerless_csv, read_measurements_xml
+from perfluence.spaces.space import Space
 
 if TYPE_CHECKING:
     import pandas

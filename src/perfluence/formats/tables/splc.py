@@ -10,11 +10,11 @@ import numpy as np
 
 from perfluence.core.errors import InputError
 from perfluence.core.limits import MAX_OPTIONS
-from perfluence.core.space import Space
 from perfluence.formats.columns import Column, Grid, shortened
 from perfluence.formats.grid import MAX_CELLS
 from perfluence.formats.numbers import Numerals, is_plain_number
 from perfluence.formats.xml import stream_xml
+from perfluence.spaces.space import Space
 
 _SWITCH_CELLS = ("Configuration", "BinaryOptions")
 _NUMBER_CELLS = ("Variable Features", "NumericOptions")

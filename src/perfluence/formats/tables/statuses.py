@@ -3,8 +3,8 @@
 import numpy as np
 
 from perfluence.core.errors import InputError
-from perfluence.core.run import Status
 from perfluence.core.types import Ints
+from perfluence.data.run import Status
 from perfluence.formats.columns import Column, Grid, plain_name
 from perfluence.formats.numbers import is_plain_number
 

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from perfluence.core.dataset import Dataset
-from perfluence.core.option import Option
-from perfluence.core.printer import to_text
 from perfluence.core.types import INACTIVE, Bools
+from perfluence.data.dataset import Dataset
 from perfluence.formats.columns import Grid, capped
+from perfluence.spaces.constraints.printer import to_text
+from perfluence.spaces.option import Option
 
 # With no space to ask, an option that is empty in more rows than this is taken to be left empty on purpose.
 LOST_SHARE = 0.2

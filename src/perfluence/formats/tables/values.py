@@ -6,8 +6,6 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from perfluence.core.expression import Value
-from perfluence.core.option import Kind, Option, ascending, plain_number
 from perfluence.core.types import INACTIVE
 from perfluence.formats.column_numbers import (
     holds_numbers,
@@ -19,6 +17,8 @@ from perfluence.formats.column_numbers import (
 from perfluence.formats.columns import Column, Grid
 from perfluence.formats.numbers import is_known_unit, is_missing
 from perfluence.formats.tables.layout import BENCHMARK
+from perfluence.spaces.constraints.expression import Value
+from perfluence.spaces.option import Kind, Option, ascending, plain_number
 
 _SPACED_UNIT = re.compile(r"\s(\S+)$|(%)$")
 

@@ -5,16 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from perfluence.core import expression as tree
-from perfluence.core.dataset import Dataset
 from perfluence.core.errors import InputError, suggest
-from perfluence.core.option import Option
-from perfluence.core.space import Group, Space
 from perfluence.core.types import INACTIVE, Codes
+from perfluence.data.dataset import Dataset
 from perfluence.formats.column_numbers import holds_switch
 from perfluence.formats.columns import Grid
 from perfluence.formats.tables.inference import infer_space
 from perfluence.formats.tables.matching import columns_of_space
+from perfluence.spaces.constraints import expression as tree
+from perfluence.spaces.option import Option
+from perfluence.spaces.space import Group, Space
 
 
 def with_workloads_from(data: Dataset, name: str) -> Dataset:

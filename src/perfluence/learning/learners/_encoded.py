@@ -8,16 +8,16 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from perfluence.core.space import Space
 from perfluence.core.types import Codes, Floats, Ints, Json
 from perfluence.learning import stored
 from perfluence.learning.examples import Examples
 from perfluence.learning.protocol import Estimate, Learner, Predictor
 from perfluence.learning.settings import Setting, Settings
 from perfluence.learning.validation import cross_validate, percentage_errors
-from perfluence.stats.factors import Factor
-from perfluence.stats.features import Features
-from perfluence.stats.warp import Warp
+from perfluence.regression.features import Features
+from perfluence.regression.warp import Warp
+from perfluence.spaces.factors import Factor
+from perfluence.spaces.space import Space
 
 SCALE = Setting("scale", str, choices=("log", "linear"))
 _TUNING_FOLDS = 3

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from perfluence.core.space import Space
 from perfluence.core.types import Codes, Floats, Json
 from perfluence.learning import stored
 from perfluence.learning.examples import Examples
@@ -17,6 +16,7 @@ from perfluence.learning.protocol import Estimate, Learner, Predictor, Trained
 from perfluence.learning.registry import learner_named
 from perfluence.learning.settings import Settings
 from perfluence.learning.validation import percentage_errors, train
+from perfluence.spaces.space import Space
 
 # Below these numbers of examples, held-out errors are too few to choose by, or trees stand no chance.
 _LEAST_FOR_SHORT, _LEAST_FOR_FOREST, _LEAST_FOR_BOOSTING = 20, 120, 1000

@@ -5,18 +5,18 @@ from functools import cached_property
 
 import numpy as np
 
-from perfluence.core.space import Space
 from perfluence.core.types import Codes, Floats, Ints, Json
 from perfluence.learning import stored
 from perfluence.learning.examples import Examples
 from perfluence.learning.learners import _encoded
 from perfluence.learning.protocol import Estimate, Learner, Trained
-from perfluence.learning.rows import find_rows, recoded
 from perfluence.learning.settings import Setting, Settings
 from perfluence.learning.validation import cross_validate
-from perfluence.stats.features import Features
-from perfluence.stats.gaussian_process import Process, Tuning, tune
-from perfluence.stats.kernel import Kernel
+from perfluence.regression.features import Features
+from perfluence.regression.gaussian_process import Process, Tuning, tune
+from perfluence.regression.kernel import Kernel
+from perfluence.spaces.rows import find_rows, recoded
+from perfluence.spaces.space import Space
 
 # Time grows with the cube of these numbers of examples: those that the process rests on,
 _MOST_ROWS = 4000

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from perfluence.core.space import Space
 from perfluence.core.types import Codes, Json
 from perfluence.learning import stored
 from perfluence.learning.examples import Examples
 from perfluence.learning.protocol import Estimate, Learner
 from perfluence.learning.settings import Setting, Settings
-from perfluence.stats.influence import InfluenceModel, Rules, learn_influence
-from perfluence.stats.terms import Atom, Form, Term
+from perfluence.regression.influence import InfluenceModel, Rules, learn_influence
+from perfluence.regression.terms import Atom, Form, Term
+from perfluence.spaces.space import Space
 
 
 @dataclass(frozen=True)

@@ -6,19 +6,19 @@ from functools import lru_cache
 
 import numpy as np
 
-from perfluence.core.condition import Condition
-from perfluence.core.space import Space
 from perfluence.core.types import Codes, Floats, Ints, Json
 from perfluence.learning import stored
 from perfluence.learning.examples import Examples
 from perfluence.learning.learners._encoded import SCALE, fixed_power
 from perfluence.learning.protocol import Estimate, Learner, Trained
-from perfluence.learning.rows import recoded
 from perfluence.learning.settings import Setting, Settings
 from perfluence.learning.validation import ENOUGH_HELD_OUT, cross_validate, percentage_errors
-from perfluence.stats.effects import EffectFit, find_effects
-from perfluence.stats.exact import EXACT, find_exact
-from perfluence.stats.main_effects import find_main_effects
+from perfluence.regression.conditions.fit import EffectFit, find_effects
+from perfluence.regression.exact import EXACT, find_exact
+from perfluence.regression.main_effects import find_main_effects
+from perfluence.spaces.condition import Condition
+from perfluence.spaces.rows import recoded
+from perfluence.spaces.space import Space
 
 MOST_TERMS = 12
 # A condition on a one-hot group names many options, and counts as no more than this many.

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from perfluence.core.errors import InputError
 from perfluence.core.extras import require
-from perfluence.core.study import SlurmSettings
+from perfluence.data.study import SlurmSettings
 
 _DEFAULT_MINUTES = 60
 _SECONDS_FOR_ANSWER = 60

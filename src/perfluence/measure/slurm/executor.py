@@ -8,9 +8,9 @@ from dataclasses import replace
 
 from perfluence.core.errors import InputError, listed
 from perfluence.core.progress import Progress
-from perfluence.core.record import Cell, Record
-from perfluence.core.run import Status
-from perfluence.core.study import Study
+from perfluence.data.record import Cell, Record
+from perfluence.data.run import Status
+from perfluence.data.study import Study
 from perfluence.measure.folders import remove
 from perfluence.measure.job import Batch, Job
 from perfluence.measure.slurm.cluster import Cluster

@@ -5,8 +5,8 @@ import json
 from collections.abc import Sequence
 from typing import TypeAlias
 
-from perfluence.core.space import Space
 from perfluence.measure.job import VERSION_DIR, Job
+from perfluence.spaces.space import Space
 
 # Neighbouring jobs of one configuration. A block is stored whole or measured again whole.
 Block: TypeAlias = tuple[Job, ...]

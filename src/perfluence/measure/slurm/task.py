@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from perfluence.core.record import Cell, Record, Role
-from perfluence.core.run import Status
+from perfluence.data.record import Cell, Record, Role
+from perfluence.data.run import Status
 from perfluence.measure.job import Batch, Job, from_json, to_json
 from perfluence.measure.machine import node_name
 from perfluence.measure.slurm.split import Block

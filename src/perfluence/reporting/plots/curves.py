@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from perfluence.core import words
 from perfluence.core.metric import Metric
-from perfluence.core.option import plain_number
 from perfluence.core.types import Floats, Json
-from perfluence.reporting import words
-from perfluence.reporting.analysis import Curve
-from perfluence.reporting.plots import style
+from perfluence.pages import style
+from perfluence.reporting.result import Curve
+from perfluence.spaces.option import plain_number
 
 MOST_DOTS = 300
 _MOST_TICKS = 9

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from perfluence.core.types import Floats, Json
-from perfluence.reporting.plots import style
+from perfluence.pages import style
 
 # Blue and orange come last, since elsewhere they mean better and worse.
 _CLUSTER_COLOURS = ("series-3", "series-4", "series-5", "series-6", "better", "worse")

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from perfluence.core import words
 from perfluence.core.metric import Metric
 from perfluence.core.types import Floats, Json
-from perfluence.reporting import words
-from perfluence.reporting.plots import style
+from perfluence.pages import style
 
 _COLOURS = ("var(--better)", "var(--better-soft)", "var(--neutral)", "var(--worse-soft)", "var(--worse)")
 # The scale ends at the first of these factors that covers nearly every cell, so that outliers do not pale the rest.

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from perfluence.core.types import Json
-from perfluence.reporting.plots import style
+from perfluence.pages import style
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from itertools import pairwise
 import numpy as np
 
 from perfluence.core.types import Json
-from perfluence.reporting.analysis import NOISY, Noise
-from perfluence.reporting.plots import style
+from perfluence.pages import style
+from perfluence.reporting.result import NOISY, Noise
 
 # In per cent. NOISY is one of them.
 _EDGES = (0, 0.5, 1, 2, 5, 10, 20, 50, np.inf)

@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 
+from perfluence.core import words
 from perfluence.core.metric import Metric
 from perfluence.core.types import Codes, Floats, Ints, Json
-from perfluence.reporting import words
-from perfluence.reporting.analysis import TradeOff
-from perfluence.reporting.plots import style
+from perfluence.pages import style
+from perfluence.reporting.result import TradeOff
 
 _HEIGHT = 380
 

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from perfluence.core import words
 from perfluence.core.metric import Metric
 from perfluence.core.types import Json
-from perfluence.reporting import words
-from perfluence.reporting.analysis import Trend
-from perfluence.reporting.plots import style
+from perfluence.pages import style
+from perfluence.reporting.result import Trend
 
 
 def trend_lines(trend: Trend, versions: Sequence[str], metric: Metric) -> Json:

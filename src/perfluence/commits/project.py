@@ -1,0 +1,92 @@
+"""A repository together with its recorded times."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from perfluence.commits.anchor import WINDOW
+from perfluence.commits.anchored import Anchored
+from perfluence.commits.cache import Cache
+from perfluence.commits.codebase import Sources
+from perfluence.commits.pace import Pace, PaceSettings
+from perfluence.commits.records import Record, RecordStore
+from perfluence.core.errors import InputError, listed, suggest
+from perfluence.data.run import Status
+from perfluence.formats.files import PathLike
+from perfluence.vcs import Repository
+
+METHODS = ("auto", "pace")
+
+
+@dataclass(frozen=True)
+class History:
+    """The successful records along a commit's first parents, oldest first."""
+
+    records: list[Record]
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class Project:
+    repository: Repository
+    store: RecordStore
+    sources: Sources
+
+    def method(self, pace: PaceSettings | None = None) -> Anchored | Pace:
+        return Pace(self.sources, pace) if pace else Anchored(self.sources, self.store)
+
+    def history(self, ref: str) -> History:
+        known = self.store.current()
+        line = [commit.id for commit in self.repository.log(ref, first_parent=True)]
+        found = [known[commit] for commit in reversed(line) if commit in known]
+        records = [record for record in found if record.status is Status.OK]
+        if not records:
+            cause = "the tests failed at every recorded commit" if found else "no test times are recorded"
+            raise InputError(
+                f"{cause} up to {line[0][:10]}",
+                remedy="Run `perfluence commits record --last 20 -- COMMAND` with a command that passes.",
+            )
+        notes = []
+        if failed := len(found) - len(records):
+            notes.append(f"recorded commits whose tests failed or timed out are left out: {failed}")
+        if behind := line.index(records[-1].commit):
+            notes.append(
+                f"the newest recorded time is from {records[-1].commit[:10]}, {behind} back from {line[0][:10]}; "
+                f"`perfluence commits record --last {behind}` catches up"
+            )
+        machines = dict.fromkeys(record.machine or "imported" for record in records[-WINDOW:])
+        if len(machines) > 1:
+            notes.append(f"the recent times may not be comparable, as they come from: {listed(machines)}")
+        return History(records, notes)
+
+
+def store_of(repository: Repository, store: PathLike | None) -> RecordStore:
+    """By default inside .git, where nothing can be committed and every worktree finds it."""
+    return RecordStore(Path(store) if store else repository.common_dir / "perfluence" / "commits")
+
+
+@contextmanager
+def open_project(path: PathLike, store: PathLike | None) -> Iterator[Project]:
+    repository = Repository.find(path)
+    records = store_of(repository, store)
+    cache = Cache(records.path.parent)
+    try:
+        yield Project(repository, records, Sources(repository, cache))
+    finally:
+        cache.close()
+
+
+def pace_settings(
+    method: str, regressor: str | None, representation: str | None, seed: int
+) -> PaceSettings | None:
+    """None for the default method."""
+    if method not in METHODS:
+        raise InputError(f"there is no method {method!r}", remedy=suggest(method, METHODS))
+    if method == "pace":
+        return PaceSettings(
+            regressor or PaceSettings.regressor, representation or PaceSettings.representation, seed
+        )
+    if regressor or representation:
+        raise InputError("--regressor and --representation belong to PACE", remedy="Add --method pace.")
+    return None

@@ -1,0 +1,111 @@
+"""`commits predict --verify`: measuring the tests at risk, before and after."""
+
+import math
+import os
+import posixpath
+import statistics
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from perfluence.commits import runners
+from perfluence.commits.anchored import Anchored
+from perfluence.commits.checkout import check_program, checkout_folder, run_tests
+from perfluence.commits.codebase import Codebase
+from perfluence.commits.diff import Diff
+from perfluence.commits.forecast import Forecast, Pending, Span, Verification
+from perfluence.commits.locate import Place
+from perfluence.commits.pricing import Pricer
+from perfluence.commits.project import Project
+from perfluence.commits.records import Record, Suite
+from perfluence.commits.syntax.units import TOP_LEVEL
+from perfluence.core.errors import InputError
+from perfluence.core.progress import Progress
+from perfluence.data.run import Status
+
+_ROUNDS = 3
+# Student's t for a 90 % interval from that many pairs of runs.
+_T_90 = 2.920
+
+
+def verified(
+    forecast: Forecast,
+    pending: Pending,
+    history: Sequence[Record],
+    project: Project,
+    timeout: float | None,
+    progress: Progress,
+) -> Forecast:
+    suite, repo = project.store.selected_suite(), project.repository
+    if suite is None:
+        raise InputError(
+            "--verify needs the test command, and only imported times are recorded",
+            remedy="Run `perfluence commits record --last 1 -- COMMAND` once.",
+        )
+    if not forecast.diff.files:
+        return forecast.with_measured_change(
+            Span(0.0, 0.0, 0.0), Verification([], [], [], forecast.change_seconds)
+        )
+    check_program(suite, repo)
+    sides = project.sources.at(pending.base), pending.after
+    anchor = Anchored(project.sources, project.store).anchor(history)
+    pricer = Pricer(anchor, project.sources.at(history[-1].commit))
+    tests = _at_risk(forecast.diff, sides[0], pricer, True), _at_risk(forecast.diff, sides[1], pricer, False)
+    # A runner cannot be asked for no tests, and yet its start-up has to cancel out.
+    control = _control(tests, sides, pricer) if bool(tests[0]) != bool(tests[1]) else []
+    with checkout_folder(repo) as before, checkout_folder(repo) as after:
+        repo.export(pending.base, before)
+        repo.export_snapshot(pending.after.snapshot, pending.base, after)
+        old, new = _command(suite, tests[0], control, before), _command(suite, tests[1], control, after)
+        names: list[str] | None = sorted({"::".join(filter(None, test)) for side in tests for test in side})
+        if not (old and new):
+            progress.note("the tests at risk cannot be run by themselves, so the whole suite is measured")
+            old, new, names = runners.whole_suite(suite.command), runners.whole_suite(suite.command), None
+        result = Verification(names, [], [], forecast.change_seconds)
+        runs = [("before", old, before, result.before), ("after", new, after, result.after)]
+        # The sides take turns at going first, so that a drifting machine favours neither.
+        for done, (side, command, root, times) in enumerate(([*runs, *runs[::-1]] * _ROUNDS)[: 2 * _ROUNDS]):
+            progress.update(done, 2 * _ROUNDS, "measuring the tests at risk")
+            outcome = run_tests(command, replace(suite, junit=None), repo, root, timeout)
+            if outcome.status is not Status.OK or outcome.seconds is None:
+                return replace(
+                    forecast, verification=replace(result, failure=f"{side} the change, {outcome.reason}")
+                )
+            times.append(outcome.seconds)
+    changes = [new - old for old, new in zip(result.before, result.after, strict=True)]
+    change, margin = statistics.fmean(changes), _T_90 * statistics.stdev(changes) / math.sqrt(_ROUNDS)
+    return forecast.with_measured_change(Span(change, change - margin, change + margin), result)
+
+
+def _control(tests: Sequence[list[Place]], sides: Sequence[Codebase], pricer: Pricer) -> list[Place]:
+    """A quick test that the change left alone, from a file at risk if there is one."""
+    touched = {test.path for side in tests for test in side}
+    shared = sides[0].test_files & sides[1].test_files
+    for path in sorted(shared, key=lambda path: (path not in touched, pricer.file_seconds(path), path)):
+        old, new = (side.outline(path).tests for side in sides)
+        same = [name for name in old if name in new and old[name].digest == new[name].digest]
+        if same and pricer.is_run(path):
+            return [Place(path, min(same, key=lambda name: pricer.test_seconds(path, name)))]
+    return []
+
+
+def _at_risk(diff: Diff, side: Codebase, pricer: Pricer, old: bool) -> list[Place]:
+    versions = filter(None, (test.before if old else test.after for test in diff.tests))
+    single = [Place(version.path, version.unit.name) for version in versions]
+    whole = {*diff.reached, *(test.path for test in single if test.name == TOP_LEVEL)}
+    files = [Place(path, "") for path, outline in side.outlines(sorted(whole)).items() if outline.tests]
+    return [
+        test for test in (*files, *(t for t in single if t.path not in whole)) if pricer.is_run(test.path)
+    ]
+
+
+def _command(suite: Suite, tests: list[Place], control: list[Place], root: Path) -> list[str] | None:
+    """pytest only collects the control, on the side that has no tests. Other runners run it on both sides."""
+    collects = runners.can_run_nothing(suite.command)
+    flags = [runners.RUN_NOTHING] if collects and not tests else []
+    tests = (tests or control) if collects else tests + control
+    relative = [Place(posixpath.relpath(test.path, suite.folder), test.name) for test in tests]
+    start = root / suite.folder
+    present = [argument for argument in suite.command if os.path.lexists(start / argument.partition("::")[0])]
+    command = runners.only(runners.Request(suite.command, relative, present)) if tests else None
+    return command + flags if command else None

@@ -1,0 +1,1 @@
+"""Which commit brought a regression?"""

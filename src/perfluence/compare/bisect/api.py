@@ -1,0 +1,99 @@
+"""Which commit brought a regression, and under which options."""
+
+from dataclasses import replace
+from functools import partial
+
+from perfluence.compare.bisect.search import BisectResult, bisect_history
+from perfluence.compare.gate import settings as gate_settings
+from perfluence.compare.gate.reproduce import path_of, with_commands
+from perfluence.compare.gate.result import Side
+from perfluence.core.errors import InputError, located
+from perfluence.core.progress import SILENT, Progress
+from perfluence.data.study import Study, Version
+from perfluence.formats.files import PathLike
+from perfluence.session.measuring import open_session
+from perfluence.session.stored import as_study
+from perfluence.vcs import Repository
+
+# A bisection is a check and then a search, so by default it may take this many times as long.
+_CHECKS_WORTH = 2
+
+
+def bisect(
+    study: Study | PathLike,
+    *,
+    good: str,
+    bad: str = "HEAD",
+    threshold: gate_settings.Threshold | None = None,
+    metric: str | None = None,
+    runs: int | None = None,
+    budget: str | float | None = None,
+    require: str | None = None,
+    workload: str | None = None,
+    executor: str = "local",
+    seed: int | None = None,
+    progress: Progress = SILENT,
+) -> BisectResult:
+    """Find the configurations that are slower in `bad` than in `good`, and the first commit in which they are.
+
+    The result's `commit` is None where only a `range` can be given. Calling again resumes from the store.
+    """
+    path, study = path_of(study), as_study(study)
+    settings = gate_settings.Settings(
+        gate_settings.study_gates(study, threshold, metric),
+        gate_settings.budget_of(study, runs, budget, executor, _CHECKS_WORTH),
+        require,
+        workload,
+        study.sample.seed if seed is None else seed,
+    )
+    repository = Repository.find(study.folder)
+    old, new = _commit(study, repository, good, "--good"), _commit(study, repository, bad, "--bad")
+    _require_in_order(repository, (good, old), (bad, new))
+    commits = repository.log(f"{old}..{new}")
+    # Runs of another search were not made side by side with this one's, so each has its own.
+    purpose = f"bisect {old}..{new} {settings.seed}"
+    with open_session(study, executor=executor, purpose=purpose, progress=progress) as session:
+        for end in (old, new):
+            session.add_version(Version(end, git=end))
+        # What passed the checks at the ends needs none in between, and there may be thousands.
+        for commit in commits:
+            session.catalogue.add_version(Version(commit.id, git=commit.id))
+        question, not_compared = gate_settings.question_of(session, old, new, settings)
+        result = bisect_history(
+            question,
+            commits,
+            session.measure,
+            settings.budget,
+            stored=partial(session.stored, own=True),
+            seed=settings.seed,
+            progress=progress,
+        )
+        base, head = result.between or (old, new)
+        findings, others = (
+            with_commands(found, path, study.space, settings.gates, {"base": a, "head": b}, (session, b))
+            for found, a, b in ((result.findings, base, head), (result.others, old, new))
+        )
+    ends = replace(result.ends, base=Side(good, old), head=Side(bad, new), not_compared=not_compared)
+    return replace(
+        result, ends=ends, findings=findings, others=others, notes=(*study.space.notes, *result.notes)
+    )
+
+
+def _commit(study: Study, repository: Repository, name: str, flag: str) -> str:
+    ref = next((version.git for version in study.versions if version.name == name and version.git), name)
+    with located(flag):
+        return repository.resolve(ref)
+
+
+def _require_in_order(repository: Repository, good: tuple[str, str], bad: tuple[str, str]) -> None:
+    """Each is the user's name and the commit's id."""
+    if good[1] == bad[1]:
+        raise InputError(f"'{good[0]}' and '{bad[0]}' are the same commit", remedy="Name an older --good.")
+    common = repository.merge_base(good[1], bad[1])
+    if common == bad[1]:
+        raise InputError(f"--good '{good[0]}' is newer than --bad '{bad[0]}'", remedy="Swap them.")
+    if common != good[1]:
+        raise InputError(
+            f"'{bad[0]}' does not build on '{good[0]}'",
+            remedy=f"Start from their common ancestor: --good {common[:12]}.",
+        )

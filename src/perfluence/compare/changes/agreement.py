@@ -1,0 +1,69 @@
+"""Precision and recall of findings against the configurations that changed."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from perfluence.compare.changes.result import Pair, Score
+from perfluence.core.types import Ints
+from perfluence.spaces.condition import Condition
+from perfluence.spaces.space import Space
+
+
+@dataclass
+class _Tally:
+    confirmed: int = 0
+    claimed: int = 0
+    found: int = 0
+    changed: int = 0
+
+    def add(self, confirmed: int, claimed: int, found: int, changed: int) -> None:
+        self.confirmed += int(confirmed)
+        self.claimed += int(claimed)
+        self.found += int(found)
+        self.changed += int(changed)
+
+    def score(self) -> Score:
+        return Score(
+            self.confirmed / self.claimed if self.claimed else None,
+            self.found / self.changed if self.changed else None,
+        )
+
+
+@dataclass
+class _Step:
+    """What the workloads of one pair of versions show together."""
+
+    changed: set[int] = field(default_factory=set)
+    covered: dict[Condition, set[int]] = field(default_factory=lambda: defaultdict(set))
+
+
+def agreement(space: Space, pairs: Iterable[tuple[Pair, Ints]]) -> dict[str, Score]:
+    """Each pair comes with numbers that identify its configurations across workloads.
+
+    The first three scores are the dissertation's: one changed configuration confirms a finding. `strict`
+    counts every configuration that a finding covers, so that flagging blindly does not pay.
+    """
+    tallies = {name: _Tally() for name in ("any_workload", "same_workload", "with_direction", "strict")}
+    steps: dict[tuple[str, str], _Step] = defaultdict(_Step)
+    for pair, ids in pairs:
+        masks = np.array([each.condition.mask(space, pair.codes) for each in pair.findings], bool)
+        masks = masks.reshape(len(pair.findings), pair.compared)
+        signs = np.array([1 if each.worse else -1 for each in pair.findings])
+        changed = pair.direction != 0
+        right = masks & (signs[:, None] == pair.direction)
+        for name, hits in ("same_workload", masks & changed), ("with_direction", right):
+            tallies[name].add(hits.any(axis=1).sum(), len(masks), hits.any(axis=0).sum(), changed.sum())
+        claims = sum(int(masks[signs == sign].any(axis=0).sum()) for sign in (1, -1))
+        tallies["strict"].add(right.any(axis=0).sum(), claims, right.any(axis=0).sum(), changed.sum())
+        step = steps[pair.old, pair.new]
+        step.changed.update(ids[changed].tolist())
+        for finding, mask in zip(pair.findings, masks, strict=True):
+            step.covered[finding.condition].update(ids[mask].tolist())
+    for step in steps.values():
+        confirmed = sum(not step.changed.isdisjoint(rows) for rows in step.covered.values())
+        found = step.changed & set().union(*step.covered.values())
+        tallies["any_workload"].add(confirmed, len(step.covered), len(found), len(step.changed))
+    return {name: tally.score() for name, tally in tallies.items()}

@@ -1,0 +1,53 @@
+"""The configuration level: Equations 4.1 and 5.1 of the dissertation."""
+
+import numpy as np
+
+from perfluence.compare.pairing import Matched, Side
+from perfluence.core.types import Bools, Floats, Ints
+
+DEVIATIONS = 2  # how many standard deviations a relevant change exceeds
+_ROUNDING = 1e-12  # relative; means of equal runs may differ in their last digit
+
+
+def directions(matched: Matched, threshold: Floats | float = np.inf) -> Ints:
+    """+1 worse, -1 better, 0 neither. `threshold` stands in where no deviation is known."""
+    own = DEVIATIONS * np.fmax(matched.old.deviation, matched.new.deviation)
+    return beyond(matched, np.where(np.isnan(own), threshold, own))
+
+
+def beyond(matched: Matched, threshold: Floats | float) -> Ints:
+    """The direction of each change that exceeds the threshold, or is one of status."""
+    old, new = matched.old, matched.new
+    difference = np.where(matched.measured, new.mean - old.mean, 0.0)
+    relevant = np.abs(difference) > np.maximum(threshold, _ROUNDING * np.abs(old.mean))
+    shifts = np.sign(difference).astype(np.int64) * matched.worse_sign * relevant
+    return np.asarray(shifts + (old.measured & new.broken) - (old.broken & new.measured))
+
+
+def relative_change(matched: Matched) -> Floats:
+    base = np.where(matched.old.mean == 0, np.nan, np.abs(matched.old.mean))
+    difference = matched.new.mean - matched.old.mean
+    return np.where(difference == 0, 0.0, difference / base)
+
+
+def mean_deviation(side: Side) -> float:
+    """Over all configurations, as in Equation 5.2. NaN if none is known."""
+    known = side.deviation[side.measured & np.isfinite(side.deviation)]
+    return float(known.mean()) if len(known) else np.nan
+
+
+def rank_stability(matched: Matched, changed: Bools) -> float | None:
+    """Kendall's tau over the changed configurations. Those that fail rank last."""
+    old, new = (
+        np.where(side.measured, matched.worse_sign * side.mean, np.finfo(float).max)[changed]
+        for side in (matched.old, matched.new)
+    )
+    return kendall_tau(old, new)
+
+
+def kendall_tau(old: Floats, new: Floats) -> float | None:
+    if len(old) < 2 or old.min() == old.max() or new.min() == new.max():
+        return None
+    from scipy.stats import kendalltau
+
+    return float(kendalltau(old, new, method="auto" if len(old) == 2 else "asymptotic").statistic)

@@ -1,0 +1,186 @@
+"""What comparing versions yields."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from perfluence.compare.finding import Finding
+from perfluence.core.extras import require_pandas
+from perfluence.core.metric import Metric
+from perfluence.core.types import Codes, Floats, Ints, Json
+from perfluence.spaces.condition import Condition
+from perfluence.spaces.configuration import Configuration
+from perfluence.spaces.space import Space
+
+if TYPE_CHECKING:
+    import pandas
+
+
+@dataclass(frozen=True)
+class Lead:
+    """A commit or changelog entry that may explain a finding. It proves nothing."""
+
+    source: str  # "commit" or "changelog"
+    reference: str  # the commit's id, or the entry's version
+    text: str
+    words: tuple[str, ...] = ()  # those that matched
+
+    def to_json(self) -> Json:
+        return {"source": self.source, "reference": self.reference, "text": self.text, "words": [*self.words]}
+
+
+@dataclass(frozen=True)
+class BestMove:
+    """The best measured configuration is clearly another than before."""
+
+    old: Configuration
+    new: Configuration
+    metric: str
+    # The old best against the new best, both in the new version. None if the old best fails there.
+    cost: float | None = None
+    low: float | None = None
+    high: float | None = None
+
+    def to_json(self) -> Json:
+        sizes = {"cost": self.cost, "low": self.low, "high": self.high}
+        return {"old": dict(self.old), "new": dict(self.new), "metric": self.metric, **sizes}
+
+
+@dataclass(frozen=True, eq=False)
+class Pair:
+    """Two versions on one workload. The arrays have an entry for each configuration that both have."""
+
+    old: str
+    new: str
+    workload: str | None
+    codes: Codes
+    change: Floats  # relative; NaN where a side has no value, or the old one is zero
+    direction: Ints  # +1 worse, -1 better, 0 within the noise
+    kendall_tau: float | None
+    findings: tuple[Finding, ...]  # changes of status first, then by share
+    overall: float | None = None  # the geometric mean change of the first metric
+    unexplained: float | None = None  # the share of the change beyond noise that no finding accounts for
+    cannot_tell: str | None = None  # why the lack of findings means nothing
+    paired: bool = True  # False: the findings come from a model, as the configurations differ
+    best_move: BestMove | None = None
+    term_tau: float | None = None  # coefficients: how stable the ranking of the terms is
+    leads: tuple[tuple[Lead, ...], ...] | None = None  # for each finding, if they were asked for
+
+    @property
+    def compared(self) -> int:
+        return len(self.direction)
+
+    @property
+    def worse(self) -> int:
+        return int(np.count_nonzero(self.direction > 0))
+
+    @property
+    def better(self) -> int:
+        return int(np.count_nonzero(self.direction < 0))
+
+    def to_json(self) -> Json:
+        findings = [finding.to_json() for finding in self.findings]
+        for finding, leads in zip(findings, self.leads or (), strict=False):
+            finding["leads"] = [lead.to_json() for lead in leads]
+        return {
+            "from": self.old,
+            "to": self.new,
+            "workload": self.workload,
+            "kendall_tau": self.kendall_tau,
+            "configurations": {"compared": self.compared, "worse": self.worse, "better": self.better},
+            "findings": findings,
+            "overall": self.overall,
+            "unexplained": self.unexplained,
+            "cannot_tell": self.cannot_tell,
+            "paired": self.paired,
+            "best_moved": self.best_move and self.best_move.to_json(),
+            "term_tau": self.term_tau,
+        }
+
+
+@dataclass(frozen=True)
+class Regression:
+    finding: Finding
+    workload: str | None
+    before: str  # the last version without it
+    came: str
+    mended: str | None  # the first version that is about as good as `before` again
+
+    def to_json(self) -> Json:
+        versions = {"before": self.before, "came": self.came, "mended": self.mended}
+        return {**self.finding.to_json(), "workload": self.workload, **versions}
+
+
+@dataclass(frozen=True)
+class Drift:
+    """The sum of steps that were each too small to be a finding."""
+
+    finding: Finding
+    workload: str | None
+    old: str
+    new: str
+
+    def to_json(self) -> Json:
+        return {**self.finding.to_json(), "workload": self.workload, "from": self.old, "to": self.new}
+
+
+@dataclass(frozen=True)
+class Trace:
+    """The mean change under one condition at every step, whether or not it was a finding there."""
+
+    condition: Condition
+    metric: str
+    workload: str | None
+    changes: tuple[float | None, ...]  # one fewer than there are versions
+
+
+@dataclass(frozen=True)
+class Score:
+    """None where there is nothing to count."""
+
+    precision: float | None
+    recall: float | None
+
+
+@dataclass(frozen=True, eq=False)
+class Changes:
+    space: Space
+    metrics: tuple[Metric, ...]  # those that were compared
+    versions: tuple[str, ...]  # oldest first
+    workloads: tuple[str, ...]
+    method: str
+    pairs: tuple[Pair, ...]  # by version, then by workload
+    regressions: tuple[Regression, ...] = ()
+    drifts: tuple[Drift, ...] = ()
+    traces: tuple[Trace, ...] = ()  # of each workload's largest findings
+    agreement: Mapping[str, Score] = field(default_factory=dict)  # of findings and changed configurations
+    notes: tuple[str, ...] = ()
+
+    def metric(self, name: str) -> Metric:
+        return next(metric for metric in self.metrics if metric.name == name)
+
+    def to_json(self) -> Json:
+        return {
+            "versions": list(self.versions),
+            "method": self.method,
+            "pairs": [pair.to_json() for pair in self.pairs],
+            "regressions": [regression.to_json() for regression in self.regressions],
+            "drifts": [drift.to_json() for drift in self.drifts],
+            "agreement": {name: dict(vars(score)) for name, score in self.agreement.items()},
+        }
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        """A row per finding."""
+        keys = ["metric", "kind", "worse", "change", "low", "high", "absolute", "share"]
+        rows = [
+            [pair.old, pair.new, pair.workload, finding.condition.describe(self.space)]
+            + [finding.to_json()[key] for key in keys]
+            for pair in self.pairs
+            for finding in pair.findings
+        ]
+        frame: pandas.DataFrame = require_pandas().DataFrame(
+            rows, columns=["from", "to", "workload", "when", *keys]
+        )
+        return frame

@@ -1,0 +1,99 @@
+"""The default method: a sparse model of the differences, told as findings that a user can check."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from perfluence.compare.changes.claims import joined, told_apart
+from perfluence.compare.changes.configurations import directions
+from perfluence.compare.changes.differences import Claim, Differences, comparable
+from perfluence.compare.changes.patches import is_patchy, patches
+from perfluence.compare.finding import Finding
+from perfluence.compare.pairing import Matched
+from perfluence.core.types import Floats
+from perfluence.regression.conditions.fit import MAD_TO_SIGMA, search_effects, t_quantile
+from perfluence.regression.conditions.vocabulary import Vocabulary
+
+# A history has many pairs and workloads, so each gets a small chance of a false alarm.
+ALPHA = 0.01
+_MAX_TERMS = 8
+_FEW_ROWS = 3
+_PATCH_PURITY = 0.95  # patches may leave gaps where a configuration was too noisy to tell
+_QUIET_FLOOR = 0.5  # times the median variance; quieter rows would otherwise be findings on their own
+_FEWEST_SINGLE_RUNS = 6  # configurations whose scatter can stand in for repeated runs
+
+
+@dataclass(frozen=True)
+class Shifts:
+    findings: tuple[Finding, ...] = ()
+    unexplained: float | None = None
+    scatter: float | None = None  # standard deviation of what the model leaves; None with too few rows
+
+
+def find_shifts(differences: Differences, min_change: float | None, matched: Matched | None = None) -> Shifts:
+    """Given the measurements behind the differences, findings go beyond the model where it fits badly."""
+    values, variance = differences.values, differences.variance
+    if not values.any():
+        return Shifts(scatter=0.0)
+    if variance is not None:
+        variance = np.maximum(variance, _QUIET_FLOOR * np.median(variance))
+    words, least = Vocabulary(differences.space, differences.codes), differences.least(min_change)
+    fit = search_effects(
+        words, values, variance, alpha=ALPHA, max_order=3, max_terms=_MAX_TERMS, intercept=False
+    )
+    residuals = values - fit.predict(differences.codes)
+    if matched is not None and is_patchy(differences, residuals, least):
+        rows = comparable(matched)[0]
+        if not rows.all():
+            words = Vocabulary(matched.space, np.concatenate([differences.codes, matched.codes[~rows]]))
+        claims = patches(words, differences, directions(matched, 0.0)[rows] != 0, fit, least)
+        claims = joined(words, differences, claims, _PATCH_PURITY)
+    else:
+        claims = [claim for claim in told_apart(words, fit, least) if not _is_fluke(differences, claim)]
+        claims = joined(words, differences, claims, purity=1.0)
+    scatter = _scatter(residuals, len(fit.effects))
+    findings = [differences.finding(claim) for claim in claims]
+    return replace(_ranked(differences, findings, scatter), scatter=scatter)
+
+
+def _is_fluke(differences: Differences, claim: Claim) -> bool:
+    """The search takes variances as known. For a few rows they rest on few runs, so Student's t must agree."""
+    count = int(claim.rows.sum())
+    if differences.variance is None or count > _FEW_ROWS:
+        return False
+    error = math.sqrt(differences.variance[claim.rows].sum()) / count
+    tail = ALPHA / 2 / math.comb(len(claim.rows), min(count, 2))
+    return abs(claim.size.value) <= t_quantile(differences.freedom[claim.rows].sum(), tail) * error
+
+
+def _scatter(residuals: Floats, terms: int) -> float | None:
+    freedom = len(residuals) - terms
+    if freedom >= _FEWEST_SINGLE_RUNS:
+        return MAD_TO_SIGMA * float(np.median(np.abs(residuals)))
+    # So few rows show their noise only if an effect stands far out of it.
+    return float(np.sqrt(residuals @ residuals / max(freedom, 1))) if terms else None
+
+
+def _ranked(differences: Differences, findings: list[Finding], scatter: float | None) -> Shifts:
+    """Findings in the order in which they explain most, each with the share it adds to those before it."""
+    if not findings:
+        return Shifts()
+    left, gains = differences.values.copy(), {}
+    columns: Floats = np.array(
+        [each.condition.mask(differences.space, differences.codes) for each in findings], float
+    )
+    for _ in findings:
+        norms = (columns**2).sum(axis=1)
+        gain = (columns @ left) ** 2 / np.where(norms > 1e-9, norms, np.inf)
+        best = max((at for at in range(len(findings)) if at not in gains), key=lambda at: gain[at])
+        gains[best] = float(gain[best])
+        if norms[best] > 1e-9:
+            unit = columns[best] / np.sqrt(norms[best])
+            left -= unit * (unit @ left)
+            columns = columns - np.outer(columns @ unit, unit)
+    noise = len(left) * (scatter or 0.0) ** 2 if differences.variance is None else differences.variance.sum()
+    rest = max(0.0, float(left @ left - noise))
+    total = (rest + sum(gains.values())) or 1.0
+    order = sorted(gains, key=lambda at: -gains[at])
+    return Shifts(tuple(replace(findings[at], share=gains[at] / total) for at in order), rest / total)

@@ -1,0 +1,206 @@
+"""What changed between versions, in words."""
+
+import itertools
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from perfluence.compare.changes.result import BestMove, Changes, Drift, Lead, Pair, Regression
+from perfluence.compare.finding import Finding, FindingKind
+from perfluence.core.errors import listed
+from perfluence.core.metric import Metric
+from perfluence.core.words import counted, finding_size, percent, percent_with_interval, when
+from perfluence.spaces.space import Space
+
+_MANY_WORKLOADS = 6  # with more, a pair of versions is summed up over its workloads
+_LEADS_SHOWN = 3
+_SETTINGS_SHOWN = 5
+_LEAD_LENGTH = 100
+_OVER_TIME_SHOWN = 5
+_WORTH_MENTIONING = 0.05  # an unexplained share
+
+
+def lines(
+    changes: Changes, space: Space | None = None, *, shown: int = 3, details: bool = True
+) -> Iterator[str]:
+    """`shown` findings for each pair. Without `details`, nothing but the findings."""
+    space = space or changes.space
+    for _, group in itertools.groupby(changes.pairs, lambda pair: (pair.old, pair.new)):
+        pairs = list(group)
+        if len(pairs) > _MANY_WORKLOADS:
+            yield from _across_workloads(changes, space, pairs, shown)
+            continue
+        for pair in pairs:
+            yield from _pair_lines(changes, space, pair, shown, details)
+    if details:
+        yield from _over_time(changes)
+        yield from _agreement(changes)
+
+
+def finding_line(finding: Finding, space: Space, metric: Metric) -> str:
+    """As in "+20 % (18 to 22) when codec = zstd and cache is on"."""
+    size = finding_size(finding, metric)
+    if finding.timeout:
+        size = "newly timing out" if finding.worse else "no longer timing out"
+        if (bound := finding.low if finding.worse else finding.high) is not None:
+            size += f" ({percent_with_interval(bound, finding.low, finding.high)})"
+    return f"{size} {when(finding.condition, space)}" if space.options else size
+
+
+def pair_headline(pair: Pair) -> str:
+    """As in "29 of 180 configurations worse, 98 better"."""
+    if not pair.paired:
+        return "measured on different configurations, and compared through a model"
+    return f"{pair.worse:,} of {counted(pair.compared, 'configuration')} worse, {pair.better:,} better"
+
+
+def regression_sentence(regression: Regression, changes: Changes) -> str:
+    newest = changes.versions[-1]
+    still = "not mended yet" if regression.came == newest else f"not mended by {newest}"
+    end = f"mended in {regression.mended}" if regression.mended else still
+    text = _named(regression.finding, changes, changes.space)
+    return f"{text}{_on(regression.workload, ',')}: came in {regression.came}, {end}"
+
+
+def drift_sentence(drift: Drift, changes: Changes) -> str:
+    text = _named(drift.finding, changes, changes.space)
+    return f"{text}{_on(drift.workload, ',')}, in small steps from {drift.old} to {drift.new}"
+
+
+def best_move_sentence(move: BestMove) -> str:
+    switched = [(name, value) for name, value in move.new.items() if value not in (move.old[name], None)]
+    if len(switched) > _SETTINGS_SHOWN:  # of a one-hot group, the member that is now on says it all
+        switched.sort(key=lambda setting: setting[1] == 0)
+    to = listed((f"{name}={value}" for name, value in switched), _SETTINGS_SHOWN)
+    if move.cost is None:
+        return f"the best configuration now fails; the new best differs in {to}"
+    cost = percent_with_interval(move.cost, move.low, move.high)
+    # "Costs -20 %" would read as a gain.
+    staying = f"changes {move.metric} by" if move.cost < 0 else "costs"
+    return f"the best configuration moved to {to}; staying on the old one {staying} {cost}"
+
+
+def _on(workload: str | None, comma: str = "") -> str:
+    return "" if workload is None else f"{comma} on {workload}"
+
+
+def _named(finding: Finding, changes: Changes, space: Space) -> str:
+    """With the metric, where there are several or a plus would be misread."""
+    metric = changes.metric(finding.metric)
+    text = finding_line(finding, space, metric)
+    if finding.kind is not FindingKind.SHIFT:
+        return text
+    text = f"{metric.name} {text}" if len(changes.metrics) > 1 or metric.higher_is_better else text
+    return f"{text} ({'worse' if finding.worse else 'better'})" if metric.higher_is_better else text
+
+
+def _pair_lines(changes: Changes, space: Space, pair: Pair, shown: int, details: bool) -> Iterator[str]:
+    title, remarks = f"{pair.old} → {pair.new}{_on(pair.workload)}:", []
+    listed_of: Counter[tuple[str, str]] = Counter()  # each metric and kind has its own largest findings
+    for at, finding in enumerate(pair.findings):
+        listed_of[finding.metric, finding.kind] += 1
+        if listed_of[finding.metric, finding.kind] <= shown:
+            yield f"{' ' if at else title} {_named(finding, changes, space)}{_beside(finding, pair, details)}"
+            if rivals := [when(condition, space) for condition in finding.alternatives[:2]]:
+                yield f"    the sample cannot tell this from: {'; '.join(rivals)}"
+            yield from _lead_lines(pair.leads[at] if pair.leads else ())
+    if pair.cannot_tell:
+        yield f"{'  otherwise' if pair.findings else title} cannot tell: {pair.cannot_tell}{_largest(pair)}"
+    elif not pair.findings:
+        yield f"{title} no change found"
+    if details and (not pair.paired or (pair.findings and pair.compared > 1)):
+        remarks.append(pair_headline(pair))
+    if hidden := sum(max(count - shown, 0) for count in listed_of.values()):
+        remarks.append(counted(hidden, "smaller finding"))
+    if pair.unexplained is not None and pair.unexplained >= _WORTH_MENTIONING:
+        remarks.append(f"{percent(pair.unexplained)} of the change is unexplained")
+    if remarks:
+        yield f"  {'; '.join(remarks)}"
+    if details and pair.best_move:
+        yield f"  {best_move_sentence(pair.best_move)}"
+
+
+def _beside(finding: Finding, pair: Pair, details: bool) -> str:
+    """How the finding stands to the others of its metric."""
+    others = [each for each in pair.findings if each is not finding and each.metric == finding.metric]
+    text = ", apart from the other findings" if others and not finding.condition.options else ""
+    if details and others and finding.share is not None:
+        text += f"  [{percent(finding.share) if finding.share >= 0.01 else '< 1 %'} of the change]"
+    return text
+
+
+def _largest(pair: Pair) -> str:
+    known = pair.change[np.isfinite(pair.change)]
+    return (
+        f" (the largest difference is {percent(known[np.abs(known).argmax()], signed=True)})"
+        if len(known)
+        else ""
+    )
+
+
+def _lead_lines(leads: Sequence[Lead]) -> Iterator[str]:
+    for lead in leads[:_LEADS_SHOWN]:
+        source = f"commit {lead.reference[:10]}" if lead.source == "commit" else f"changelog {lead.reference}"
+        text = lead.text if len(lead.text) <= _LEAD_LENGTH else f"{lead.text[: _LEAD_LENGTH - 1]}…"
+        yield f"    lead, not proof: {source}: {text}"
+
+
+def weight(finding: Finding) -> float:
+    """How much a finding matters beside those of other pairs."""
+    if finding.change is None or finding.change <= -1:
+        return 1.0
+    return abs(math.log1p(finding.change)) * math.sqrt(1.0 if finding.share is None else finding.share)
+
+
+def _across_workloads(changes: Changes, space: Space, pairs: list[Pair], shown: int) -> Iterator[str]:
+    changed = sum(bool(pair.findings) for pair in pairs)
+    counts = f"{sum(pair.worse for pair in pairs):,} measurements worse, {sum(pair.better for pair in pairs):,} better"
+    yield f"{pairs[0].old} → {pairs[0].new}: findings on {changed} of {len(pairs)} workloads; {counts}"
+    alike: dict[object, list[tuple[Finding, Pair]]] = {}
+    for pair in pairs:
+        for finding in pair.findings:
+            key = finding.condition, finding.metric, finding.kind, finding.worse
+            alike.setdefault(key, []).append((finding, pair))
+    ranked = sorted(alike.values(), key=lambda group: -sum(weight(finding) for finding, _ in group))
+    for group in ranked[:shown]:
+        group.sort(key=lambda each: -weight(each[0]))
+        finding, pair = group[0]
+        others = (
+            f", and likewise on {listed([each.workload for _, each in group[1:]], 2)}" if group[1:] else ""
+        )
+        yield f"  {_named(finding, changes, space)}{_on(pair.workload, ',')}{others}"
+        yield from _lead_lines(pair.leads[pair.findings.index(finding)] if pair.leads else ())
+    if hidden := sum(map(len, ranked[shown:])):
+        yield f"  {counted(hidden, 'smaller finding')}; see --top, --workload or --json"
+    if unknown := [pair.workload for pair in pairs if pair.cannot_tell]:
+        yield f"  cannot tell on {listed(unknown, 3)}"
+
+
+def _over_time(changes: Changes) -> Iterator[str]:
+    if len(changes.versions) > 2 and changes.regressions:
+        mended = sum(regression.mended is not None for regression in changes.regressions)
+        largest = sorted(changes.regressions, key=lambda each: -weight(each.finding))[:_OVER_TIME_SHOWN]
+        more = "; the largest" if len(largest) < len(changes.regressions) else ""
+        yield from ("", f"{counted(len(changes.regressions), 'regression')}, {mended:,} mended{more}:")
+        yield from (f"  {regression_sentence(each, changes)}" for each in largest)
+    if changes.drifts:
+        yield from ("", "Drift that no single pair shows:")
+        largest_drifts = sorted(changes.drifts, key=lambda each: -weight(each.finding))[:_OVER_TIME_SHOWN]
+        yield from (f"  {drift_sentence(each, changes)}" for each in largest_drifts)
+
+
+def _agreement(changes: Changes) -> Iterator[str]:
+    score = changes.agreement.get("strict")
+    if (
+        changes.method == "coefficients"
+        and score
+        and score.precision is not None
+        and score.recall is not None
+    ):
+        yield ""
+        yield (
+            f"Of the configurations that the findings cover, {percent(score.precision)} changed that way; "
+            f"they cover {percent(score.recall)} of those that changed."
+        )

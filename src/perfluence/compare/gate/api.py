@@ -1,0 +1,111 @@
+"""The gate: is the head slower than the base anywhere in the configuration space?"""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Unpack
+
+from perfluence.compare.gate import ci_files as markdown_report
+from perfluence.compare.gate import junit as junit_report
+from perfluence.compare.gate import settings as gate_settings
+from perfluence.compare.gate import versions
+from perfluence.compare.gate.measured import check_versions
+from perfluence.compare.gate.reproduce import path_of, with_commands
+from perfluence.compare.gate.result import CheckResult, Side
+from perfluence.compare.gate.table_api import check_results
+from perfluence.core.errors import InputError
+from perfluence.core.progress import SILENT, Progress
+from perfluence.data.study import Study
+from perfluence.formats.files import PathLike, write_text
+from perfluence.formats.outputs import refuse_to_overwrite
+from perfluence.formats.spaces import is_study
+from perfluence.formats.tables.options import TableOptions
+from perfluence.session.api.load import DataSource
+from perfluence.session.measuring import Session, open_session
+from perfluence.session.stored import as_study
+
+# Of the flags for a table, those that mean something for a study too.
+_STUDY_FLAGS = ("metric", "workload")
+
+
+def check(
+    data: "DataSource | Study",
+    *,
+    base: str | None = None,
+    head: str | None = None,
+    threshold: gate_settings.Threshold | None = None,
+    runs: int | None = None,
+    budget: str | float | None = None,
+    require: str | None = None,
+    executor: str = "local",
+    seed: int | None = None,
+    markdown: PathLike | None = None,
+    junit: PathLike | None = None,
+    progress: Progress = SILENT,
+    **table: Unpack[TableOptions],
+) -> CheckResult:
+    """Compare two versions. A study is measured now; a table or imported results are only read.
+
+    For a study, `base` and `head` are its versions or git refs, by default the merge base with the main
+    branch and the working tree. For a table they default to its last two versions. `markdown` and `junit`
+    are files to write. The result's `verdict` is "pass", "regression" or "unknown".
+    """
+    for path in (markdown, junit):
+        refuse_to_overwrite(path, data)
+        if path is not None and Path(path).is_dir():
+            raise InputError("this is a folder", where=str(path), remedy="Name a file to write.")
+    if markdown is not None and junit is not None and Path(markdown).resolve() == Path(junit).resolve():
+        raise InputError("--markdown and --junit name the same file", remedy="Give each its own.")
+    if isinstance(data, Study) or (isinstance(data, str | os.PathLike) and is_study(data)):
+        study = as_study(data)
+        if unusable := [key for key, value in table.items() if key not in _STUDY_FLAGS and value]:
+            cause = f"--{unusable[0].replace('_', '-')} is for tables, and a study is measured afresh"
+            raise InputError(cause, where=study.name, remedy="Leave it out.")
+        settings = gate_settings.Settings(
+            gate_settings.study_gates(study, threshold, table.get("metric")),
+            gate_settings.budget_of(study, runs, budget, executor),
+            require,
+            table.get("workload"),
+            study.sample.seed if seed is None else seed,
+        )
+        sides = versions.choose_sides(study, base, head)
+        with open_session(study, executor=executor, purpose="check", progress=progress) as session:
+            result = _check_study(session, path_of(data), sides, settings, progress)
+    else:
+        result = check_results(data, base, head, threshold, require, table)
+        if runs is not None or budget is not None:
+            result = replace(result, notes=(*result.notes, "A table is only read, so it needs no budget."))
+    if markdown is not None:
+        write_text(markdown, markdown_report.check_report(result))
+    if junit is not None:
+        write_text(junit, junit_report.check_report(result))
+    return result
+
+
+def _check_study(
+    session: Session,
+    path: str,
+    sides: tuple[Side, Side],
+    settings: gate_settings.Settings,
+    progress: Progress,
+) -> CheckResult:
+    study, (base, head) = session.study, sides
+    listed = {version.name for version in study.versions}
+    # A branch moves on, so the line that reproduces a finding names the commit.
+    lasting = [side.name if side.name in listed else side.commit or side.name for side in sides]
+    with versions.added(session, base, head):
+        question, not_compared = gate_settings.question_of(session, base.name, head.name, settings)
+        result = check_versions(
+            question, session.measure, settings.budget, seed=settings.seed, progress=progress
+        )
+    flags = {"base": lasting[0], "head": lasting[1]}
+    findings = with_commands(result.findings, path, study.space, settings.gates, flags, (session, head.name))
+    return replace(
+        result,
+        base=base,
+        head=head,
+        findings=findings,
+        not_compared=not_compared,
+        fail_on_unknown=study.check.fail_on_unknown,
+        notes=(*study.space.notes, *versions.same_code_note(study, base, head), *result.notes),
+    )

@@ -1,0 +1,160 @@
+"""A case is a configuration on a workload: a row of codes, with the workload's number as last column."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeAlias
+
+import numpy as np
+
+from perfluence.core.types import INACTIVE, Bools, Codes, Ints
+from perfluence.data.study import Accepted
+from perfluence.spaces.condition import Condition
+from perfluence.spaces.configuration import Configuration
+from perfluence.spaces.option import Kind
+from perfluence.spaces.space import Space
+
+# For each factor that it restricts, the levels that it allows.
+Region: TypeAlias = Mapping[int, Bools]
+
+# A numeric option with more values is covered in this many ranges.
+_MOST_BANDS = 6
+
+
+@dataclass(frozen=True)
+class Factor:
+    """One thing that varies: an option, a group of switches that exclude each other, or the workload.
+
+    Level 0 is "inactive" or "none of the group"; the values follow from 1.
+    """
+
+    columns: tuple[int, ...]
+    size: int
+    ordered: bool = False
+
+    def levels(self, rows: Codes) -> Ints:
+        if len(self.columns) == 1:
+            return rows[:, self.columns[0]].astype(np.int64) + 1
+        on = rows[:, self.columns] == 1
+        return np.where(on.any(axis=1), on.argmax(axis=1) + 1, 0)
+
+    def put(self, row: Codes, level: int) -> None:
+        if len(self.columns) == 1:
+            row[self.columns[0]] = level - 1
+        else:
+            row[list(self.columns)] = np.arange(1, self.size) == level
+
+    def bands(self, levels: Ints) -> Ints:
+        """The levels, with neighbouring numbers merged where there are too many to cover one by one."""
+        if not self.ordered or self.size - 1 <= _MOST_BANDS:
+            return levels
+        return np.where(levels > 0, (levels - 1) * _MOST_BANDS // (self.size - 1) + 1, 0)
+
+
+def inside(region: Region, levels: Ints) -> Bools:
+    mask = np.ones(len(levels), bool)
+    for factor, allowed in region.items():
+        mask &= allowed[levels[:, factor]]
+    return mask
+
+
+@dataclass(frozen=True)
+class CaseSpace:
+    space: Space
+    workloads: tuple[str, ...] = ()
+
+    @cached_property
+    def factors(self) -> tuple[Factor, ...]:
+        """The workload comes last."""
+        space = self.space
+        groups = [
+            tuple(map(space.index, group.members))
+            for group in space.groups
+            if group.high == 1 and len(group.members) > 1
+        ]
+        grouped = {column for columns in groups for column in columns}
+        factors = [
+            Factor((column,), len(option.values) + 1, option.kind is Kind.NUMBER)
+            for column, option in enumerate(space.options)
+            if column not in grouped
+        ]
+        factors += [Factor(columns, len(columns) + 1) for columns in groups]
+        factors.sort(key=lambda factor: factor.columns[0])
+        return (*factors, Factor((len(space.options),), max(len(self.workloads), 1) + 1))
+
+    @property
+    def workload_factor(self) -> int:
+        return len(self.factors) - 1
+
+    def row(self, configuration: Configuration, workload: str | None) -> Codes:
+        number = 0 if workload is None else self.workloads.index(workload)
+        return np.append(self.space.encode([configuration])[0], number).astype(np.int32)
+
+    def levels(self, rows: Codes) -> Ints:
+        return np.column_stack([factor.levels(rows) for factor in self.factors])
+
+    def bands(self, levels: Ints) -> Ints:
+        return np.column_stack([factor.bands(levels[:, at]) for at, factor in enumerate(self.factors)])
+
+    def configuration(self, row: Codes) -> Configuration:
+        return self.space.decode(row[None, :-1])[0]
+
+    def workload(self, row: Codes) -> str | None:
+        return self.workloads[row[-1]] if self.workloads else None
+
+    def settled(self, rows: Codes) -> Codes:
+        """Edited rows with their conditional options brought into line."""
+        codes = rows[:, :-1].copy()
+        for option in self.space.conditional:
+            column = codes[:, self.space.index(option.name)]
+            column[column == INACTIVE] = option.code_of(option.default_value)
+        return np.column_stack([self.space.deactivate(codes), rows[:, -1]])
+
+    def where(self, condition: Condition, workload: str | None, rows: Codes) -> Bools:
+        return condition.mask(self.space, rows[:, :-1]) & self._on(workload, rows)
+
+    def _on(self, workload: str | None, rows: Codes) -> Bools:
+        numbers = [at for at, name in enumerate(self.workloads) if name == workload]
+        return np.ones(len(rows), bool) if workload is None else np.isin(rows[:, -1], numbers)
+
+    def accepts(self, rule: Accepted, rows: Codes) -> Bools:
+        """The cases that the rule speaks of, whatever its metric."""
+        mask = self._on(rule.workload, rows)
+        return mask if rule.when is None else mask & self.space.holds(rule.when, rows[:, :-1])
+
+    def accepted(self, rules: Sequence[Accepted], metric: str | None, rows: Codes) -> Bools:
+        """The cases in which `metric` may get worse; with no metric, those that may fail."""
+        mask = np.zeros(len(rows), bool)
+        for rule in rules:
+            if rule.metric in (None, metric):
+                mask |= self.accepts(rule, rows)
+        return mask
+
+    def condition(self, region: Region) -> Condition:
+        """The region's options in the user's terms; its workloads are left to the caller."""
+        when = {}
+        any_on: list[str] = []
+        for at in sorted(region.keys() - {self.workload_factor}):
+            allowed = region[at]
+            options = [self.space.options[column] for column in self.factors[at].columns]
+            if len(options) == 1:
+                values = [options[0].value_of(int(level) - 1) for level in np.flatnonzero(allowed)]
+                when[options[0].name] = sorted(values, key=lambda value: value is None)
+                continue
+            on = [option.name for option, yes in zip(options, allowed[1:], strict=True) if yes]
+            if not allowed[0] and len(on) == 1:
+                when[on[0]] = [1]
+            elif not allowed[0] and not any_on:
+                any_on = on
+            else:
+                when.update({option.name: [0] for option in options if option.name not in on})
+        return Condition.of(when, any_on)
+
+
+def indicators(bands: Ints, reference: Ints | None = None) -> tuple[Bools, Ints, Ints]:
+    """A column for each level of each factor that varies in `reference`, with its factor and level."""
+    known = bands if reference is None else reference
+    present = [np.unique(column) for column in known.T]
+    columns = [(at, level) for at, levels in enumerate(present) if len(levels) > 1 for level in levels]
+    factor, level = np.array(columns, np.int64).reshape(-1, 2).T
+    return bands[:, factor] == level, factor, level

@@ -1,0 +1,103 @@
+"""Tests on fresh pairs of one case. Only these can fail a measured check, so they set its false alarms."""
+
+import math
+from collections.abc import Callable, Iterator
+from enum import Enum, auto
+
+import numpy as np
+
+from perfluence.compare.gate.evidence import Noise, pair_shifts
+from perfluence.compare.gate.pairs import Pair
+from perfluence.compare.gate.shifts import NO_NOISE, ROUNDING, Estimate, Gate
+from perfluence.core.types import Floats
+from perfluence.data.run import Status
+
+# The chance of a false alarm in a whole check, however many suspects it examines and however often it looks.
+FALSE_ALARMS = 0.01
+_FIRST_LOOK = 3
+_GROWTH = 1.5
+# The share cut off each end (Yuen's trimmed mean), so that a hiccup neither makes nor hides a finding.
+_TRIM = 0.2
+# The most degrees of freedom that the noise of the other cases lends to a test.
+_BORROWED_FREEDOM = 4
+# Standard errors by which a shift must lie over, or under, the threshold to end the test early.
+_CLEARLY_OVER = 2.0
+_CLEARLY_UNDER = 1.0
+
+# Makes that many more pairs of the case, or fewer when the budget ends.
+Draw = Callable[[int], list[Pair]]
+
+
+class Outcome(Enum):
+    CONFIRMED = auto()
+    CLEARED = auto()
+    OPEN = auto()
+
+
+def levels_of_attempts() -> Iterator[float]:
+    """The significance level of each suspect in turn. All together they stay below FALSE_ALARMS."""
+    attempt = 0
+    while True:
+        attempt += 1
+        yield FALSE_ALARMS / (attempt * (attempt + 1))
+
+
+def trimmed_estimate(values: Floats, noise: Noise) -> Estimate:
+    """Never surer than the usual noise allows: a few values can agree by luck."""
+    count, cut = len(values), int(_TRIM * len(values))
+    ordered = np.sort(values)
+    kept = count - 2 * cut
+    winsorised = np.clip(ordered, ordered[cut], ordered[count - cut - 1])
+    own = float(winsorised.var() * count / (kept * (kept - 1))) if kept > 1 else 0.0
+    error = math.sqrt(max(own, noise.deviation**2 / count, NO_NOISE))
+    freedom = kept - 1 + min(noise.freedom, _BORROWED_FREEDOM)
+    return Estimate(float(ordered[cut : count - cut].mean()), error, freedom)
+
+
+def looks(
+    draw: Draw, gate: Gate, noise: Noise, level: float, most: int
+) -> Iterator[tuple[Estimate, float, bool]]:
+    """Ever better estimates, each with its part of `level` and whether it is the last."""
+    values = np.zeros(0)
+    made = look = 0
+    while made < most:
+        wanted = min(max(_FIRST_LOOK, math.ceil(made * _GROWTH)), most) - made
+        pairs = draw(wanted)
+        made = made + wanted if len(pairs) == wanted else most
+        shifts = pair_shifts(gate, pairs)
+        if not np.isfinite(shifts).any() and made < most:
+            return
+        values = np.append(values, shifts[np.isfinite(shifts)])
+        if len(values) >= (1 if noise.deviation < ROUNDING else 2):
+            # The parts 3/((k+3)(k+4)) add up to 1; the last look takes all that is left.
+            part = 3 / (look + 3) / (1 if made == most else look + 4)
+            yield trimmed_estimate(values, noise), level * part, made == most
+        look += 1
+
+
+def confirm_shift(draw: Draw, gate: Gate, noise: Noise, level: float, most: int) -> Outcome:
+    """Confirmed: measured at the threshold or above, and beyond doubt more than half of it."""
+    for estimate, tail, last in looks(draw, gate, noise, level, most):
+        margin = 0.0 if last or noise.deviation < ROUNDING else _CLEARLY_OVER * estimate.error
+        if estimate.value - margin >= gate.limit and estimate.bound(tail)[0] > gate.limit / 2:
+            return Outcome.CONFIRMED
+        if estimate.value + _CLEARLY_UNDER * estimate.error < gate.limit:
+            return Outcome.CLEARED
+    return Outcome.OPEN
+
+
+def confirm_failure(draw: Draw, level: float) -> Outcome:
+    """Confirmed: the head fails every time, and the base works too often for both to be just flaky."""
+    made = worked = 0
+    while pairs := draw(1 if made else 2):
+        if any(pair.head.status is Status.OK for pair in pairs):
+            return Outcome.CLEARED
+        made += len(pairs)
+        worked += sum(pair.base.status is Status.OK for pair in pairs)
+        if made - worked > max(worked, 2):
+            return Outcome.CLEARED
+        # The chance of just this if both versions fail alike, at the failure rate that makes it likeliest.
+        rate = 1 - worked / (2 * made)
+        if math.comb(made, worked) * rate ** (2 * made - worked) * (1 - rate) ** worked <= level:
+            return Outcome.CONFIRMED
+    return Outcome.OPEN

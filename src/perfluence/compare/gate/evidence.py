@@ -1,0 +1,157 @@
+"""The pairs of runs made so far, and what they say about each case."""
+
+import math
+import statistics
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from perfluence.compare.gate.cases import CaseSpace
+from perfluence.compare.gate.pairs import Pair
+from perfluence.compare.gate.shifts import NO_NOISE, ROUNDING, Comparison, Gate, Shifts, robust_deviation
+from perfluence.core.types import Codes, Floats, Ints
+from perfluence.data.run import Run, Status
+
+# A pair this many standard deviations from its case's median met a hiccup of the machine.
+_STRAY = 3.5
+# Pairs that must agree for a case to be believed; more where over this share of all pairs were strays.
+_TRUSTED, _TRUSTED_IF_RESTLESS, _RESTLESS = 2, 4, 0.03
+# The spread between cases stands for the noise, and a workload has its own, from this many pairs on.
+_ENOUGH_PAIRS = 10
+# Assumed until there are two pairs to compare: too much for any verdict.
+_UNKNOWN_NOISE = 1.0
+
+
+def pair_shifts(gate: Gate, pairs: Sequence[Pair]) -> Floats:
+    """NaN for a pair in which a run failed."""
+    return gate.shift(_readings(gate, (p.base for p in pairs)), _readings(gate, (p.head for p in pairs)))
+
+
+def _readings(gate: Gate, runs: Iterable[Run]) -> Floats:
+    return np.array([run.metrics.get(gate.metric.name, math.nan) for run in runs], float)
+
+
+@dataclass(frozen=True)
+class Noise:
+    deviation: float  # of one pair's shift
+    freedom: float
+
+
+def noise_of(shifts: Shifts, case: int) -> Noise:
+    return Noise(math.sqrt(shifts.variance[case] * shifts.count[case]), float(shifts.freedom[case]))
+
+
+class Evidence:
+    def __init__(self, cases: CaseSpace, gates: Sequence[Gate]) -> None:
+        self.cases, self.gates = cases, tuple(gates)
+        self.pairs: list[Pair] = []
+        self._case_of_pair: list[int] = []
+        self._numbers: dict[bytes, int] = {}
+        self._rows: list[Codes] = []
+        self._comparison: Comparison | None = None
+
+    def add(self, pairs: Sequence[Pair]) -> None:
+        for pair in pairs:
+            number = self._numbers.setdefault(pair.row.tobytes(), len(self._numbers))
+            if number == len(self._rows):
+                self._rows.append(pair.row)
+            self._case_of_pair.append(number)
+        self.pairs += pairs
+        self._comparison = None
+
+    def number(self, row: Codes) -> int:
+        return self._numbers[row.tobytes()]
+
+    def pairs_of(self, case: int) -> list[Pair]:
+        return [pair for pair, number in zip(self.pairs, self._case_of_pair, strict=True) if number == case]
+
+    @property
+    def comparison(self) -> Comparison:
+        """Cases keep their numbers as more are added."""
+        if self._comparison is None:
+            rows = np.array(self._rows, np.int32).reshape(-1, len(self.cases.space.options) + 1)
+            case = np.array(self._case_of_pair, np.int64)
+            made = np.bincount(case, minlength=len(rows))
+            base_ok, head_ok = (
+                np.bincount(case[[run.status is Status.OK for run in runs]], minlength=len(rows))
+                for runs in ([p.base for p in self.pairs], [p.head for p in self.pairs])
+            )
+            shifts = tuple(self._shifts(gate, case, rows) for gate in self.gates)
+            self._comparison = Comparison(
+                self.cases,
+                rows,
+                self.cases.levels(rows),
+                shifts,
+                base_ok,
+                made - base_ok,
+                head_ok,
+                made - head_ok,
+                np.bincount(case[[p.head.status is Status.TIMEOUT for p in self.pairs]], minlength=len(rows)),
+            )
+        return self._comparison
+
+    def _shifts(self, gate: Gate, case: Ints, rows: Codes) -> Shifts:
+        base, head = (
+            _readings(gate, (p.base for p in self.pairs)),
+            _readings(gate, (p.head for p in self.pairs)),
+        )
+        usable = np.isfinite(base) & np.isfinite(head)
+        base, head, case = base[usable], head[usable], case[usable]
+        value = gate.shift(base, head)
+        noise = _noise(value, case)
+        deviation, freedom = np.full(len(rows), noise.deviation), np.full(len(rows), noise.freedom)
+        workload = rows[case, -1]
+        for number in np.flatnonzero(np.bincount(workload) >= _ENOUGH_PAIRS) if self.cases.workloads else ():
+            own = _noise(value[workload == number], case[workload == number])
+            deviation[rows[:, -1] == number], freedom[rows[:, -1] == number] = own.deviation, own.freedom
+        variance = deviation**2
+        kept = np.ones(len(value), bool)
+        for number in np.flatnonzero(np.bincount(case) > 1):
+            mine = np.flatnonzero(case == number)
+            kept[mine], variance[number] = _without_strays(value[mine].tolist(), float(deviation[number]))
+        count = np.bincount(case[kept], minlength=len(rows))
+        enough = _TRUSTED_IF_RESTLESS if (~kept).sum() > _RESTLESS * len(kept) else _TRUSTED
+
+        def mean(column: Floats) -> Floats:
+            return np.bincount(case[kept], column[kept], len(rows)) / np.maximum(count, 1)
+
+        return Shifts(
+            gate,
+            value=mean(value),
+            variance=np.where(count > 0, np.maximum(variance / np.maximum(count, 1), NO_NOISE), np.inf),
+            freedom=freedom,
+            count=count,
+            trusted=(count >= enough) | (deviation < ROUNDING),
+            base=mean(base),
+            head=mean(head),
+            noise=noise.deviation,
+        )
+
+
+def _without_strays(values: list[float], deviation: float) -> tuple[list[bool], float]:
+    """Which of a case's pairs count, and their variance: the usual one unless the case shows more."""
+    # An even number of pairs has its tie broken towards "no change".
+    centre = statistics.median(values if len(values) % 2 else [*values, 0.0])
+    centre = min(values, key=lambda value: abs(value - centre))
+    distances = [abs(value - centre) for value in values]
+    if len(values) > 4:
+        deviation = max(deviation, statistics.median(distances))
+    return [distance <= _STRAY * math.sqrt(2) * deviation + ROUNDING for distance in distances], deviation**2
+
+
+def _noise(value: Floats, case: Ints) -> Noise:
+    """From repeats of a case, or from the spread over all cases, which real changes can only widen."""
+    order = np.argsort(case, kind="stable")
+    repeats = np.diff(value[order])[np.diff(case[order]) == 0] / math.sqrt(2)
+    spread = robust_deviation(value - np.median(value)) if len(value) > 1 else _UNKNOWN_NOISE
+    overall = Noise(spread, max(len(value) - 1, 1))
+    if not len(repeats):
+        return overall
+    within = Noise(robust_deviation(repeats), max(0.7 * len(repeats), 1))
+    if len(value) < _ENOUGH_PAIRS:
+        return within
+    # The repeats are fewer, so they are preferred only where they show clearly less noise.
+    at_most = within.deviation * math.sqrt(within.freedom / special.chdtri(within.freedom, 0.95))
+    return within if at_most < spread else overall

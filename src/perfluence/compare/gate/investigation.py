@@ -1,0 +1,250 @@
+"""The loop that spends the budget: screen, follow up, confirm with fresh runs, find the edges."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from perfluence.compare.gate import confirm
+from perfluence.compare.gate.cases import CaseSpace, inside
+from perfluence.compare.gate.design import Design, candidates
+from perfluence.compare.gate.doubts import STRONG
+from perfluence.compare.gate.evidence import Evidence, noise_of
+from perfluence.compare.gate.findings import Change, covered, failure_votes, locate
+from perfluence.compare.gate.pairs import Bench, Pair
+from perfluence.compare.gate.probes import Prober
+from perfluence.compare.gate.regions import VOTE_FOR, shift_votes
+from perfluence.compare.gate.sensitivity import detectable_shift
+from perfluence.compare.gate.shifts import Comparison, Gate
+from perfluence.compare.gate.suspects import Suspect, case_scores, suspects
+from perfluence.core.types import Bools, Codes, Floats
+from perfluence.data.study import Accepted
+from perfluence.spaces.space import Space
+
+# Of the budget: screened before any suspect is pursued, so that the clearest is pursued first.
+_SCREENING = 0.4
+# Of the budget, and at most so many pairs: kept from screening, to settle what the last of it turns up.
+_RESERVE, _LARGEST_RESERVE = 0.15, 12
+# Of what is left: the most that one confirmation may take, and one search for edges.
+_CONFIRMING, _PROBING = 0.8, 0.7
+_PROBING_ROUNDS = 8
+# Cases that are measured twice at the start, to learn the noise.
+_REPEATED = 3
+# If this many pairs give nothing to compare, more screening will not either.
+_HOPELESS = 10
+# Cases and groups this many standard errors up are measured again, a few in each round.
+_WORTH_A_LOOK = 1.2
+_FOLLOW_UPS = 4
+_MOST_FOLLOW_UP_PAIRS = 8
+# A case has to fail this often in a row before flakiness is no longer the likelier reason.
+PERSISTENT = 5
+_SMALLEST_BATCH = 4
+# The position that stands for failures among those of the gates.
+FAILURES = -1
+
+
+@dataclass(frozen=True)
+class Question:
+    cases: CaseSpace
+    base: str
+    head: str
+    gates: tuple[Gate, ...]
+    accepted: tuple[Accepted, ...] = ()
+    allowed: Space | None = None  # the part of the space to look at; None: all of it
+
+
+class Investigation:
+    def __init__(self, question: Question, bench: Bench, rng: np.random.Generator) -> None:
+        self.question, self.bench = question, bench
+        cases, allowed = question.cases, question.allowed or question.cases.space
+        self.design = Design(cases, candidates(cases, allowed, rng), rng)
+        self.evidence = Evidence(cases, question.gates)
+        #: The confirmed changes of each gate, and under FAILURES.
+        self.changes: dict[int, list[Change]] = {at: [] for at in range(FAILURES, len(question.gates))}
+        self._prober = Prober(self.design, allowed, rng)
+        self._levels = confirm.levels_of_attempts()
+        self._failures_tested: set[int] = set()
+
+    @property
+    def seen(self) -> Comparison:
+        return self.evidence.comparison
+
+    def run(self, *, stop_when_found: bool = False) -> None:
+        """May be called again, once there is more to spend."""
+        if not self.evidence.pairs:
+            self._screen()
+        bench = self.bench
+        while bench.pairs_left and self.seen.base_ok.any():
+            made = bench.pairs_made
+            if not self._pursue_failure() and not self._pursue_shift():
+                if stop_when_found and any(self.changes.values()):
+                    break
+                self._measure(self._follow_ups() + self._more_screening(), "screening")
+            if bench.pairs_made == made:
+                break
+        for at in self.changes:
+            self._relocate(at)
+
+    def gated(self, at: int) -> Bools:
+        """The cases in which that gate's metric must not get worse, or which must not fail."""
+        metric = None if at == FAILURES else self.question.gates[at].metric.name
+        return ~self.question.cases.accepted(self.question.accepted, metric, self.seen.rows)
+
+    def unexplained(self, at: int) -> Bools:
+        return self.gated(at) & ~covered(self.seen, self.changes[at])
+
+    def _measure(self, rows: Sequence[Codes], stage: str) -> list[Pair]:
+        self.bench.stage = stage
+        pairs = self.bench.compare(self.question.base, self.question.head, rows)
+        self.evidence.add(pairs)
+        return pairs
+
+    def _screen(self) -> None:
+        bench, everything = self.bench, np.ones(len(self.design.rows), bool)
+        first = self.design.pick(min(_REPEATED, max(bench.pairs_left // 8, 1)), everything)
+        self._measure(first + first, "screening")
+        while (due := int(_SCREENING * (bench.pairs_made + bench.pairs_left)) - bench.pairs_made) > 0:
+            if not any(shifts.known.any() for shifts in self.seen.shifts):
+                due = min(due, _HOPELESS - bench.pairs_made)
+            # Growing batches let a small space stop early, and a time limit be forecast.
+            rows = self._to_screen(min(due, 2 * bench.pairs_made))
+            if not self._measure(rows, "screening"):
+                return
+
+    def _more_screening(self) -> list[Codes]:
+        bench = self.bench
+        spare = bench.pairs_left - min(
+            int(_RESERVE * (bench.pairs_made + bench.pairs_left)), _LARGEST_RESERVE
+        )
+        count = min(spare, max(min(spare // 3, bench.pairs_made), _SMALLEST_BATCH))
+        return self._to_screen(count)
+
+    def _to_screen(self, most: int) -> list[Codes]:
+        worth = self._worth_screening()
+        return self.design.pick(min(most, max(int(worth.sum()), _SMALLEST_BATCH)), worth)
+
+    def _worth_screening(self) -> Bools:
+        """The pool, less what is explained and what is measured so well that nothing can hide in it."""
+        seen, design = self.seen, self.design
+        position = design.positions(seen.rows)
+        worth = np.zeros(len(design.rows), bool)
+        for at, shifts in enumerate(seen.shifts):
+            gate = shifts.gate
+            sharp = [
+                known and trusted and detectable_shift(1 / variance, gate.resolution) < 1.25 * gate.resolution
+                for known, trusted, variance in zip(
+                    shifts.known, shifts.trusted, shifts.variance, strict=True
+                )
+            ]
+            hopeless = ~shifts.known & (seen.base_ok + seen.base_failed >= PERSISTENT)
+            open_ = ~covered(seen, self.changes[at], design.levels)
+            open_[position[(np.array(sharp, bool) | hopeless) & (position >= 0)]] = False
+            worth |= open_
+        return worth & ~covered(seen, self.changes[FAILURES], design.levels)
+
+    def _follow_ups(self) -> list[Codes]:
+        seen = self.seen
+        base_failing = (seen.base_ok == 0) & (seen.base_failed < PERSISTENT)
+        # Once two cases have kept failing in the base, the others most likely would too.
+        kept_failing = ((seen.base_ok == 0) & ~base_failing).sum()
+        rows = list(seen.rows[base_failing][: max(_FOLLOW_UPS // 2 - kept_failing, 0)])
+        bands = seen.cases.bands(seen.levels)
+        for at, shifts in enumerate(seen.shifts):
+            among = self.unexplained(at) & shifts.known
+            z = case_scores(shifts, among, shifts.gate.limit)
+            z[seen.base_ok + seen.base_failed >= _MOST_FOLLOW_UP_PAIRS] = -np.inf
+            rows += [seen.rows[case] for case in np.argsort(-z)[:_FOLLOW_UPS] if z[case] > _WORTH_A_LOOK]
+            groups = [s for s in suspects(shifts, bands, among, shifts.gate.limit) if s.z > _WORTH_A_LOOK]
+            for group in [suspect.bands for suspect in groups if suspect.bands][:1]:
+                rows += self.design.pick(_FOLLOW_UPS // 2, self.design.within(group))
+        return rows
+
+    def _pursue_failure(self) -> bool:
+        failing = np.flatnonzero(self.seen.newly_failing & self.unexplained(FAILURES)).tolist()
+        case = next((case for case in failing if case not in self._failures_tested), None)
+        if case is None:
+            return False
+        self._failures_tested.add(case)
+        # One more pair first: most flaky failures end here, without using up any of the false alarms.
+        if self.seen.head_failed[case] == 1:
+            self._draw(case)(1)
+        if self.seen.newly_failing[case]:
+            outcome = confirm.confirm_failure(self._draw(case), next(self._levels))
+            if outcome is confirm.Outcome.CONFIRMED:
+                self._find_edges(FAILURES, case)
+        return True
+
+    def _pursue_shift(self) -> bool:
+        strongest = self._strongest()
+        if strongest is None:
+            return False
+        at, case = strongest[0], strongest[1].anchor
+        shifts, left = self.seen.shifts[at], self.bench.pairs_left
+        noise = noise_of(shifts, case)
+        most = left if left <= _LARGEST_RESERVE else int(_CONFIRMING * left)
+        outcome = confirm.confirm_shift(self._draw(case), shifts.gate, noise, next(self._levels), most)
+        if outcome is confirm.Outcome.CONFIRMED:
+            self._find_edges(at, case)
+        return True
+
+    def _strongest(self) -> tuple[int, Suspect] | None:
+        bands = self.seen.cases.bands(self.seen.levels)
+        strong = [
+            (at, suspect)
+            for at, shifts in enumerate(self.seen.shifts)
+            for suspect in suspects(shifts, bands, self.unexplained(at), shifts.gate.limit)
+            if suspect.chance < STRONG
+        ]
+        return min(strong, key=lambda entry: entry[1].rank, default=None)
+
+    def _draw(self, case: int) -> confirm.Draw:
+        row = self.seen.rows[case]
+        return lambda count: self._measure([row] * count, "confirming")
+
+    def _votes(self, at: int, anchor: int) -> Floats:
+        if at == FAILURES:
+            return failure_votes(self.seen)
+        shifts = self.seen.shifts[at]
+        return shift_votes(shifts, float(shifts.value[anchor]), shifts.gate.limit)
+
+    def _find_edges(self, at: int, anchor: int) -> None:
+        bench = self.bench
+        end = bench.pairs_made + max(int(_PROBING * bench.pairs_left), min(bench.pairs_left, _SMALLEST_BATCH))
+        for rounds_left in range(_PROBING_ROUNDS, -1, -1):
+            votes = self._votes(at, anchor)
+            change = locate(self.seen, votes, anchor, self.unexplained(at))
+            left = end - bench.pairs_made
+            if not rounds_left or left <= 0:
+                break
+            rows = self._contradictions(at, votes, change) + self._prober.probes(
+                self.seen, votes, change.region, anchor
+            )
+            if not self._measure(rows[: max(left // 2, min(left, _SMALLEST_BATCH))], "finding the options"):
+                break
+        self.changes[at].append(change)
+
+    def _contradictions(self, at: int, votes: Floats, change: Change) -> list[Codes]:
+        """Cases inside the region that deny it on the word of too few pairs."""
+        if at == FAILURES:
+            return []
+        seen = self.seen
+        denying = inside(change.region, seen.levels) & (votes < -VOTE_FOR) & ~seen.shifts[at].trusted
+        return list(seen.rows[denying][:_FOLLOW_UPS])
+
+    def _relocate(self, at: int) -> None:
+        """Describe each change anew from all the data, the best supported first: two may turn out to be one."""
+        seen, pool = self.seen, self.design.levels
+        voted = [(change, self._votes(at, change.anchor)) for change in self.changes[at]]
+        voted.sort(key=lambda entry: -entry[1][inside(entry[0].region, seen.levels)].sum())
+        self.changes[at] = []
+        for old, votes in voted:
+            among = self.unexplained(at)
+            backing = inside(old.region, seen.levels) & among & (votes > 0)
+            if not among[old.anchor] and votes[backing].sum() <= 2 * VOTE_FOR:
+                continue
+            new = locate(seen, votes, old.anchor, among)
+            # An anchor in which two changes overlap may lead to the other one.
+            change = new if inside(new.region, seen.levels)[backing].sum() > backing.sum() / 2 else old
+            own = inside(change.region, pool)
+            rivals = [rival for rival in change.rivals if (inside(rival, pool) != own).any()]
+            self.changes[at].append(Change(old.anchor, change.region, rivals))

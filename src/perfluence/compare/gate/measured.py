@@ -1,0 +1,158 @@
+"""The measured gate: an investigation, and the verdict that its evidence supports."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+import numpy as np
+from scipy import special
+
+from perfluence.compare.finding import FindingKind
+from perfluence.compare.gate import doubts, findings
+from perfluence.compare.gate.evidence import pair_shifts
+from perfluence.compare.gate.investigation import FAILURES, PERSISTENT, Investigation, Question
+from perfluence.compare.gate.pairs import Bench, Budget
+from perfluence.compare.gate.result import CheckResult, Doubt, GateFinding, Side
+from perfluence.compare.gate.sensitivity import Coverage, coverage, sensitivity
+from perfluence.compare.gate.shifts import ROUNDING
+from perfluence.core.progress import SILENT, Progress
+from perfluence.data.run import Measure, Run, Status
+
+
+def check_versions(
+    question: Question, measure: Measure, budget: Budget, *, seed: int = 0, progress: Progress = SILENT
+) -> CheckResult:
+    rng = np.random.default_rng(seed)
+    bench = Bench(measure, question.cases, budget, rng, progress)
+    investigation = Investigation(question, bench, rng)
+    investigation.run()
+    return conclude(investigation)
+
+
+def conclude(investigation: Investigation) -> CheckResult:
+    question, seen, runs = investigation.question, investigation.seen, investigation.bench.executed
+    bands = seen.cases.bands(seen.levels)
+    tried = coverage(bands, investigation.design.bands)
+    found = regressions(investigation)
+    passing = seen.newly_passing & (seen.base_failed >= PERSISTENT)
+    if not seen.base_ok.any() or (passing.any() and not _flaky_cases(investigation)):
+        passing = seen.newly_passing
+    small = [
+        finding
+        for at, shifts in enumerate(seen.shifts)
+        for finding in findings.small_slowdowns(seen, shifts, investigation.unexplained(at))
+    ]
+    return CheckResult(
+        space=question.cases.space,
+        base=Side(question.base),
+        head=Side(question.head),
+        gates=question.gates,
+        findings=(*found, *_borne_out(investigation, findings.improvements(seen, passing))),
+        accepted=tuple(findings.accepted_findings(seen, question.accepted)),
+        below_threshold=tuple(_borne_out(investigation, small)),
+        doubts=() if found else tuple(_doubts(investigation, tried, doubts.Effort(runs))),
+        sensitivity=tuple(sensitivity(shifts, bands, shifts.known) for shifts in seen.shifts),
+        compared=int(((seen.base_ok > 0) & (seen.head_ok > 0)).sum()),
+        coverage=tried.pairs,
+        runs=runs,
+        notes=(*_loose_edges(investigation, found), *_notes(investigation)),
+    )
+
+
+def regressions(investigation: Investigation) -> list[GateFinding]:
+    """Failures first, then the slowdowns of each metric."""
+    seen, found = investigation.seen, []
+    for change in investigation.changes[FAILURES]:
+        failure = _first_failure(pair.head for pair in investigation.evidence.pairs_of(change.anchor))
+        named = findings.status_findings(seen, [change], seen.newly_failing, FindingKind.NEWLY_FAILING)
+        found += [replace(finding, failure=failure) for finding in named]
+    for at, shifts in enumerate(seen.shifts):
+        among = investigation.gated(at)
+        changes = findings.with_worst_parts(seen, shifts, investigation.changes[at], among)
+        sized = findings.shift_findings(seen, shifts, changes, among, shifts.gate.limit)
+        found += [replace(finding, worse=True) for finding in sized]
+    return found
+
+
+def _borne_out(investigation: Investigation, read_off: Iterable[GateFinding]) -> Iterator[GateFinding]:
+    """Findings that got no fresh runs must also pass a sign test, which no kind of noise can fool."""
+    seen, pairs = investigation.seen, investigation.evidence.pairs
+    for finding in read_off:
+        shifts = next(shifts for shifts in seen.shifts if shifts.gate.metric.name == finding.metric)
+        if finding.kind is not FindingKind.SHIFT or shifts.noise < ROUNDING:
+            yield finding
+            continue
+        within = seen.cases.where(finding.condition, finding.workload, np.array([pair.row for pair in pairs]))
+        signs = np.sign(pair_shifts(shifts.gate, pairs)[within]) * (1 if finding.worse else -1)
+        agreeing, against = int((signs > 0).sum()), int((signs < 0).sum())
+        if special.bdtr(against, agreeing + against, 0.5) * len(seen.rows) <= findings.READ_OFF_LEVEL:
+            yield finding
+
+
+def _first_failure(runs: Iterable[Run]) -> str:
+    failed = next((run for run in runs if run.status is not Status.OK), None)
+    if failed is None:
+        return ""
+    reason = failed.reason or ("timed out" if failed.status is Status.TIMEOUT else "failed")
+    last_line = failed.output.strip().rpartition("\n")[2].strip()
+    return (
+        f"{reason.rstrip('.')}: {last_line}" if last_line and last_line not in reason else reason.rstrip(".")
+    )
+
+
+def _doubts(investigation: Investigation, tried: Coverage, effort: doubts.Effort) -> Iterator[Doubt]:
+    seen, must_work = investigation.seen, investigation.gated(FAILURES)
+    both_fail = seen.failing_in_both & must_work
+    if _flaky_cases(investigation):
+        both_fail &= seen.base_failed >= PERSISTENT
+    culprits = np.flatnonzero(both_fail if both_fail.any() else seen.base_failed)[:1]
+    detail = _first_failure(pair.base for case in culprits for pair in investigation.evidence.pairs_of(case))
+    yield from doubts.broken(seen, both_fail, detail)
+    if seen.base_failed.any() and not seen.base_ok.any():
+        return
+    failing = seen.newly_failing & must_work
+    for change in findings.read_off_status(seen, failing, seen.head_ok > 0)[:1]:
+        reason = (
+            f"The head failed {doubts.where(seen, change.region)}, but too few runs were left to repeat it."
+        )
+        yield Doubt("unconfirmed", reason, f"{effort.more(2)}.")
+    yield from doubts.flakier(seen, must_work & ~failing)
+    if investigation.bench.hanging is not None:
+        yield doubts.hanging(investigation.bench.hanging)
+    if len(investigation.evidence.pairs) < 2:
+        yield Doubt("budget", "The budget was too small to run each version twice.", f"{effort.more(5)}.")
+        return
+    too_few = list(doubts.uncovered(tried, effort))
+    bands = seen.cases.bands(seen.levels)
+    for at, shifts in enumerate(seen.shifts):
+        found = doubts.undecided(seen, shifts, bands, investigation.gated(at), effort)
+        yield from (doubt for doubt in found if doubt.kind != "noise" or not too_few)
+    yield from too_few
+
+
+def _flaky_cases(investigation: Investigation) -> int:
+    seen = investigation.seen
+    return int(((seen.base_ok * seen.base_failed > 0) | (seen.head_ok * seen.head_failed > 0)).sum())
+
+
+def _loose_edges(investigation: Investigation, found: Iterable[GateFinding]) -> Iterator[str]:
+    """An option can narrow a finding only if its other values were tried there."""
+    seen, design = investigation.seen, investigation.design
+    bands = seen.cases.bands(seen.levels)
+    for finding in found:
+        tried, possible = (
+            seen.cases.where(finding.condition, finding.workload, rows) for rows in (seen.rows, design.rows)
+        )
+        if tried.any() and possible.any() and coverage(bands[tried], design.bands[possible]).values < 1:
+            yield (
+                "Not every value of the other options was tried where the head is worse, "
+                "so fewer configurations may be affected than a finding names."
+            )
+            return
+
+
+def _notes(investigation: Investigation) -> Iterator[str]:
+    if flaky := _flaky_cases(investigation):
+        yield (
+            f"{flaky:,} of the {len(investigation.seen.rows):,} cases tried failed in some runs of a version "
+            "and worked in others; pairs with a failed run were not compared."
+        )

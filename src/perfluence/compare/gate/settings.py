@@ -1,0 +1,123 @@
+"""The flags and study settings that `check` and `bisect` share, as the search wants them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from perfluence.compare.gate.cases import CaseSpace
+from perfluence.compare.gate.investigation import Question
+from perfluence.compare.gate.pairs import Budget
+from perfluence.compare.gate.shifts import Gate
+from perfluence.core.errors import InputError, located, suggest
+from perfluence.core.metric import Metric
+from perfluence.core.quantities import parse_duration, parse_percent
+from perfluence.data.study import Study
+from perfluence.session.measuring import Session
+from perfluence.spaces import solve
+from perfluence.spaces.condition import Condition
+from perfluence.spaces.space import Constraint, Space
+
+# "5%", 0.05, "time=5%,bytes=0%" or {"time": "5%"}.
+Threshold: TypeAlias = str | float | Mapping[str, str | float]
+
+DEFAULT_THRESHOLD = 0.05
+# Without --runs and --budget, a check ends with whichever comes first.
+DEFAULT_RUNS, DEFAULT_SECONDS = 300, 15 * 60.0
+
+
+@dataclass(frozen=True)
+class Settings:
+    gates: tuple[Gate, ...]
+    budget: Budget
+    require: str | None
+    workload: str | None
+    seed: int
+
+
+def gates(
+    metrics: Sequence[Metric], usual: Mapping[str, float], threshold: Threshold | None, only: str | None
+) -> tuple[Gate, ...]:
+    """`usual` are the metrics that gate unless `threshold` names some, or `only` one."""
+    by_name = {metric.name: metric for metric in metrics}
+    with located("--threshold"):
+        common, named = _parse_threshold(threshold)
+        for name in named:
+            if name not in by_name:
+                raise InputError(f"there is no metric '{name}'", remedy=suggest(name, by_name))
+    shares = {**usual, **named}
+    if only is not None:
+        if only not in by_name:
+            raise InputError(f"there is no metric '{only}'", where="--metric", remedy=suggest(only, by_name))
+        shares = {only: shares.get(only, DEFAULT_THRESHOLD)}
+    if common is not None:
+        shares = {name: named.get(name, common) for name in shares}
+    return tuple(Gate(by_name[name], share) for name, share in shares.items())
+
+
+def _parse_threshold(threshold: Threshold | None) -> tuple[float | None, dict[str, float]]:
+    if threshold is None:
+        return None, {}
+    if isinstance(threshold, Mapping):
+        return None, {name: parse_percent(share) for name, share in threshold.items()}
+    if not isinstance(threshold, str) or "=" not in threshold:
+        return parse_percent(threshold), {}
+    items = (item.rpartition("=") for item in threshold.split(","))
+    named = {name.strip(): parse_percent(share) for name, _, share in items}
+    return named.pop("", None), named
+
+
+def study_gates(study: Study, threshold: Threshold | None, metric: str | None) -> tuple[Gate, ...]:
+    """A bare --threshold is the main metric's, so that it does not loosen `bytes = "0%"` beside it."""
+    usual = study.check.thresholds or {study.metric: DEFAULT_THRESHOLD}
+    is_main = metric is None and study.metric in usual
+    if is_main and isinstance(threshold, str | int | float) and "=" not in str(threshold):
+        threshold = {study.metric: threshold}
+    return gates(study.metrics, usual, threshold, metric)
+
+
+def budget_of(
+    study: Study, runs: int | None, budget: str | float | None, executor: str, scale: int = 1
+) -> Budget:
+    if runs is not None and runs < 1:
+        raise InputError(f"{runs} runs cannot compare anything", where="--runs", remedy="Allow 20 or more.")
+    with located("--budget"):
+        seconds = None if budget is None else parse_duration(budget)
+    if runs is None and seconds is None:
+        runs, seconds = scale * DEFAULT_RUNS, scale * DEFAULT_SECONDS
+    return Budget(
+        runs, seconds, study.run.warmup, warm_every_run=study.service is not None, batched=executor != "local"
+    )
+
+
+def question_of(
+    session: Session, base: str, head: str, settings: Settings
+) -> tuple[Question, tuple[str, ...]]:
+    """Also the options that only one side has. They keep their defaults, as the other side is taken to."""
+    study, workload = session.study, settings.workload
+    workloads = tuple(each.name for each in study.workloads)
+    if workload is not None and workload not in workloads:
+        remedy = suggest(workload, workloads)
+        raise InputError(f"there is no workload '{workload}'", where="--workload", remedy=remedy)
+    with located(study.name):
+        solve.require_nonempty(study.space)
+    old, new = session.absent_options(base), session.absent_options(head)
+    allowed = _at_defaults(study.space, (*old, *new))
+    if settings.require is not None:
+        with located("--require"):
+            allowed = allowed.requiring(settings.require)
+            solve.require_nonempty(allowed)
+    cases = CaseSpace(study.space, workloads if workload is None else (workload,))
+    one_sided = tuple(name for name in study.space.names if (name in old) != (name in new))
+    return Question(cases, base, head, settings.gates, study.check.accepted, allowed), one_sided
+
+
+def _at_defaults(space: Space, names: Sequence[str]) -> Space:
+    if not names:
+        return space
+    default = space.decode(solve.default_configuration(space))[0]
+    held = {
+        name: [space[name].default_value if default[name] is None else default[name], None] for name in names
+    }
+    return space.constrained(
+        Constraint(Condition.of(held).to_expression(), "options that one version lacks keep their defaults")
+    )

@@ -1,0 +1,1 @@
+"""Which workloads behave alike, and which few reveal most changes?"""

@@ -1,0 +1,99 @@
+"""Numbers, findings and tables as people read them."""
+
+import math
+from collections.abc import Iterable, Sequence
+
+from perfluence.compare.finding import Finding, FindingKind
+from perfluence.core.metric import Metric
+from perfluence.spaces.condition import Condition
+from perfluence.spaces.space import Space
+
+_TIME_STEPS = (("s", 1.0), ("ms", 1e-3), ("µs", 1e-6), ("ns", 1e-9))
+_BYTE_STEPS = (("GB", 1e9), ("MB", 1e6), ("kB", 1e3), ("B", 1.0))
+_SAME_UNIT = {"us": "µs", "bytes": "B", "seconds": "s"}
+
+
+def number(value: float) -> str:
+    """Three significant digits, or all those before the point."""
+    if not math.isfinite(value):
+        return "unknown"
+    return f"{value:,.0f}" if 999.5 <= abs(value) < 1e15 else f"{value:.3g}"
+
+
+def readable_unit(value: float, unit: str) -> tuple[str, float]:
+    """The unit in which `value` reads best, and how many of `unit` make one of it."""
+    unit = _SAME_UNIT.get(unit, unit)
+    for steps in (_TIME_STEPS, _BYTE_STEPS):
+        sizes = dict(steps)
+        if unit in sizes and value and math.isfinite(value):
+            name, size = next((step for step in steps if abs(value) * sizes[unit] >= step[1]), steps[-1])
+            return name, size / sizes[unit]
+    return unit, 1.0
+
+
+def quantity(value: float, unit: str, *, signed: bool = False) -> str:
+    """0.0123 s as "12.3 ms"."""
+    name, size = readable_unit(value, unit)
+    return f"{'+' if signed and value > 0 else ''}{number(value / size)} {name}".rstrip()
+
+
+def quantity_with_interval(value: float, low: float, high: float, unit: str, *, signed: bool = False) -> str:
+    """As in "12.3 ms (11.9 to 12.8)"."""
+    size = readable_unit(value, unit)[1]
+    return f"{quantity(value, unit, signed=signed)} ({number(low / size)} to {number(high / size)})"
+
+
+def _points(share: float, decimals: int) -> str:
+    return f"{100 * share:,.{decimals}f}" if math.isfinite(share) else "unknown"
+
+
+def _decimals(share: float) -> int:
+    return 0 if abs(share) >= 0.0995 else 1 if abs(share) >= 0.001 or not share else 3
+
+
+def percent(share: float, *, signed: bool = False) -> str:
+    """0.2 as "20 %"."""
+    return f"{'+' if signed and share > 0 else ''}{_points(share, _decimals(share))} %"
+
+
+def percent_with_interval(share: float, low: float | None, high: float | None) -> str:
+    """As in "+20 % (18 to 22)". A missing end means that the size is only bounded."""
+    if low is None or high is None:
+        bound = "" if low is high else " or more" if high is None else " or lower"
+        return percent(share, signed=True) + bound
+    decimals = _decimals(share)
+    decimals += 1e-9 < high - low < 0.02 / 10**decimals  # so that the two ends differ
+    ends = f"{_points(low, decimals)} to {_points(high, decimals)}"
+    return f"{'+' if share > 0 else ''}{_points(share, decimals)} % ({ends})"
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def when(condition: Condition, space: Space) -> str:
+    """As in "when cache is on", or "in every configuration"."""
+    text = condition.describe(space)
+    return f"when {text}" if text else "in every configuration"
+
+
+def finding_size(finding: Finding, metric: Metric) -> str:
+    if finding.kind is not FindingKind.SHIFT:
+        return finding.kind.replace("-", " ")
+    if finding.change is None:
+        return quantity(finding.absolute or 0.0, metric.unit, signed=True)
+    return percent_with_interval(finding.change, finding.low, finding.high)
+
+
+def finding_sentence(finding: Finding, space: Space, metric: Metric) -> str:
+    """As in "+20 % (18 to 22) when codec = zstd and cache is on"."""
+    text = f"{finding_size(finding, metric)} {when(finding.condition, space)}"
+    rivals = "; ".join(when(condition, space) for condition in finding.alternatives[:2])
+    return f"{text} (the sample cannot tell this from: {rivals})" if rivals else text
+
+
+def aligned(rows: Iterable[Sequence[str]], indent: str = "  ") -> list[str]:
+    """Rows of cells as lines whose columns line up."""
+    table = list(rows)
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    return [indent + "  ".join(map(str.ljust, row, widths)).rstrip() for row in table]

@@ -1,0 +1,50 @@
+"""A request to measure, its outcome, and the function between them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import Protocol
+
+from perfluence.spaces.configuration import Configuration
+
+
+class Status(IntEnum):
+    OK = 0
+    FAILED = 1
+    TIMEOUT = 2
+
+    @property
+    def label(self) -> str:
+        """The word in files and JSON."""
+        return self.name.lower()
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One execution to make."""
+
+    configuration: Configuration
+    version: str | None = None  # None: the study's newest, or only, version
+    workload: str | None = None  # None: the study has no workloads
+    cutoff: float | None = None  # seconds after which to give up, if sooner than the study's timeout
+    warmup: bool = False  # executed, but no measurement
+
+
+@dataclass(frozen=True)
+class Run:
+    trial: Trial
+    status: Status
+    metrics: Mapping[str, float] = field(default_factory=dict)  # empty unless the status is OK
+    seconds: float = 0.0  # what the run cost, whatever its status
+    exit_code: int | None = None
+    signal: int | None = None
+    stage: str = ""  # where it went wrong: build, service, setup, run, verify, metric, teardown or cutoff
+    reason: str = ""  # the same in a sentence
+    output: str = ""  # the end of the output of a run that went wrong
+    node: str = ""  # the machine it ran on
+
+
+class Measure(Protocol):
+    """Executes each trial once and afresh, in the order given, and returns their runs in that order."""
+
+    def __call__(self, trials: Sequence[Trial], /) -> list[Run]: ...

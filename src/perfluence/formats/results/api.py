@@ -1,0 +1,154 @@
+"""Other tools' results as a table of runs."""
+
+import os
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from perfluence.core.errors import InputError, listed
+from perfluence.core.types import Json
+from perfluence.data.dataset import Dataset
+from perfluence.formats.csv_writer import write_csv
+from perfluence.formats.files import PathLike, plain_suffix
+from perfluence.formats.numbers import check_decimal_mark
+from perfluence.formats.outputs import refuse_to_overwrite
+from perfluence.formats.results.records import Outcome
+from perfluence.formats.results.registry import ResultFile, format_of, read_results
+from perfluence.formats.results.table import ResultTable, result_table
+from perfluence.formats.results.versions import labelled
+from perfluence.formats.streams import open_file
+from perfluence.formats.tables import layout
+from perfluence.formats.tables.frames import to_pandas
+from perfluence.formats.tables.measurements import read_measurements
+
+if TYPE_CHECKING:
+    import pandas
+
+# What is looked at in a folder.
+_SUFFIXES = (".json", ".xml", ".txt", ".log", ".out", ".bench")
+
+
+@dataclass(frozen=True, eq=False)
+class Imported:
+    """Every function that takes data takes this too."""
+
+    files: tuple[ResultFile, ...]
+    table: ResultTable
+    output: Path | None
+    notes: tuple[str, ...]
+
+    @cached_property
+    def data(self) -> Dataset:
+        return read_measurements(self.table.grid, None, {})
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        return to_pandas(self.data)
+
+    def to_json(self) -> Json:
+        grid = self.table.grid
+        statuses = Counter(grid.column(layout.STATUS).cells())
+        return {
+            "output": None if self.output is None else str(self.output),
+            "files": [
+                {"path": str(file.path), "format": file.format, "version": file.version or None}
+                for file in self.files
+            ],
+            "rows": {outcome.value: statuses[outcome] for outcome in Outcome},
+            "benchmarks": len(grid.column(layout.BENCHMARK).texts),
+            "options": list(self.table.options),
+            "versions": list(self.table.versions),
+            "metrics": [
+                {"name": metric.name, "unit": metric.unit, "better": layout.direction(metric)}
+                for metric in self.table.metrics
+            ],
+        }
+
+
+def import_results(
+    files: PathLike | Sequence[PathLike] | Mapping[str, PathLike],
+    output: PathLike | None = None,
+    *,
+    versions: Sequence[str] = (),
+    higher: Collection[str] = (),
+    lower: Collection[str] = (),
+    decimal: str | None = None,
+) -> Imported:
+    """Read result files, or folders of them, and write one table to `output` if that is given.
+
+    Versions come from `versions` (one for each file, or one for all), from a mapping of label to file, or
+    from "LABEL=FILE". `higher` and `lower` name metrics for which that way is better.
+    """
+    check_decimal_mark(decimal)
+    read: list[ResultFile] = []
+    passed_over: list[str] = []
+    for label, path in _labels_and_paths(files, [versions] if isinstance(versions, str) else versions):
+        read.extend(replace(file, version=label) for file in _read(path, decimal, passed_over))
+    paths = Counter((file.version, file.path.resolve()) for file in read)
+    if twice := [path for (_, path), count in paths.items() if count > 1]:
+        raise InputError(
+            "the file is given twice", where=str(twice[0]), remedy="Give it once, or under two labels."
+        )
+    refuse_to_overwrite(output, *(file.path for file in read))
+    read = labelled(read)
+    table = result_table(read, higher=_names(higher), lower=_names(lower))
+    if output is not None:
+        write_csv(output, table.grid.header, table.grid.rows())
+    notes = [f"passed over files that hold no results: {listed(passed_over)}"] if passed_over else []
+    return Imported(tuple(read), table, None if output is None else Path(output), (*notes, *table.grid.notes))
+
+
+def _names(names: Collection[str]) -> Collection[str]:
+    return [names] if isinstance(names, str) else names
+
+
+def _labels_and_paths(
+    files: PathLike | Sequence[PathLike] | Mapping[str, PathLike], versions: Sequence[str]
+) -> list[tuple[str, Path]]:
+    if isinstance(files, Mapping):
+        pairs = [(str(label), Path(path)) for label, path in files.items()]
+    else:
+        pairs = [_split_label(each) for each in ([files] if isinstance(files, str | os.PathLike) else files)]
+    if not pairs:
+        raise InputError("there is no file to import", remedy="Name at least one.")
+    if not versions:
+        return pairs
+    if any(label for label, _ in pairs) or len(versions) not in (1, len(pairs)) or not all(versions):
+        raise InputError(
+            f"{len(versions)} labels do not fit these {len(pairs)} files",
+            where="--version",
+            remedy="Give one for each file, or one for all; or write LABEL=FILE in its place.",
+        )
+    return [(versions[at % len(versions)].strip(), path) for at, (_, path) in enumerate(pairs)]
+
+
+def _split_label(argument: PathLike) -> tuple[str, Path]:
+    label, mark, path = os.fspath(argument).partition("=")
+    return (
+        (label.strip(), Path(path).expanduser())
+        if mark and path and not Path(argument).exists()
+        else ("", Path(argument))
+    )
+
+
+def _read(path: Path, decimal: str | None, passed_over: list[str]) -> Iterator[ResultFile]:
+    if not path.is_dir():
+        with open_file(path) as file:
+            yield read_results(file, decimal)
+        return
+    found = False
+    for inner in sorted(
+        each for each in path.rglob("*") if each.is_file() and plain_suffix(each) in _SUFFIXES
+    ):
+        with open_file(inner) as file:
+            if format_of(file) is None:
+                passed_over.append(inner.name)
+            else:
+                found = True
+                yield read_results(file, decimal)
+    if not found:
+        raise InputError(
+            "the folder holds no result file", where=str(path), remedy="Check that the benchmarks ran."
+        )

@@ -1,0 +1,28 @@
+"""Datasets as pandas tables."""
+
+from dataclasses import fields
+from typing import TYPE_CHECKING
+
+from perfluence.core.extras import require_pandas
+from perfluence.data.dataset import Dataset
+from perfluence.formats.tables.layout import dataset_columns
+
+if TYPE_CHECKING:
+    import pandas
+
+
+def to_pandas(data: Dataset) -> "pandas.DataFrame":
+    """A row per run, with the columns that `export` writes; `load` reads it back."""
+    frame: pandas.DataFrame = require_pandas().DataFrame(dataset_columns(data))
+    return frame
+
+
+class Loaded(Dataset):
+    """A dataset in a user's hands."""
+
+    @staticmethod
+    def from_dataset(data: Dataset) -> "Loaded":
+        return Loaded(**{field.name: getattr(data, field.name) for field in fields(data)})
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        return to_pandas(self)

@@ -1,0 +1,1 @@
+"""The public functions `learn`, `predict`, `best` and `evaluate`."""

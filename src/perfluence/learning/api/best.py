@@ -1,0 +1,123 @@
+"""Find the configuration that a model predicts to be best."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from perfluence.core.errors import InputError
+from perfluence.core.extras import require as require_extra
+from perfluence.core.types import Json
+from perfluence.learning import Model
+from perfluence.learning import best_wording as terminal
+from perfluence.learning.caveats import unmeasured_values
+from perfluence.learning.models import ModelSource, load_model
+from perfluence.learning.optimum import Optimum, optimise
+from perfluence.spaces.configuration import Configuration
+
+if TYPE_CHECKING:
+    import pandas
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Best:
+    model: Model
+    optimum: Optimum
+    pareto: str | None
+    notes: tuple[str, ...]
+
+    @property
+    def configuration(self) -> Configuration:
+        return self.optimum.found[0].configuration
+
+    @property
+    def predicted(self) -> float:
+        return self.optimum.found[0].predicted
+
+    def __repr__(self) -> str:
+        return "\n".join(terminal.lines(self.model, self.optimum, self.pareto))
+
+    def to_json(self) -> Json:
+        found = [each.to_json() for each in self.optimum.found]
+        return {
+            "metric": self.model.metric.name,
+            "unit": self.model.metric.unit,
+            "workload": self.model.workload,
+            **found[0],
+            "exhaustive": self.optimum.exhaustive,
+            "top" if self.pareto is None else "front": found,
+        }
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        """A row for each configuration found."""
+        rows = [
+            {
+                **each.configuration,
+                "predicted": each.predicted,
+                "low": each.low,
+                "high": each.high,
+                "measured": each.measured,
+                **{name: forecast.predicted for name, forecast in each.others.items()},
+            }
+            for each in self.optimum.found
+        ]
+        frame: pandas.DataFrame = require_extra("pandas", "pandas", "A pandas table").DataFrame(rows)
+        return frame
+
+
+def best(
+    model: ModelSource,
+    *,
+    require: str | Sequence[str] = (),
+    top: int = 1,
+    pareto: str | None = None,
+    metric: str | None = None,
+    workload: str | None = None,
+    maximize: str | Sequence[str] = (),
+    seed: int = 0,
+) -> Best:
+    """The `top` best that meet `require`, or the Pareto front of the model's metric and the metric `pareto`.
+
+    Requirements may name options and any metric that was measured. `maximize` names metrics for which
+    higher is better, where the data did not say so.
+    """
+    if top < 1 or (top > 1 and pareto is not None):
+        raise InputError(f"--top is {top}", remedy="Give 1 or more, and leave it out with --pareto.")
+    chosen = _maximising(load_model(model), _texts(maximize)).sibling(metric, workload)
+    against = None if pareto is None else chosen.sibling(pareto)
+    if against is chosen:
+        raise InputError(f"{pareto} is the model's own metric", remedy="Name a second one with --pareto.")
+    optimum = optimise(chosen, k=top, against=against, require=_texts(require), seed=seed)
+    return Best(chosen, optimum, pareto, tuple(_notes(chosen, optimum)))
+
+
+def _texts(given: str | Sequence[str]) -> Sequence[str]:
+    return [given] if isinstance(given, str) else given
+
+
+def _maximising(model: Model, names: Sequence[str]) -> Model:
+    if not names:
+        return model
+    turned = {name: replace(model.data.metric(name), higher_is_better=True) for name in names}
+    data = replace(model.data, metrics=tuple(turned.get(each.name, each) for each in model.data.metrics))
+    return replace(model, data=data, examples=replace(model.examples, metric=data.metric(model.metric.name)))
+
+
+def _notes(model: Model, optimum: Optimum) -> Iterator[str]:
+    if model.space.inferred:
+        yield (
+            "the table's constraints are unknown, so only its values were used, in pairs that it gives reason "
+            "to believe valid; a rule over three options may be missed. Learn with --space to be sure"
+        )
+    if len(model.failures.failed):
+        regions = "; ".join(region.describe(model.space) for region in model.failures.regions)
+        untried = f", and untried ones where {regions}" if regions else ""
+        yield f"left out the configurations that failed or timed out{untried}"
+    if not optimum.exhaustive:
+        yield f"there are too many configurations to predict all; a search tried {optimum.considered:,}"
+    if optimum.doubtful:
+        yield "a requirement holds for the prediction but not over its whole interval; measure to be sure"
+    first = model.space.encode([optimum.found[0].configuration])
+    if values := unmeasured_values(model.examples, model.space, first):
+        yield f"no run has had {'; '.join(values[:5])}; measure this configuration before relying on it"
+    if model.error.value >= model.baseline_error.value > 0:
+        yield "the model predicts no better than the median does, so this choice may be no better than any other"

@@ -1,0 +1,144 @@
+"""A model as one JSON object of numbers and names: loading it runs nothing that it holds.
+
+Format 1 is the first. Whatever changes the meaning of a stored number (features, kernel, warp) needs a new one.
+"""
+
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from perfluence.core.errors import InputError
+from perfluence.core.metric import Metric
+from perfluence.core.types import INACTIVE, Floats, Json
+from perfluence.data.dataset import Dataset
+from perfluence.data.run import Status
+from perfluence.learning import stored
+from perfluence.learning.examples import Examples
+from perfluence.learning.explanation import explanation_from_stored, explanation_to_stored
+from perfluence.learning.model import Model, checked_settings
+from perfluence.learning.registry import learner_named
+from perfluence.learning.space_json import space_from_json, space_to_json
+from perfluence.learning.validation import HeldOut
+from perfluence.spaces.space import Space
+
+FORMAT = 1
+_KIND = "perfluence model"
+_LEARN_AGAIN = "Write it again with `perfluence learn DATA -o MODEL`."
+
+
+def model_to_stored(model: Model) -> Json:
+    return {
+        "kind": _KIND,
+        "format": FORMAT,
+        "learner": model.learner,
+        "metric": model.metric.name,
+        "workload": model.workload,
+        "settings": dict(model.settings),
+        "seed": model.seed,
+        "explanation": explanation_to_stored(model.explanation),
+        "reach": model.reach,
+        "held_out": [column.tolist() for column in model.held_out],
+        "space": space_to_json(model.space),
+        "predictor": model.predictor.to_json(),
+        "data": _data_to_stored(model.data),
+    }
+
+
+def model_from_stored(document: Any) -> Model:
+    if not isinstance(document, dict) or document.get("kind") != _KIND:
+        raise InputError(
+            "this is not a perfluence model", remedy="`perfluence learn DATA -o MODEL` writes one."
+        )
+    number = document.get("format")
+    if type(number) is int and number > FORMAT:
+        raise InputError(
+            f"the model has format {number}, and this perfluence reads up to format {FORMAT}",
+            remedy="Upgrade perfluence, or learn the model again with this one.",
+        )
+    try:
+        if type(number) is not int or number != FORMAT:
+            raise ValueError("it has no format number")
+        model = _model(document)
+        with np.errstate(all="ignore"):
+            if not np.isfinite(model.predict(model.examples.codes[:3])).all():
+                raise ValueError("its predictions are not numbers")
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+        cause = f"{error} is missing" if isinstance(error, KeyError) else getattr(error, "cause", error)
+        raise InputError(f"the model is damaged ({cause})", remedy=_LEARN_AGAIN) from error
+    return model
+
+
+def _model(document: Json) -> Model:
+    space = space_from_json(document["space"])
+    data = _data_from_stored(document["data"], space)
+    learner, workload = document["learner"], document["workload"]
+    settings, _ = checked_settings(learner, document["settings"])
+    examples = Examples.of(data.select(workload=workload), str(document["metric"]))
+    if (reach := stored.number(document["reach"])) < 0:
+        raise ValueError("its intervals are negative")
+    return Model(
+        data=data,
+        workload=workload,
+        examples=examples,
+        learner=learner,
+        settings=settings,
+        seed=int(stored.integers(document["seed"], below=np.inf)),
+        predictor=learner_named(learner).load(document["predictor"], examples),
+        reach=reach,
+        held_out=HeldOut(*stored.floats(document["held_out"], 2, -1)),
+        explanation=explanation_from_stored(document["explanation"], space),
+    )
+
+
+def _data_to_stored(data: Dataset) -> Json:
+    def with_nulls(column: Floats) -> list[float | None]:
+        return [value if value - value == 0 else None for value in column.tolist()]
+
+    return {
+        "versions": list(data.versions),
+        "workloads": list(data.workloads),
+        "timeout_limit": data.timeout_limit,
+        "timeout_penalty": data.timeout_penalty,
+        "metrics": [asdict(metric) for metric in data.metrics],
+        "codes": data.codes.T.tolist(),
+        "values": {name: with_nulls(column) for name, column in data.values.items()},
+        "deviations": {name: with_nulls(column) for name, column in data.deviations.items()},
+        **{name: getattr(data, name).tolist() for name in ("status", "workload", "repetitions")},
+    }
+
+
+def _data_from_stored(data: Json, space: Space) -> Dataset:
+    status = stored.integers(data["status"], -1, below=len(Status))
+    rows, sizes = (
+        len(status),
+        np.array([[len(option.values)] for option in space.options], np.int64).reshape(-1, 1),
+    )
+    codes = stored.integers(data["codes"], len(sizes), rows, low=INACTIVE, below=sizes)
+    metrics = tuple(
+        Metric(str(each["name"]), str(each["unit"]), bool(each["higher_is_better"]))
+        for each in data["metrics"]
+    )
+    workloads = tuple(map(str, data["workloads"]))
+
+    def column(cells: Any) -> Floats:
+        return np.array(cells, float).reshape(rows)
+
+    def optional(cell: Any) -> float | None:
+        return None if cell is None else stored.number(cell)
+
+    return Dataset(
+        space=space,
+        codes=np.ascontiguousarray(codes.T, np.int32),
+        metrics=metrics,
+        values={metric.name: column(data["values"][metric.name]) for metric in metrics},
+        status=status,
+        versions=tuple(map(str, data["versions"])),
+        version=np.zeros(rows, np.int64),
+        workloads=workloads,
+        workload=stored.integers(data["workload"], rows, below=max(len(workloads), 1)),
+        repetitions=stored.integers(data["repetitions"], rows),
+        deviations={name: column(cells) for name, cells in data["deviations"].items()},
+        timeout_limit=optional(data["timeout_limit"]),
+        timeout_penalty=optional(data["timeout_penalty"]),
+    )

@@ -1,0 +1,118 @@
+"""What a page is made of. Every string in a block is plain text: the templates escape it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import ClassVar, TypeAlias
+
+from perfluence.core.types import Json
+from perfluence.reporting.wording.answer import Sentence
+
+# Text with more characters may wrap in a table.
+_LONG = 26
+
+
+@dataclass(frozen=True)
+class Text:
+    kind: ClassVar[str] = "text"
+    text: str
+    tone: str = ""  # "aside" or "warning"
+
+
+@dataclass(frozen=True)
+class Heading:
+    kind: ClassVar[str] = "heading"
+    text: str
+
+
+@dataclass(frozen=True)
+class Code:
+    kind: ClassVar[str] = "code"
+    text: str
+    folded_under: str = ""  # a label to open it by; empty: always shown
+
+
+@dataclass(frozen=True)
+class Facts:
+    """Labels, each with a few sentences."""
+
+    kind: ClassVar[str] = "facts"
+    entries: Mapping[str, Sequence[Sentence]]
+
+
+@dataclass(frozen=True)
+class Figure:
+    kind: ClassVar[str] = "figure"
+    title: str
+    plot: Json  # plotly's `data` and `layout`
+    caption: str = ""
+
+
+@dataclass(frozen=True)
+class Gallery:
+    """Small figures side by side."""
+
+    kind: ClassVar[str] = "gallery"
+    figures: Sequence[Figure]
+
+
+@dataclass(frozen=True)
+class Column:
+    title: str
+    cells: Sequence[str]  # for the rows that are shown
+    saved: Mapping[str, Sequence[object]]  # what stands for it in the CSV file: plain values, for every row
+    numeric: bool = False
+    tones: Sequence[str] = ()  # "better", "worse" or "" for each cell
+
+    @cached_property
+    def layout(self) -> str:
+        return (
+            "number" if self.numeric else "long" if max(map(len, self.cells), default=0) > _LONG else "short"
+        )
+
+
+@dataclass(frozen=True)
+class Table:
+    kind: ClassVar[str] = "table"
+    title: str
+    columns: Sequence[Column]
+    folded: bool = False
+    most: int | None = None  # rows to show, if fewer than the columns hold
+
+    @property
+    def shown(self) -> int:
+        return len(self.columns[0].cells[: self.most])
+
+    @property
+    def saved(self) -> list[tuple[str, Sequence[object]]]:
+        return [entry for column in self.columns for entry in column.saved.items()]
+
+    @property
+    def total(self) -> int:
+        return len(self.saved[0][1])
+
+
+@dataclass(frozen=True)
+class WhatIf:
+    """The place of the panel, which its script fills."""
+
+    kind: ClassVar[str] = "what-if"
+
+
+Block: TypeAlias = Text | Heading | Code | Facts | Figure | Gallery | Table | WhatIf
+
+
+@dataclass(frozen=True)
+class Panel:
+    """Blocks that are shown while this metric and workload are selected. None stands for any."""
+
+    blocks: Sequence[Block]
+    metric: int | None = None
+    workload: int | None = None
+
+
+@dataclass(frozen=True)
+class Section:
+    anchor: str
+    title: str
+    panels: Sequence[Panel] = field(default_factory=tuple)

@@ -1,0 +1,1 @@
+"""The search for the few conditions on options that explain a response. Start at `fit`."""

@@ -1,0 +1,101 @@
+"""Short conditions that cover some rows and avoid others."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from perfluence.core.types import Bools, Floats, Ints
+from perfluence.regression.conditions.stepwise import spread_over
+from perfluence.regression.conditions.vocabulary import Term, Vocabulary
+
+_BEAM = 24
+_SCREENED_ROWS = 2000  # of the wanted rows, and as many of the others
+_ROWS_PER_NAT = 0.1  # what a longer condition must gain over a shorter one
+_MIN_PURITY = 0.9  # a few stray rows must not hide the rule
+
+
+def cover(
+    words: Vocabulary,
+    wanted: Bools,
+    avoided: Bools,
+    *,
+    max_order: int,
+    purity: float = _MIN_PURITY,
+    left: Bools | None = None,
+) -> Iterator[Term]:
+    """Terms whose rows are wanted ones, at least to that share; the one that covers most new rows first.
+
+    `left` are the wanted rows that still need a term; by default all.
+    """
+    left = (wanted if left is None else left).copy()
+    while left.any():
+        term = best_cover(words, left, wanted, avoided, max_order=max_order, purity=purity)
+        if term is None:
+            return
+        yield term
+        left &= ~words.mask(term)
+
+
+def best_cover(
+    words: Vocabulary, left: Bools, wanted: Bools, avoided: Bools, *, max_order: int, purity: float
+) -> Term | None:
+    """The pure enough term with most rows of `left` and fewest avoided ones, if there is any."""
+    terms = [(), *_candidates(words, left, avoided, max_order)]
+    masks = words.masks(terms)
+    new, good, bad = (np.count_nonzero(masks & rows, axis=1) for rows in (left, wanted, avoided))
+    worth = new - 2 * bad - _ROWS_PER_NAT * np.array([words.cost(term) for term in terms])
+    fit = (new > bad) & (good >= purity * (good + bad))
+    return terms[int(np.where(fit, worth, -np.inf).argmax())] if fit.any() else None
+
+
+def _candidates(words: Vocabulary, left: Bools, avoided: Bools, max_order: int) -> Iterator[Term]:
+    """A beam search. Half the beam favours purity, and half breadth that later atoms can make pure."""
+    parts = [np.flatnonzero(rows) for rows in (left, avoided)]
+    picks = [_spread(part) for part in parts]
+    rows = np.concatenate(picks)
+    atoms = words.matrix(rows).astype(np.float32)
+    split = len(picks[0])
+    parents: list[Term] = [()]
+    for _ in range(max_order if len(atoms) else 0):
+        masks = words.masks(parents, rows).astype(np.float32)
+        good = (masks[:, :split] @ atoms[:, :split].T) * (len(parts[0]) / split)
+        bad = masks[:, split:] @ atoms[:, split:].T
+        useful = (good > 0) & (bad < masks[:, split:].sum(axis=1, keepdims=True))
+        bad = bad * (len(parts[1]) / max(len(picks[1]), 1))
+        cost = _ROWS_PER_NAT * (np.array([words.cost(term) for term in parents])[:, None] + words.basic_costs)
+        scores = (good - 9 * bad, good - 2 * bad, good - bad * len(parts[0]) / max(2 * len(parts[1]), 1))
+        found = [
+            term for score in scores for term in _top(words, parents, np.where(useful, score - cost, -np.inf))
+        ]
+        parents = list(dict.fromkeys(found))
+        yield from parents
+        if not parents:
+            return
+
+
+def _spread(rows: Ints) -> Ints:
+    if len(rows) <= _SCREENED_ROWS:
+        return rows
+    return spread_over(rows, _SCREENED_ROWS)
+
+
+def _top(words: Vocabulary, parents: list[Term], score: Floats) -> Iterator[Term]:
+    flat = score.ravel()
+    useful = np.flatnonzero(flat > -np.inf)
+    for index in useful[np.argsort(-flat[useful], kind="stable")[: _BEAM // 3]].tolist():
+        parent, atom = divmod(index, score.shape[1])
+        if term := words.term([*parents[parent], int(words.basic[atom])]):
+            yield term
+
+
+def beats_chance(words: Vocabulary, term: Term, flagged: Bools) -> bool:
+    """Whether naming the term is shorter than listing its flagged rows one by one."""
+    mask = words.mask(term)
+    inside, hits, total = (int(np.count_nonzero(rows)) for rows in (mask, mask & flagged, flagged))
+    ways = _log_comb(inside, hits) + _log_comb(len(mask) - inside, total - hits)
+    return _log_comb(len(mask), total) - ways > words.cost(term)
+
+
+def _log_comb(n: int, k: int) -> float:
+    return math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1)

@@ -1,0 +1,227 @@
+"""The sparse search for conditions that explain a response, corrected for the search itself."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from perfluence.core.types import Bools, Codes, Floats
+from perfluence.regression.conditions.cover import beats_chance, cover
+from perfluence.regression.conditions.stepwise import Model, Search
+from perfluence.regression.conditions.vocabulary import Term, Vocabulary
+from perfluence.spaces.condition import Condition
+from perfluence.spaces.space import Space
+
+MAD_TO_SIGMA = 1.4826  # for normal noise
+CONFIDENCE = 0.95
+
+# No unexplained row counts for more than this many standard deviations. Without stated noise it takes
+# several rows to make an effect; with it, one row that is far enough out can.
+_CLIP_ESTIMATED, _CLIP_STATED = 3.0, 6.0
+_STATED_NOISE_DF = 20.0  # stated variances are trusted like this many residuals
+_VARIANCE_FLOOR = 0.01  # times the median: a few equal runs do not make a row exact
+_NARROW_ROWS = 8
+_ROUNDS = 4  # of weighing rows and searching
+_RIVAL_MARGIN = 4.0  # in squared z: a rival less far behind is at least a seventh as likely
+_MAX_ALTERNATIVES = 4
+
+
+@dataclass(frozen=True)
+class Effect:
+    """What is added to the response where the condition holds, with its 95 % interval."""
+
+    condition: Condition
+    estimate: float
+    low: float
+    high: float
+    share: float  # of the response's variation; the shares of a fit sum to its `explained`
+    alternatives: tuple[Condition, ...] = ()  # explanations that these rows cannot tell from `condition`
+    error: float = 0.0  # standard error
+    rows: int = 0  # how many meet the condition
+
+
+@dataclass(frozen=True, eq=False)
+class EffectFit:
+    space: Space
+    intercept: float
+    effects: tuple[Effect, ...]  # the largest share first
+    explained: float  # of the squares around the mean, or around zero without an intercept
+    covariance: Floats  # of the intercept (zeros if there is none) and the effects, in that order
+    weights: Floats  # each row's inverse variance in the end: with lack of fit, and outliers weighed down
+    freedom: float  # degrees of freedom of the intervals
+
+    def predict(self, codes: Codes) -> Floats:
+        total = np.full(len(codes), self.intercept)
+        for effect in self.effects:
+            total += effect.estimate * effect.condition.mask(self.space, codes)
+        return total
+
+
+def find_effects(
+    space: Space,
+    codes: Codes,
+    y: Floats,
+    variance: Floats | None = None,
+    *,
+    alpha: float = 0.05,
+    max_order: int = 3,
+    max_terms: int = 12,
+    intercept: bool = True,
+) -> EffectFit:
+    """Fit finite `y` as a sum of few conditions; pure noise yields one with probability at most `alpha`.
+
+    `variance` is each row's known noise, to which any further scatter is added. Use `intercept=False` for
+    differences, where zero means no change: a shift everywhere is then an effect with an empty condition.
+    """
+    y = np.asarray(y, float)
+    if not len(y):
+        return EffectFit(space, 0.0, (), 0.0, np.zeros((1, 1)), y, 0.0)
+    words = Vocabulary(space, codes)
+    return search_effects(
+        words, y, variance, alpha=alpha, max_order=max_order, max_terms=max_terms, intercept=intercept
+    )
+
+
+def search_effects(
+    words: Vocabulary,
+    y: Floats,
+    variance: Floats | None,
+    *,
+    alpha: float,
+    max_order: int,
+    max_terms: int,
+    intercept: bool,
+) -> EffectFit:
+    """`find_effects` for a caller that has further use for the vocabulary."""
+    stated = _usable(variance)
+    prior_df = 0.0 if stated is None else _STATED_NOISE_DF
+    search = Search(words, y, intercept=intercept, alpha=alpha, max_order=max_order, prior_df=prior_df)
+    model = search.fit(())
+    assert model is not None
+    residuals = y - np.median(y) if intercept else y
+    for attempt in range(_ROUNDS):
+        before = sorted(model.terms)
+        search.weigh(_weights(residuals, stated, len(model.coefficients), scatter=attempt > 0))
+        model = search.improve(search.fit(model.terms) or search.fit(()) or model, max_terms)
+        residuals = _without_narrow_terms(search, model)
+        if sorted(model.terms) == before or len(before) == max_terms:
+            break
+    if model.terms:
+        search.weigh(_weights(model.residuals, stated, len(model.coefficients), scatter=True))
+        model = search.fit(model.terms) or model
+    return _describe(search, model)
+
+
+def common_conditions(space: Space, codes: Codes, flagged: Bools, *, max_order: int = 3) -> list[Condition]:
+    """Short conditions under which (nearly) all rows are flagged, the widest first.
+
+    Flagged rows that share no more than chance would have them are left uncovered.
+    """
+    words = Vocabulary(space, codes)
+    terms: list[Term] = []
+    for term in cover(words, flagged, ~flagged, max_order=max_order):
+        explains_all = len(term) <= 1 and np.array_equal(
+            np.any([words.mask(each) for each in (*terms, term)], axis=0), flagged
+        )
+        if term and not explains_all and not beats_chance(words, term, flagged):
+            break
+        terms.append(term)
+    return [words.condition(term) for term in terms]
+
+
+def t_quantile(freedom: float, tail: float = (1 - CONFIDENCE) / 2) -> float:
+    """The value that Student's t exceeds with probability `tail`."""
+    from scipy.special import stdtrit
+
+    return -float(stdtrit(max(freedom, 1.0), tail))
+
+
+def _usable(variance: Floats | None) -> Floats | None:
+    if variance is None:
+        return None
+    positive = variance[np.isfinite(variance) & (variance > 0)]
+    if not len(positive):
+        return None
+    typical = float(np.median(positive))
+    return np.where(np.isfinite(variance), np.maximum(variance, _VARIANCE_FLOOR * typical), typical)
+
+
+def _without_narrow_terms(search: Search, model: Model) -> Floats:
+    """Residuals in which a few outliers cannot hide behind a term of their own."""
+    design = search.design(model.terms)
+    narrow = design.sum(axis=1) <= min(_NARROW_ROWS, len(search.y) / 4)
+    return np.asarray(model.residuals + (model.coefficients * narrow) @ design)
+
+
+def _weights(residuals: Floats, stated: Floats | None, columns: int, *, scatter: bool) -> Floats:
+    rows = len(residuals)
+    squares = residuals**2 * rows / max(rows - columns, 1)
+    if stated is None:
+        typical = MAD_TO_SIGMA**2 * float(np.median(squares))
+        if typical <= 1e-16 * squares.max():  # most rows fit exactly
+            misfits = squares[squares > 1e-16 * squares.max()]
+            typical = float(np.median(misfits)) if len(misfits) else 1.0
+        return 1 / np.maximum(typical, squares / _CLIP_ESTIMATED**2)
+    if scatter:
+        # The least extra variance with which half of the rows lie where normal noise would put them.
+        stated = stated + max(0.0, float(np.median(MAD_TO_SIGMA**2 * squares - stated)))
+    inflation = max(1.0, MAD_TO_SIGMA**2 * float(np.median(squares / stated)))
+    return 1 / np.maximum(stated, squares / (inflation * _CLIP_STATED**2))
+
+
+def _describe(search: Search, model: Model) -> EffectFit:
+    words, y, first = search.words, search.y, int(search.intercept)
+    freedom = len(y) - len(model.coefficients) + search.prior_df
+    scale = max((model.rss + search.prior_df) / max(freedom, 1), float(search.prior_df > 0))
+    covariance = np.pad(scale * np.linalg.inv(model.gram), (1 - first, 0))
+    estimates, design = model.coefficients[first:], search.design(model.terms)[first:]
+    total = float(((y - first * y.mean()) ** 2).sum())
+    explained = max(0.0, 1 - float(model.residuals @ model.residuals) / total) if total else 0.0
+    sizes = estimates**2 * (design.var(axis=1) if first else design.mean(axis=1))
+    order = np.argsort(-sizes, kind="stable")
+    quantile = t_quantile(freedom) if model.terms else 0.0
+
+    def effect(at: int) -> Effect:
+        estimate, error = float(estimates[at]), float(np.sqrt(covariance[at + 1, at + 1]))
+        return Effect(
+            words.condition(model.terms[at]),
+            estimate,
+            estimate - quantile * error,
+            estimate + quantile * error,
+            explained * float(sizes[at] / sizes.sum()),
+            _alternatives(search, model, model.terms[at]),
+            error,
+            int(design[at].sum()),
+        )
+
+    places = np.concatenate([[0], order + 1])
+    return EffectFit(
+        space=words.space,
+        intercept=float(model.coefficients[0]) if first else 0.0,
+        effects=tuple(map(effect, order.tolist())),
+        explained=explained,
+        covariance=covariance[np.ix_(places, places)],
+        weights=search.weights / max(scale, 1e-100),
+        freedom=freedom,
+    )
+
+
+def _alternatives(search: Search, model: Model, term: Term) -> tuple[Condition, ...]:
+    """Terms no longer than this one that fit about as well in its place, and mean something else."""
+    words, others = search.words, [other for other in model.terms if other != term]
+    rivals = list(words.respelled(term))
+    without = search.fit(others)
+    if term and without is not None:
+        mask = words.mask(term)
+        for rival in search.rank(without, near=term, count=_MAX_ALTERNATIVES + 1):
+            if rival == term or len(rival) > len(term) or words.is_about_activity(rival):
+                continue
+            fit = search.fit([*others, rival])
+            if fit is None or search.advantage(model, fit) >= _RIVAL_MARGIN:
+                continue
+            # Other rows but the very same fit: only another way to write the model.
+            rewritten = search.fit([*model.terms, rival]) is None and (words.mask(rival) != mask).any()
+            if not rewritten:
+                rivals.append(rival)
+    own = words.condition(term)
+    conditions = dict.fromkeys(map(words.condition, rivals))
+    return tuple(condition for condition in conditions if condition != own)[:_MAX_ALTERNATIVES]

@@ -1,0 +1,261 @@
+"""Stepwise search for the terms of a weighted least-squares model, each of which must pay for its search."""
+
+import itertools
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+
+from perfluence.core.types import Floats, Ints
+from perfluence.regression.conditions.vocabulary import Term, Vocabulary
+
+_SCREENED_ROWS = 1200  # candidates are ranked on at most this many rows, and the best then fitted on all
+_SCREEN_BUDGET = (
+    2e7  # parents × atoms × rows × model size² in one ranking: the first terms get the widest search
+)
+_BEAM = 16  # terms of one length that are extended to the next
+_FITTED = 3  # best-ranked candidates that get a full fit
+_DEPENDENT = 1e-7  # a column with less than this share of its norm outside the model adds nothing
+_LOOK_AHEAD_SHARE = 0.2  # a term that explains this much may be hidden only by others as large
+_LOOK_AHEAD = 3
+_RESCREEN_PAIRS_UP_TO = 3  # terms; in larger models, pairs are only merged by their form
+_PASSES = 3
+_CACHED_NUMBERS = 2_000_000  # residuals kept of earlier fits
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    terms: tuple[Term, ...]
+    coefficients: Floats  # the intercept first, if there is one
+    gram: Floats
+    residuals: Floats
+    rss: float
+    penalty: float
+
+
+class Search:
+    """Under fixed weights. `prior_df` is how many observations' worth of trust the weights' scale has."""
+
+    def __init__(
+        self, words: Vocabulary, y: Floats, *, intercept: bool, alpha: float, max_order: int, prior_df: float
+    ) -> None:
+        self.words, self.y, self.intercept = words, y, intercept
+        self.alpha, self.max_order, self.prior_df = alpha, max_order, prior_df
+        self._penalties: dict[Term, float] = {}
+        self._rows = np.arange(min(len(y), _SCREENED_ROWS), dtype=np.int64)
+        self._atoms = words.matrix(self._rows).astype(float)
+        self._stands_for = np.ones(len(self._rows))
+        self.weigh(np.ones(len(y)))
+
+    def weigh(self, weights: Floats) -> None:
+        self.weights = weights
+        self._fits: dict[tuple[Term, ...], Model | None] = {}
+        self._ranks: dict[tuple[frozenset[Term], Term | None, int], list[Term]] = {}
+        # Rounding must not count as something left to explain.
+        self._rss_floor = self.prior_df + 1e-18 * float(weights @ self.y**2) + 1e-300
+
+    def design(self, terms: Sequence[Term]) -> Floats:
+        """Columns × rows."""
+        return self.words.masks([(), *terms] if self.intercept else terms).astype(float)
+
+    def fit(self, terms: Iterable[Term]) -> Model | None:
+        """None if a term is a combination of the others."""
+        chosen = tuple(terms)
+        if chosen not in self._fits:
+            if len(self._fits) * len(self.y) > _CACHED_NUMBERS:
+                self._fits.clear()
+            self._fits[chosen] = self._solve(chosen)
+        return self._fits[chosen]
+
+    def _solve(self, chosen: tuple[Term, ...]) -> Model | None:
+        design = self.design(chosen)
+        weighted = design * self.weights
+        gram = weighted @ design.T
+        try:
+            if (np.linalg.cholesky(gram).diagonal() ** 2 <= 1e-11 * gram.diagonal()).any():
+                return None
+        except np.linalg.LinAlgError:
+            return None
+        coefficients = np.asarray(np.linalg.solve(gram, weighted @ self.y), float)
+        residuals = self.y - coefficients @ design
+        rss = float(self.weights @ residuals**2)
+        return Model(chosen, coefficients, gram, residuals, rss, sum(map(self._penalty, chosen)))
+
+    def _penalty(self, term: Term) -> float:
+        """The squared z-score that is significant at the term's share of alpha (weighted Bonferroni)."""
+        if term not in self._penalties:
+            tail = max(self.alpha * math.exp(-self.words.cost(term)) / 2, 1e-300)
+            self._penalties[term] = NormalDist().inv_cdf(tail) ** 2
+        return self._penalties[term]
+
+    def _evidence(self, worse: Floats | float, better: Floats | float, columns: int) -> Floats:
+        """A drop in the residual sum as a squared z-score, by Wallace's approximation of Student's t."""
+        freedom = max(len(self.y) - columns + self.prior_df - 0.5, 0.0)
+        evidence = freedom * np.log((worse + self._rss_floor) / (better + self._rss_floor))
+        if self.prior_df:  # residuals below the stated noise are luck
+            evidence = np.sign(evidence) * np.minimum(np.abs(evidence), np.abs(worse - better))
+        return np.asarray(evidence)
+
+    def advantage(self, new: Model, old: Model) -> float:
+        columns = max(len(new.coefficients), len(old.coefficients))
+        return float(self._evidence(old.rss, new.rss, columns)) - new.penalty + old.penalty
+
+    def improve(self, model: Model, max_terms: int) -> Model:
+        for _ in range(_PASSES):
+            grown = self._grow(model, max_terms)
+            model = self._untangle(self._merge(self._revise(grown)))
+            if model is grown:
+                break
+        return model
+
+    def _grow(self, model: Model, max_terms: int) -> Model:
+        best = model
+        while len(model.terms) < max_terms and len(model.terms) - len(best.terms) < _LOOK_AHEAD:
+            larger = self._best_with(model, self.rank(model))
+            if larger is None:
+                break
+            if self.advantage(larger, best) > 0:
+                best = larger
+            elif larger.rss >= (1 - _LOOK_AHEAD_SHARE) * model.rss:
+                break
+            model = larger
+        return best
+
+    def _revise(self, model: Model) -> Model:
+        """Drop each term, or replace it by a neighbour, if that is better."""
+        for term in model.terms:
+            without = self.fit(other for other in model.terms if other != term)
+            if without is None:
+                continue
+            for rival in (self._best_with(without, self.rank(without, near=term)), without):
+                if rival is not None and self.advantage(rival, model) > 1e-6:
+                    model = rival
+        return model
+
+    def _merge(self, model: Model) -> Model:
+        """Replace two terms by one, so that a change under "A off" is not a global one plus its opposite."""
+        for first, second in itertools.combinations(model.terms, 2):
+            if first not in model.terms or second not in model.terms:
+                continue
+            proposals = list(self.words.merged(first, second))
+            rescreen = len(model.terms) <= _RESCREEN_PAIRS_UP_TO
+            if not proposals and not rescreen:
+                continue
+            without = self.fit(term for term in model.terms if term not in (first, second))
+            if without is not None:
+                rival = self._best_with(without, proposals + (self.rank(without) if rescreen else []))
+                if rival is not None and self.advantage(rival, model) > 1e-6:
+                    model = rival
+        return model
+
+    def _untangle(self, model: Model) -> Model:
+        """Shorten two terms at once. Changes that cancel where both hold look like "A, not B" and "B, not A"."""
+        for pair in () if self.intercept else itertools.combinations(model.terms, 2):
+            first, second = ({self.words.atoms[atom].factor for atom in term} for term in pair)
+            if len(first & second) < 2 or not set(pair) <= set(model.terms):
+                continue
+            others = [term for term in model.terms if term not in pair]
+            for shorter in itertools.product(*(itertools.combinations(term, len(term) - 1) for term in pair)):
+                rival = self.fit([*others, *shorter])
+                if rival is not None and self.advantage(rival, model) > 1e-6:
+                    model = rival
+        return model
+
+    def _best_with(self, model: Model, candidates: Iterable[Term]) -> Model | None:
+        fits = [fit for term in candidates if (fit := self.fit([*model.terms, term])) is not None]
+        return max(fits, key=lambda fit: self.advantage(fit, model), default=None)
+
+    def rank(self, model: Model, *, near: Term | None = None, count: int = _FITTED) -> list[Term]:
+        """The most promising terms to add: of all, or of those that differ from `near` by one atom."""
+        key = frozenset(model.terms), near, count
+        if key not in self._ranks:
+            self._ranks[key] = self._rank(model, near, count)
+        return self._ranks[key]
+
+    def _rank(self, model: Model, near: Term | None, count: int) -> list[Term]:
+        probes = self._probes(model)
+        scored: list[tuple[float, Term]] = []
+        if near is not None:
+            shorter = [near[:at] + near[at + 1 :] for at in range(len(near))]
+            parents = [*shorter, near] if len(near) < self.max_order else shorter
+            scored = self._extend(model, probes, parents, 2 * count)
+            return list(dict.fromkeys([*(term for _, term in scored[:count]), *shorter]))
+        parents = [()]
+        for order in range(1, self.max_order + 1):
+            width = max(_BEAM, int(_SCREEN_BUDGET / max(self._atoms.size, 1) / len(probes) ** 2))
+            found = self._extend(
+                model, probes, parents, count if order == self.max_order else width if order == 1 else _BEAM
+            )
+            scored += found[:count]
+            inherited = [term for term in model.terms if len(term) == order]
+            parents = list(dict.fromkeys([*(term for _, term in found), *inherited]))
+        best = list(dict.fromkeys(term for _, term in sorted(scored, reverse=True)))[:count]
+        return best if self.intercept or () in model.terms else [*best, ()]
+
+    def _probes(self, model: Model) -> Floats:
+        """Vectors whose products with a column give its norm, its fit, and its overlap with the model."""
+        if len(self.y) > _SCREENED_ROWS:
+            self._rows, self._stands_for = _telling_rows(self.weights * model.residuals**2)
+            self._atoms = self.words.matrix(self._rows).astype(float)
+        root = np.sqrt(self.weights[self._rows] * self._stands_for)
+        design = self.words.masks([(), *model.terms] if self.intercept else model.terms, self._rows) * root
+        values, vectors = np.linalg.eigh(design @ design.T)
+        kept = values > 1e-12 * values.max(initial=0)
+        basis = (vectors[:, kept] / np.sqrt(values[kept])).T @ design
+        residuals = model.residuals[self._rows] * root
+        return np.asarray(np.vstack([root, residuals - (basis @ residuals) @ basis, basis]) * root)
+
+    def _extend(
+        self, model: Model, probes: Floats, parents: Sequence[Term], count: int
+    ) -> list[tuple[float, Term]]:
+        """The best conjunctions of a parent and one more atom, with their approximate advantage."""
+        if not parents or not len(self._atoms):
+            return []
+        masks = self.words.masks(parents, self._rows)
+        stacked = (probes[:, None, :] * masks).reshape(-1, len(self._rows))
+        sums = (stacked @ self._atoms.T).reshape(len(probes), len(parents), -1)
+        outside = sums[0] - (sums[2:] ** 2).sum(axis=0)
+        useful = outside > _DEPENDENT * sums[0]
+        # An atom that removes none of its parent's rows only makes it longer.
+        useful &= sums[0] < (1 - 1e-13) * (masks @ probes[0])[:, None]
+        gain = np.minimum(sums[1] ** 2 / np.where(useful, outside, np.inf), (1 - 1e-9) * model.rss)
+        own = [self.words.order_cost(len(p) + 1) + self.words.atoms_cost(p) for p in parents]
+        cost = np.array(own)[:, None] + self.words.basic_costs
+        score = self._evidence(model.rss, model.rss - gain, len(model.coefficients) + 1) - 2 * cost
+        return list(itertools.islice(self._distinct(np.where(useful, score, -np.inf), parents, count), count))
+
+    def _distinct(self, score: Floats, parents: Sequence[Term], count: int) -> Iterator[tuple[float, Term]]:
+        flat = score.ravel()
+        top = (
+            np.argpartition(-flat, 3 * count)[: 3 * count] if len(flat) > 3 * count else np.arange(len(flat))
+        )
+        seen = set()
+        top = top[flat[top] > -np.inf]
+        top = top[np.lexsort((top, -flat[top].round(7)))]
+        places, atoms = np.divmod(top, score.shape[1])
+        for value, parent, more in zip(
+            flat[top].tolist(), places.tolist(), self.words.basic[atoms].tolist(), strict=True
+        ):
+            term = self.words.term([*parents[parent], more]) if parents[parent] else (more,)
+            if term is not None and term not in seen:
+                seen.add(term)
+                yield value, term
+
+
+def _telling_rows(misfit: Floats) -> tuple[Ints, Floats]:
+    """The worst-fitted rows and an even spread of the others, with how many rows each stands for."""
+    worst = _SCREENED_ROWS // 4
+    spread = _SCREENED_ROWS - worst
+    is_worst = np.zeros(len(misfit), bool)
+    is_worst[np.argpartition(-misfit, worst)[:worst]] = True
+    others = np.flatnonzero(~is_worst)
+    rows = np.concatenate([np.flatnonzero(is_worst), spread_over(others, spread)])
+    return rows, np.concatenate([np.ones(worst), np.full(spread, len(others) / spread)])
+
+
+def spread_over(rows: Ints, count: int) -> Ints:
+    """So many of the rows. Golden-ratio steps do not fall in with the periods of an enumerated space."""
+    places = np.arange(count) * (math.sqrt(5) - 1) / 2 % 1 * len(rows)
+    return np.asarray(rows[places.astype(np.int64)])

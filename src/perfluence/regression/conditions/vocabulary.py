@@ -1,0 +1,224 @@
+"""The conditions that a search may propose, with the rows they cover and their prior probabilities."""
+
+import itertools
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from perfluence.core.types import INACTIVE, Bools, Codes, Ints
+from perfluence.regression.conditions.variables import Entries, Factor, Levels, factors_of
+from perfluence.spaces.condition import Condition
+from perfluence.spaces.constraints.expression import Value
+from perfluence.spaces.space import Space
+
+Term = tuple[int, ...]  # a conjunction: positions in Vocabulary.atoms, ascending; () holds everywhere
+
+_ORDER_PRIOR = (0.2, 0.4, 0.3, 0.08, 0.02)  # by the number of atoms; the last also serves longer terms
+_TIE_BREAK = 1e-3  # too small to outweigh evidence
+_OR_GROUP_PAIRS_UP_TO = 8  # members; in larger groups, sets of members arise by merging
+_NO_FACTOR = -1
+
+
+@dataclass(eq=False)
+class Atom:
+    """A factor has one of some levels, or one of some switches is on."""
+
+    factor: int
+    levels: Levels
+    any_on: tuple[str, ...]
+    cost: float
+    bits: NDArray[np.uint8]  # the rows it covers, packed
+    aliases: list[int] = field(default_factory=list)  # other atoms that cover the very same rows
+
+
+class Vocabulary:
+    """The atoms over one set of rows. `basic` lists those that searches combine; others arise on the way."""
+
+    def __init__(self, space: Space, codes: Codes) -> None:
+        self.space, self.codes, self.rows = space, codes, len(codes)
+        self.factors = factors_of(space, codes)
+        self.atoms: list[Atom] = []
+        self._known: dict[tuple[int, Levels] | tuple[str, ...], int] = {}
+        self._terms: dict[Term, Term | None] = {}
+        self._costs: dict[Term, float] = {}
+        self._order_costs: list[float] = []
+        self._everywhere = np.packbits(np.ones(self.rows, bool))
+        self.basic = np.array(self._without_aliases(dict.fromkeys(self._basic_atoms())), np.int64)
+        self.basic_costs = np.array([self.atoms[atom].cost for atom in self.basic])
+        self._bits = np.array([self.atoms[atom].bits for atom in self.basic], np.uint8)
+        self._variables = max(1, len({self.atoms[atom].factor for atom in self.basic}))
+
+    def _basic_atoms(self) -> Iterator[int]:
+        for position, factor in enumerate(self.factors):
+            everything = factor.all_levels
+            yield from (self.atom(position, some) for some in factor.subsets() if some and some != everything)
+        for group in self.space.groups:
+            if group.high > 1 and len(group.members) <= _OR_GROUP_PAIRS_UP_TO:
+                yield from map(self.any_atom, itertools.combinations(group.members, 2))
+
+    def _without_aliases(self, atoms: Iterable[int]) -> list[int]:
+        kept: dict[bytes, int] = {}
+        for atom in sorted(atoms, key=lambda atom: self.atoms[atom].cost):
+            first = kept.setdefault(self.atoms[atom].bits.tobytes(), atom)
+            if first != atom:
+                self.atoms[first].aliases.append(atom)
+        kept.pop(self._everywhere.tobytes(), None)
+        kept.pop(bytes(len(self._everywhere)), None)
+        return sorted(kept.values())
+
+    def atom(self, position: int, levels: Levels) -> int:
+        if (position, levels) not in self._known:
+            factor = self.factors[position]
+            table = np.zeros(max(factor.seen) + 2, bool)
+            table[list(levels)] = True
+            cost = factor.cost(levels) + (0 if factor.is_plain(levels) else _TIE_BREAK)
+            cost += 2 * factor.is_about_activity(levels)  # the options that activate it say so better
+            self._known[position, levels] = len(self.atoms)
+            self.atoms.append(Atom(position, levels, (), cost, np.packbits(table[factor.column])))
+        return self._known[position, levels]
+
+    def any_atom(self, switches: Iterable[str]) -> int:
+        names = tuple(sorted(set(switches), key=self.space.index))
+        if names not in self._known:
+            covered = Condition(any_on=names).mask(self.space, self.codes)
+            groups = [len(group.members) for group in self.space.groups if set(names) <= set(group.members)]
+            choices = min([*groups, len(self.space.options)])
+            cost = math.log(math.comb(choices, len(names))) + len(names) * math.log(2)
+            self._known[names] = len(self.atoms)
+            self.atoms.append(Atom(_NO_FACTOR, frozenset(), names, cost, np.packbits(covered)))
+        return self._known[names]
+
+    def term(self, atoms: Iterable[int]) -> Term | None:
+        """The conjunction with one atom to a factor, or None if it is empty or has no Condition."""
+        key = tuple(sorted(atoms))
+        if key not in self._terms:
+            self._terms[key] = self._normalised(key)
+        return self._terms[key]
+
+    def _normalised(self, atoms: Term) -> Term | None:
+        levels: dict[int, Levels] = {}
+        either = set()
+        for position in atoms:
+            atom = self.atoms[position]
+            if atom.any_on:
+                either.add(position)
+            else:
+                levels[atom.factor] = atom.levels & levels.get(atom.factor, atom.levels)
+        needing = sum(_needs_any_on(self.factors[factor], some) for factor, some in levels.items())
+        if len(either) + needing > 1 or not all(levels.values()):
+            return None
+        return tuple(sorted([*either, *itertools.starmap(self.atom, levels.items())]))
+
+    def mask(self, term: Term) -> Bools:
+        bits = self._everywhere
+        for atom in term:
+            bits = bits & self.atoms[atom].bits
+        return np.unpackbits(bits, count=self.rows).view(bool)
+
+    def matrix(self, rows: Ints) -> Bools:
+        """Basic atoms × those rows."""
+        if not len(self.basic):
+            return np.zeros((0, len(rows)), bool)
+        return _pick(self._bits, rows)
+
+    def masks(self, terms: Sequence[Term], rows: Ints | None = None) -> Bools:
+        """Terms × rows; all rows unless some are named."""
+        bits = np.empty((len(terms), len(self._everywhere)), np.uint8)
+        for row, term in zip(bits, terms, strict=True):
+            row[:] = self.atoms[term[0]].bits if term else self._everywhere
+            for atom in term[1:]:
+                row &= self.atoms[atom].bits
+        return np.unpackbits(bits, axis=1, count=self.rows).view(bool) if rows is None else _pick(bits, rows)
+
+    def order_cost(self, order: int) -> float:
+        while (size := len(self._order_costs)) <= order:
+            choices = math.comb(self._variables, min(size, self._variables))
+            own = math.log(choices / _ORDER_PRIOR[min(size, len(_ORDER_PRIOR) - 1)])
+            self._order_costs.append(max(own, self._order_costs[-1]) if size > 2 else own)
+        return self._order_costs[order]
+
+    def atoms_cost(self, term: Term) -> float:
+        if term not in self._costs:
+            self._costs[term] = sum(self.atoms[atom].cost for atom in term)
+        return self._costs[term]
+
+    def cost(self, term: Term) -> float:
+        """Minus the log of the term's prior probability: its share of the allowed false alarms."""
+        return self.order_cost(len(term)) + self.atoms_cost(term)
+
+    def merged(self, first: Term, second: Term) -> Iterator[Term]:
+        """Single terms that might do the work of both."""
+        common = [atom for atom in first if atom in second]
+        rest = [self.atoms[atom] for atom in (*first, *second) if atom not in common]
+        proposals = []
+        if len({atom.factor for atom in rest}) == 1 and not rest[0].any_on:
+            factor, everything = rest[0].factor, self.factors[rest[0].factor].all_levels
+            one, other = rest[0].levels, rest[1].levels if len(rest) > 1 else everything
+            sets = (one | other, one ^ other)
+            proposals = [[self.atom(factor, some)] if some != everything else [] for some in sets]
+        elif all(switches := [self._switches(atom) for atom in rest]):
+            names = {name for some in switches for name in some}
+            proposals = [[self.any_atom(names)]] if len(names) > 1 else []
+        yield from (term for more in proposals if (term := self.term([*common, *more])) is not None)
+
+    def _switches(self, atom: Atom) -> tuple[str, ...]:
+        """The on/off options that the atom is about; none if it is about another kind."""
+        if atom.any_on:
+            return atom.any_on
+        factor = self.factors[atom.factor]
+        if factor.option is not None:
+            return (factor.option.name,) if factor.option.is_switch else ()
+        named = factor.all_levels - atom.levels if INACTIVE in atom.levels else atom.levels
+        return tuple(factor.members[level] for level in named)
+
+    def respelled(self, term: Term) -> Iterator[Term]:
+        """The term with one atom replaced by an alias that says something else."""
+        for atom in term:
+            for alias in self.atoms[atom].aliases:
+                other = self.term([alias, *(kept for kept in term if kept != atom)])
+                if other is not None and not self.is_about_activity(other):
+                    yield other
+
+    def is_about_activity(self, term: Term) -> bool:
+        atoms = [self.atoms[atom] for atom in term if not self.atoms[atom].any_on]
+        return any(self.factors[atom.factor].is_about_activity(atom.levels) for atom in atoms)
+
+    def condition(self, term: Term) -> Condition:
+        """The term in the input's own names, in its shortest form."""
+        atoms = [self.atoms[atom] for atom in term]
+        any_on = next((atom.any_on for atom in atoms if atom.any_on), ())
+        parts = [(self.factors[atom.factor], atom.levels) for atom in atoms if not atom.any_on]
+        entries: Entries = {}
+        for factor, levels in sorted(parts, key=lambda part: not _needs_any_on(*part)):
+            codes = factor.completed(levels)
+            if factor.option is not None:
+                values = [factor.option.values[code] for code in codes]
+                entries[factor.option.name] = (*values, None) if INACTIVE in levels else tuple(values)
+                continue
+            on = tuple(factor.members[code] for code in codes)
+            off = {member: self._off(member) for member in factor.members if member not in on}
+            without_member = factor.has_inactive and INACTIVE not in levels
+            if INACTIVE not in levels and len(on) == 1:
+                entries[on[0]] = (1,)
+            elif INACTIVE not in levels and not any_on and (without_member or len(off) > 1):
+                any_on = on
+            else:
+                entries |= off | ({factor.parent: (1,)} if without_member and factor.parent else {})
+        return Condition.of({name: entries[name] for name in sorted(entries, key=self.space.index)}, any_on)
+
+    def _off(self, switch: str) -> tuple[Value | None, ...]:
+        return (0, None) if (self.codes[:, self.space.index(switch)] == INACTIVE).any() else (0,)
+
+
+def _pick(bits: NDArray[np.uint8], rows: Ints) -> Bools:
+    return np.asarray(bits[:, rows >> 3] & (128 >> (rows & 7)).astype(np.uint8) > 0)
+
+
+def _needs_any_on(factor: Factor, levels: Levels) -> bool:
+    """Whether only "one of these is on" can say it. A Condition has room for one such part."""
+    if not factor.members or not factor.has_inactive or factor.parent is not None:
+        return False
+    return INACTIVE not in levels and len(factor.completed(levels)) > 1

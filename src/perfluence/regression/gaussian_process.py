@@ -1,0 +1,202 @@
+"""A Gaussian process over configurations.
+
+    features = Features.of(space, pool)
+    tuning = tune(features, features.matrix(codes), y, noise, start=earlier_tuning)
+    process = Process(tuning, features.matrix(codes), y, noise)
+    mean, variance = process.predict(features.matrix(pool))
+
+`tune` is the costly step, and a few iterations from the last result are enough after one more run.
+Means and covariances are on the scale of `tuning.warp`, whose `undo` gives values.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import linalg, optimize
+from scipy.linalg import blas, lapack
+
+from perfluence.core.types import Floats, Ints
+from perfluence.regression.features import Features
+from perfluence.regression.kernel import LEAST_SCATTER, Kernel, Prior
+from perfluence.regression.warp import Warp
+
+# The prior of the warp's power is centred on the logarithm: costs mostly multiply.
+_POWER_DEVIATION = 0.3
+_POWER_RANGE = (-1.0, 1.0)
+_POWER_STEP = 1e-4
+# Kernel entries per block of predictions, so that a block stays in the processor's cache.
+_BLOCK_ENTRIES = 1 << 17
+
+
+@dataclass(frozen=True, eq=False)
+class Tuning:
+    kernel: Kernel
+    centre: Floats  # subtracted from feature rows before the kernel sees them
+    warp: Warp
+    numbers: Floats  # the optimiser's position, for a warm start
+
+
+def tune(
+    features: Features,
+    rows: Floats,
+    values: Floats,
+    noise: Floats | None = None,
+    *,
+    power: float | None = 1.0,
+    start: Tuning | None = None,
+    iterations: int = 25,
+) -> Tuning:
+    """The most probable kernel, given the values and the variance `noise` of each.
+
+    `power` is the warp's: 1 models the values as they are, 0 their logarithms, and None learns it.
+    """
+    posterior = Posterior(features, rows, values, noise, power)
+    numbers = np.zeros(posterior.size) if start is None else start.numbers
+    options = {"maxiter": iterations, "maxfun": 2 * iterations, "ftol": 1e-5, "maxcor": 20}
+    return posterior.tuning(
+        optimize.minimize(posterior.cost, numbers, jac=True, method="L-BFGS-B", options=options).x
+    )
+
+
+class Posterior:
+    """The density of the prior's numbers, and of the power as one more, given the data."""
+
+    def __init__(
+        self, features: Features, rows: Floats, values: Floats, noise: Floats | None, power: float | None
+    ) -> None:
+        self._centre = rows.mean(axis=0)
+        self._rows = rows - self._centre
+        self._values = values
+        self._noise = np.zeros(len(rows)) if noise is None else noise
+        self._power = power
+        self._prior = Prior(features, self._rows)
+        self.size = self._prior.size + 1
+
+    def tuning(self, numbers: Floats) -> Tuning:
+        warp = Warp.of(self._values, self._power_at(numbers[-1]))
+        return Tuning(self._prior.kernel(numbers[:-1]), self._centre, warp, numbers)
+
+    def _power_at(self, number: float) -> float:
+        return (
+            float(np.clip(_POWER_DEVIATION * number, *_POWER_RANGE)) if self._power is None else self._power
+        )
+
+    def _targets(self, number: float) -> tuple[Floats, Floats, float]:
+        """Warped values, their noise, and what the warp's stretching adds to the cost."""
+        warp = Warp.of(self._values, self._power_at(number))
+        stretch = len(self._values) * float(np.log(warp.deviation))
+        return warp.apply(self._values), self._noise * warp.slope(self._values) ** 2, stretch
+
+    def cost(self, numbers: Floats) -> tuple[float, Floats]:
+        """Minus the log density, and its gradient."""
+        rows, kernel = self._rows, self._prior.kernel(numbers[:-1])
+        targets, noise, stretch = self._targets(numbers[-1])
+        interacting, scatter = kernel.interacting(rows, rows), kernel.scatter_at(rows)
+        covariance = kernel.separate(rows, rows)
+        covariance += interacting
+        factor = _cholesky(covariance, scatter + noise)
+        weights = lapack.dpotrs(factor, targets, lower=True)[0]
+        cost = targets @ weights / 2 + np.log(factor.diagonal()).sum() + stretch + numbers @ numbers / 2
+
+        # Twice the cost's derivative by each entry of the covariance.
+        pull = _inverse(factor)
+        pull -= weights[:, None] * weights
+        by_additive = kernel.additive * np.einsum("ij,ij->j", rows, pull @ rows) / 2
+        by_own_scatter = pull.diagonal() * (scatter - LEAST_SCATTER) / 2
+        by_scatter = np.append(by_own_scatter.sum(), by_own_scatter @ rows)
+        part = pull * interacting
+        by_strength = part.sum() / 2
+        part *= interacting
+        by_distance = np.einsum("ij,ij->j", rows, part @ rows) - part.sum(axis=1) @ rows**2
+        by_weights = np.array([by_additive, kernel.rates / kernel.strength * by_distance])
+        by_power = 0.0
+        if self._power is None:
+            moved, moved_noise, moved_stretch = self._targets(numbers[-1] + _POWER_STEP)
+            change = weights @ (moved - targets) + pull.diagonal() @ (moved_noise - noise) / 2
+            by_power = (change + moved_stretch - stretch) / _POWER_STEP
+        gradient = np.append(self._prior.pull_back(by_weights, by_strength, by_scatter), by_power)
+        return float(cost), gradient + numbers
+
+
+def _cholesky(covariance: Floats, diagonal: Floats) -> Floats:
+    """The lower factor of covariance + diagonal, with more on the diagonal if rounding needs it."""
+    original = covariance.diagonal() + diagonal
+    for jitter in (0.0, 1e-10, 1e-7, 1e-4, 1e-1):
+        np.fill_diagonal(covariance, original * (1 + jitter))
+        factor, failed = lapack.dpotrf(covariance.T, lower=True, clean=True)
+        if not failed:
+            return np.asarray(factor)
+    raise linalg.LinAlgError("the covariance is not positive definite")
+
+
+def _inverse(factor: Floats) -> Floats:
+    lower = lapack.dpotri(factor, lower=True)[0]
+    inverse = np.add(lower, lower.T, order="C")
+    np.fill_diagonal(inverse, lower.diagonal())
+    return np.asarray(inverse)
+
+
+class Process:
+    """A tuned process that has seen `values` at feature `rows`, each with the variance `noise`."""
+
+    def __init__(self, tuning: Tuning, rows: Floats, values: Floats, noise: Floats | None = None) -> None:
+        self.tuning = tuning
+        self._rows = rows - tuning.centre
+        self._targets = tuning.warp.apply(values)
+        warped_noise = 0.0 if noise is None else noise * tuning.warp.slope(values) ** 2
+        covariance = tuning.kernel.between(self._rows, self._rows)
+        self._unshared = tuning.kernel.scatter_at(self._rows) + warped_noise
+        self._factor = _cholesky(covariance, self._unshared)
+        self._weights = lapack.dpotrs(self._factor, self._targets, lower=True)[0]
+
+    @cached_property
+    def _whitener(self) -> Floats:
+        return np.asarray(lapack.dtrtri(self._factor, lower=True)[0])
+
+    def _whitened(self, cross: Floats) -> Floats:
+        return np.asarray(blas.dtrmm(1.0, self._whitener, cross.T, lower=True))
+
+    def scatter(self, rows: Floats) -> Floats:
+        """The variance of a configuration's value around the process, besides its stated noise."""
+        return self.tuning.kernel.scatter_at(rows - self.tuning.centre)
+
+    def own_scatter(self) -> Floats:
+        """For each measurement, the part of its distance from the process that is scatter and not noise."""
+        return np.asarray(self.tuning.kernel.scatter_at(self._rows) * self._weights)
+
+    def _blocks(self, rows: Floats) -> list[Floats]:
+        size = max(_BLOCK_ENTRIES // len(self._rows), 256)
+        return np.split(rows - self.tuning.centre, range(size, len(rows), size))
+
+    def mean(self, rows: Floats) -> Floats:
+        """Far cheaper than `predict` after many measurements."""
+        return np.concatenate(
+            [self.tuning.kernel.between(block, self._rows) @ self._weights for block in self._blocks(rows)]
+        )
+
+    def predict(self, rows: Floats) -> tuple[Floats, Floats]:
+        """The mean and variance of the process, without scatter or noise."""
+        means, variances = [], []
+        for block in self._blocks(rows):
+            cross = self.tuning.kernel.between(block, self._rows)
+            whitened = self._whitened(cross)
+            means.append(cross @ self._weights)
+            variances.append(self.tuning.kernel.variance(block) - np.einsum("ij,ij->j", whitened, whitened))
+        return np.concatenate(means), np.maximum(np.concatenate(variances), 0.0)
+
+    def covariance(self, first: Floats, second: Floats) -> Floats:
+        kernel, first, second = self.tuning.kernel, first - self.tuning.centre, second - self.tuning.centre
+        left, right = (self._whitened(kernel.between(rows, self._rows)) for rows in (first, second))
+        return np.asarray(kernel.between(first, second) - left.T @ right)
+
+    def leave_one_out(self, seen: Ints) -> tuple[Floats, Floats]:
+        """What `predict` would give for each of these measurements, had it alone not been made."""
+        units = np.zeros((len(self._rows), len(seen)))
+        units[seen, np.arange(len(seen))] = 1
+        total = 1 / (linalg.solve_triangular(self._factor, units, lower=True, check_finite=False) ** 2).sum(
+            axis=0
+        )
+        return self._targets[seen] - self._weights[seen] * total, np.maximum(
+            total - self._unshared[seen], 0.0
+        )

@@ -1,0 +1,180 @@
+"""Forward selection of a performance-influence model: Algorithm 1 of Kaltenecker's dissertation.
+
+Every candidate is kept orthogonal to the terms chosen so far. Trying one is then a projection, not a fit.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from perfluence.core.types import Codes, Floats
+from perfluence.regression.terms import Atom, Term, atoms_of, design
+from perfluence.spaces.space import Space
+
+# A column with less than this share of its squared length outside the model is perfectly collinear.
+_COLLINEAR = 1e-14
+# Errors, in per cent, that differ by less are equal, and the earlier (shorter) candidate wins.
+_TIE = 1e-9
+# In a balanced table a needed term may gain nothing by itself. Where backward elimination will clear up,
+# this many such rounds in a row are sat out.
+_PATIENCE = 2
+# Terms are chosen on an even spread of at most this many rows; their coefficients come from all.
+_MOST_ROWS = 8000
+# Candidates are handled in blocks of this many numbers, which stay in the processor's cache.
+_BLOCK = 1 << 15
+
+
+@dataclass(frozen=True)
+class Rules:
+    """When to stop. Errors are mean absolute percentage errors on the rows learned from."""
+
+    stop_error: float = 1.0
+    min_gain: float = 0.1
+    max_rounds: int = 70
+    max_order: int = 8  # atoms in one term
+    backward: bool = True
+    functions: bool = True  # also try log10(x) and 1 / x of numeric options
+
+
+@dataclass(frozen=True)
+class InfluenceModel:
+    terms: tuple[Term, ...]  # the base first
+    coefficients: tuple[float, ...]
+    error: float  # in per cent, on the rows learned from
+
+    def predict(self, space: Space, codes: Codes) -> Floats:
+        codes, total = np.asfortranarray(codes), np.zeros(len(codes))
+        for term, coefficient in zip(self.terms, self.coefficients, strict=True):
+            total += coefficient * term.column(space, codes)
+        return total
+
+    def __str__(self) -> str:
+        """SPL Conqueror's text form."""
+        return " + ".join(f"{c:.12G} * {term}" for term, c in zip(self.terms, self.coefficients, strict=True))
+
+
+def learn_influence(space: Space, codes: Codes, y: Floats, rules: Rules | None = None) -> InfluenceModel:
+    rules = rules or Rules()
+    rows = np.arange(len(y))
+    if len(y) > _MOST_ROWS:
+        rows = np.random.default_rng(0).choice(rows, _MOST_ROWS, replace=False)
+    terms = _forward(space, np.asfortranarray(codes[rows]), y[rows], rules)
+    if rules.backward:
+        terms = _backward(design(space, codes[rows], terms), y[rows], terms, rules)
+    return fit_terms(space, codes, y, terms)
+
+
+def fit_terms(space: Space, codes: Codes, y: Floats, terms: tuple[Term, ...]) -> InfluenceModel:
+    """Least squares over given terms."""
+    columns = design(space, codes, terms)
+    lengths = np.maximum(np.linalg.norm(columns, axis=0), 1e-300)
+    coefficients = np.linalg.lstsq(columns / lengths, y)[0] / lengths
+    error = np.abs(y - columns @ coefficients) @ _error_weights(y)
+    return InfluenceModel(terms, tuple(coefficients.tolist()), float(error))
+
+
+def independent_terms(space: Space, codes: Codes, terms: Iterable[Term]) -> tuple[Term, ...]:
+    """The terms without those that earlier ones express perfectly: an infinite variance inflation factor."""
+    basis, kept = np.zeros((0, len(codes))), []
+    for term in terms:
+        outside = _outside(basis, term.column(space, codes)[None, :])
+        if (outside**2).sum() > _COLLINEAR:
+            basis = np.vstack([basis, outside / np.linalg.norm(outside)])
+            kept.append(term)
+    return tuple(kept)
+
+
+def _error_weights(y: Floats) -> Floats:
+    """Absolute residuals times these sum to the error. A zero is compared with the mean size instead."""
+    return np.asarray(100 / len(y) / np.where(y == 0, np.abs(y).mean() or 1.0, np.abs(y)))
+
+
+def _outside(basis: Floats, columns: Floats) -> Floats:
+    """The columns (one per row), scaled to length 1, without their part in the orthonormal basis."""
+    columns = columns / np.maximum(np.linalg.norm(columns, axis=1, keepdims=True), 1e-300)
+    return np.asarray(columns - (columns @ basis.T) @ basis)
+
+
+class _Candidates:
+    def __init__(self, space: Space, codes: Codes, atoms: list[Atom]) -> None:
+        self._space, self._codes, self._atoms = space, codes, atoms
+        self._atom_columns = np.array([atom.column(space, codes) for atom in atoms]).reshape(-1, len(codes))
+        self._seen: set[Term] = set()
+        self._blocks: list[tuple[list[Term], Floats]] = []
+        self._basis = np.full((1, len(codes)), len(codes) ** -0.5)
+
+    def extend(self, parent: Term) -> None:
+        """Add the products of `parent` with every atom."""
+        products = {at: parent.times(atom) for at, atom in enumerate(self._atoms)}
+        fresh = np.array([at for at, term in products.items() if term not in self._seen], int)
+        self._seen.update(products.values())
+        columns = _outside(self._basis, self._atom_columns[fresh] * parent.column(self._space, self._codes))
+        useful = np.flatnonzero((columns**2).sum(axis=1) > _COLLINEAR)
+        size = max(_BLOCK // len(self._codes), 1)
+        for start in range(0, len(useful), size):
+            part = useful[start : start + size]
+            self._blocks.append(([products[at] for at in fresh[part].tolist()], columns[part]))
+
+    def best(self, residuals: Floats, weights: Floats) -> tuple[Term, float] | None:
+        """The candidate that leaves the least error. Call it once after each `take`."""
+        newest, terms, errors = self._basis[-1], [], []
+        for names, columns in self._blocks:
+            columns -= (columns @ newest)[:, None] * newest
+            lengths = np.einsum("ij,ij->i", columns, columns)
+            left = columns * (columns @ residuals / np.maximum(lengths, _COLLINEAR))[:, None]
+            left -= residuals
+            errors += np.where(lengths > _COLLINEAR, np.abs(left, out=left) @ weights, np.inf).tolist()
+            terms += names
+        least = min(errors, default=np.inf)
+        if least == np.inf:
+            return None
+        tied = (term for term, error in zip(terms, errors, strict=True) if error <= least + _TIE)
+        return min(tied, key=lambda term: len(term.atoms)), least
+
+    def take(self, term: Term) -> Floats:
+        """Put the term into the model, and return the direction that it adds."""
+        # Twice, because one pass loses digits on a nearly collinear column.
+        outside = _outside(self._basis, _outside(self._basis, term.column(self._space, self._codes)[None, :]))
+        self._basis = np.vstack([self._basis, outside / np.linalg.norm(outside)])
+        return np.asarray(self._basis[-1])
+
+
+def _forward(space: Space, codes: Codes, y: Floats, rules: Rules) -> tuple[Term, ...]:
+    atoms = [atom for atom in atoms_of(space, functions=rules.functions) if np.ptp(atom.column(space, codes))]
+    candidates, weights = _Candidates(space, codes, atoms), _error_weights(y)
+    terms, residuals = [Term()], y - y.mean()
+    # As in the algorithm, the error starts at infinity: one round is made unless nothing varies.
+    errors, stalls = [np.inf if np.ptp(y) else 0.0], 0
+    patience = _PATIENCE if rules.backward else 0
+    while errors[-1] > max(rules.stop_error, _TIE) and stalls <= patience and len(terms) <= rules.max_rounds:
+        if len(terms[-1].atoms) < rules.max_order:
+            candidates.extend(terms[-1])
+        if (best := candidates.best(residuals, weights)) is None:
+            break
+        direction = candidates.take(best[0])
+        residuals = residuals - direction * (direction @ residuals)
+        stalls = 0 if min(errors) - best[1] > max(rules.min_gain, 0.0) else stalls + 1
+        terms.append(best[0])
+        errors.append(best[1])
+    return tuple(terms[: 1 + int(np.argmin(errors))])
+
+
+def _backward(columns: Floats, y: Floats, terms: tuple[Term, ...], rules: Rules) -> tuple[Term, ...]:
+    """Drop terms, the least useful first, that gain less than a new one would have had to."""
+    weights, kept = _error_weights(y), list(range(len(terms)))
+    basis, triangle = np.linalg.qr(columns / np.linalg.norm(columns, axis=0))
+    while len(kept) > 1:
+        # Row j of `dual` is the part of term j that no other term can stand in for.
+        dual = np.linalg.pinv(triangle[:, kept]) @ basis.T
+        coefficients = dual @ y
+        residuals = y - basis @ (triangle[:, kept] @ coefficients)
+        without = np.abs(residuals + dual * (coefficients / (dual**2).sum(axis=1))[:, None]) @ weights
+        weakest, error = 1 + int(np.argmin(without[1:])), float(np.abs(residuals) @ weights)
+        allowed = error + max(rules.min_gain, 0.0)
+        if error <= max(rules.stop_error, _TIE):
+            allowed = min(allowed, max(rules.stop_error, error))
+        if without[weakest] > allowed + _TIE:
+            break
+        del kept[weakest]
+    return tuple(terms[at] for at in kept)

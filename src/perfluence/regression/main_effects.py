@@ -1,0 +1,125 @@
+"""Effects of single options, found by elimination from the model that has them all.
+
+A forward search stalls when many options matter alike, since each is then hidden by the others.
+"""
+
+import itertools
+from collections.abc import Iterator
+
+import numpy as np
+
+from perfluence.core.types import Codes, Floats
+from perfluence.regression.conditions.fit import Effect, EffectFit, t_quantile
+from perfluence.spaces.condition import Condition
+from perfluence.spaces.factors import find_factors
+from perfluence.spaces.option import Kind
+from perfluence.spaces.space import Space
+
+_ALPHA = 0.05
+# The full model must be this significant, so that this search adds next to no false findings to the other.
+_GATE = 0.001
+_SPARE_ROWS = 4
+_MOST_CONDITIONS = 150
+_MOST_STEPS = 12
+# Up to this many conditions, the full model has their pairs too.
+_MOST_PAIRED = 5
+
+
+def find_main_effects(
+    space: Space, codes: Codes, y: Floats, max_terms: int, noise: Floats | None = None
+) -> EffectFit | None:
+    """None if the rows are too few for the full model, or it explains no more than chance would.
+
+    `noise` is each row's variance from repetitions, which stand in for as many spare rows.
+    """
+    from scipy.special import fdtrc
+
+    candidates = list(_conditions(space, codes))
+    if len(candidates) > _MOST_CONDITIONS or not np.ptp(y):
+        return None
+    repeats, pure = (0, 0.0) if noise is None else (len(y), float(noise.sum()))
+    conditions, design = _independent(space, codes, candidates)
+    if len(conditions) <= _MOST_PAIRED:
+        paired = _independent(space, codes, [*conditions, *_pairs(conditions)])
+        if len(y) + repeats - paired[1].shape[1] >= _SPARE_ROWS:
+            conditions, design = paired
+    tested, freedom = len(conditions), len(y) + repeats - design.shape[1]
+    if not tested or freedom < _SPARE_ROWS:
+        return None
+    total = float(y.var() * len(y))
+    coefficients, inverse, left = _fit(design, y, total)
+    if fdtrc(tested, freedom, max(total - left, 0) / tested / ((left + pure) / freedom)) > _GATE:
+        return None
+    while conditions:
+        covariance = inverse * (left + pure) / freedom
+        scores = np.abs(coefficients[1:]) / np.sqrt(covariance.diagonal()[1:])
+        if len(conditions) <= max_terms and scores.min() > t_quantile(freedom, _ALPHA / 2 / tested):
+            break
+        del conditions[int(scores.argmin())]
+        design, freedom = np.delete(design, 1 + scores.argmin(), axis=1), freedom + 1
+        coefficients, inverse, left = _fit(design, y, total)
+    if not conditions:
+        return None
+    sizes, explained = coefficients**2 * design.var(axis=0), 1 - left / total
+    order = [0, *(1 + np.argsort(-sizes[1:], kind="stable"))]
+
+    def effect(at: int) -> Effect:
+        size, error = float(coefficients[at]), float(np.sqrt(covariance[at, at]))
+        reach, share = t_quantile(freedom) * error, explained * float(sizes[at] / sizes.sum())
+        return Effect(conditions[at - 1], size, size - reach, size + reach, share, error=error)
+
+    effects, weights = tuple(map(effect, order[1:])), np.full(len(y), freedom / (left + pure))
+    return EffectFit(
+        space, float(coefficients[0]), effects, explained, covariance[np.ix_(order, order)], weights, freedom
+    )
+
+
+def _fit(design: Floats, y: Floats, total: float) -> tuple[Floats, Floats, float]:
+    """Coefficients, the inverse Gram matrix, and the residual sum of squares, which is never mere rounding."""
+    inverse = np.asarray(np.linalg.inv(design.T @ design), float)
+    coefficients = inverse @ (design.T @ y)
+    left = max(float(((y - design @ coefficients) ** 2).sum()), 1e-20 * total)
+    return coefficients, inverse, left
+
+
+def _conditions(space: Space, codes: Codes) -> Iterator[Condition]:
+    """Each departure from a factor's first value; for an ordered one, each step up."""
+    for factor in find_factors(space, codes):
+        option, members = space[factor.options[0]], factor.options
+        if factor.numbers:
+            yield from (Condition((), members[at:]) for at in _steps(len(members)) if at < len(members) - 1)
+            yield Condition.of({members[-1]: [1]})
+        elif option.is_switch:
+            yield from (Condition.of({member: [1]}) for member in reversed(members))
+        elif option.kind is Kind.NUMBER:
+            yield from (Condition.of({option.name: option.values[at:]}) for at in _steps(len(option.values)))
+        else:
+            yield from (
+                Condition.of({option.name: [value]})
+                for value in option.values
+                if value != option.default_value
+            )
+
+
+def _pairs(conditions: list[Condition]) -> Iterator[Condition]:
+    for first, second in itertools.combinations(conditions, 2):
+        if set(first.options).isdisjoint(second.options) and not (first.any_on and second.any_on):
+            yield Condition(first.entries + second.entries, first.any_on + second.any_on)
+
+
+def _steps(count: int) -> list[int]:
+    return [int(at) for at in np.linspace(0, count - 1, min(count, _MOST_STEPS)).round()[1:]]
+
+
+def _independent(space: Space, codes: Codes, candidates: list[Condition]) -> tuple[list[Condition], Floats]:
+    """The conditions that earlier ones do not express, and their design, with the base as its first column."""
+    kept, columns = [], [np.ones(len(codes))]
+    basis = columns[0][None, :] / np.sqrt(len(codes))
+    for condition in candidates:
+        column = condition.mask(space, codes).astype(float)
+        outside = column - (basis @ column) @ basis
+        if outside @ outside > 1e-8:
+            basis = np.vstack([basis, outside / np.linalg.norm(outside)])
+            kept.append(condition)
+            columns.append(column)
+    return kept, np.column_stack(columns)

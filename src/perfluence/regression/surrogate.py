@@ -1,0 +1,71 @@
+"""Quick models that are refitted as runs come in."""
+
+import numpy as np
+from scipy.special import ndtr
+
+from perfluence.core.types import Bools, Floats
+from perfluence.regression.features import Features
+from perfluence.regression.gaussian_process import Process, Tuning, tune
+
+# The kernel is tuned again once the data has grown by this factor; between, only the process is refitted.
+_GROWTH = 1.1
+_FIRST_ITERATIONS, _LATER_ITERATIONS = 30, 12
+_MOST_FOR_TUNING = 250
+
+
+class Surrogate:
+    """A Gaussian process over one quantity, which each fit starts from the one before."""
+
+    def __init__(self, features: Features) -> None:
+        self._features = features
+        self._tuning: Tuning | None = None
+        self._tuned_on = 0
+
+    def fit(self, rows: Floats, values: Floats, noise: Floats | None = None) -> Process:
+        if self._tuning is None or (len(rows) >= _GROWTH * self._tuned_on and len(rows) > self._tuned_on):
+            some = slice(None, None, -(-len(rows) // _MOST_FOR_TUNING))
+            self._tuning = tune(
+                self._features,
+                rows[some],
+                values[some],
+                None if noise is None else noise[some],
+                start=self._tuning,
+                iterations=_FIRST_ITERATIONS if self._tuning is None else _LATER_ITERATIONS,
+            )
+            self._tuned_on = len(rows)
+        if np.ptp(values) == 0:  # equal values say nothing about the scale, so the next fit must find it
+            self._tuned_on = 0
+        return Process(self._tuning, rows, values, noise)
+
+
+def belief(process: Process, rows: Floats) -> tuple[Floats, Floats]:
+    """The mean and standard deviation of new configurations' values."""
+    mean, variance = process.predict(rows)
+    warp = process.tuning.warp
+    return warp.undo(mean), np.sqrt(variance + process.scatter(rows)) * warp.deviation * warp.unit
+
+
+class Survival:
+    """The chance that a configuration runs at all."""
+
+    def __init__(self, features: Features) -> None:
+        self._surrogate = Surrogate(features)
+        self._process: Process | None = None
+
+    def fit(self, rows: Floats, succeeded: Bools) -> None:
+        mixed = succeeded.any() and not succeeded.all()
+        self._process = self._surrogate.fit(rows, succeeded.astype(float)) if mixed else None
+
+    def chance(self, rows: Floats) -> Floats:
+        if self._process is None:
+            return np.ones(len(rows))
+        mean, deviation = belief(self._process, rows)
+        return np.asarray(ndtr((mean - 0.5) / deviation))
+
+
+def pooled_variance(groups: list[list[float]]) -> tuple[float, int]:
+    """The variance within groups of repeated measurements, and its degrees of freedom."""
+    repeated = [group for group in groups if len(group) > 1]
+    freedom = sum(len(group) - 1 for group in repeated)
+    squares = sum(float(np.var(group)) * len(group) for group in repeated)
+    return squares / max(freedom, 1), freedom

@@ -1,0 +1,156 @@
+"""From a table of runs to everything that the report and the summary show."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from perfluence.compare.changes.comparison import history
+from perfluence.compare.changes.metrics import is_suite
+from perfluence.compare.workloads.result import analyse_workloads
+from perfluence.core.errors import InputError
+from perfluence.core.metric import Metric
+from perfluence.core.progress import SILENT, Progress
+from perfluence.core.types import INACTIVE, Codes
+from perfluence.data.dataset import Dataset
+from perfluence.data.details import Details
+from perfluence.data.run import Status
+from perfluence.data.study import Study
+from perfluence.reporting.analysis.outcomes import noise_of, troubles_of
+from perfluence.reporting.analysis.trend import trend_of
+from perfluence.reporting.analysis.views import MOST_LEARNED, Setting, view_of
+from perfluence.reporting.result import Analysis, Commands, View
+from perfluence.spaces import solve
+from perfluence.spaces.constraints import expression as tree
+from perfluence.spaces.space import Space
+
+# A view is a metric on a workload. Further ones would make the page slow and no more useful.
+_MOST_VIEWS = 120
+# The first views get the full model, which takes a second or more; the others get the short one.
+_MOST_FULL_MODELS = 6
+_MOST_ROWS_IN_FULL_MODELS = 2 * MOST_LEARNED
+# Up to this many configurations, the page carries the full model's prediction for each.
+_MOST_LISTED = 5000
+_LEAST_TO_CLUSTER = 3
+_MOST_PICKED = 10
+
+
+def analyse(
+    data: Dataset,
+    *,
+    study: Study | None = None,
+    details: Details | None = None,
+    seed: int = 0,
+    progress: Progress = SILENT,
+) -> Analysis:
+    """Too little data is no error here: the analysis then says what it cannot tell."""
+    if not len(data):
+        raise InputError("there are no runs to report on", where=data.source, remedy="Measure some first.")
+    version = _newest_that_ran(data)
+    newest = data.select(version=version)
+    newest = replace(newest, space=_space_of(newest))
+    metrics = [m for m in data.metrics if np.isfinite(data.values[m.name]).any()] or [data.metric()]
+    wanted = [(metric, workload) for metric in metrics for workload in _workloads_with_runs(data)]
+    setting = Setting(_default(newest.space, study), _listed(newest), len(wanted), seed)
+    views = list(_views(newest, wanted[:_MOST_VIEWS], setting, progress))
+    if len(data.versions) > 1:
+        views = [replace(v, trend=trend_of(data.select(workload=v.workload), v.metric)) for v in views]
+    viewed = list(dict.fromkeys(view.metric for view in views))
+    compared = viewed if len(np.unique(data.version)) > 1 else []
+    changes = {metric.name: history(data, metric=metric.name, progress=progress) for metric in compared}
+    clustered = [name for name in changes if len(data.workloads) >= _LEAST_TO_CLUSTER]
+    alike = {name: analyse_workloads(data, metric=name, pick=_picks(data)) for name in clustered}
+    return Analysis(
+        data=data,
+        version=version,
+        space=newest.space,
+        listed=setting.listed,
+        views=views,
+        changes=changes,
+        alike={name: found for name, found in alike.items() if found.changes},
+        troubles=troubles_of(data),
+        noise={metric.name: noise for metric in viewed if (noise := noise_of(data, metric.name))},
+        commands=_commands(study, version, views) if study else {},
+        study=study,
+        details=details or Details(),
+        seed=seed,
+        is_suite=study is None and is_suite(data.space),
+        notes=tuple(_notes(data, version, len(wanted))),
+    )
+
+
+def _picks(data: Dataset) -> int:
+    """How many workloads to suggest keeping."""
+    return min(_MOST_PICKED, len(data.workloads) // _LEAST_TO_CLUSTER)
+
+
+def _newest_that_ran(data: Dataset) -> str | None:
+    ran = data.version[data.status == Status.OK]
+    return data.versions[int((ran if len(ran) else data.version).max())] if data.versions else None
+
+
+def _workloads_with_runs(data: Dataset) -> Sequence[str | None]:
+    return [data.workloads[at] for at in np.unique(data.workload)] if data.workloads else [None]
+
+
+def _space_of(data: Dataset) -> Space:
+    """The space of one version's data: an option that the version lacks is never active."""
+    never = (data.codes == INACTIVE).all(axis=0)
+    options = tuple(
+        replace(option, when=tree.FALSE)
+        if unset and (option.when is None or option.since or option.until)
+        else option
+        for option, unset in zip(data.space.options, never, strict=True)
+    )
+    return data.space if options == data.space.options else replace(data.space, options=options)
+
+
+def _default(space: Space, study: Study | None) -> Codes | None:
+    """A table's first values are nobody's default."""
+    if study is None and not any(option.default_stated for option in space.options):
+        return None
+    try:
+        return solve.default_configuration(space)
+    except InputError:
+        return None  # rules that allow nothing were noted when the table was read
+
+
+def _listed(data: Dataset) -> Codes | None:
+    listed = solve.list_all(data.space, _MOST_LISTED) if data.space.options else None
+    if listed is None and data.space.inferred and len(data.distinct[0]) <= _MOST_LISTED:
+        return data.distinct[0]
+    return listed
+
+
+def _views(
+    data: Dataset, wanted: Sequence[tuple[Metric, str | None]], setting: Setting, progress: Progress
+) -> Iterator[View]:
+    models = rows = 0
+    for done, (metric, workload) in enumerate(wanted):
+        progress.update(done, len(wanted), "Learning")
+        in_full = models < _MOST_FULL_MODELS and rows < _MOST_ROWS_IN_FULL_MODELS
+        view = view_of(data.select(workload=workload), metric, setting, in_full=in_full)
+        if view.learned:
+            models, rows = models + 1, rows + view.learned.configurations
+        yield view
+
+
+def _commands(study: Study, version: str | None, views: Sequence[View]) -> dict[str | None, Commands]:
+    from perfluence.measure.catalogue import Catalogue
+    from perfluence.reporting.analysis.commands import commands_of
+
+    catalogue = Catalogue(study)
+    return {
+        workload: commands_of(catalogue, version, [view for view in views if view.workload == workload])
+        for workload in dict.fromkeys(view.workload for view in views)
+    }
+
+
+def _notes(data: Dataset, version: str | None, views: int) -> Iterator[str]:
+    if version is not None and version != data.versions[int(data.version.max())]:
+        yield f"No run of a version after {version} succeeded, so the effects and the best are those of {version}."
+    if views > _MOST_VIEWS:
+        yield (
+            f"The report has the first {_MOST_VIEWS} of {views:,} pairs of metric and workload. "
+            "Name another with --metric and --workload."
+        )

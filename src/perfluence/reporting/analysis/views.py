@@ -1,0 +1,159 @@
+"""One metric on one workload: the measured configurations in order, and what a model makes of them."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from perfluence import learning
+from perfluence.core.errors import InputError
+from perfluence.core.metric import BUILT_IN_METRICS, MEMORY, Metric
+from perfluence.core.types import Bools, Codes, Floats
+from perfluence.core.words import counted
+from perfluence.data.cells import Cells, pool
+from perfluence.data.dataset import Dataset
+from perfluence.learning.examples import penalised_timeouts
+from perfluence.reporting.analysis.curves import curves_of
+from perfluence.reporting.analysis.outcomes import relative_deviations
+from perfluence.reporting.result import Baseline, Learned, Predicted, Ranking, TradeOff, View
+from perfluence.spaces.rows import find_rows
+
+# With fewer, a held-out error is mostly luck, and no effect can be told from noise.
+LEAST_TO_LEARN = 5
+# A random sample of this many says nearly as much as all of a large table, in seconds.
+MOST_LEARNED = 1000
+# Among many views, those without a full model get few terms, which takes a third of the time.
+_MANY_VIEWS, _FEW_TERMS = 12, 4
+_MOST_PROMISING = 3
+# A configuration is worth measuring if it is predicted to beat the best measured one by this share.
+_LEAST_GAIN = 0.01
+
+
+@dataclass(frozen=True, eq=False)
+class Setting:
+    """What all views of one analysis share."""
+
+    default: Codes | None  # one row; None if the space has no default worth comparing with
+    listed: Codes | None
+    views: int  # how many there are
+    seed: int
+
+
+def view_of(data: Dataset, metric: Metric, setting: Setting, *, in_full: bool) -> View:
+    """`data` has one version and one workload. Without `in_full`, only the short model is learned."""
+    cells = pool(data, metric.name)
+    failing = cells.failed + cells.timeouts > 0
+    usable = (cells.count > 0) & ~failing
+    ranking = _ranking(cells, usable, metric)
+    baseline = _baseline(ranking, setting.default)
+    learned, refusal = None, _refusal(data, cells, metric)
+    if not refusal:
+        try:
+            model = _fit(data, cells, metric, setting, in_full)
+            learned = _learned(model, cells, ranking, baseline, setting.listed)
+        except InputError as error:
+            refusal = f"No model could be learned: {error.cause}."
+    workload = data.workloads[0] if data.workloads else None
+    trade_off = _trade_off(data, metric, cells, usable)
+    return View(metric, workload, ranking, cells.codes[failing], baseline, learned, refusal, trade_off)
+
+
+def _costs(values: Floats, metric: Metric) -> Floats:
+    return -values if metric.higher_is_better else values
+
+
+def _ranking(cells: Cells, usable: Bools, metric: Metric) -> Ranking:
+    rows = np.flatnonzero(usable)[np.argsort(_costs(cells.mean[usable], metric), kind="stable")]
+    return Ranking(cells.codes[rows], cells.mean[rows], relative_deviations(cells)[rows], cells.count[rows])
+
+
+def _baseline(ranking: Ranking, default: Codes | None) -> Baseline | None:
+    if not len(ranking):
+        return None
+    found = -1 if default is None else int(find_rows(default, ranking.codes)[0])
+    row = len(ranking) // 2 if found < 0 else found
+    return Baseline(found >= 0, ranking.codes[row : row + 1], float(ranking.mean[row]))
+
+
+def _refusal(data: Dataset, cells: Cells, metric: Metric) -> str:
+    values = cells.mean[cells.count > 0]
+    if not len(values):
+        return f"No run gave a value for {metric.name}."
+    if not data.space.options:
+        return "There are no options to learn about."
+    if len(values) < LEAST_TO_LEARN:
+        return (
+            f"{counted(len(values), 'configuration is', 'configurations are')} too few to learn from: "
+            f"a model needs {LEAST_TO_LEARN}."
+        )
+    return "" if np.ptp(values) else f"Every configuration has the same {metric.name}."
+
+
+def _fit(data: Dataset, cells: Cells, metric: Metric, setting: Setting, in_full: bool) -> learning.Model:
+    with_value = np.flatnonzero(cells.count > 0)
+    if len(with_value) > MOST_LEARNED:
+        left_out = np.random.default_rng(setting.seed).permutation(with_value)[MOST_LEARNED:]
+        data = data.take(~np.isin(cells.cell_of_row, left_out))
+    if in_full:
+        return learning.fit(data, metric=metric.name, seed=setting.seed)
+    brief = {"terms": _FEW_TERMS} if setting.views > _MANY_VIEWS else {}
+    return learning.fit(data, metric=metric.name, learner="short", settings=brief, seed=setting.seed)
+
+
+def _learned(
+    model: learning.Model, cells: Cells, ranking: Ranking, baseline: Baseline | None, listed: Codes | None
+) -> Learned:
+    anchors = {"the best": ranking.codes[:1]} if len(ranking) else {}
+    if baseline and (baseline.codes != ranking.codes[:1]).any():
+        anchors["the default" if baseline.is_default else "the median"] = baseline.codes
+    named = tuple(name for term in model.explanation.terms for name in term.condition.options)
+    short = Learned(
+        model.explanation,
+        configurations=len(model.examples),
+        extremes=(float(np.nanmin(cells.mean)), float(np.nanmax(cells.mean))),
+        curves=tuple(curves_of(model.space, ranking, anchors, model.predict, named)),
+        timeouts=bool(cells.timeouts.any()),
+        timeout_penalty=model.data.timeout_penalty
+        if penalised_timeouts(model.data, model.metric).any()
+        else None,
+    )
+    if model.learner == "short":
+        return short
+    all_measured = listed is not None and (find_rows(listed, cells.codes) >= 0).all()
+    return replace(
+        short,
+        model=model,
+        promising=_promising(model, cells, ranking) if len(ranking) and not all_measured else None,
+        expected_of_best=float(model.predict(ranking.codes[:1]).predicted[0]) if len(ranking) else None,
+        everywhere=None if listed is None else model.predict(listed),
+    )
+
+
+def _promising(model: learning.Model, cells: Cells, ranking: Ranking) -> Predicted | None:
+    if (cells.count > 0).sum() > MOST_LEARNED:
+        return None  # the model has seen less than the ranking has
+    try:
+        found = learning.best_configurations(model, _MOST_PROMISING)
+    except InputError:
+        return None  # the rules allow nothing that is likely to run
+    codes = model.space.encode(one.configuration for one in found)
+    gain = _costs(ranking.mean[0] - model.predict(codes).predicted, model.metric)
+    codes = codes[(gain > _LEAST_GAIN * abs(ranking.mean[0])) & (find_rows(codes, cells.codes) < 0)]
+    return Predicted(codes, model.predict(codes)) if len(codes) else None
+
+
+def _trade_off(data: Dataset, metric: Metric, cells: Cells, usable: Bools) -> TradeOff | None:
+    """Against the main metric. That one goes against the user's own next one, or memory, before CPU time."""
+    others = [other for other in data.metrics if other != metric]
+    if metric == data.metrics[0]:
+        others.sort(key=lambda other: (other in BUILT_IN_METRICS, other != MEMORY))
+    for other in others:
+        values = pool(data, other.name).mean
+        both = usable & np.isfinite(values)
+        if both.sum() > 1 and np.ptp(values[both]) and np.ptp(cells.mean[both]):
+            first, second = _costs(cells.mean[both], metric), _costs(values[both], other)
+            order = np.lexsort((second, first))
+            best_so_far = np.append(np.inf, np.minimum.accumulate(second[order])[:-1])
+            return TradeOff(
+                other, cells.codes[both], cells.mean[both], values[both], order[second[order] < best_so_far]
+            )
+    return None

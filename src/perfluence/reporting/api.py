@@ -1,0 +1,88 @@
+"""Load, analyse and write one self-contained page."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Unpack
+
+from perfluence.core.progress import SILENT, Progress
+from perfluence.core.types import Json
+from perfluence.data.details import Details
+from perfluence.data.study import Study
+from perfluence.formats.files import PathLike, write_text
+from perfluence.formats.outputs import refuse_to_overwrite
+from perfluence.formats.spaces import is_study
+from perfluence.formats.tables.options import TableOptions
+from perfluence.reporting.analysis.analyser import analyse
+from perfluence.reporting.page import embedded, render
+from perfluence.reporting.result import Analysis
+from perfluence.reporting.wording import summary
+from perfluence.session.api.load import DataSource, load
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Report:
+    analysis: Analysis
+    path: Path | None  # None: it was not written
+    title: str | None = None
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        analysis = self.analysis
+        return (*analysis.data.notes, *(one.text for one in analysis.details.warnings), *analysis.notes)
+
+    def lines(self) -> list[str]:
+        """The summary in words."""
+        return [*summary.lines(self.analysis), *(["", f"Report: {self.path}"] if self.path else [])]
+
+    def to_html(self) -> str:
+        return render(self.analysis, self.title)
+
+    def to_json(self) -> Json:
+        return {"report": self.path and str(self.path), **self.analysis.to_json(), "notes": list(self.notes)}
+
+    def __repr__(self) -> str:
+        return "\n".join(self.lines())
+
+    def _repr_html_(self) -> str:
+        return embedded(self.analysis, self.title)
+
+
+def report(
+    source: DataSource,
+    output: PathLike | None = None,
+    *,
+    title: str | None = None,
+    seed: int | None = None,
+    progress: Progress = SILENT,
+    **table: Unpack[TableOptions],
+) -> Report:
+    """Analyse a study's stored runs or a table, and write the page to `output` if one is named.
+
+    The result shows the page in a notebook. `seed` is by default the study's, or 0.
+    """
+    refuse_to_overwrite(output, source, table.get("space"), table.get("deviations"))
+    data = load(source, **table)
+    study, details = _study_of(source)
+    if seed is None:
+        seed = study.sample.seed if study else 0
+    # With an option taken for the workloads, the rows are no longer the study's configurations.
+    own = study if study and study.space == data.space else None
+    analysis = analyse(data, study=own, details=details, seed=seed, progress=progress)
+    if output is not None:
+        write_report(analysis, output, title)
+    return Report(analysis, None if output is None else Path(output).absolute(), title)
+
+
+def write_report(analysis: Analysis, path: PathLike, title: str | None = None) -> None:
+    write_text(path, render(analysis, title))
+
+
+def _study_of(source: DataSource) -> tuple[Study | None, Details | None]:
+    if isinstance(source, str | os.PathLike) and is_study(source):
+        from perfluence.session.stored import as_study, study_details
+
+        study = as_study(source)
+        return study, study_details(study)
+    of_run = getattr(source, "study", None), getattr(source, "details", None)
+    return of_run if isinstance(of_run[0], Study) else (None, None)

@@ -1,0 +1,67 @@
+"""Failed runs, and the noise in the others."""
+
+from collections.abc import Iterator
+
+from perfluence.core.metric import Metric
+from perfluence.data.run import Run
+from perfluence.pages.blocks import Block, Code, Figure, Panel, Section, Table, Text
+from perfluence.reporting.plots.noise import noise_histogram
+from perfluence.reporting.result import Analysis
+from perfluence.reporting.sections import columns
+from perfluence.reporting.sections.selection import per_metric
+from perfluence.reporting.wording import answer
+
+_REASONS_SHOWN = 10
+_TROUBLES_SHOWN = 12
+
+
+def reliability(analysis: Analysis) -> Section:
+    warnings = [Text(warning.text, "warning") for warning in analysis.details.warnings]
+    panels = [Panel([*warnings, *_failures(analysis)]), *per_metric(analysis, _noise)]
+    return Section("reliability", "Failures and noise", panels)
+
+
+def _failures(analysis: Analysis) -> Iterator[Block]:
+    data, troubles = analysis.data, analysis.troubles
+    if not troubles:
+        yield Text("No run failed or timed out.")
+        return
+    yield Text(f"{next(answer.failures_in_words(analysis))} Such a run has no value, and is never the best.")
+
+    def among(names: tuple[str, ...], known: tuple[str, ...]) -> str:
+        return (
+            "all" if len(names) == len(known) else answer.joined([name for name in known if name in names], 3)
+        )
+
+    table = [
+        columns.texts("Status", (trouble.status.label for trouble in troubles)),
+        columns.texts(
+            "Configurations", (answer.trouble_condition(analysis, trouble) for trouble in troubles)
+        ),
+    ]
+    if len(data.versions) > 1:
+        table.append(columns.texts("Versions", (among(one.versions, data.versions) for one in troubles)))
+    if len(data.workloads) > 1:
+        table.append(columns.texts("Workloads", (among(one.workloads, data.workloads) for one in troubles)))
+    table.append(columns.counts("Runs", (trouble.runs for trouble in troubles)))
+    yield Table("What they have in common", table, most=_TROUBLES_SHOWN)
+    by_reason: dict[str, Run] = {}
+    for run in analysis.details.failures:
+        by_reason.setdefault(run.reason, run)
+    for reason, run in list(by_reason.items())[:_REASONS_SHOWN]:
+        yield Code(_example(run), f"An example: {reason}")
+
+
+def _example(run: Run) -> str:
+    trial = run.trial
+    facts = {"configuration": str(trial.configuration), "version": trial.version, "workload": trial.workload}
+    lines = [f"{label}: {text}" for label, text in facts.items() if text]
+    return "\n".join([*lines, "", run.output.rstrip() or "It printed nothing."])
+
+
+def _noise(analysis: Analysis, metric: Metric) -> Iterator[Block]:
+    yield Text(answer.noise_in_words(analysis, metric))
+    noise = analysis.noise.get(metric.name)
+    if noise and noise.deviations.any() and len(noise.deviations) > 1:
+        caption = "A case is one configuration in one version on one workload."
+        yield Figure(f"Noise in {metric.name}", noise_histogram(noise), caption)

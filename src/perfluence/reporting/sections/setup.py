@@ -1,0 +1,84 @@
+"""What was measured, where and when: all that it takes to do it again."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+
+from perfluence.core.errors import listed
+from perfluence.pages.blocks import Block, Code, Facts, Heading, Panel, Section, Table
+from perfluence.reporting.result import Analysis
+from perfluence.reporting.sections import columns
+from perfluence.spaces.constraints.printer import to_text
+from perfluence.spaces.option import Option
+
+_MOST_RULES = 500
+
+
+def setup(analysis: Analysis) -> Section:
+    return Section("setup", "Setup", [Panel(list(_blocks(analysis)))])
+
+
+def _blocks(analysis: Analysis) -> Iterator[Block]:
+    space, study = analysis.data.space, analysis.study
+    yield Facts(_facts(analysis))
+    for machine in analysis.details.machines:
+        yield Heading("Machine")
+        yield Facts({label.capitalize().replace("Cpu", "CPU"): [text] for label, text in machine.items()})
+    if study and study.text:
+        yield Heading(study.name)
+        yield Code(study.text)
+    if space.options:
+        yield Table(
+            "Table of options",
+            [columns.texts("Option", space.names), columns.texts("Values", map(_values, space.options))],
+            folded=True,
+        )
+    if space.constraints:
+        rules = [rule.text or to_text(rule.expr) for rule in space.constraints[:_MOST_RULES]]
+        more = len(space.constraints) - len(rules)
+        yield Code("\n".join([*rules, *([f"… and {more:,} more"] if more else [])]), "Constraints")
+
+
+def _facts(analysis: Analysis) -> dict[str, list[str]]:
+    data, details, study = analysis.data, analysis.details, analysis.study
+    times = [moment for moment in (details.started, details.ended) if moment is not None]
+    dates = dict.fromkeys(f"{datetime.fromtimestamp(moment, UTC):%Y-%m-%d %H:%M}" for moment in times)
+    facts = {
+        "Source": [data.source] if data.source else [],
+        "Measured": [f"{' to '.join(dates)} UTC"] if dates else [],
+        "Metrics": [
+            f"{metric.name}{f' ({metric.unit})' if metric.unit else ''}: "
+            f"{'higher' if metric.higher_is_better else 'lower'} is better"
+            for metric in data.metrics
+        ],
+        "Versions": [", ".join(data.versions)] if data.versions else [],
+        "Sample": [_sample(analysis)] if study else [],
+        "Seed of the analysis": [str(analysis.seed)],
+        "Notes": [note[:1].upper() + note[1:] for note in dict.fromkeys((*data.notes, *data.space.notes))],
+    }
+    return {label: texts for label, texts in facts.items() if texts}
+
+
+def _sample(analysis: Analysis) -> str:
+    """Flags of `run` may have replaced what the study file says."""
+    assert analysis.study is not None
+    sample, run = analysis.study.sample, analysis.study.run
+    settings = {
+        "strategy": sample.strategy,
+        "n": sample.n,
+        "seed": sample.seed,
+        "repeat": run.repeat,
+        "warmup": run.warmup,
+    }
+    return ", ".join(f"{name} = {value}" for name, value in settings.items() if value is not None)
+
+
+def _values(option: Option) -> str:
+    text = (
+        "always on with its parent"
+        if option.mandatory and option.parent
+        else "on"
+        if option.mandatory
+        else "off, on"
+    )
+    text = text if option.is_switch else listed(option.values)
+    return text if option.when is None else f"{text}; only when {to_text(option.when)}"

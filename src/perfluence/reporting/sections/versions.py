@@ -1,0 +1,179 @@
+"""What changed from each version to the next, under which options, and for how long."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from perfluence.compare.changes.wording import best_move_sentence, drift_sentence, regression_sentence
+from perfluence.compare.finding import Finding, FindingKind
+from perfluence.core import words
+from perfluence.core.metric import Metric
+from perfluence.data.dataset import distinct_rows
+from perfluence.pages import style
+from perfluence.pages.blocks import Block, Figure, Heading, Section, Table, Text
+from perfluence.reporting.plots.heatmaps import change_heatmap
+from perfluence.reporting.plots.versions import Span, timeline, trend_lines
+from perfluence.reporting.result import Analysis, View
+from perfluence.reporting.sections import columns
+from perfluence.reporting.sections.selection import per_view
+from perfluence.reporting.wording.configurations import Describer
+from perfluence.reporting.wording.history import importance, pairs_on, size_and_place, step_name
+
+if TYPE_CHECKING:
+    from perfluence.compare.changes.result import Changes, Pair
+
+_FINDINGS_SHOWN, _REGRESSIONS_DRAWN, _DRIFTS_SHOWN = 12, 14, 5
+# A heatmap has at most this many rows, and all of them together this many cells.
+_MOST_ROWS, _MOST_CELLS = 200, 60_000
+_MOST_LABELLED_ROWS = 16
+
+
+def versions(analysis: Analysis) -> Section:
+    return Section("versions", "Versions", per_view(analysis, _versions) if analysis.changes else ())
+
+
+def _versions(analysis: Analysis, view: View) -> Iterator[Block]:
+    changes, metric = analysis.changes.get(view.metric.name), view.metric
+    pairs = pairs_on(changes, view.workload) if changes else []
+    if not (changes and pairs):
+        yield Text("There are no two versions to compare here.")
+        return
+    if view.trend:
+        among = f"Among the {view.trend.configurations:,} configurations that have a value in every version."
+        plot = trend_lines(view.trend, changes.versions, metric)
+        yield Figure(f"{metric.name} by version", plot, among if view.trend.configurations > 1 else "")
+    yield from _findings(changes, pairs, metric)
+    yield _steps(pairs, metric)
+    if len(pairs) > 1:
+        yield from _timeline(changes, pairs)
+        yield from _by_term(changes, pairs, metric)
+    yield from _by_configuration(changes, pairs, metric, _MOST_CELLS // len(analysis.views) // len(pairs))
+    drifts = [drift for drift in changes.drifts if drift.workload == view.workload][:_DRIFTS_SHOWN]
+    if drifts:
+        yield Heading("Slow drift")
+        yield from (Text(drift_sentence(drift, changes)) for drift in drifts)
+    moves = [(pair, pair.best_move) for pair in pairs if pair.best_move]
+    if moves:
+        steps = columns.texts("Versions", (step_name(pair) for pair, _ in moves))
+        what = columns.texts(
+            "The best configuration",
+            (best_move_sentence(move).removeprefix("the best configuration ") for _, move in moves),
+        )
+        yield Table("Where the best configuration moved", [steps, what], folded=True)
+
+
+def _findings(changes: "Changes", pairs: Sequence["Pair"], metric: Metric) -> Iterator[Block]:
+    found = [(pair, finding) for pair in pairs for finding in pair.findings]
+    if not found:
+        yield Text(
+            "No change was found."
+            + " Not every step can be judged: see below." * any(p.cannot_tell for p in pairs)
+        )
+        return
+    found.sort(key=lambda entry: -importance(entry[1], entry[0], changes))
+    findings = [finding for _, finding in found]
+    sizes, places = zip(*(size_and_place(one, changes) for one in findings), strict=True)
+    mended = {
+        (one.came, one.finding): one.mended or "not yet"
+        for one in changes.regressions
+        if one.workload == pairs[0].workload
+    }
+    table = [
+        columns.texts("Versions", (step_name(pair) for pair, _ in found)),
+        columns.findings("Change", findings, sizes, metric),
+        columns.texts("When", (place.removeprefix("when ") for place in places)),
+        columns.shares(
+            "Share of the step", (one.share if one.kind is FindingKind.SHIFT else None for one in findings)
+        ),
+    ]
+    if len(pairs) > 1:
+        table.append(columns.texts("Mended", (mended.get((pair.new, one), "") for pair, one in found)))
+    yield Table("Changes, largest first", table, most=_FINDINGS_SHOWN)
+
+
+def _steps(pairs: Sequence["Pair"], metric: Metric) -> Table:
+    table = [
+        columns.texts("Versions", map(step_name, pairs)),
+        columns.changes("Overall", (pair.overall for pair in pairs), metric),
+        columns.counts("Compared", (pair.compared for pair in pairs)),
+        columns.counts("Worse", (pair.worse for pair in pairs)),
+        columns.counts("Better", (pair.better for pair in pairs)),
+        columns.plain_numbers("Kendall's τ", (pair.kendall_tau for pair in pairs)),
+        columns.shares("Unexplained", (pair.unexplained for pair in pairs)),
+    ]
+    doubtful = any(pair.cannot_tell for pair in pairs)
+    if doubtful:
+        table.append(columns.texts("Cannot tell", (pair.cannot_tell or "" for pair in pairs)))
+    return Table("Configurations that changed in each step", table, folded=not doubtful and len(pairs) > 1)
+
+
+def _timeline(changes: "Changes", pairs: Sequence["Pair"]) -> Iterator[Block]:
+    own = [one for one in changes.regressions if one.workload == pairs[0].workload]
+    if not own:
+        return
+    arrival = {pair.new: pair for pair in pairs}
+    largest = sorted(
+        range(len(own)), key=lambda at: -importance(own[at].finding, arrival[own[at].came], changes)
+    )
+    spans = [
+        Span(
+            _without_interval(one.finding, changes),
+            changes.versions.index(one.came),
+            None if one.mended is None else changes.versions.index(one.mended),
+            regression_sentence(one, changes),
+        )
+        for one in (own[at] for at in sorted(largest[:_REGRESSIONS_DRAWN]))
+    ]
+    caption = "From the version that brought each to the one that mended it."
+    if len(spans) < len(own):
+        caption += f" These are the largest {len(spans)} of {len(own):,}."
+    yield Figure("Regressions over time", timeline(spans, changes.versions), caption)
+
+
+def _without_interval(finding: Finding, changes: "Changes") -> str:
+    size = size_and_place(finding, changes)[0].partition(" (")[0]
+    return f"{size} {words.when(finding.condition, changes.space)}"
+
+
+def _by_term(changes: "Changes", pairs: Sequence["Pair"], metric: Metric) -> Iterator[Block]:
+    traces = [trace for trace in changes.traces if trace.workload == pairs[0].workload]
+    if traces:
+        steps = [changes.versions.index(pair.new) - 1 for pair in pairs]
+        cells = np.array([trace.changes for trace in traces], float)[:, steps]
+        rows = [trace.condition.describe(changes.space) or "every configuration" for trace in traces]
+        caption = "The mean change of the configurations that meet each condition, whatever else is set."
+        yield Figure(
+            "Change by term", change_heatmap(cells, rows, list(map(step_name, pairs)), metric), caption
+        )
+
+
+def _by_configuration(
+    changes: "Changes", pairs: Sequence["Pair"], metric: Metric, most: int
+) -> Iterator[Block]:
+    stacked = np.vstack([pair.codes for pair in pairs])
+    first, row = distinct_rows(stacked)
+    codes = stacked[first]
+    if len(codes) < 2 or not any(pair.direction.any() for pair in pairs):
+        return
+    cells = np.full((len(codes), len(pairs)), np.nan)
+    step = np.repeat(np.arange(len(pairs)), [pair.compared for pair in pairs])
+    cells[row, step] = np.concatenate([pair.change * (pair.direction != 0) for pair in pairs])
+    # Configurations that share the options of the largest changes stand together, so that they form blocks.
+    named = [
+        name
+        for trace in changes.traces
+        if trace.workload == pairs[0].workload
+        for name in trace.condition.options
+    ]
+    keys = [changes.space.index(name) for name in dict.fromkeys((*named, *changes.space.names))]
+    order = np.lexsort(codes[:, keys[::-1]].T)[
+        style.thinned(len(codes), max(_MOST_LABELLED_ROWS, min(most, _MOST_ROWS)))
+    ]
+    rows = list(map(Describer(changes.space, codes), codes[order]))
+    title = "configurations" if len(rows) > _MOST_LABELLED_ROWS else ""
+    plot = change_heatmap(cells[order], rows, list(map(step_name, pairs)), metric, row_title=title)
+    caption = "A row is a configuration. Grey is no change beyond the noise; a gap lacks a value on one side."
+    if len(rows) < len(codes):
+        caption += f" The {len(codes):,} configurations are thinned to {len(rows):,}."
+    yield Figure("Change by configuration", plot, caption)

@@ -1,0 +1,113 @@
+"""The workloads side by side: what matters on each, where each changed, and which behave alike."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from perfluence.core import words
+from perfluence.core.metric import Metric
+from perfluence.pages.blocks import Block, Figure, Section, Table, Text
+from perfluence.reporting.plots.dendrogram import dendrogram, leaf_order
+from perfluence.reporting.plots.heatmaps import change_heatmap
+from perfluence.reporting.result import Analysis, View
+from perfluence.reporting.sections import columns
+from perfluence.reporting.sections.selection import per_metric, workloads_of
+from perfluence.reporting.wording import answer
+from perfluence.reporting.wording.history import step_name
+
+if TYPE_CHECKING:
+    from perfluence.compare.changes.result import Changes
+    from perfluence.compare.workloads.result import Workloads
+
+_LONGEST_OPEN_TABLE = 12
+# With more, a row for each makes a figure too tall to read.
+_MOST_ROWS = 120
+_PICKS_NAMED = 12
+
+
+def workloads(analysis: Analysis) -> Section:
+    several = len(workloads_of(analysis)) > 1
+    return Section("workloads", "Workloads", per_metric(analysis, _workloads) if several else ())
+
+
+def _workloads(analysis: Analysis, metric: Metric) -> Iterator[Block]:
+    changes, alike = analysis.changes.get(metric.name), analysis.alike.get(metric.name)
+    yield _overview([view for view in analysis.views if view.metric == metric], metric, alike)
+    if alike:
+        yield from _alike(alike)
+    if changes and any(pair.findings for pair in changes.pairs):
+        yield _heatmap(changes, metric, alike)
+
+
+def _overview(views: Sequence[View], metric: Metric, alike: "Workloads | None") -> Table:
+    def largest_effect(view: View) -> str:
+        if not (view.learned and view.learned.explanation.terms):
+            return "none found"
+        explanation = view.learned.explanation
+        term = explanation.terms[0]
+        return (
+            f"{answer.term_size(term, explanation, metric)} {words.when(term.condition, explanation.space)}"
+        )
+
+    names = [view.workload or "" for view in views]
+    table = [
+        columns.texts("Workload", names),
+        columns.quantities(
+            "Best", (view.ranking.mean[0] if len(view.ranking) else None for view in views), metric.unit
+        ),
+        columns.quantities(
+            "Worst", (view.ranking.mean[-1] if len(view.ranking) else None for view in views), metric.unit
+        ),
+    ]
+    if any(view.learned for view in views):
+        table.append(columns.texts("Largest effect", map(largest_effect, views)))
+        errors = (view.learned.error.value / 100 if view.learned else None for view in views)
+        table.append(columns.shares("Model's error", errors))
+    if alike:
+        shown = dict(zip(alike.names, alike.shown, strict=True))
+        table.append(columns.counts("Changes shown", (shown[name] for name in names)))
+    return Table(f"{metric.name} on each workload", table, folded=len(views) > _LONGEST_OPEN_TABLE)
+
+
+def _alike(alike: "Workloads") -> Iterator[Block]:
+    text = (
+        f"Of {words.counted(alike.changes, 'change')} in single configurations, {alike.covered:,} show on just "
+        f"{words.counted(len(alike.picked), 'workload')}: {answer.joined(alike.picked, _PICKS_NAMED)}."
+    )
+    if alike.held_out is not None and alike.at_random is not None:
+        text += (
+            f" On a step that it was not chosen on, such a pick shows {words.percent(alike.held_out)} of the changes; "
+            f"as many workloads drawn at random show {words.percent(alike.at_random)}."
+        )
+    yield Text(text)
+    if len(alike.names) > _MOST_ROWS:
+        yield Text(
+            f"{len(alike.names):,} workloads are too many for a tree. `perfluence workloads` lists the clusters.",
+            "aside",
+        )
+        return
+    quality = "" if alike.silhouette is None else f" (silhouette {alike.silhouette:.2f})"
+    caption = (
+        "Workloads join further left the more alike their configurations changed. "
+        f"Colours mark {words.counted(len(alike.clusters), 'cluster')}{quality}."
+    )
+    yield Figure(
+        "Workloads that behave alike", dendrogram(alike.linkage, alike.names, alike.clusters), caption
+    )
+
+
+def _heatmap(changes: "Changes", metric: Metric, alike: "Workloads | None") -> Figure:
+    names = [alike.names[at] for at in leaf_order(alike.linkage)] if alike else list(changes.workloads)
+    arrivals = {pair.new: step_name(pair) for pair in changes.pairs}
+    rows = {name: row for row, name in enumerate(names)}
+    steps = {version: column for column, version in enumerate(arrivals)}
+    cells = np.full((len(rows), len(steps)), np.nan)
+    for pair in changes.pairs:
+        if pair.overall is not None:
+            cells[rows[pair.workload or ""], steps[pair.new]] = pair.overall if pair.findings else 0.0
+    title = "workloads" if len(names) > _MOST_ROWS else ""
+    plot = change_heatmap(cells, names, list(arrivals.values()), metric, row_title=title)
+    return Figure(
+        "Change by workload", plot, "The geometric mean over the configurations, where a change was found."
+    )

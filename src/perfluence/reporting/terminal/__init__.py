@@ -1,1 +1,0 @@
-"""Results as lines of plain text, one module per command."""

@@ -1,0 +1,228 @@
+"""What the what-if panel's scripts need: the space, the models and the commands, as plain data."""
+
+from collections.abc import Iterator
+from dataclasses import asdict
+
+import numpy as np
+
+from perfluence.core import words
+from perfluence.core.types import Codes, Json
+from perfluence.data.dataset import distinct_rows
+from perfluence.data.placeholders import placeholders_in
+from perfluence.pages.style import rounded
+from perfluence.reporting.result import Analysis, Commands, Learned, View
+from perfluence.reporting.sections.selection import metric_index, workload_index
+from perfluence.reporting.what_if_constraints import tree_to_json
+from perfluence.reporting.wording import answer
+from perfluence.spaces.condition import Condition
+from perfluence.spaces.constraints import expression as tree
+from perfluence.spaces.constraints.printer import to_text
+from perfluence.spaces.option import Kind, Option
+from perfluence.spaces.space import Space
+
+# The page lists measured configurations, to tell the reader their values, up to this many option values.
+_MOST_MEASURED_CELLS = 400_000
+# In a wider space, only the options that a model names get a control.
+_MOST_CONTROLS = 200
+_MAGNITUDES = tuple(10.0**power for power in range(12, -13, -3))
+
+
+def what_if_data(analysis: Analysis) -> Json | None:
+    """None if there is nothing to set."""
+    space = analysis.space
+    starts = [view.baseline.codes for view in analysis.views if view.baseline]
+    controls = list(_controls(analysis))
+    if not (controls and starts) or (analysis.is_suite and not any(view.learned for view in analysis.views)):
+        return None
+    configurations = _configurations(analysis)
+    rows = {codes.tobytes(): row for row, codes in enumerate(configurations)}
+    calls = any(commands.function for commands in analysis.commands.values())
+    return {
+        "options": [_option(option, space, calls) for option in space.options],
+        "controls": controls,
+        "rules": [
+            {
+                "tree": tree_to_json(rule.expr, space),
+                "text": rule.text or to_text(rule.expr),
+                "options": [space.index(name) for name in tree.names_in(rule.expr)],
+            }
+            for rule in space.rules
+        ],
+        "rulesAreKnown": not space.inferred,
+        "configurations": configurations,
+        "start": starts[0][0],
+        "views": {
+            f"{metric_index(analysis, view.metric)} {workload_index(analysis, view.workload)}": _view(
+                analysis, view, rows
+            )
+            for view in analysis.views
+        },
+        "commands": {
+            workload_index(analysis, workload): _commands(analysis, commands)
+            for workload, commands in analysis.commands.items()
+        },
+    }
+
+
+def _commands(analysis: Analysis, commands: Commands) -> Json:
+    study = analysis.study
+    has_files = study and (study.run.templates or (study.service and study.service.templates))
+    has_places = any(
+        placeholders_in(piece)
+        for one in commands.templates
+        for word in one.words
+        for piece in word
+        if isinstance(piece, str)
+    )
+    notes = {
+        "Run it in the study's folder.": not commands.function,
+        "A name in braces stands for a place that exists only during a run.": has_places,
+        "Options also reach the program through the study's templates.": has_files,
+    }
+    return {
+        "templates": [asdict(template) for template in commands.templates],
+        "arguments": commands.arguments,
+        "function": commands.function,
+        "note": " ".join(note for note, applies in notes.items() if applies),
+    }
+
+
+def _configurations(analysis: Analysis) -> Codes:
+    """Those with a full prediction first, in their order, and then the measured ones."""
+    width = len(analysis.space.options)
+    parts = [np.zeros((0, width), np.int32) if analysis.listed is None else analysis.listed]
+    for view in analysis.views:
+        parts += [
+            view.ranking.codes[: _MOST_MEASURED_CELLS // width],
+            view.failing[: _MOST_MEASURED_CELLS // width],
+        ]
+    codes = np.vstack(parts).astype(np.int32)
+    return codes[distinct_rows(codes)[0]][: len(parts[0]) + _MOST_MEASURED_CELLS // width]
+
+
+def _option(option: Option, space: Space, with_literals: bool) -> Json:
+    when = option.when
+    literals = [repr(bool(value) if option.is_switch else value) for value in option.values if with_literals]
+    return {
+        "name": option.name,
+        "kind": str(option.kind),
+        "values": option.values,
+        "labels": [str(value) for value in option.values],
+        "literals": literals,
+        "default": option.code_of(option.default_value),
+        "parent": space.index(option.parent) if option.is_switch and option.parent else None,
+        "mandatory": option.is_switch and option.mandatory,
+        "when": when and tree_to_json(when, space),
+        "whyInactive": when
+        and ("not in this version" if when == tree.FALSE else f"only when {to_text(when)}"),
+    }
+
+
+def _controls(analysis: Analysis) -> Iterator[Json]:
+    space = analysis.space
+    terms = (term for view in analysis.views if view.learned for term in view.learned.explanation.terms)
+    named = {name for term in terms for name in term.condition.options}
+    group_of = {member: group for group in space.groups if group.high == 1 for member in group.members}
+    # What a table never varies, nothing is known about.
+    codes = analysis.data.codes
+    fixed = (codes == codes[:1]).all(axis=0) & space.inferred
+    for at, option in enumerate(space.options):
+        group = group_of.get(option.name)
+        members = group.members if group else (option.name,)
+        settable = group or not (
+            fixed[at] or len(option.values) == 1 or (option.kind is Kind.SWITCH and option.mandatory)
+        )
+        if (
+            settable
+            and members[0] == option.name
+            and (len(space.options) <= _MOST_CONTROLS or named.intersection(members))
+        ):
+            yield {
+                "label": (group.parent or "one of") if group else option.name,
+                "members": [space.index(name) for name in members],
+                "group": group is not None,
+                "optional": group is not None and group.low == 0,
+            }
+
+
+def _view(analysis: Analysis, view: View, rows: dict[bytes, int]) -> Json:
+    ranking, baseline, learned = view.ranking, view.baseline, view.learned
+    shown = slice(len(rows))
+    outcomes = [
+        *zip(ranking.codes[shown], rounded(ranking.mean[shown]), strict=True),
+        *((codes, "failed") for codes in view.failing[shown]),
+    ]
+    measured = {rows[key]: value for codes, value in outcomes if (key := codes.tobytes()) in rows}
+    presets = {}
+    if baseline:
+        presets = {
+            "Default" if baseline.is_default else "Median": baseline.codes[0],
+            "Best measured": ranking.codes[0],
+        }
+    if learned and learned.promising:
+        presets["Best predicted"] = learned.promising.codes[0]
+    failing = [
+        {
+            **_condition(trouble.condition, analysis.space),
+            "text": words.when(trouble.condition, analysis.space),
+        }
+        for trouble in analysis.troubles
+        if trouble.condition is not None and (analysis.version, view.workload) in trouble.places
+    ]
+    return {
+        "metric": view.metric.name,
+        "units": list(dict(words.readable_unit(size, view.metric.unit) for size in _MAGNITUDES).items()),
+        "presets": presets,
+        "baseline": baseline
+        and {
+            "name": "the default" if baseline.is_default else "the median",
+            "measured": baseline.value,
+            "codes": baseline.codes[0],
+        },
+        "measured": measured,
+        "allMeasuredAreListed": len(measured) == len(ranking) + len(view.failing),
+        "failing": failing,
+        "refusal": view.refusal,
+        "short": learned and _short_model(view, learned),
+        "full": learned and _full_model(learned),
+    }
+
+
+def _full_model(learned: Learned) -> Json | None:
+    if learned.everywhere is None:
+        return None
+    name = f"From the full model, which is off by {answer.error_in_words(learned.error)} on unseen configurations."
+    return {"name": name, "columns": [rounded(column) for column in learned.everywhere]}
+
+
+def _short_model(view: View, learned: Learned) -> Json:
+    explanation = learned.explanation
+    why = (
+        "The full model is too big for the page."
+        if learned.model
+        else "No full model was learned for this selection."
+    )
+    return {
+        "name": (
+            f"From the short model, the effects shown above, which is off by "
+            f"{answer.error_in_words(explanation.error)} on unseen configurations. {why}"
+        ),
+        "relative": explanation.relative,
+        "base": explanation.base,
+        "reach": explanation.reach,
+        "floor": 0 if (view.ranking.mean >= 0).all() else None,
+        "terms": [
+            {**_condition(term.condition, explanation.space), "effect": term.effect}
+            for term in explanation.terms
+        ],
+    }
+
+
+def _condition(condition: Condition, space: Space) -> Json:
+    return {
+        "entries": [
+            [space.index(name), [space[name].code_of(value) for value in values]]
+            for name, values in condition.entries
+        ],
+        "anyOn": [space.index(name) for name in condition.any_on],
+    }

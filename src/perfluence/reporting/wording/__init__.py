@@ -1,0 +1,1 @@
+"""The sentences of the report, for the page and the terminal alike."""

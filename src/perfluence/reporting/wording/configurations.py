@@ -1,0 +1,67 @@
+"""A configuration in words."""
+
+from collections import Counter
+
+import numpy as np
+
+from perfluence.core.types import INACTIVE, Codes
+from perfluence.spaces.space import Space
+
+# In a longer description, the switches that are off go unnamed.
+_MOST_SETTINGS = 10
+
+
+class Describer:
+    """Leaves out what is no decision: options that never vary in `among`, and those that follow from others."""
+
+    def __init__(self, space: Space, among: Codes) -> None:
+        self._space = space
+        self._grouped = {member for group in space.groups if group.high == 1 for member in group.members}
+        self._choices = _choices(space)
+        self._chosen = set(self._choices.values())
+        parents = {group.parent for group in space.groups if group.low > 0}
+        varies = (among != among[:1]).any(axis=0) if len(among) > 1 else np.ones(len(space.options), bool)
+        self._columns = [
+            (at, option, option.name in parents)
+            for at, option in enumerate(space.options)
+            if varies[at] and not option.mandatory
+        ]
+
+    def __call__(self, row: Codes) -> str:
+        """As in "codec = zstd, level = 3, cache on, crc off"."""
+        codes, settings, off = row.ravel().tolist(), [], set()
+        for at, option, is_parent in self._columns:
+            if codes[at] == INACTIVE or (codes[at] and option.name in self._chosen):
+                continue
+            if not option.is_switch:
+                settings.append(f"{option.name} = {option.values[codes[at]]}")
+            elif codes[at] and option.name in self._choices:
+                settings.append(f"{self._choices[option.name]} = {option.name}")
+            elif codes[at]:
+                settings.append(
+                    option.name if option.name in self._grouped or is_parent else f"{option.name} on"
+                )
+            elif option.name not in self._grouped and (
+                option.parent is None or codes[self._space.index(option.parent)] == 1
+            ):
+                settings.append(f"{option.name} off")
+                off.add(settings[-1])
+        if len(settings) > _MOST_SETTINGS and len(off) > 1:
+            kept = [setting for setting in settings if setting not in off]
+            settings = [*kept, "the other switches off" if kept else "every switch off"]
+        return ", ".join(settings) or "the only configuration"
+
+
+def _choices(space: Space) -> dict[str, str]:
+    """For switches that are in effect the values of their parent, that parent: "heuristic = blind".
+
+    A member like `level_9` names its parent already.
+    """
+    children = Counter(option.parent for option in space.options)
+    return {
+        member: group.parent
+        for group in space.groups
+        if group.parent and group.is_alternative and children[group.parent] == len(group.members)
+        if not any(group.parent.lower() in name.lower() for name in group.members)
+        for member in group.members
+    }

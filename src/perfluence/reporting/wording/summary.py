@@ -1,0 +1,62 @@
+"""The short summary in words that `run` and `report` end with."""
+
+from collections.abc import Iterator
+
+from perfluence.core import words
+from perfluence.core.metric import BUILT_IN_METRICS, Metric
+from perfluence.reporting.result import Analysis, View
+from perfluence.reporting.wording import answer
+from perfluence.reporting.wording.history import what_changed
+
+_VIEWS_SHOWN = 3
+_CHANGES_SHOWN = 6
+
+
+def lines(analysis: Analysis) -> Iterator[str]:
+    main = analysis.views[0].metric
+    # CPU time and memory are always measured, so nobody has asked about them.
+    wanted = [view for view in analysis.views if view.metric == main or view.metric not in BUILT_IN_METRICS]
+    shown = wanted[:_VIEWS_SHOWN]
+    paragraphs = [
+        *(list(_view(analysis, view)) for view in shown),
+        *(list(_changes(analysis, metric)) for metric in dict.fromkeys(view.metric for view in shown)),
+        list(answer.failures_in_words(analysis)),
+        list(_closing(analysis, shown)),
+    ]
+    for number, paragraph in enumerate(filter(None, paragraphs)):
+        yield from [""] * (number > 0) + paragraph
+
+
+def _view(analysis: Analysis, view: View) -> Iterator[str]:
+    on = f" on {view.workload}" if view.workload else ""
+    version = f", version {analysis.version}" if len(analysis.data.versions) > 1 else ""
+    yield f"{view.metric.name}{on}{version}"
+    parts = {
+        "Matters": answer.what_matters(view),
+        "Measured" if analysis.is_suite else "Best": answer.what_to_run(analysis, view),
+        "Trust": answer.model_trust(view),
+    }
+    yield from words.aligned(
+        (label if number == 0 else "", str(sentence))
+        for label, sentences in parts.items()
+        for number, sentence in enumerate(sentences)
+    )
+
+
+def _changes(analysis: Analysis, metric: Metric) -> Iterator[str]:
+    for number, sentence in enumerate(what_changed(analysis, metric, None, _CHANGES_SHOWN)):
+        yield f"{'  ' if number else ''}{sentence}"
+
+
+def _closing(analysis: Analysis, shown: list[View]) -> Iterator[str]:
+    if any(len(view.ranking) for view in shown):
+        yield answer.noise_in_words(analysis, shown[0].metric)
+    if assumed := answer.assumed_default(analysis):
+        yield assumed
+    metrics = {
+        view.metric.name: None for view in analysis.views if all(view.metric != s.metric for s in shown)
+    }
+    workloads = {view.workload for view in analysis.views} - {view.workload for view in shown}
+    others = [*metrics, *([words.counted(len(workloads), "more workload")] if workloads else [])]
+    if others:
+        yield f"The report also has {answer.joined(others)}."

@@ -1,0 +1,158 @@
+"""The main job: sample, measure, learn, compare, report."""
+
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from perfluence.core.errors import InputError, located
+from perfluence.core.progress import SILENT, Progress
+from perfluence.data.dataset import Dataset
+from perfluence.data.run import Status
+from perfluence.data.study import Study
+from perfluence.formats.files import PathLike
+from perfluence.measure.preflight import study_notes
+from perfluence.running import wording as words
+from perfluence.running.plan.cells import Tally
+from perfluence.running.plan.loop import Measured, follow
+from perfluence.running.plan.sample import adjusted, limit_of, sampled_plan
+from perfluence.running.plan.shards import Shard
+from perfluence.running.result import RunCounts, RunResult
+from perfluence.session.current_runs import CurrentRuns
+from perfluence.session.function_study import function_study
+from perfluence.session.measuring import Session, open_session
+from perfluence.session.stored import as_study, details_of, refuse_overwriting
+from perfluence.spaces import solve
+
+if TYPE_CHECKING:
+    from perfluence.running.budget.limits import Budget
+
+
+def run(
+    target: Study | PathLike | Callable[..., object],
+    *,
+    options: Mapping[str, Any] | None = None,
+    constraints: Sequence[str] = (),
+    metric: str | None = None,
+    higher_is_better: bool = False,
+    folder: PathLike | None = None,
+    n: int | None = None,
+    seed: int | None = None,
+    repeat: int | None = None,
+    max_repeat: int | None = None,
+    warmup: int | None = None,
+    timeout: float | str | None = None,
+    budget: float | str | None = None,
+    target_error: float | str | None = None,
+    shard: str | None = None,
+    output: PathLike | None = None,
+    executor: str = "local",
+    fresh: bool = False,
+    retry_failed: bool = False,
+    keep_going: bool = False,
+    progress: Progress = SILENT,
+) -> RunResult:
+    """Measure what the study still lacks, and analyse all its runs.
+
+    `target` is a study file, or a function that takes `options` as keywords and may return a dict of
+    metrics. A function's runs are kept, and its report is written, only if `folder` or `output` says where.
+    `n`, `seed`, `repeat`, `max_repeat`, `warmup` and `timeout` replace the study's own. With a `budget` or a
+    `target_error`, each next run is chosen by what it would teach, and not from a fixed sample.
+    """
+    limit = limit_of(budget, target_error, n, shard)
+    share = None if shard is None else Shard.parse(shard)
+    with ExitStack() as stack:
+        if callable(target):
+            home = folder or stack.enter_context(tempfile.TemporaryDirectory())
+            study = function_study(target, options, constraints, metric, higher_is_better, Path(home))
+        elif options is not None or constraints or metric or higher_is_better or folder:
+            cause = "options, constraints, metric, higher_is_better and folder describe a function"
+            raise InputError(cause, remedy="For a study file, write them in the file.")
+        else:
+            study = as_study(target)
+        study = adjusted(study, n, seed, repeat=repeat, max_repeat=max_repeat, warmup=warmup, timeout=timeout)
+        if output is not None:
+            refuse_overwriting(study, output)
+        with located(study.name):
+            solve.require_nonempty(study.space)
+        with open_session(study, executor=executor, progress=progress) as session:
+            stored = _set_aside(session, fresh=fresh, failures=retry_failed)
+            if limit is None:
+                result = _follow_plan(session, stored, share, keep_going, progress)
+            else:
+                result = _spend(session, stored, limit, keep_going, progress)
+    if output is None and (folder or not callable(target)):
+        output = study.store_path.with_name(f"{study.store_path.stem}-report.html")
+    return _analysed(result, output)
+
+
+def _follow_plan(
+    session: Session, stored: CurrentRuns, shard: Shard | None, keep_going: bool, progress: Progress
+) -> RunResult:
+    plan, notes = sampled_plan(session.catalogue, shard)
+    tally = Tally(plan, stored.data, stored.columns.seconds)
+    rng = np.random.default_rng(session.study.sample.seed)
+    measured = follow(plan, tally, session.stream, rng, keep_going=keep_going, progress=progress)
+    complete = not tally.failed.any()
+    if not measured.statuses:
+        notes = (words.NOTHING_LEFT, *([] if complete else [words.FAILURES_ARE_KEPT]), *notes)
+    result = _result(session, stored, measured, int(tally.reused.sum()), notes)
+    return replace(result, configurations=len(plan.sample), complete=complete)
+
+
+def _spend(
+    session: Session, stored: CurrentRuns, limit: "Budget", keep_going: bool, progress: Progress
+) -> RunResult:
+    from perfluence.running.budget.limits import measure_on_budget
+
+    measured, notes = measure_on_budget(session, stored, limit, keep_going=keep_going, progress=progress)
+    notes = (*study_notes(session.catalogue), *notes)
+    return _result(session, stored, measured, len(stored.data), notes)
+
+
+def _configurations(data: Dataset) -> int:
+    """In the version that has most, since one that lacks an option runs the same configuration in another form."""
+    each = (len(np.unique(data.distinct[1][data.version == version])) for version in np.unique(data.version))
+    return max(each, default=0)
+
+
+def _result(
+    session: Session, stored: CurrentRuns, measured: Measured, reused: int, notes: tuple[str, ...]
+) -> RunResult:
+    current = session.current() if measured.statuses else stored
+    return RunResult(
+        study=session.study,
+        data=current.data,
+        details=details_of(session.study, session.store, current),
+        runs=RunCounts(reused=reused, **{status.label: measured.statuses[status] for status in Status}),
+        configurations=_configurations(current.data),
+        complete=bool((current.data.status == Status.OK).all()),
+        stopped_early=measured.stopped_early,
+        plan_notes=notes,
+    )
+
+
+def _set_aside(session: Session, *, fresh: bool, failures: bool) -> CurrentRuns:
+    """The stored runs that count, after retiring those that the user wants measured again."""
+    current = session.current()
+    if not (fresh or failures):
+        return current
+    runs = current.columns
+    session.store.retire([*runs.id, *current.drift_checks.id] if fresh else runs.id[runs.status != Status.OK])
+    return session.current()
+
+
+def _analysed(result: RunResult, output: PathLike | None) -> RunResult:
+    from perfluence.reporting.analysis.analyser import analyse
+    from perfluence.reporting.api import write_report
+
+    if not (result.data.status == Status.OK).any():
+        return result
+    analysis = analyse(result.data, study=result.study, details=result.details, seed=result.study.sample.seed)
+    if output is not None:
+        write_report(analysis, output)
+    return replace(result, analysis=analysis, report=None if output is None else Path(output).absolute())

@@ -1,0 +1,120 @@
+"""The measuring of `run --budget` and `run --target-error`."""
+
+import math
+import time
+from dataclasses import dataclass
+
+import numpy as np
+
+from perfluence import learning
+from perfluence.core.errors import InputError, located
+from perfluence.core.progress import Progress
+from perfluence.core.quantities import parse_duration, parse_percent
+from perfluence.core.types import Codes
+from perfluence.core.words import percent
+from perfluence.running.budget.loop import End, Spender
+from perfluence.running.budget.planner import Planner
+from perfluence.running.plan.cells import DEFAULT_MAX_REPEAT, Plan, make_plan
+from perfluence.running.plan.loop import Measured
+from perfluence.session.current_runs import CurrentRuns
+from perfluence.session.measuring import Session
+from perfluence.spaces import solve
+
+# Kept back for the report: seconds for the page and for each metric on each workload, plus a share of the
+# budget because more runs take longer to learn from, but never over the largest share.
+_REPORT_SECONDS, _SECONDS_PER_MODEL, _REPORT_SHARE, _LARGEST_REPORT_SHARE = 2.5, 0.5, 0.02, 0.45
+# The share of that time which the last configuration's other versions may take.
+_GRACE_SHARE = 0.3
+# Less computing than this says nothing about how busy the machine is.
+_CLOCK_TICK = 0.02
+# Configurations that a cluster is given at once.
+PARALLEL_BATCH = 8
+
+
+@dataclass(frozen=True)
+class Budget:
+    """When to stop. The clock runs from the moment that this is made."""
+
+    started: float
+    seconds: float
+    target_error: float | None  # a share
+
+    @staticmethod
+    def of(budget: str | float | None, target_error: str | float | None) -> "Budget | None":
+        if budget is None and target_error is None:
+            return None
+        with located("--target-error"):
+            target = None if target_error is None else parse_percent(target_error)
+        with located("--budget"):
+            return Budget(time.monotonic(), math.inf if budget is None else parse_duration(budget), target)
+
+    def kept_for_report(self, models: int, slowness: float) -> float:
+        """`slowness` is how many seconds pass on this machine for each one of computing."""
+        if math.isinf(self.seconds):
+            return 0.0
+        needed = (_REPORT_SECONDS + _SECONDS_PER_MODEL * models) * slowness + _REPORT_SHARE * self.seconds
+        return min(needed, _LARGEST_REPORT_SHARE * self.seconds)
+
+
+def measure_on_budget(
+    session: Session, stored: CurrentRuns, budget: Budget, *, keep_going: bool, progress: Progress
+) -> tuple[Measured, tuple[str, ...]]:
+    """What was measured, and notes on why it ended."""
+    study, catalogue = session.study, session.catalogue
+    rng = np.random.default_rng([study.sample.seed, len(stored.data)])
+    wall, processor = time.monotonic(), time.process_time()
+    planner = Planner(
+        study.space,
+        solve.default_configuration(study.space)[0],
+        rng,
+        most_visits=study.run.max_repeat or DEFAULT_MAX_REPEAT,
+        first_visit_runs=1 + study.run.warmup,
+        later_visit_runs=1 + study.run.warmup * catalogue.switching_is_costly,
+    )
+    planner.add_stored(stored.data, stored.columns.seconds)
+    slowness = max((time.monotonic() - wall) / max(time.process_time() - processor, _CLOCK_TICK), 1.0)
+    kept = budget.kept_for_report(len(study.metrics) * max(len(study.workloads), 1), slowness)
+
+    def plan_for(codes: Codes) -> Plan:
+        return make_plan(study, codes, catalogue.narrow, grouped=catalogue.switching_is_costly)
+
+    def target_reached() -> bool:
+        return _is_within(session, budget.target_error or 0.0)
+
+    batch = 1 if session.executor.is_local else PARALLEL_BATCH
+    spender = Spender(
+        planner,
+        plan_for,
+        session.stream,
+        rng,
+        batch,
+        keep_going,
+        progress=progress,
+        grace=_GRACE_SHARE * kept,
+    )
+    end = spender.spend(
+        budget.started + budget.seconds - kept - time.monotonic(),
+        None if budget.target_error is None else target_reached,
+    )
+    if end is End.BUDGET and not planner.successes and not spender.measured.statuses:
+        raise InputError("no run ended within the budget", where="--budget", remedy="Allow more time.")
+    notes = (
+        ["No further run would teach the model anything, so it ended early."] if end is End.EXHAUSTED else []
+    )
+    if budget.target_error is not None and end is not End.FAILING:
+        outcome = "reached" if end is End.TARGET or target_reached() else "not reached"
+        notes.append(f"The target of {percent(budget.target_error)} held-out error was {outcome}.")
+    return spender.measured, tuple(notes)
+
+
+def _is_within(session: Session, target: float) -> bool:
+    """Whether the newest version's model of the main metric is that accurate on every workload."""
+    data = session.current().data
+    data = data.select(version=data.versions[-1] if data.versions else None)
+    try:
+        return all(
+            learning.fit(data, workload=workload, seed=session.study.sample.seed).error.value <= 100 * target
+            for workload in data.workloads or [None]
+        )
+    except InputError:  # too few runs to learn from
+        return False

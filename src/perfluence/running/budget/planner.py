@@ -1,0 +1,207 @@
+"""Choosing between new configurations and repeats, by variance removed per second."""
+
+import math
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from perfluence.core.types import Codes, Floats
+from perfluence.data.dataset import Dataset
+from perfluence.data.run import Status
+from perfluence.regression.features import Features
+from perfluence.regression.gaussian_process import Process
+from perfluence.regression.surrogate import Surrogate, Survival, belief, pooled_variance
+from perfluence.sampling.informative import pick_informative
+from perfluence.spaces import solve
+from perfluence.spaces.space import Space
+
+_POOL = 20_000
+_CANDIDATES = 900
+# The variance is summed over this many uniformly drawn configurations.
+_REFERENCES = 300
+_FIRST_DESIGN = 4
+_MOST_MODELLED = 800
+# Repeats are made to learn the noise, whatever they add to the model, until there are this many.
+_NOISE_REPEATS = 3
+_SHORTEST_SECONDS = 1e-4
+
+
+@dataclass(eq=False)
+class _Known:
+    row: Codes
+    values: dict[tuple[int, int], list[float]] = field(default_factory=lambda: defaultdict(list))
+    seconds: dict[tuple[int, int], float] = field(default_factory=dict)  # of one run in each cell
+    failed: bool = False
+
+    @property
+    def visits(self) -> int:
+        return max(map(len, self.values.values()), default=0)
+
+    @property
+    def cost(self) -> float:
+        return sum(self.seconds.values())
+
+
+@dataclass(frozen=True)
+class BatchSize:
+    """`least` visits, and up to `most` until they last `lasting` seconds, but all expected to end `within`."""
+
+    least: int
+    most: int
+    lasting: float
+    within: float
+
+
+class Planner:
+    """A visit is one run of a configuration in every cell: each version on each workload."""
+
+    def __init__(
+        self,
+        space: Space,
+        reference: Codes,
+        rng: np.random.Generator,
+        *,
+        most_visits: int,
+        first_visit_runs: int = 1,
+        later_visit_runs: int = 1,
+    ) -> None:
+        """`reference` is measured first. The numbers of runs are for each cell, with the warm-ups."""
+        self.reference, self._space, self._rng = reference, space, rng
+        self._most_visits, self._runs = most_visits, (first_visit_runs, later_visit_runs)
+        self._pool = solve.random_pool(space, _POOL, rng)
+        self._features = Features.of(space, self._pool[: _CANDIDATES * 2])
+        self._references = self._features.matrix(self._pool[:_REFERENCES])
+        self._value, self._cost, self._survival = (
+            Surrogate(self._features),
+            Surrogate(self._features),
+            Survival(self._features),
+        )
+        self._known: dict[bytes, _Known] = {}
+        self._positive = True  # so that values are modelled as logarithms
+        self.overhead = 0.0  # seconds that a visit takes besides its runs
+        self.exhausted = False  # nothing is left that would teach anything
+
+    @property
+    def visits(self) -> int:
+        return sum(max(known.visits, known.failed) for known in self._known.values())
+
+    @property
+    def successes(self) -> int:
+        return sum(bool(known.values) for known in self._known.values())
+
+    def is_new(self, row: Codes) -> bool:
+        return row.tobytes() not in self._known
+
+    def add(self, row: Codes, cell: tuple[int, int], value: float | None, seconds: float) -> None:
+        """`value` is None for a run that failed or timed out."""
+        known = self._known.setdefault(row.tobytes(), _Known(row))
+        known.seconds[cell] = max(seconds, _SHORTEST_SECONDS)
+        if value is None:
+            known.failed = True
+        else:
+            known.values[cell].append(value)
+            self._positive &= value > 0
+
+    def add_stored(self, data: Dataset, seconds: Floats) -> None:
+        """Rows of a version that lacks some option are not configurations of the space, and are passed over."""
+        configurations, configuration = data.distinct
+        values = data.values[data.metric().name]
+        for row in np.flatnonzero(self._space.valid(configurations)[configuration]).tolist():
+            value = float(values[row]) if data.status[row] == Status.OK else None
+            self.add(
+                data.codes[row], (int(data.version[row]), int(data.workload[row])), value, float(seconds[row])
+            )
+
+    def choose(self, size: BatchSize) -> Codes:
+        fresh = self._fresh_candidates()
+        if self.is_new(self.reference):
+            return self.reference[None]
+        good = [known for known in self._known.values() if known.values]
+        if len(fresh) and len(good) < _FIRST_DESIGN:
+            tried = np.array([known.row for known in self._known.values()])
+            return fresh[pick_informative(self._space, fresh, size.least, tried)]
+        again = [known for known in good if not known.failed and known.visits < self._most_visits]
+        noise, freedom = pooled_variance(
+            [self._scaled(values) for known in good for values in known.values.values()]
+        )
+        if again and freedom < _NOISE_REPEATS and (noise or not freedom):
+            cheapest = min(again, key=lambda known: known.cost * known.visits)
+            if cheapest.cost * self._runs[1] < size.within:
+                return cheapest.row[None]
+        again = self._some(again, _CANDIDATES // 3) if noise else []
+        codes = np.vstack([fresh, *(known.row for known in again)])
+        self.exhausted = not len(codes)
+        if self.exhausted:
+            return codes
+        return codes[self._pick(codes, again, self._some(good, _MOST_MODELLED), noise, size)]
+
+    def _pick(
+        self, codes: Codes, again: list[_Known], good: list[_Known], noise: float, size: BatchSize
+    ) -> list[int]:
+        rows, new = self._features.matrix(codes), len(codes) - len(again)
+        process = self._value_model(good, noise)
+        costs, chance = self._costs(rows), self._chance(rows)
+        costs[:new] *= self._runs[0]
+        costs[new:] = [known.cost * self._runs[1] for known in again]
+        costs += self.overhead
+        warp = process.tuning.warp
+        scatter, run_noise = process.scatter(rows), noise / (warp.deviation * warp.unit) ** 2
+        blur = scatter + run_noise
+        # A repeat counts as an observation with just the precision that it adds to the configuration's mean.
+        visits = np.array([known.visits for known in again], float)
+        gained = 1 / (scatter[new:] + run_noise / (visits + 1)) - 1 / (scatter[new:] + run_noise / visits)
+        blur[new:] = 1 / np.maximum(gained, 1e-12)
+        shared, variance = process.covariance(rows, self._references), process.predict(rows)[1]
+        picked: list[int] = []
+        updates = np.zeros((0, len(rows)))
+        while len(picked) < size.most and (len(picked) < size.least or costs[picked].sum() < size.lasting):
+            worth = chance * np.einsum("ij,ij->i", shared, shared) / (variance + blur) / costs
+            worth[picked] = -1
+            worth[costs > size.within - costs[picked].sum()] = -1
+            if worth[pick := int(np.argmax(worth))] < 0:
+                break
+            scale = math.sqrt(variance[pick] + blur[pick])
+            update = (process.covariance(rows, rows[[pick]])[:, 0] - updates[:, pick] @ updates) / scale
+            shared = shared - np.outer(update, shared[pick] / scale)
+            variance, updates = np.maximum(variance - update**2, 0), np.vstack([updates, update])
+            picked.append(pick)
+        return picked
+
+    def _fresh_candidates(self) -> Codes:
+        drawn = self._pool[self._rng.permutation(len(self._pool))[: _CANDIDATES + len(self._known)]]
+        return np.array([row for row in drawn if self.is_new(row)][:_CANDIDATES], np.int32).reshape(
+            -1, drawn.shape[1]
+        )
+
+    def _some(self, known: list[_Known], most: int) -> list[_Known]:
+        return known if len(known) <= most else [known[at] for at in self._rng.permutation(len(known))[:most]]
+
+    def _rows(self, known: list[_Known]) -> Floats:
+        return self._features.matrix(np.array([each.row for each in known]))
+
+    def _scaled(self, values: list[float]) -> list[float]:
+        return [math.log(value) for value in values] if self._positive else values
+
+    def _value_model(self, good: list[_Known], noise: float) -> Process:
+        """Of a configuration's average over the cells, each measured from its own mean."""
+        cells = sorted({cell for known in good for cell in known.values})
+        means = np.array(
+            [
+                [np.mean(self._scaled(known.values[c])) if c in known.values else np.nan for c in cells]
+                for known in good
+            ]
+        )
+        values = np.nanmean(means - np.nanmean(means, axis=0), axis=1)
+        return self._value.fit(self._rows(good), values, noise / np.array([known.visits for known in good]))
+
+    def _costs(self, rows: Floats) -> Floats:
+        tried = self._some(list(self._known.values()), _MOST_MODELLED)
+        process = self._cost.fit(self._rows(tried), np.log([known.cost for known in tried]))
+        mean, deviation = belief(process, rows)
+        return np.asarray(np.exp(np.minimum(mean + deviation**2 / 2, 100)))
+
+    def _chance(self, rows: Floats) -> Floats:
+        tried = self._some(list(self._known.values()), _MOST_MODELLED)
+        self._survival.fit(self._rows(tried), np.array([bool(known.values) for known in tried]))
+        return self._survival.chance(rows)

@@ -1,0 +1,1 @@
+"""Measuring a sample that is fixed in advance."""

@@ -1,0 +1,98 @@
+"""The words of `run` around the summary of the analysis."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from perfluence.core.words import aligned, counted
+from perfluence.data.dataset import Dataset
+from perfluence.data.run import Run, Trial
+from perfluence.data.study import Study
+
+if TYPE_CHECKING:
+    from perfluence.reporting.result import Analysis
+
+NOTHING_LEFT = "Everything is already measured, so nothing was run. --fresh measures it all again."
+FAILURES_ARE_KEPT = "Stored runs that failed or timed out still count. --retry-failed tries them again."
+PLAN_IS_ADAPTIVE = (
+    "A budget or a target error chooses each run from the results so far; this is the fixed plan."
+)
+_REASONS_SHOWN = 3
+_OUTPUT_LINES_SHOWN, _OUTPUT_WIDTH = 8, 200
+
+
+def stopped_early(failures: Sequence[Run]) -> str:
+    last_words = [line[-_OUTPUT_WIDTH:] for line in failures[0].output.splitlines()[-1:]]
+    why = ": ".join([failures[0].reason, *last_words])
+    return f"Stopped, because the first runs all failed ({why}). Mend the study, or pass --keep-going."
+
+
+def counts(data: Dataset, configurations: int, ok: int, failed: int, timeout: int, reused: int) -> str:
+    scope = _scope(configurations, len(data.versions), len(data.workloads))
+    parts = {"ok": ok, "failed": failed, "timed out": timeout, "reused": reused}
+    return f"Runs of {scope}: {', '.join(f'{count:,} {word}' for word, count in parts.items() if count)}."
+
+
+def lines(
+    headline: str, analysis: "Analysis | None", failures: Sequence[Run], report: Path | None
+) -> Iterator[str]:
+    from perfluence.reporting.wording import summary
+
+    yield headline
+    if analysis is None:
+        yield "No run succeeded, so there is nothing to analyse."
+    else:
+        yield ""
+        yield from summary.lines(analysis)
+    yield from _failure_lines(failures)
+    if report is not None:
+        yield ""
+        yield f"Report: {report.relative_to(Path.cwd()) if report.is_relative_to(Path.cwd()) else report}"
+
+
+def plan_lines(
+    study: Study,
+    configurations: int,
+    runs: int,
+    warmups: int,
+    reused: int,
+    seconds: float | None,
+    commands: Sequence[tuple[Trial, Mapping[str, str]]],
+) -> Iterator[str]:
+    scope = _scope(configurations, len(study.versions), len(study.workloads))
+    yield f"Plan: {scope}, each run at least {counted(study.run.repeat, 'time')}, in shuffled order."
+    stored = f", beside {reused:,} stored" if reused else ""
+    length = f"; about {_duration(seconds)}" if seconds else ""
+    yield f"To measure: {counted(runs, 'run')} and {counted(warmups, 'warm-up')}{stored}{length}. Nothing was run."
+    for trial, steps in commands:
+        yield ""
+        yield _describe(trial)
+        yield from aligned((f"{step}:", line) for step, line in steps.items())
+
+
+def _scope(configurations: int, versions: int, workloads: int) -> str:
+    others = (
+        counted(count, noun) for count, noun in ((versions, "version"), (workloads, "workload")) if count > 1
+    )
+    return " × ".join((counted(configurations, "configuration"), *others))
+
+
+def _duration(seconds: float) -> str:
+    unit, size = ("h", 3600) if seconds > 7200 else ("min", 60) if seconds > 120 else ("s", 1)
+    return f"{max(seconds / size, 1):.0f} {unit}"
+
+
+def _describe(trial: Trial) -> str:
+    labels = {"version": trial.version, "workload": trial.workload}
+    return ", ".join((str(trial.configuration), *(f"{kind} {name}" for kind, name in labels.items() if name)))
+
+
+def _failure_lines(failures: Sequence[Run]) -> Iterator[str]:
+    """One example of each of the commonest reasons."""
+    for reason, _ in Counter(run.reason for run in failures).most_common(_REASONS_SHOWN):
+        example = next(run for run in failures if run.reason == reason)
+        yield ""
+        yield f"{reason[:1].upper()}{reason[1:]}, for example with {_describe(example.trial)}"
+        for line in example.output.splitlines()[-_OUTPUT_LINES_SHOWN:]:
+            yield f"  | {line[-_OUTPUT_WIDTH:]}"

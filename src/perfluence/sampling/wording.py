@@ -1,0 +1,67 @@
+"""A sample and its coverage in words."""
+
+import math
+from collections.abc import Iterator
+from pathlib import Path
+
+from perfluence.core.errors import listed
+from perfluence.core.types import Codes
+from perfluence.core.words import aligned, counted
+from perfluence.data.study import SampleSettings
+from perfluence.sampling.coverage import Coverage, Share
+from perfluence.spaces.space import Space
+
+_ROWS_SHOWN = 20
+_OPTIONS_SHOWN = 12
+_GROUPS_SHOWN = 5
+
+
+def lines(
+    space: Space, codes: Codes, coverage: Coverage, settings: SampleSettings, output: Path | None
+) -> Iterator[str]:
+    method = settings.strategy + (f" and {settings.numeric}" if settings.numeric else "")
+    place = "" if output is None else f", written to {output}"
+    yield f"{counted(len(codes), 'configuration')} by {method}{place}."
+    if output is None:
+        yield from _preview(space, codes)
+    yield from aligned(_coverage_rows(coverage), indent="")
+    if coverage.aliases:
+        yield "It cannot tell apart options that always change together:"
+        yield from (f"  {listed(group)}" for group in coverage.aliases[:_GROUPS_SHOWN])
+        if len(coverage.aliases) > _GROUPS_SHOWN:
+            yield f"  and {counted(len(coverage.aliases) - _GROUPS_SHOWN, 'more group')}, which --json lists"
+
+
+def _preview(space: Space, codes: Codes) -> Iterator[str]:
+    names = space.names[:_OPTIONS_SHOWN]
+    rows = space.decode(codes[:_ROWS_SHOWN])
+    yield ""
+    yield from aligned(
+        [names, *(["-" if row[name] is None else str(row[name]) for name in names] for row in rows)]
+    )
+    if len(rows) < len(codes) or len(names) < len(space.names):
+        yield "  This is only a part; -o FILE writes it all."
+    yield ""
+
+
+def _coverage_rows(coverage: Coverage) -> Iterator[tuple[str, str]]:
+    varied = f"{coverage.options - len(coverage.constant):,} of {coverage.options:,} vary"
+    yield "Options:", varied + (f"; not {listed(coverage.constant)}" if coverage.constant else "")
+    missing = listed(f"{name} = {value}" for name, values in coverage.missing.items() for value in values)
+    yield (
+        "Values:",
+        f"{coverage.values_covered:,} of {coverage.values:,} occur" + (missing and f"; not {missing}"),
+    )
+    yield "Pairs:", f"{_share(coverage.pairs)} of the valid pairs of values occur"
+    distances = list(coverage.distances)
+    span = f"{len(distances):,} different, from {distances[0]:,} to " if len(distances) > 1 else "always "
+    yield "Distances:", f"{span}{counted(distances[-1], 'option')} selected"
+
+
+def _share(pairs: Share) -> str:
+    def points(share: float) -> str:
+        return f"{math.floor(1000 * share) / 10:g}"  # rounded down, so that 100 means all
+
+    if pairs.exact:
+        return f"{points(pairs.share)} %"
+    return f"about {points(pairs.share)} % ({points(pairs.low)} to {points(pairs.high)})"

@@ -1,0 +1,1 @@
+"""Getting runs in and out of a study's store: `load`, `export` and `merge`."""

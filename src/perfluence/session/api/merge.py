@@ -1,0 +1,60 @@
+"""Joining the stores of several machines into a study's own."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from perfluence.core.errors import InputError
+from perfluence.core.types import Json
+from perfluence.data.record import MAIN_PURPOSE
+from perfluence.data.study import HOME, Study
+from perfluence.formats.files import PathLike
+from perfluence.formats.spaces import is_study
+from perfluence.measure.catalogue import Catalogue
+from perfluence.measure.folders import locked
+from perfluence.session.current_runs import current_runs
+from perfluence.session.stored import as_study
+from perfluence.store import make_home, open_store
+
+
+@dataclass(frozen=True)
+class Merged:
+    added: int  # warm-ups and drift checks too
+    known: int  # were there already
+    rows: int  # of the study's table now
+    notes: tuple[str, ...]
+
+    def to_json(self) -> Json:
+        return {"added": self.added, "known": self.known, "rows": self.rows, "notes": list(self.notes)}
+
+
+def merge(study: Study | PathLike, stores: Sequence[PathLike]) -> Merged:
+    """Add the runs of other stores. Each is a store's file, a folder that holds one, or a copy of the study.
+
+    A run is added once, however often it is merged.
+    """
+    study = as_study(study)
+    paths = [path for source in stores for path in _store_files(Path(source), study)]
+    make_home(study.home)
+    added = total = 0
+    with locked(study.home / "lock"), open_store(study.store_path, write=True) as own:
+        for path in paths:
+            with open_store(path) as other:
+                records = list(other.records())
+            added, total = added + own.add(records), total + len(records)
+        data = current_runs(Catalogue(study), own, (MAIN_PURPOSE,)).data
+    return Merged(added, total - added, len(data), data.notes)
+
+
+def _store_files(source: Path, study: Study) -> list[Path]:
+    if source.is_dir():
+        found = sorted(source.rglob(study.store_path.name))
+    else:
+        found = [as_study(source).store_path if source.is_file() and is_study(source) else source]
+    if not found or not found[0].is_file():
+        raise InputError(
+            "there is no store here",
+            where=str(source),
+            remedy=f"Name a shard's {HOME}/{study.store_path.name}, or a folder that holds it.",
+        )
+    return found

@@ -1,0 +1,168 @@
+"""Picking the stored runs that still describe a study as it is now."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from perfluence.core.metric import Metric
+from perfluence.core.types import INACTIVE, Bools, Codes, Ints
+from perfluence.core.words import counted
+from perfluence.data.dataset import Dataset
+from perfluence.data.record import Role
+from perfluence.data.run import Status
+from perfluence.data.study import Study
+from perfluence.measure.catalogue import Catalogue
+from perfluence.measure.named_files import Freshness, freshness, present_digests
+from perfluence.spaces.constraints.expression import Value
+from perfluence.spaces.space import Space
+from perfluence.store import Columns, Store
+
+
+@dataclass(frozen=True, eq=False)
+class CurrentRuns:
+    """The stored runs that still describe the study as it is."""
+
+    data: Dataset  # its notes say what was left out
+    columns: Columns  # the same rows
+    drift_checks: Columns
+
+
+@dataclass(frozen=True, eq=False)
+class _Cells:
+    """Indexed by the store's cell id."""
+
+    codes: Codes
+    version: Ints
+    workload: Ints
+    machine: Ints
+    machines: list[str]
+    in_study: Bools  # the study still has its configuration, version and workload
+    freshness: Ints
+
+
+def current_runs(
+    catalogue: Catalogue, store: Store, purposes: Sequence[str], machine: str | None = None
+) -> CurrentRuns:
+    """Without `machine`, the kind of machine that measured last."""
+    study, runs, cells = catalogue.study, store.columns(purposes), _read_cells(catalogue, store)
+    in_study = cells.in_study[runs.cell]
+    # A timeout says nothing about what happens under a longer limit.
+    outlived = (runs.status == Status.TIMEOUT) & ~(runs.limit >= (study.run.timeout or np.inf))
+    needed = np.where(runs.status == Status.OK, Freshness.IF_OK, Freshness.FRESH)
+    fresh = in_study & (cells.freshness[runs.cell] >= needed) & ~outlived
+    if machine is None and fresh.any():
+        machine = cells.machines[cells.machine[runs.cell[fresh][np.argmax(runs.started[fresh])]]]
+    here = cells.machine == (cells.machines.index(machine) if machine in cells.machines else -1)
+    kept = fresh & here[runs.cell]
+    left_out = {
+        "of configurations, versions or workloads that the study no longer has": ~in_study,
+        "as stale: the commands, the program, its input files or the time limit changed since": in_study
+        & ~fresh,
+        f"as measured on another kind of machine than {machine}": fresh & ~kept,
+    }
+    notes = [
+        f"Left out {counted(int(rows.sum()), 'stored run')} {why}."
+        for why, rows in left_out.items()
+        if rows.any()
+    ]
+    checks = store.columns(purposes, Role.DRIFT)
+    runs, checks = (
+        runs.take(kept),
+        checks.take((cells.in_study & (cells.freshness > Freshness.STALE) & here)[checks.cell]),
+    )
+    return CurrentRuns(_dataset(study, runs, cells).noting(*notes), runs, checks)
+
+
+def _dataset(study: Study, runs: Columns, cells: _Cells) -> Dataset:
+    declared = {metric.name for metric in study.metrics}
+    returned = [Metric(name) for name in runs.metrics if name not in declared and name not in study.space]
+    missing = np.full(len(runs.id), np.nan)
+    returned = [metric for metric in returned if np.isfinite(runs.metrics[metric.name]).any()]
+    data = Dataset.of(
+        study.space,
+        cells.codes[runs.cell],
+        {metric: runs.metrics.get(metric.name, missing) for metric in (*study.metrics, *returned)},
+        status=runs.status,
+        versions=[version.name for version in study.versions],
+        version=cells.version[runs.cell],
+        workloads=[workload.name for workload in study.workloads],
+        workload=cells.workload[runs.cell],
+    )
+    is_wall_time = study.built_in_metric == "time"
+    limit, penalty = (study.run.timeout, study.run.timeout_penalty) if is_wall_time else (None, None)
+    return replace(data, source=study.name, timeout_limit=limit, timeout_penalty=penalty)
+
+
+class _Judge:
+    """Whether stored cells are still current. It remembers, so that a million cost little."""
+
+    def __init__(self, catalogue: Catalogue, outputs: frozenset[str]) -> None:
+        self._catalogue, self._outputs = catalogue, outputs
+        self._digests: dict[str, str | None] = {}
+        self._options: dict[tuple[str, str], tuple[str, ...]] = {}
+        self._verdicts: dict[tuple[object, ...], int] = {}
+
+    def freshness(
+        self, version: str, workload: str, identity: str, configuration: Mapping[str, Value], inputs: str
+    ) -> int:
+        if (version, workload) not in self._options:
+            self._options[version, workload] = self._catalogue.recipe(
+                version, workload
+            ).options_naming_files()
+        key = (version, workload, identity, inputs, *map(configuration.get, self._options[version, workload]))
+        if key not in self._verdicts:
+            recipe = self._catalogue.recipe(version, workload)
+            now = present_digests(recipe.files(configuration), self._digests)
+            same = identity == recipe.identity
+            self._verdicts[key] = int(
+                freshness(json.loads(inputs), now, self._outputs) if same else Freshness.STALE
+            )
+        return self._verdicts[key]
+
+
+def _read_cells(catalogue: Catalogue, store: Store) -> _Cells:
+    study, rows = catalogue.study, list(store.cells())
+    versions = {name: at for at, name in enumerate([v.name for v in study.versions] or [catalogue.newest])}
+    workloads = {name: at for at, name in enumerate(catalogue.workloads or [""])}
+    texts = {text: at for at, text in enumerate(dict.fromkeys(row[2] for row in rows))}
+    configurations = json.loads(f"[{','.join(texts)}]")
+    machines = {name: at for at, name in enumerate(dict.fromkeys(row[5] for row in rows))}
+    judge = _Judge(catalogue, store.outputs())
+    found = [
+        (cell, texts[text], versions[version], workloads[workload], machines[machine], True,
+         judge.freshness(version, workload, recipe, configurations[texts[text]], inputs))
+        for cell, recipe, text, version, workload, machine, inputs in rows
+        if version in versions and workload in workloads
+    ]  # fmt: skip
+    listing = np.array(found, np.int64).reshape(-1, 7)
+    table = np.zeros((rows[-1][0] + 1 if rows else 0, 6), np.int64)
+    table[listing[:, 0]] = listing[:, 1:]
+    configuration_of, version_of, workload_of, machine_of, listed, fresh_of = table.T
+    distinct, known = _encode(study.space, configurations)
+    codes, in_study = distinct[configuration_of], listed.astype(bool) & known[configuration_of]
+    for name, position in versions.items():
+        if (own := in_study & (version_of == position)).any():
+            in_study[own] = _allowed(catalogue, name, codes[own])
+    return _Cells(codes, version_of, workload_of, machine_of, list(machines), in_study, fresh_of)
+
+
+def _encode(space: Space, configurations: Sequence[Mapping[str, Value]]) -> tuple[Codes, Bools]:
+    """Their codes, and which of them use only options and values that the space has."""
+    codes = np.empty((len(configurations), len(space.options)), np.int32)
+    for column, option in enumerate(space.options):
+        code_of: dict[Value | None, int] = {value: code for code, value in enumerate(option.values)}
+        codes[:, column] = [code_of.get(values.get(option.name), INACTIVE) for values in configurations]
+    return codes, (codes != INACTIVE).sum(axis=1) == np.array([len(values) for values in configurations])
+
+
+def _allowed(catalogue: Catalogue, version: str, codes: Codes) -> Bools:
+    """Which configurations the version can still have."""
+    space, absent = catalogue.study.space, catalogue.absent_options(version)
+    allowed: Bools = (catalogue.narrow(codes, version) == codes).all(axis=1)
+    excused = {f"{name} needs a value" for name in absent}
+    for rule, broken in space.violations(codes):
+        if rule not in excused:
+            allowed &= ~broken
+    return allowed

@@ -1,0 +1,140 @@
+"""A study opened for measuring: what `run`, `check`, `bisect` and `tune` share."""
+
+import shlex
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+
+from perfluence.core.progress import SILENT, Progress
+from perfluence.data.record import CUTOFF, MAIN_PURPOSE, Record, Role
+from perfluence.data.run import Run, Status, Trial
+from perfluence.data.study import Study, Version
+from perfluence.measure.catalogue import Catalogue
+from perfluence.measure.command_lines import command_line
+from perfluence.measure.executors import Executor, make_executor
+from perfluence.measure.folders import locked
+from perfluence.measure.job import Batch, Job
+from perfluence.measure.launcher import require_posix
+from perfluence.measure.named_files import Freshness, freshness, present_digests
+from perfluence.measure.preflight import check_cpus, check_version, version_notes
+from perfluence.session.current_runs import CurrentRuns, current_runs
+from perfluence.store import Store, make_home, open_store
+
+
+class Session:
+    def __init__(
+        self, catalogue: Catalogue, store: Store, executor: Executor, purpose: str, progress: Progress
+    ) -> None:
+        self.study, self.catalogue, self.store, self.executor = catalogue.study, catalogue, store, executor
+        self._purpose, self._progress = purpose, progress
+        self._purposes = tuple(dict.fromkeys((MAIN_PURPOSE, purpose)))
+        self._said: set[str] = set()
+
+    def measure(self, trials: Sequence[Trial], /) -> list[Run]:
+        """Execute each trial once, and commit each run as it ends."""
+        runs = dict(self._execute(trials, give_up=False))
+        return [runs[position] for position in range(len(trials))]
+
+    def stream(self, trials: Sequence[Trial], /) -> Generator[Run, None, None]:
+        """Like `measure`, but yields runs as they end, and wastes no time on what has failed.
+
+        A warm-up that fails counts as a measurement, and the later trials of its cell are skipped.
+        """
+        with closing(self._execute(trials, give_up=True)) as runs:
+            yield from (run for _, run in runs)
+
+    def stored(self, trials: Sequence[Trial], *, own: bool = False) -> list[list[Run]]:
+        """Each trial's earlier measurements with the same identity, oldest first.
+
+        They are those made for this purpose and, unless `own`, those made by `run`.
+        """
+        purposes = (self._purpose,) if own else self._purposes
+        outputs, timeout = self.store.outputs(), self.study.run.timeout
+        digests: dict[str, str | None] = {}
+        found = []
+        for trial in trials:
+            recipe, configuration = self.catalogue.resolve(trial)
+            inputs = present_digests(recipe.files(configuration), digests)
+            found.append([
+                record.as_run(trial)
+                for record in self.store.records_of(recipe.cell(configuration, self.executor.machine))
+                if record.role is Role.MEASUREMENT
+                and record.purpose in purposes
+                and _still_stands(record, freshness(record.inputs, inputs, outputs), timeout)
+            ])  # fmt: skip
+        return found
+
+    def current(self) -> CurrentRuns:
+        """All that `stored` would give for the study's own versions, as a table in `.data`."""
+        return current_runs(self.catalogue, self.store, self._purposes, self.executor.machine)
+
+    def add_version(self, version: Version) -> None:
+        self.catalogue.add_version(version)
+        check_version(self.catalogue, version.name, look_for_programs=self.executor.is_local)
+        for note in version_notes(self.catalogue, version.name):
+            if note not in self._said:
+                self._said.add(note)
+                self._progress.note(note)
+
+    def absent_options(self, version: str | Version) -> tuple[str, ...]:
+        return self.catalogue.absent_options(version if isinstance(version, str) else version.name)
+
+    def command_line(self, trial: Trial) -> str:
+        """For a shell in the study's folder."""
+        recipe, configuration = self.catalogue.resolve(trial)
+        return command_line(recipe.job(configuration, self.executor.machine))
+
+    def _job(self, trial: Trial) -> Job:
+        recipe, configuration = self.catalogue.resolve(trial)
+        for submodule in recipe.code.check_out():
+            self._progress.note(f"submodule {shlex.quote(submodule)} is not initialised, and stays empty")
+        return recipe.job(configuration, self.executor.machine, self._purpose, Role.of(trial), trial.cutoff)
+
+    def _execute(self, trials: Sequence[Trial], *, give_up: bool) -> Generator[tuple[int, Run], None, None]:
+        jobs = tuple(map(self._job, trials))
+        positions = {job.uid: position for position, job in enumerate(jobs)}
+        with closing(self.executor.execute(Batch(jobs, give_up))) as records:
+            for record in records:
+                self.store.add([record])
+                if (position := positions.pop(record.uid, None)) is not None:
+                    trial = trials[position]
+                    if trial.warmup and record.role is Role.MEASUREMENT:
+                        trial = Trial(trial.configuration, trial.version, trial.workload, trial.cutoff)
+                    yield position, record.as_run(trial)
+
+
+def _still_stands(record: Record, inputs: Freshness, timeout: float | None) -> bool:
+    """A timeout says nothing about what happens under a longer limit."""
+    if inputs < (Freshness.IF_OK if record.status is Status.OK else Freshness.FRESH):
+        return False
+    if record.status is not Status.TIMEOUT:
+        return True
+    return record.stage != CUTOFF and timeout is not None and (record.limit or 0) >= timeout
+
+
+def checked_catalogue(study: Study, executor: Executor, *, versions: bool = True) -> Catalogue:
+    require_posix()
+    catalogue = Catalogue(study)
+    if executor.is_local:
+        check_cpus(study)
+    for version in catalogue.versions if versions else ():
+        check_version(catalogue, version, look_for_programs=executor.is_local)
+    return catalogue
+
+
+@contextmanager
+def open_session(
+    study: Study, *, executor: str = "local", purpose: str = MAIN_PURPOSE, progress: Progress = SILENT
+) -> Iterator[Session]:
+    """Waits while another process measures in the same folder."""
+    with ExitStack() as stack:
+        chosen = make_executor(executor, study, progress)
+        # `check` and `bisect` may never touch the study's own versions; `add_version` checks theirs.
+        catalogue = checked_catalogue(study, chosen, versions=not purpose.startswith(("check", "bisect")))
+        make_home(study.home)
+        waiting = "another perfluence is measuring in this folder; waiting for it to end"
+        stack.enter_context(locked(study.home / "lock", lambda: progress.note(waiting)))
+        store = stack.enter_context(open_store(study.store_path, write=True))
+        stack.callback(chosen.close)
+        for record in chosen.recover():
+            store.add([record])
+        yield Session(catalogue, store, chosen, purpose, progress)

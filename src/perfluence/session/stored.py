@@ -1,0 +1,124 @@
+"""A study's stored runs as a table. Nothing is built or measured."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from perfluence.core.errors import InputError
+from perfluence.core.types import Floats
+from perfluence.data.dataset import Dataset
+from perfluence.data.details import Details
+from perfluence.data.record import MAIN_PURPOSE, PURPOSES
+from perfluence.data.run import Status, Trial
+from perfluence.data.study import Study
+from perfluence.formats.files import PathLike
+from perfluence.measure import health, node_health
+from perfluence.measure.catalogue import Catalogue
+from perfluence.session.current_runs import CurrentRuns, current_runs
+from perfluence.store import Store, open_store
+
+_FAILURES_KEPT = 200
+_DRIFT_RUNS_KEPT = 200
+
+
+def as_study(study: Study | PathLike) -> Study:
+    if isinstance(study, Study):
+        return study
+    from perfluence.formats.study import read_study
+
+    return read_study(study)
+
+
+def refuse_overwriting(study: Study, output: PathLike) -> None:
+    if Path(output).resolve() in (study.store_path, study.path and study.path.resolve()):
+        raise InputError(
+            "this would overwrite the study or its runs", where=str(output), remedy="Name another file."
+        )
+
+
+def stored_runs(study: Study | PathLike, purpose: str | None = None) -> Dataset:
+    """The measurements whose identity is still the present one: by default those of `run`."""
+    study = as_study(study)
+    with open_store(study.store_path) as store:
+        data = _runs_for(study, store, purpose).data
+    if not len(data):
+        cause = " ".join(("the study has no stored runs that are current.", *data.notes))
+        remedy = f"Measure it with `perfluence {purpose or MAIN_PURPOSE} {study.path or study.name}`."
+        raise InputError(cause, where=study.name, remedy=remedy)
+    return data
+
+
+def study_details(study: Study | PathLike) -> Details:
+    study = as_study(study)
+    with open_store(study.store_path) as store:
+        return details_of(study, store, _runs_for(study, store, None))
+
+
+def _runs_for(study: Study, store: Store, purpose: str | None) -> CurrentRuns:
+    """Other commands pick their runs by the results, so theirs stand in only while `run` has made none."""
+    catalogue = Catalogue(study)
+    asked = current_runs(catalogue, store, (purpose or MAIN_PURPOSE,))
+    for other in PURPOSES[1:] if purpose is None and not len(asked.data) else ():
+        if len((found := current_runs(catalogue, store, (other,))).data):
+            note = f"These runs were made by `{other}`, and are no even sample of the space; `run` makes one."
+            return replace(found, data=found.data.noting(note))
+    return asked
+
+
+def details_of(study: Study, store: Store, current: CurrentRuns) -> Details:
+    runs, data, nodes = current.columns, current.data, store.nodes()
+    if not len(data):
+        return Details()
+    machines = tuple({"name": nodes[node][0], **nodes[node][1]} for node in np.unique(runs.node).tolist())
+    rows = np.flatnonzero(runs.status != Status.OK)[:_FAILURES_KEPT]
+    failures = tuple(
+        record.as_run(
+            Trial(
+                configuration, record.cell.version if study.versions else None, record.cell.workload or None
+            )
+        )
+        for record, configuration in zip(
+            store.records_with(runs.id[rows].tolist()), study.space.decode(data.codes[rows]), strict=True
+        )
+    )
+    values = data.values[study.metric]
+    by_clock = study.built_in_metric in ("time", "cpu")
+    checks = current.drift_checks
+    checked_nodes = [nodes[node][0] for node in checks.node.tolist()]
+    warnings = (
+        health.busy_machine(runs.load, int(machines[0].get("cpus", 1))),
+        health.drift(_reference_series(current, study.metric), study.metric),
+        health.outliers(values, runs.cell, study.metric),
+        health.short_runs(data.values["time"], is_function=bool(study.run.function)) if by_clock else None,
+        health.much_output(runs.output_bytes) if by_clock else None,
+        health.memory_floor(machines),
+        node_health.unlike_nodes(machines),
+        node_health.slow_nodes(checks.metrics[study.metric], checks.cell, checked_nodes, study.metric)
+        if len(checks.id) and study.metric in checks.metrics
+        else None,
+    )
+    ended = float((runs.started + runs.seconds).max())
+    return Details(
+        machines,
+        failures,
+        tuple(filter(None, warnings)),
+        float(runs.started.min()),
+        ended,
+        float(runs.seconds.sum()),
+    )
+
+
+def _reference_series(current: CurrentRuns, metric: str) -> Floats:
+    """The runs, in order, of the cell and node that had the last drift check."""
+    checks = current.drift_checks
+    if not len(checks.id):
+        return np.empty(0)
+    parts = [
+        runs.take((runs.cell == checks.cell[-1]) & (runs.node == checks.node[-1]))
+        for runs in (current.columns, checks)
+    ]
+    started = np.concatenate([part.started for part in parts])
+    values = np.concatenate([part.metrics.get(metric, part.started * np.nan) for part in parts])
+    values = values[np.argsort(started)]
+    return np.asarray(values[np.isfinite(values)][-_DRIFT_RUNS_KEPT:])

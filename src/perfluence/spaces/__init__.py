@@ -1,0 +1,1 @@
+"""Configuration spaces: options, constraints, conditions, groups, neighbours, SAT and counting."""

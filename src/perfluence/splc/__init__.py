@@ -1,0 +1,1 @@
+"""Running SPL Conqueror's scripts."""

@@ -1,0 +1,44 @@
+"""What a script has learned, and how well."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+
+from perfluence.core.types import Floats, Json
+from perfluence.splc.experiment import Measured
+
+
+@dataclass(frozen=True)
+class Learned:
+    """Errors are mean absolute percentage errors. `error` is on the configurations that it did not learn from."""
+
+    model: str
+    configurations: int
+    error: float | None
+    baseline_error: float | None  # of the median of what it learned from
+    overall_error: float  # on all, as SPL Conqueror states it
+
+
+@dataclass(frozen=True)
+class ScriptResult:
+    models: tuple[Learned, ...]
+    files: tuple[Path, ...]
+    log: tuple[str, ...]  # what came before any `log` command
+    notes: tuple[str, ...]
+
+    def to_json(self) -> Json:
+        return {
+            "models": list(map(asdict, self.models)),
+            "files": list(map(str, self.files)),
+            "notes": list(self.notes),
+        }
+
+
+def judge(model: str, training: Measured, test: Measured, predicted: Floats) -> Learned:
+    """`predicted` is for the rows of `test`."""
+    error = baseline = None
+    if (unseen := ~test.among(training.codes)).any():
+        guess = np.full(unseen.sum(), np.median(training.values if len(training.values) else test.values))
+        error, baseline = (test.take(unseen).error_of(each) for each in (predicted[unseen], guess))
+    return Learned(model, len(training.codes), error, baseline, test.error_of(predicted))

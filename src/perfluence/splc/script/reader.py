@@ -1,0 +1,162 @@
+"""A script and its subscripts as one list of steps."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from perfluence.core.errors import InputError, located, suggest
+from perfluence.core.limits import MAX_NESTING
+from perfluence.formats.files import read_text
+from perfluence.splc.script import strategies
+from perfluence.splc.script.arguments import one_of, plain, truth
+from perfluence.splc.script.settings import read_settings
+
+_MOST_STEPS = 100_000
+_OLDER_NAMES = {
+    "start": "learn-splconqueror",
+    "expdesign": "numeric",
+    "predict-configs": "predict-configs-splconqueror",
+    "learn-python-opt": "learn-python",  # our learners are always tuned
+}
+_INSTEAD = {
+    "convert-vm": "Use `perfluence convert IN OUT --one-hot`.",
+    "convert-measurements": "Measurements need no converting: --space reads one-hot and numeric columns alike.",
+    "learn-splconqueror-opt": "Use `perfluence learn`, whose default learner is tuned by cross-validation.",
+}
+_LEARNERS = {
+    "svr": "svr",
+    "decisiontreeregression": "cart",
+    "randomforestregressor": "forest",
+    "kneighborsregressor": "knn",
+    "kernelridge": "krr",
+}
+
+
+@dataclass(frozen=True)
+class Step:
+    command: str
+    arguments: tuple[Any, ...]
+    text: str
+    where: str
+
+
+@dataclass(frozen=True)
+class _Line:
+    """What follows a command, and the folder that its paths start from."""
+
+    rest: str
+    folder: Path
+
+    @property
+    def words(self) -> list[str]:
+        return self.rest.split()
+
+    def path(self, text: str | None = None) -> Path:
+        text = (self.rest if text is None else text).strip().strip('"')
+        if not text:
+            raise InputError("a file name is missing", remedy="Give it after the command.")
+        return self.folder / text.replace("\\", "/")
+
+    def existing(self, text: str | None = None) -> Path:
+        if not (path := self.path(text)).is_file():
+            raise InputError(f"there is no file {path}", remedy="Paths are relative to the script.")
+        return path
+
+
+def _nothing(line: _Line) -> tuple[Any, ...]:
+    if line.rest:
+        raise InputError(f"the argument '{line.rest}' is not supported", remedy="Leave it out.")
+    return ()
+
+
+def _settings_file(line: _Line) -> tuple[Any, ...]:
+    entries = (entry.strip() for entry in read_text(line.existing()).split("\n"))
+    return read_settings(
+        re.sub(r"[\s:]+", ":", entry, count=1) for entry in entries if entry and entry[0] != "#"
+    )
+
+
+def _formula_files(line: _Line) -> tuple[Any, ...]:
+    source, _, output = line.rest.partition(" ")
+    return line.existing(source), line.path(output) if output.strip() else None
+
+
+def _python_learner(line: _Line) -> tuple[Any, ...]:
+    name, *settings = line.words or [""]
+    _nothing(_Line(" ".join(settings), line.folder))
+    return (one_of("learner", name, _LEARNERS),)
+
+
+def _printing(line: _Line) -> tuple[Any, ...]:
+    file, prefix, postfix = [*line.rest.split(None, 2), "", "", ""][:3]
+    return line.path(file), prefix, postfix
+
+
+_READERS: Mapping[str, Callable[[_Line], Sequence[Any]]] = {
+    "log": lambda line: [line.path()],
+    "vm": lambda line: [line.existing()],
+    # Rows that break the model are always named and kept, so `check` changes nothing.
+    "all": lambda line: [line.existing(re.sub(r"(?i)\bcheck:(true|false)\b", "", line.rest))],
+    "evaluationset": lambda line: [line.existing()],
+    "nfp": lambda line: [line.rest],
+    "solver": lambda line: [],
+    "define-python-path": lambda line: [],
+    "mlsettings": lambda line: read_settings(line.words),
+    "load-mlsettings": _settings_file,
+    "printsettings": _nothing,
+    "select-all-measurements": lambda line: [truth("select-all-measurements", line.rest)],
+    "binary": lambda line: [strategies.read_binary(line.words)],
+    "hybrid": lambda line: [strategies.read_hybrid(line.words)],
+    "numeric": lambda line: [strategies.read_numeric(line.words)],
+    "optionorder": lambda line: line.words,
+    "printconfigs": _printing,
+    "measurementstocsv": lambda line: [line.path()],
+    "learn-splconqueror": _nothing,
+    "learn-python": _python_learner,
+    "analyze-learning": _nothing,
+    "predict-configs-splconqueror": _nothing,
+    "truemodel": _formula_files,
+    "evaluate-model": _formula_files,
+    "clean-sampling": _nothing,
+    "clean-learning": _nothing,
+    "clean-global": _nothing,
+}
+
+
+def read_script(path: Path) -> list[Step]:
+    steps = []
+    for step in _steps(path, ()):
+        steps.append(step)
+        if len(steps) > _MOST_STEPS:
+            raise InputError(
+                f"the script has over {_MOST_STEPS:,} commands", where=str(path), remedy="Split it."
+            )
+    if not steps:
+        raise InputError(
+            "the script has no commands", where=str(path), remedy="Start it with `vm MODEL.xml`."
+        )
+    return steps
+
+
+def _steps(path: Path, callers: tuple[Path, ...]) -> Iterator[Step]:
+    for number, raw in enumerate(read_text(path).split("\n"), 1):
+        if not (text := raw.partition("#")[0].strip()):
+            continue
+        word, rest = [*text.split(None, 1), ""][:2]
+        command, where = _OLDER_NAMES.get(plain(word), plain(word)), f"{path}, line {number}"
+        if command in strategies.BINARY:  # once commands of their own
+            command, rest = "binary", text
+        line = _Line(rest, path.parent)
+        with located(where):
+            if command == "script":
+                inner = line.existing()
+                if inner.resolve() in callers or len(callers) > MAX_NESTING:
+                    raise InputError(f"{inner} calls itself", remedy="Take that call out.")
+                yield from _steps(inner, (*callers, inner.resolve()))
+            elif command in _READERS:
+                yield Step(command, tuple(_READERS[command](line)), text, where)
+            else:
+                remedy = _INSTEAD.get(command) or suggest(word, [*_READERS, "script"])
+                raise InputError(f"the command '{word}' is not supported", remedy=remedy)

@@ -1,1 +1,0 @@
-"""The public API: joins files, store, measuring and analysis."""

@@ -1,1 +1,0 @@
-"""Commit forecasts: one module for each command under `perfluence commits`."""

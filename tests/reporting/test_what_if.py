@@ -1,0 +1,151 @@
+import re
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from perfluence.core import words
+from perfluence.core.metric import TIME
+from perfluence.core.types import INACTIVE
+from perfluence.data.dataset import Dataset
+from perfluence.formats.study import read_study
+from perfluence.measure.catalogue import Catalogue
+from perfluence.measure.command_lines import command_line
+from perfluence.reporting.analysis.analyser import analyse
+from perfluence.reporting.page import render
+from perfluence.spaces.option import Kind, Option
+from perfluence.spaces.space import Group, Space
+from tests.reporting.samples import SPACE, every_configuration, rich_analysis, rich_page
+
+SET_AND_READ = """(configurations) => configurations.map((settings) => {
+  for (const [name, code] of settings) {
+    const input = [...document.querySelectorAll("#what-if-controls [name]")].find((one) => one.name === name);
+    input[input.type === "checkbox" ? "checked" : "value"] = code;
+    input.dispatchEvent(new Event("input", { bubbles: true }));
+  }
+  const part = (name) => document.getElementById(`what-if-${name}`);
+  const texts = ["prediction", "interval", "details", "model", "command"].map((name) => [name, part(name).textContent]);
+  return { value: Number(part("prediction").dataset.value), ...Object.fromEntries(texts) };
+})"""
+
+
+def outcomes(page, space, codes):
+    page.locator("#what-if-prediction:not(:empty)").wait_for()
+    settings = [
+        [[name, code] for name, code in zip(space.names, row, strict=True) if code != INACTIVE]
+        for row in codes.tolist()
+    ]
+    return page.evaluate(SET_AND_READ, settings)
+
+
+def interval_of(outcome):
+    return [
+        float(number.replace(",", ""))
+        for number in re.findall(r"([\d.,]+) \w+", outcome["interval"].partition(":")[2])
+    ]
+
+
+def test_the_panel_shows_the_full_models_predictions_for_the_selection(open_page):
+    analysis, codes = rich_analysis(), every_configuration(SPACE)
+    page = open_page(rich_page())
+    for view in analysis.views:
+        page.select_option("#metric", label=view.metric.name)
+        page.select_option("#workload", label=view.workload)
+        expected = view.learned.model.predict(codes)
+        for shown, predicted, low, high in zip(outcomes(page, SPACE, codes), *expected, strict=True):
+            size = words.readable_unit(predicted, view.metric.unit)[1]
+            assert shown["value"] == pytest.approx(predicted, rel=1e-4)
+            assert interval_of(shown) == pytest.approx([low / size, high / size], rel=6e-3)
+            assert shown["prediction"].split()[1] == words.quantity(predicted, view.metric.unit).split()[1]
+            assert "full model" in shown["model"]
+            assert "Measured" in shown["details"]
+
+
+@pytest.mark.parametrize("offset", [1.0, -3.0], ids=["relative", "absolute"])
+def test_a_space_too_big_for_the_page_uses_the_short_model_and_says_so(open_page, offset):
+    space = Space((*(Option(f"s{n}") for n in range(12)), Option("size", Kind.NUMBER, tuple(range(1, 301)))))
+    rng = np.random.default_rng(0)
+    codes = np.column_stack([rng.integers(2, size=(90, 12)), rng.integers(300, size=90)]).astype(np.int32)
+    truth = (
+        np.exp(0.7 * codes[:, 0] + 0.4 * codes[:, 1] * codes[:, 2] + 0.5 * (codes[:, 12] > 150)) + offset - 1
+    )
+    analysis = analyse(Dataset.of(space, codes[:60], {TIME: truth[:60] + rng.normal(0, 0.01, 60)}))
+    explanation = analysis.views[0].learned.explanation
+    shown = outcomes(open_page(render(analysis)), space, codes)
+    assert len(explanation.terms) >= 3 and explanation.relative == (offset > 0)
+    assert [one["value"] for one in shown] == pytest.approx(explanation.predict(codes))
+    assert all("short model" in one["model"] and "too big for the page" in one["model"] for one in shown)
+    assert "Measured" in shown[0]["details"] and "Not measured" in shown[-1]["details"]
+
+
+def test_invalid_choices_are_explained_in_the_users_words(open_page):
+    page = open_page(rich_page())
+    page.select_option("[name=codec]", label="lz4")
+    assert page.locator("[name=window]").is_disabled()
+    assert "only when codec == 'zstd'" in page.inner_text("#what-if-controls")
+    page.check("[name=crc]")
+    page.select_option("[name=threads]", label="8")
+    assert page.inner_text("#what-if-prediction") == "Not a valid configuration"
+    assert page.inner_text("#what-if-details") == "It breaks the rule: not (crc and threads > 4)"
+    marked = page.locator("[aria-invalid=true]").evaluate_all("inputs => inputs.map((input) => input.name)")
+    assert marked == ["crc", "threads"]
+    page.get_by_role("button", name="Best measured").click()
+    assert page.is_checked("[name=cache]") and page.inner_text("#what-if-prediction").endswith(" ms")
+
+
+def test_a_feature_models_groups_are_menus_and_children_follow_their_parent(open_page):
+    members = ("fast", "small")
+    options = [Option("root", mandatory=True), Option("pack", parent="root"), Option("log", parent="root")]
+    space = Space(
+        (*options, *(Option(name, parent="pack") for name in members)), groups=(Group("pack", members),)
+    )
+    codes = every_configuration(space)
+    page = open_page(render(analyse(Dataset.of(space, codes, {TIME: 1.0 + codes @ [0, 1, 0.5, 2, 4]}))))
+    page.locator("input[name=log]").uncheck()
+    page.locator("input[name=pack]").uncheck()
+    assert page.locator("select[name=pack]").is_disabled()
+    assert "Measured: 1 s" in page.inner_text("#what-if-details")
+    page.locator("input[name=pack]").check()
+    assert page.inner_text("#what-if-prediction") != "Not a valid configuration"
+    page.locator("select[name=pack]").select_option(label="small")
+    assert "Measured: 6 s" in page.inner_text("#what-if-details")
+    assert page.locator("[name=root]").count() == 0
+
+
+STUDY = """
+[options]
+crc = { flag = "--crc" }
+gcse = { flag = "-fgcse", off = "-fno-gcse" }
+name = ["a b; touch x", "<script>", "it's", "{crc}", "é"]
+level = [1, 2.5]
+window = { values = [16, 24], when = "level > 1", arg = ["--long={}", "--name={name}"] }
+[workloads]
+small = { input = "a file.txt" }
+[run]
+command = ["{version.dir}/tool", "{crc}", "FLAGS={options} {crc}!", "{options}", "{name}", "-l{level}",
+ "{run.dir}/{{x}}"]
+env = { LEVEL = "{level} {workload}" }
+stdin = "{workload.input}"
+"""
+
+
+def analysis_of(study):
+    codes = every_configuration(study.space)
+    data = Dataset.of(
+        study.space, codes, {TIME: np.ones(len(codes))}, workloads=[w.name for w in study.workloads]
+    )
+    return analyse(data, study=study), codes
+
+
+@pytest.mark.parametrize("function", [None, "json:dumps"])
+def test_the_command_line_is_the_one_that_would_be_measured(open_page, tmp_path, function):
+    (tmp_path / "study.toml").write_text(STUDY, encoding="utf-8")
+    study = read_study(tmp_path / "study.toml")
+    if function:
+        study = replace(study, run=replace(study.run, command=(), function=function))
+    analysis, codes = analysis_of(study)
+    recipe = Catalogue(study).recipe(None, "small")
+    shown = outcomes(open_page(render(analysis)), study.space, codes)
+    assert [one["command"] for one in shown] == [
+        command_line(recipe.job(one, "")) for one in study.space.decode(codes)
+    ]
