@@ -5,7 +5,7 @@ import csv
 import numpy as np
 from _common import data_dir
 
-from perfluence.data.cells import pool
+from perfluence.data.dataset import pool
 from perfluence.data.run import Run, Status
 from perfluence.session.api.load import load
 

@@ -17,7 +17,7 @@ from perfluence.compare.gate.investigation import Question
 from perfluence.compare.gate.measured import check_versions
 from perfluence.compare.gate.pairs import Budget
 from perfluence.compare.gate.shifts import Gate
-from perfluence.data.cells import pool
+from perfluence.data.dataset import pool
 from perfluence.data.run import Run, Status, Trial
 from perfluence.session.api.load import load
 from perfluence.spaces import solve

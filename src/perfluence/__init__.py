@@ -85,8 +85,7 @@ if TYPE_CHECKING:
     from perfluence.learning.api.predict import predict
     from perfluence.reporting.api import report
     from perfluence.running.api import run
-    from perfluence.sampling.api import sample
-    from perfluence.sampling.space_api import space
+    from perfluence.sampling.api import sample, space
     from perfluence.session.api.export import export
     from perfluence.session.api.load import load
     from perfluence.session.api.merge import merge

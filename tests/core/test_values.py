@@ -10,8 +10,7 @@ from perfluence.core import words
 from perfluence.core.errors import InputError
 from perfluence.core.metric import TIME
 from perfluence.core.quantities import parse_duration, parse_percent, parse_size
-from perfluence.data.cells import pool
-from perfluence.data.dataset import Dataset
+from perfluence.data.dataset import Dataset, pool
 from perfluence.data.placeholders import fill
 from perfluence.formats.files import read_text, replacing, write_text
 from perfluence.spaces.option import Option

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from perfluence import learning
-from perfluence.cli._model_flags import LEARNER_NAMES
+from perfluence.cli.learning import LEARNER_NAMES
 from perfluence.core.errors import InputError
 from perfluence.data.dataset import Dataset
 from perfluence.learning.examples import Examples

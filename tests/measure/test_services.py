@@ -79,7 +79,7 @@ def test_an_interrupted_driver_leaves_nothing_running_and_repeats_no_run(measure
 
 def test_a_second_process_waits_and_doubles_nothing(measure, cli, monkeypatch):
     shell_study('echo {a} >> log; until test -z "$WAIT" -o -d go; do sleep 0.01; done; echo value=1')
-    monkeypatch.setattr("perfluence.cli._progress._Lines.note", lambda *_: os.makedirs("go", exist_ok=True))  # noqa: PTH103
+    monkeypatch.setattr("perfluence.cli.output._Lines.note", lambda *_: os.makedirs("go", exist_ok=True))  # noqa: PTH103
     with subprocess.Popen(PERFLUENCE, env={**os.environ, "WAIT": "1"}, stdout=subprocess.DEVNULL) as first:
         wait_until(logged)
         assert measure().json["runs"]["reused"] == 3

@@ -79,7 +79,7 @@ def test_json_keys(cli):
 def test_help_loads_no_numerical_library():
     script = "import sys; from perfluence.cli.main import execute; execute(['--help']); print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout.split()
-    assert "perfluence.cli.run" in modules
+    assert "perfluence.cli.running" in modules
     assert not {"numpy", "scipy", "sklearn", "pysat"} & set(modules)
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from perfluence.measure.node_health import slow_nodes, unlike_nodes
+from perfluence.measure.health import slow_nodes, unlike_nodes
 from tests.measure.support import exported, shell_study
 
 

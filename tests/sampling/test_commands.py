@@ -6,8 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from perfluence.sampling.api import sample
-from perfluence.sampling.space_api import space
+from perfluence.sampling.api import sample, space
 from perfluence.spaces.solve import population
 
 STUDY = """

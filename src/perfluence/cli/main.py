@@ -1,22 +1,43 @@
 """The `perfluence` program: finds the command, and turns errors into messages and exit codes."""
 
-import importlib
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Annotated, NoReturn
 
 import typer
 
 from perfluence._version import __version__
-from perfluence.cli._support import ExitCode, say
+from perfluence.cli.output import ExitCode, say
 from perfluence.core.errors import PerfluenceError
+from perfluence.core.registry import Registry
 
-# In the order of --help. Each is a module here with a function `command`, or a typer `app` of subcommands.
-COMMANDS = (
-    "init", "run", "report", "export", "import", "merge", "space", "convert", "sample", "learn",
-    "predict", "best", "tune", "evaluate", "changes", "workloads", "check", "bisect", "commits", "splc",
-)  # fmt: skip
+# In the order of --help.
+COMMANDS: Registry[Callable[..., None] | typer.Typer] = Registry(
+    "command",
+    {
+        "init": "perfluence.cli.formats:init_command",
+        "run": "perfluence.cli.running:run_command",
+        "report": "perfluence.cli.reporting:report_command",
+        "export": "perfluence.cli.session:export_command",
+        "import": "perfluence.cli.formats:import_command",
+        "merge": "perfluence.cli.session:merge_command",
+        "space": "perfluence.cli.sampling:space_command",
+        "convert": "perfluence.cli.formats:convert_command",
+        "sample": "perfluence.cli.sampling:sample_command",
+        "learn": "perfluence.cli.learning:learn_command",
+        "predict": "perfluence.cli.learning:predict_command",
+        "best": "perfluence.cli.learning:best_command",
+        "tune": "perfluence.cli.tuning:tune_command",
+        "evaluate": "perfluence.cli.learning:evaluate_command",
+        "changes": "perfluence.cli.compare:changes_command",
+        "workloads": "perfluence.cli.compare:workloads_command",
+        "check": "perfluence.cli.compare:check_command",
+        "bisect": "perfluence.cli.compare:bisect_command",
+        "commits": "perfluence.cli.commits:app",
+        "splc": "perfluence.cli.splc:splc_command",
+    },
+)
 
 
 def _show_version(asked: bool) -> None:
@@ -39,7 +60,7 @@ def _root(
     """
 
 
-def build_app(commands: Sequence[str] = COMMANDS, *, only_to_list: bool = False) -> typer.Typer:
+def build_app(commands: Iterable[str] = COMMANDS, *, only_to_list: bool = False) -> typer.Typer:
     """A list of the commands needs none of their flags, and those take a third of its time to set up."""
     app = typer.Typer(
         no_args_is_help=True,
@@ -49,13 +70,13 @@ def build_app(commands: Sequence[str] = COMMANDS, *, only_to_list: bool = False)
     )
     app.callback()(_root)
     for name in commands:
-        module = importlib.import_module(f"perfluence.cli.{'import_' if name == 'import' else name}")
-        if hasattr(module, "app"):
-            app.add_typer(module.app, name=name)
+        command = COMMANDS[name]
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
         elif only_to_list:
-            app.command(name, help=module.command.__doc__)(lambda: None)
+            app.command(name, help=command.__doc__)(lambda: None)
         else:
-            app.command(name)(module.command)
+            app.command(name)(command)
     return app
 
 

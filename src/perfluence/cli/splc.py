@@ -1,16 +1,19 @@
+"""The command `splc`."""
+
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from perfluence.cli._support import JsonFlag, emit
+from perfluence.cli.flags import JsonFlag
+from perfluence.cli.output import emit
 
 if TYPE_CHECKING:
     from perfluence.splc.result import ScriptResult
 
 
-def command(
+def splc_command(
     script: Annotated[Path, typer.Argument(metavar="SCRIPT.a", help="An SPL Conqueror automation script.")],
     as_json: JsonFlag = False,
 ) -> None:

@@ -11,9 +11,9 @@ from perfluence.compare.finding import Finding, FindingKind
 from perfluence.compare.pairing import Matched, Side
 from perfluence.core.types import Bools
 from perfluence.regression.conditions.cover import beats_chance, cover
-from perfluence.regression.conditions.fit import t_quantile
 from perfluence.regression.conditions.vocabulary import Vocabulary
 from perfluence.spaces.condition import Condition
+from perfluence.stats.estimates import t_quantile
 
 _MAX_ORDER = 4
 _ZERO_TAIL = 0.005

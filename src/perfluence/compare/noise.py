@@ -8,7 +8,7 @@ from scipy import special
 from perfluence.compare.gate.evidence import Noise
 from perfluence.compare.gate.shifts import ROUNDING, Gate
 from perfluence.core.types import Bools, Floats, Ints
-from perfluence.data.cells import Cells
+from perfluence.data.dataset import Cells
 
 # From this many cases on, their scatter says something about the noise.
 _ENOUGH_CASES = 6

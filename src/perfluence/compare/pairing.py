@@ -8,9 +8,9 @@ import numpy as np
 
 from perfluence.core.metric import Metric
 from perfluence.core.types import INACTIVE, Bools, Codes, Floats, Ints
-from perfluence.data.cells import Cells, pool
-from perfluence.data.dataset import Dataset, distinct_rows
+from perfluence.data.dataset import Cells, Dataset, pool
 from perfluence.data.run import Status
+from perfluence.spaces.rows import distinct_rows
 from perfluence.spaces.space import Space
 
 

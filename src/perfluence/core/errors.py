@@ -1,7 +1,7 @@
 """The errors that users see."""
 
 import difflib
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 
 _NAMES_SHOWN = 12
@@ -55,3 +55,9 @@ def suggest(name: str, known: Iterable[str]) -> str:
     if near:
         return f"Did you mean '{by_lower_case[near[0]]}'?"
     return f"Choose from: {listed(names)}." if names else "There are none to choose from."
+
+
+def require_known(kind: str, name: str | None, known: Collection[str], where: str = "") -> None:
+    """Refuse a name that is given and is not among the known ones."""
+    if name is not None and name not in known:
+        raise InputError(f"there is no {kind} '{name}'", where=where, remedy=suggest(name, known))

@@ -1,16 +1,15 @@
-"""Numbers, findings and tables as people read them."""
+"""Numbers and tables as people read them."""
 
 import math
 from collections.abc import Iterable, Sequence
-
-from perfluence.compare.finding import Finding, FindingKind
-from perfluence.core.metric import Metric
-from perfluence.spaces.condition import Condition
-from perfluence.spaces.space import Space
+from decimal import Decimal
 
 _TIME_STEPS = (("s", 1.0), ("ms", 1e-3), ("µs", 1e-6), ("ns", 1e-9))
 _BYTE_STEPS = (("GB", 1e9), ("MB", 1e6), ("kB", 1e3), ("B", 1.0))
 _SAME_UNIT = {"us": "µs", "bytes": "B", "seconds": "s"}
+
+
+_MAX_SPELLED_OUT = 10**15
 
 
 def number(value: float) -> str:
@@ -71,29 +70,17 @@ def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
-def when(condition: Condition, space: Space) -> str:
-    """As in "when cache is on", or "in every configuration"."""
-    text = condition.describe(space)
-    return f"when {text}" if text else "in every configuration"
-
-
-def finding_size(finding: Finding, metric: Metric) -> str:
-    if finding.kind is not FindingKind.SHIFT:
-        return finding.kind.replace("-", " ")
-    if finding.change is None:
-        return quantity(finding.absolute or 0.0, metric.unit, signed=True)
-    return percent_with_interval(finding.change, finding.low, finding.high)
-
-
-def finding_sentence(finding: Finding, space: Space, metric: Metric) -> str:
-    """As in "+20 % (18 to 22) when codec = zstd and cache is on"."""
-    text = f"{finding_size(finding, metric)} {when(finding.condition, space)}"
-    rivals = "; ".join(when(condition, space) for condition in finding.alternatives[:2])
-    return f"{text} (the sample cannot tell this from: {rivals})" if rivals else text
-
-
 def aligned(rows: Iterable[Sequence[str]], indent: str = "  ") -> list[str]:
     """Rows of cells as lines whose columns line up."""
     table = list(rows)
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     return [indent + "  ".join(map(str.ljust, row, widths)).rstrip() for row in table]
+
+
+def digits(count: int) -> str:
+    return format(Decimal(count), "f")
+
+
+def roughly(count: int) -> str:
+    """As in "216,000" or "about 2.47e+49"."""
+    return f"{count:,}" if count < _MAX_SPELLED_OUT else f"about {Decimal(count):.2e}"

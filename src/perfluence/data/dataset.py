@@ -3,15 +3,14 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from perfluence.core.errors import InputError, suggest
 from perfluence.core.metric import Metric
 from perfluence.core.types import Bools, Codes, Floats, Ints
 from perfluence.data.run import Status
+from perfluence.spaces.rows import distinct_rows
 from perfluence.spaces.space import Space
 
 
@@ -125,20 +124,51 @@ class Dataset:
         return self.codes[first], index
 
 
-def distinct_rows(table: Codes | Ints) -> tuple[Ints, Ints]:
-    """Where each distinct row first appears, ascending, and every row's index among those."""
-    if table.size == 0:
-        return np.zeros(min(len(table), 1), np.int64), np.zeros(len(table), np.int64)
-    _, first, index = np.unique(_sort_keys(table), return_index=True, return_inverse=True)
-    order = np.argsort(first)
-    return first[order].astype(np.int64), np.argsort(order)[index].astype(np.int64)
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """Columns of equal length, in order of first appearance."""
+
+    codes: Codes
+    configuration: Ints  # index into the dataset's distinct configurations
+    version: Ints
+    workload: Ints
+    mean: Floats  # NaN without a successful run
+    deviation: Floats  # standard deviation of single runs, in the metric's unit; NaN if unknown
+    count: Ints  # successful runs that have the metric
+    failed: Ints
+    timeouts: Ints
+    cell_of_row: Ints  # for each row of the dataset
 
 
-def _sort_keys(table: Codes | Ints) -> NDArray[Any]:
-    """One value for each row: a number where that fits, since those sort many times faster than bytes."""
-    if table.dtype.kind == "i":
-        low = table.min(axis=0).astype(np.int64)
-        spans = table.max(axis=0) - low + 1
-        if np.log2(spans).sum() < 62:
-            return np.asarray((table - low) @ (np.cumprod(spans) // spans))
-    return np.ascontiguousarray(table).view(np.dtype((np.void, table.itemsize * table.shape[1]))).ravel()
+def pool(data: Dataset, metric: str | None = None) -> Cells:
+    name = data.metric(metric).name
+    configurations, configuration = data.distinct
+    first, cell = distinct_rows(np.column_stack([configuration, data.version, data.workload]))
+
+    def total(weights: Floats | Ints | Bools) -> Floats:
+        return np.bincount(cell, weights, len(first)).astype(float)
+
+    measured = np.isfinite(data.values[name])
+    value = np.where(measured, data.values[name], 0.0)
+    runs = np.where(measured, data.repetitions, 0)
+    count = total(runs)
+    stated = np.abs(value) * data.deviations.get(name, np.full(len(data), np.nan))
+    with np.errstate(invalid="ignore", divide="ignore"):
+        mean = total(runs * value) / count
+        within = np.where(runs > 1, (runs - 1) * stated**2, 0.0)
+        between = np.where(measured, runs * (value - mean[cell]) ** 2, 0.0)
+        pooled = np.sqrt(total(within + between) / np.maximum(count - 1, 0))
+    # A lone row's stated deviation stands even when its number of runs is not known.
+    deviation = np.where(total(measured) == 1, total(np.where(measured, stated, 0.0)), pooled)
+    return Cells(
+        codes=configurations[configuration[first]],
+        configuration=configuration[first],
+        version=data.version[first],
+        workload=data.workload[first],
+        mean=mean,
+        deviation=deviation,
+        count=count.astype(np.int64),
+        failed=total(data.status == Status.FAILED).astype(np.int64),
+        timeouts=total(data.status == Status.TIMEOUT).astype(np.int64),
+        cell_of_row=cell,
+    )

@@ -6,12 +6,12 @@ from functools import cached_property
 import numpy as np
 
 from perfluence.core.types import INACTIVE, Bools, Codes
-from perfluence.data.dataset import distinct_rows
 from perfluence.learning.plausible import Plausible
 from perfluence.spaces import solve
 from perfluence.spaces.constraints import evaluator
 from perfluence.spaces.constraints import expression as tree
 from perfluence.spaces.factors import Factor, find_factors
+from perfluence.spaces.rows import distinct_rows
 from perfluence.spaces.space import Constraint, Space
 
 # Listing is exact, and is done up to this many configurations, and this many cells.

@@ -13,7 +13,7 @@ from perfluence.learning.model import estimate_with, one_thread
 from perfluence.learning.registry import learner_named
 from perfluence.learning.settings import Settings
 from perfluence.learning.validation import percentage_errors
-from perfluence.regression.conditions.fit import t_quantile
+from perfluence.stats.estimates import t_quantile
 from perfluence.stats.significance import Comparison, compare_samples
 
 

@@ -8,8 +8,7 @@ import numpy as np
 from perfluence.core.errors import InputError
 from perfluence.core.metric import Metric
 from perfluence.core.types import Bools, Codes, Floats, Ints
-from perfluence.data.cells import Cells, pool
-from perfluence.data.dataset import Dataset
+from perfluence.data.dataset import Cells, Dataset, pool
 from perfluence.data.run import Status
 from perfluence.spaces.space import Space
 

@@ -8,13 +8,12 @@ import numpy as np
 
 from perfluence.core.errors import InputError
 from perfluence.core.types import Codes, Floats, Ints, Json
-from perfluence.data.dataset import distinct_rows
 from perfluence.learning.domain import Domain
 from perfluence.learning.model import Model
 from perfluence.learning.requirements import Requirements
 from perfluence.spaces.configuration import Configuration
 from perfluence.spaces.constraints.printer import to_text
-from perfluence.spaces.rows import find_rows
+from perfluence.spaces.rows import distinct_rows, find_rows
 from perfluence.spaces.space import Space
 
 # In a space too large to list, each round takes a step from this many of the best rows not yet stepped from.

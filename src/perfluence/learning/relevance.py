@@ -6,11 +6,11 @@ import numpy as np
 
 from perfluence.core.types import INACTIVE, Codes, Floats, Ints
 from perfluence.learning.learners.short import Search
-from perfluence.regression.conditions.fit import t_quantile
 from perfluence.spaces import solve
 from perfluence.spaces.factors import Factor, find_factors
 from perfluence.spaces.option import Kind
 from perfluence.spaces.space import Space
+from perfluence.stats.estimates import t_quantile
 
 # An option does not matter if its effect is shown to be below a fifth of the values' standard deviation,
 # a bound that is kept between these shares of the typical value.

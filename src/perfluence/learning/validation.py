@@ -11,7 +11,7 @@ from perfluence.core.types import Floats, Ints
 from perfluence.learning.examples import Examples
 from perfluence.learning.protocol import Estimate, Learner, Trained
 from perfluence.learning.settings import Settings
-from perfluence.regression.conditions.fit import t_quantile
+from perfluence.stats.estimates import t_quantile
 
 COVERAGE = 0.9
 _FOLDS = 5

@@ -3,13 +3,27 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import ClassVar, TypeAlias
+from typing import ClassVar, NamedTuple, TypeAlias
 
 from perfluence.core.types import Json
-from perfluence.reporting.wording.answer import Sentence
 
 # Text with more characters may wrap in a table.
 _LONG = 26
+
+
+class Sized(NamedTuple):
+    """A sentence around an amount, which the page sets off."""
+
+    before: str
+    size: str
+    after: str
+    worse: bool
+
+    def __str__(self) -> str:
+        return " ".join(filter(None, self[:3]))
+
+
+Sentence: TypeAlias = str | Sized
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from perfluence.core.types import Codes, Floats
-from perfluence.regression.conditions.fit import Effect, EffectFit, t_quantile
+from perfluence.regression.conditions.fit import Effect, EffectFit
 from perfluence.spaces.condition import Condition
 from perfluence.spaces.factors import find_factors
 from perfluence.spaces.option import Kind
 from perfluence.spaces.space import Space
+from perfluence.stats.estimates import t_quantile
 
 _ALPHA = 0.05
 # The full model must be this significant, so that this search adds next to no false findings to the other.

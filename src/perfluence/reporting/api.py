@@ -9,8 +9,7 @@ from perfluence.core.progress import SILENT, Progress
 from perfluence.core.types import Json
 from perfluence.data.details import Details
 from perfluence.data.study import Study
-from perfluence.formats.files import PathLike, write_text
-from perfluence.formats.outputs import refuse_to_overwrite
+from perfluence.formats.files import PathLike, refuse_to_overwrite, write_text
 from perfluence.formats.spaces import is_study
 from perfluence.formats.tables.options import TableOptions
 from perfluence.reporting.analysis.analyser import analyse

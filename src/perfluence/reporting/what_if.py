@@ -7,7 +7,6 @@ import numpy as np
 
 from perfluence.core import words
 from perfluence.core.types import Codes, Json
-from perfluence.data.dataset import distinct_rows
 from perfluence.data.placeholders import placeholders_in
 from perfluence.pages.style import rounded
 from perfluence.reporting.result import Analysis, Commands, Learned, View
@@ -18,6 +17,7 @@ from perfluence.spaces.condition import Condition
 from perfluence.spaces.constraints import expression as tree
 from perfluence.spaces.constraints.printer import to_text
 from perfluence.spaces.option import Kind, Option
+from perfluence.spaces.rows import distinct_rows
 from perfluence.spaces.space import Space
 
 # The page lists measured configurations, to tell the reader their values, up to this many option values.
@@ -164,7 +164,7 @@ def _view(analysis: Analysis, view: View, rows: dict[bytes, int]) -> Json:
     failing = [
         {
             **_condition(trouble.condition, analysis.space),
-            "text": words.when(trouble.condition, analysis.space),
+            "text": trouble.condition.phrase(analysis.space),
         }
         for trouble in analysis.troubles
         if trouble.condition is not None and (analysis.version, view.workload) in trouble.places

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from perfluence.core.errors import InputError
-from perfluence.core.large_numbers import roughly
 from perfluence.core.types import Bools, Floats, Ints
+from perfluence.core.words import roughly
 from perfluence.sampling.protocol import Request, Sample
 from perfluence.sampling.shrinking import shrink
 from perfluence.spaces.solve.backbone import impossible_clauses, varying_values

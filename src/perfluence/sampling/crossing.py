@@ -7,11 +7,11 @@ import numpy as np
 
 from perfluence.core.errors import InputError, listed
 from perfluence.core.types import INACTIVE, Codes
-from perfluence.data.dataset import distinct_rows
 from perfluence.sampling.designs import DESIGNS, default_size
 from perfluence.sampling.protocol import Request, Sample, most_rows
 from perfluence.spaces.constraints import expression as tree
 from perfluence.spaces.option import Kind, Option
+from perfluence.spaces.rows import distinct_rows
 from perfluence.spaces.solve.components import subspace
 from perfluence.spaces.solve.solver import Solver
 from perfluence.spaces.space import Constraint, Space

@@ -13,9 +13,9 @@ import numpy as np
 
 from perfluence.core.errors import InputError
 from perfluence.core.types import Codes, Floats, Ints
-from perfluence.data.dataset import distinct_rows
 from perfluence.sampling.protocol import most_rows
 from perfluence.spaces import solve
+from perfluence.spaces.rows import distinct_rows
 from perfluence.spaces.space import Space
 
 _OFAT_LEVELS = (-1.0, -0.5, 0.5, 1.0)

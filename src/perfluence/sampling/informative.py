@@ -3,9 +3,9 @@
 import numpy as np
 
 from perfluence.core.types import Codes, Floats, Ints
-from perfluence.data.dataset import distinct_rows
 from perfluence.regression.features import Features
 from perfluence.regression.kernel import Kernel, Prior
+from perfluence.spaces.rows import distinct_rows
 from perfluence.spaces.space import Space
 
 # The work goes in rounds, so that its cost grows only linearly with the sample. Each round picks among the

@@ -8,8 +8,8 @@ from itertools import chain, combinations
 import numpy as np
 
 from perfluence.core.errors import InputError
-from perfluence.core.large_numbers import roughly
 from perfluence.core.types import Codes
+from perfluence.core.words import roughly
 from perfluence.sampling.listing import listing_of
 from perfluence.sampling.protocol import Request, Sample, most_rows
 from perfluence.spaces.solve.backbone import possible_values, varying_values

@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from perfluence.core.errors import InputError
-from perfluence.core.large_numbers import roughly
 from perfluence.core.types import Codes
-from perfluence.data.dataset import distinct_rows
+from perfluence.core.words import roughly
 from perfluence.sampling.distance import diversified
 from perfluence.sampling.protocol import Request, Sample, most_rows
 from perfluence.spaces.option import Kind
+from perfluence.spaces.rows import distinct_rows
 from perfluence.spaces.solve import external
 from perfluence.spaces.solve.backbone import possible_values
 from perfluence.spaces.solve.pools import random_pool, solver_order, spread_order, stack

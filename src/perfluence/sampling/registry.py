@@ -6,16 +6,15 @@ from functools import partial
 
 import numpy as np
 
-from perfluence.core.errors import InputError
+from perfluence.core.errors import InputError, require_known
 from perfluence.core.progress import SILENT, Progress
 from perfluence.core.types import Codes
-from perfluence.data.dataset import distinct_rows
-from perfluence.data.sampling_names import check_name
 from perfluence.sampling import covering, distance, minimal, plain
 from perfluence.sampling.crossing import crossed, numeric_columns
 from perfluence.sampling.designs import DESIGNS
 from perfluence.sampling.protocol import Request, Sample, Sampler, most_rows
 from perfluence.spaces import solve
+from perfluence.spaces.rows import distinct_rows
 from perfluence.spaces.space import Space
 
 
@@ -96,9 +95,9 @@ def check_settings(
     distribution: str | None = None,
 ) -> None:
     """Raise InputError for settings that no space could make sense of."""
-    check_name("strategy", strategy, STRATEGIES)
-    check_name("numeric design", numeric, DESIGNS)
-    check_name("distribution", distribution, distance.DISTRIBUTIONS)
+    require_known("strategy", strategy, STRATEGIES)
+    require_known("numeric design", numeric, DESIGNS)
+    require_known("distribution", distribution, distance.DISTRIBUTIONS)
     for name, value, least in (("n", n, 1), ("t", t, 1), ("seed", seed, 0)):
         if value is not None and (not isinstance(value, int | np.integer) or value < least):
             raise InputError(f"{name} is {value!r}", remedy=f"Give a whole number of {least} or more.")

@@ -1,4 +1,4 @@
-"""A sample and its coverage in words."""
+"""A space's summary, and a sample with its coverage, in words."""
 
 import math
 from collections.abc import Iterator
@@ -6,14 +6,35 @@ from pathlib import Path
 
 from perfluence.core.errors import listed
 from perfluence.core.types import Codes
-from perfluence.core.words import aligned, counted
+from perfluence.core.words import aligned, counted, digits, roughly
 from perfluence.data.study import SampleSettings
 from perfluence.sampling.coverage import Coverage, Share
+from perfluence.spaces.solve.summary import SpaceSummary
 from perfluence.spaces.space import Space
 
 _ROWS_SHOWN = 20
 _OPTIONS_SHOWN = 12
 _GROUPS_SHOWN = 5
+
+
+def space_lines(summary: SpaceSummary) -> Iterator[str]:
+    space, count = summary.space, summary.count
+    size = f"{counted(len(space.options), 'option')}, {counted(len(space.constraints), 'constraint')}"
+    if count == 0:
+        yield f"No valid configuration ({size})."
+        yield "This never holds:" if len(summary.conflict) == 1 else "These conflict; change or remove one:"
+        yield from (f"  {rule}" for rule in summary.conflict)
+        return
+    if count is None:
+        yield f"Too many configurations to count in time ({size})."
+    else:
+        yield f"{roughly(count).capitalize()} valid configuration{'' if count == 1 else 's'} ({size})."
+        if roughly(count).startswith("about"):
+            yield f"Exactly: {digits(count)}"
+    yield f"Dead (never on): {listed(summary.dead) or 'none'}"
+    yield f"Core (always on): {listed(summary.core) or 'none'}"
+    for name, values in summary.dead_values.items():
+        yield f"Values of {name} that never occur: {listed(values)}"
 
 
 def lines(

@@ -9,6 +9,14 @@ from perfluence.data.run import Trial
 _SHORTEST_CUTOFF = 1e-3
 
 
+# If half of all configurations worked, the first eight would all fail once in 256 studies.
+FAILURES_BEFORE_STOP = 8
+
+
+# Configurations that a cluster is given at once.
+PARALLEL_BATCH = 8
+
+
 def portions(
     trials: Sequence[Trial], seconds_left: Callable[[], float], *, parallel: bool
 ) -> Iterator[list[Trial]]:

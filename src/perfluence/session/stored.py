@@ -13,7 +13,7 @@ from perfluence.data.record import MAIN_PURPOSE, PURPOSES
 from perfluence.data.run import Status, Trial
 from perfluence.data.study import Study
 from perfluence.formats.files import PathLike
-from perfluence.measure import health, node_health
+from perfluence.measure import health
 from perfluence.measure.catalogue import Catalogue
 from perfluence.session.current_runs import CurrentRuns, current_runs
 from perfluence.store import Store, open_store
@@ -93,8 +93,8 @@ def details_of(study: Study, store: Store, current: CurrentRuns) -> Details:
         health.short_runs(data.values["time"], is_function=bool(study.run.function)) if by_clock else None,
         health.much_output(runs.output_bytes) if by_clock else None,
         health.memory_floor(machines),
-        node_health.unlike_nodes(machines),
-        node_health.slow_nodes(checks.metrics[study.metric], checks.cell, checked_nodes, study.metric)
+        health.unlike_nodes(machines),
+        health.slow_nodes(checks.metrics[study.metric], checks.cell, checked_nodes, study.metric)
         if len(checks.id) and study.metric in checks.metrics
         else None,
     )

@@ -3,8 +3,8 @@
 import numpy as np
 
 from perfluence.core.types import INACTIVE, Bools, Codes, Ints
-from perfluence.data.dataset import distinct_rows
 from perfluence.spaces.factors import find_factors
+from perfluence.spaces.rows import distinct_rows
 from perfluence.spaces.space import Space
 
 

@@ -1,11 +1,32 @@
-"""Finding configurations among others, also across spaces that differ in their numeric values."""
+"""Rows of codes: the distinct ones, and finding some among others."""
+
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from perfluence.core.types import INACTIVE, Codes, Ints
-from perfluence.data.dataset import distinct_rows
 from perfluence.spaces.option import Kind
 from perfluence.spaces.space import Space
+
+
+def distinct_rows(table: Codes | Ints) -> tuple[Ints, Ints]:
+    """Where each distinct row first appears, ascending, and every row's index among those."""
+    if table.size == 0:
+        return np.zeros(min(len(table), 1), np.int64), np.zeros(len(table), np.int64)
+    _, first, index = np.unique(_sort_keys(table), return_index=True, return_inverse=True)
+    order = np.argsort(first)
+    return first[order].astype(np.int64), np.argsort(order)[index].astype(np.int64)
+
+
+def _sort_keys(table: Codes | Ints) -> NDArray[Any]:
+    """One value for each row: a number where that fits, since those sort many times faster than bytes."""
+    if table.dtype.kind == "i":
+        low = table.min(axis=0).astype(np.int64)
+        spans = table.max(axis=0) - low + 1
+        if np.log2(spans).sum() < 62:
+            return np.asarray((table - low) @ (np.cumprod(spans) // spans))
+    return np.ascontiguousarray(table).view(np.dtype((np.void, table.itemsize * table.shape[1]))).ravel()
 
 
 def find_rows(codes: Codes, among: Codes) -> Ints:

@@ -8,12 +8,12 @@ import numpy as np
 from perfluence import sampling
 from perfluence.core.errors import InputError
 from perfluence.core.types import Bools, Codes, Floats
-from perfluence.data.cells import pool
-from perfluence.data.dataset import distinct_rows
+from perfluence.data.dataset import pool
 from perfluence.learning.validation import percentage_errors
 from perfluence.regression.influence import InfluenceModel, Rules
 from perfluence.session.api.load import load
 from perfluence.spaces.option import Kind
+from perfluence.spaces.rows import distinct_rows
 from perfluence.spaces.space import Space
 from perfluence.splc.script.settings import read_settings
 from perfluence.splc.script.strategies import Design, Strategy

@@ -19,7 +19,7 @@ from perfluence.data.run import Run, Status, Trial
 from perfluence.data.study import Study
 from perfluence.formats.files import PathLike
 from perfluence.learning.requirements import Requirements
-from perfluence.running.budget.limits import PARALLEL_BATCH
+from perfluence.session.allowance import PARALLEL_BATCH
 from perfluence.session.function_study import function_study
 from perfluence.session.measuring import Session, open_session
 from perfluence.session.stored import as_study

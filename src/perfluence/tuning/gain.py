@@ -9,7 +9,7 @@ import numpy as np
 
 from perfluence.core.metric import Metric
 from perfluence.core.types import Codes
-from perfluence.regression.conditions.fit import t_quantile
+from perfluence.stats.estimates import t_quantile
 from perfluence.tuning.ledger import Ledger
 from perfluence.tuning.proposer import Proposer
 

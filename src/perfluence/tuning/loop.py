@@ -10,7 +10,7 @@ from perfluence.core.progress import SILENT, Progress
 from perfluence.core.types import Codes
 from perfluence.data.record import CUTOFF
 from perfluence.data.run import Measure, Run, Status
-from perfluence.running.plan.loop import FAILURES_BEFORE_STOP
+from perfluence.session.allowance import FAILURES_BEFORE_STOP
 from perfluence.tuning.evaluator import Bench
 from perfluence.tuning.gain import Estimate, Tuned, find_shortcut, gain_over, mean_of
 from perfluence.tuning.ledger import Entry, Goal, Ledger

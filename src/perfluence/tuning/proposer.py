@@ -4,13 +4,13 @@ import numpy as np
 from scipy.special import log_ndtr, ndtr
 
 from perfluence.core.types import Codes, Floats
-from perfluence.data.dataset import distinct_rows
 from perfluence.regression.features import Features
 from perfluence.regression.gaussian_process import Process
 from perfluence.regression.surrogate import Surrogate, Survival, belief
 from perfluence.sampling.informative import pick_informative
 from perfluence.spaces import solve
 from perfluence.spaces.neighbours import Neighbourhood
+from perfluence.spaces.rows import distinct_rows
 from perfluence.tuning.ledger import Entry, Ledger
 
 _POOL = 1500

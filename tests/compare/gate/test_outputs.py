@@ -5,8 +5,8 @@ from xml.etree import ElementTree
 import pytest
 from markdown_it import MarkdownIt
 
-from perfluence.compare.gate import ci_files, junit
-from perfluence.compare.gate.lines import lines
+from perfluence.compare.gate import ci_files
+from perfluence.compare.gate.wording import lines
 from perfluence.data.study import Accepted
 from perfluence.spaces.option import Kind, Option
 from perfluence.spaces.space import Space
@@ -22,7 +22,7 @@ def odd_result():
 
 
 def test_markdown_shows_odd_values_as_they_are(odd_result):
-    tokens = MarkdownIt().enable("table").parse(ci_files.check_report(odd_result))
+    tokens = MarkdownIt().enable("table").parse(ci_files.markdown_report(odd_result))
     cells = [tokens[at + 1] for at, token in enumerate(tokens) if token.type == "td_open"]
     assert [[child.type for child in cell.children] for cell in cells] == [["text"], ["text"]]
     assert cells[0].children[0].content == "time +50 %"
@@ -32,7 +32,7 @@ def test_markdown_shows_odd_values_as_they_are(odd_result):
 
 
 def test_junit_is_well_formed_with_odd_values(odd_result):
-    root = ElementTree.fromstring(junit.check_report(odd_result))
+    root = ElementTree.fromstring(ci_files.junit_report(odd_result))
     assert (root.get("tests"), root.get("failures")) == ("1", "1")
     assert "<img src=x>" in root.find(".//failure").get("message")
 
@@ -52,7 +52,7 @@ def test_junit_is_well_formed_with_odd_values(odd_result):
 )
 def test_every_output_tells_the_same(program, settings, counts, words):
     result = check(program, **settings)
-    document = junit.check_report(result)
+    document = ci_files.junit_report(result)
     assert tuple(map(ElementTree.fromstring(document).get, ("tests", "errors", "skipped"))) == counts
-    for text in (document, ci_files.check_report(result), "\n".join(lines(result))):
+    for text in (document, ci_files.markdown_report(result), "\n".join(lines(result))):
         assert words in text

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from perfluence.core.errors import InputError
-from perfluence.data.cells import pool
+from perfluence.data.dataset import pool
 from perfluence.formats.results.junit import Case, read_cases, read_total
 from perfluence.session.api.load import load
 from tests.formats.results.samples import Bench, asv, jmh_entry, pytest_benchmark

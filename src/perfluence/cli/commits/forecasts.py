@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-from perfluence.cli._progress import show_progress
-from perfluence.cli._support import ExitCode, JsonFlag, Seed, emit
 from perfluence.cli.commits._flags import Method, Regressor, Representation, Store, Timeout, timeout_seconds
+from perfluence.cli.flags import JsonFlag, Seed
+from perfluence.cli.output import ExitCode, emit, show_progress
 
 
 def predict(

@@ -4,8 +4,9 @@ from typing import Annotated
 
 import typer
 
-from perfluence.cli._support import ExitCode, JsonFlag, emit
 from perfluence.cli.commits._flags import Store
+from perfluence.cli.flags import JsonFlag
+from perfluence.cli.output import ExitCode, emit
 from perfluence.core.errors import PerfluenceError
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="A forecast before every commit.")

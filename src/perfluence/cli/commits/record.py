@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-from perfluence.cli._progress import show_progress
-from perfluence.cli._support import ExitCode, JsonFlag, emit
 from perfluence.cli.commits._flags import Store, Timeout, timeout_seconds
+from perfluence.cli.flags import JsonFlag
+from perfluence.cli.output import ExitCode, emit, show_progress
 from perfluence.core.errors import InputError
 
 

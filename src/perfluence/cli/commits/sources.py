@@ -5,8 +5,9 @@ from typing import Annotated
 
 import typer
 
-from perfluence.cli._support import JsonFlag, Seed, emit
 from perfluence.cli.commits._flags import Method, Regressor, Representation, Sources
+from perfluence.cli.flags import JsonFlag, Seed
+from perfluence.cli.output import emit
 
 
 def features(

@@ -11,8 +11,7 @@ from perfluence.commits.records import Record
 from perfluence.commits.wording import verdict_sentences
 from perfluence.core.progress import SILENT, Progress
 from perfluence.data.run import Status
-from perfluence.formats.files import PathLike, write_text
-from perfluence.formats.outputs import refuse_to_overwrite
+from perfluence.formats.files import PathLike, refuse_to_overwrite, write_text
 from perfluence.pages.figures_only import figure_page
 
 

@@ -13,8 +13,7 @@ from perfluence.commits.syntax.parsing import collection_paused, parse, syntax_w
 from perfluence.commits.tables import FeatureTable
 from perfluence.core.errors import InputError, listed
 from perfluence.formats.csv_writer import write_csv
-from perfluence.formats.files import PathLike, open_input, wide_encoding
-from perfluence.formats.outputs import refuse_to_overwrite
+from perfluence.formats.files import PathLike, open_input, refuse_to_overwrite, wide_encoding
 
 _NOT_THE_PROJECT = ("node_modules", "site-packages", "__pycache__", "__MACOSX")
 

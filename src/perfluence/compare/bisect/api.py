@@ -3,7 +3,8 @@
 from dataclasses import replace
 from functools import partial
 
-from perfluence.compare.bisect.search import BisectResult, bisect_history
+from perfluence.compare.bisect.result import BisectResult
+from perfluence.compare.bisect.search import bisect_history
 from perfluence.compare.gate import settings as gate_settings
 from perfluence.compare.gate.reproduce import path_of, with_commands
 from perfluence.compare.gate.result import Side

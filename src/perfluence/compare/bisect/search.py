@@ -1,12 +1,13 @@
 """Finding the commit that brought a regression, with only the configurations that show it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import Enum, auto
 
 import numpy as np
 
 from perfluence.compare.bisect.candidates import Candidates
+from perfluence.compare.bisect.result import BisectResult
 from perfluence.compare.finding import FindingKind
 from perfluence.compare.gate import confirm
 from perfluence.compare.gate.evidence import Evidence, noise_of
@@ -17,7 +18,7 @@ from perfluence.compare.gate.pairs import Bench, Budget, Pair, Stored
 from perfluence.compare.gate.result import CheckResult, GateFinding, Verdict
 from perfluence.compare.gate.shifts import Shifts
 from perfluence.core.progress import SILENT, Progress
-from perfluence.core.types import Codes, Json
+from perfluence.core.types import Codes
 from perfluence.data.run import Measure, Status
 from perfluence.vcs import Commit
 
@@ -35,42 +36,6 @@ _MARGIN = 0.6
 _SMALLEST_STEP = 0.3
 _PAIRS_FOR_SIZE = 12
 _FAILURES_IN_A_ROW = 3
-
-
-@dataclass(frozen=True)
-class BisectResult:
-    ends: CheckResult  # the good commit against the bad one
-    range: tuple[Commit, ...] = ()  # the commits that may be to blame, oldest first
-    findings: tuple[GateFinding, ...] = ()  # the commit's own, or those of the whole range
-    others: tuple[GateFinding, ...] = ()  # between the ends too, but not shown to be this commit's
-    skipped: tuple[str, ...] = ()  # commits that could not be judged
-    reason: str | None = None  # why there is no single commit
-    between: tuple[str, str] | None = None  # the parent and the commit on which `findings` were measured
-    runs: int = 0
-    reused: int = 0
-    notes: tuple[str, ...] = ()
-
-    @property
-    def commit(self) -> str | None:
-        return self.range[0].id if self.reason is None else None
-
-    def to_json(self) -> Json:
-        return {
-            "commit": self.commit,
-            "subject": self.range[0].subject if self.commit else None,
-            "range": [commit.id for commit in self.range],
-            "reason": self.reason,
-            "doubts": [doubt.to_json() for doubt in self.ends.doubts],
-            "findings": [finding.to_json() for finding in self.findings],
-            "other_findings": [finding.to_json() for finding in self.others],
-            "skipped": list(self.skipped),
-            "good": self.ends.base.commit,
-            "bad": self.ends.head.commit,
-            "runs": self.runs,
-            "reused": self.reused,
-            "not_compared": list(self.ends.not_compared),
-            "notes": list(self.notes),
-        }
 
 
 def bisect_history(

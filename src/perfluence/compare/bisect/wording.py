@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from perfluence.compare.bisect.search import BisectResult
-from perfluence.compare.gate import lines as check
+from perfluence.compare.bisect.result import BisectResult
 from perfluence.compare.gate import wording
 from perfluence.core import words
 from perfluence.core.errors import listed
@@ -15,7 +14,7 @@ def lines(result: BisectResult) -> Iterator[str]:
     ends = result.ends
     if not result.range:
         yield f"nothing to bisect between {ends.base} and {ends.head}. {result.reason}"
-        yield from check.doubts(ends)
+        yield from wording.doubts(ends)
         yield ""
         yield from wording.scope(ends)
         return
@@ -24,7 +23,7 @@ def lines(result: BisectResult) -> Iterator[str]:
     else:
         yield f"the first bad commit is one of these {len(result.range):,}. {result.reason}"
         yield from _range(result)
-    yield from check.in_full(result.findings, ends)
+    yield from wording.in_full(result.findings, ends)
     if result.others:
         yield from ("", "Also worse in the bad commit; bisect for one of them with --require or --metric:")
         yield from (f"  {wording.sentence(finding, ends)}" for finding in result.others)

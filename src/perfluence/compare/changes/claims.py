@@ -8,9 +8,10 @@ import numpy as np
 from perfluence.compare.changes.differences import Claim, Differences, Estimate
 from perfluence.core.types import Bools
 from perfluence.regression.conditions.cover import best_cover, cover
-from perfluence.regression.conditions.fit import EffectFit, t_quantile
+from perfluence.regression.conditions.fit import EffectFit
 from perfluence.regression.conditions.vocabulary import Term, Vocabulary
 from perfluence.spaces.condition import Condition
+from perfluence.stats.estimates import t_quantile
 
 _MAX_PIECES = 6  # into which an effect is cut to leave out its exceptions
 _MAX_ORDER = 4

@@ -10,11 +10,11 @@ from perfluence.compare.finding import Finding, FindingKind
 from perfluence.compare.pairing import Matched, Measurements, Side
 from perfluence.core.metric import Metric
 from perfluence.core.types import Bools, Codes, Floats
-from perfluence.regression.conditions.fit import t_quantile
 from perfluence.regression.influence import independent_terms, learn_influence
 from perfluence.regression.terms import Atom, Term, design
 from perfluence.spaces.condition import Condition
 from perfluence.spaces.space import Space
+from perfluence.stats.estimates import t_quantile
 
 _TIMEOUT_PENALTY = 2  # the dissertation learns a timeout as twice the limit
 _ROUNDING = 1e-9  # relative to the largest value

@@ -10,9 +10,9 @@ from perfluence.compare.finding import Finding, FindingKind
 from perfluence.compare.pairing import Matched, Side
 from perfluence.core.metric import Metric
 from perfluence.core.types import Bools, Codes, Floats
-from perfluence.regression.conditions.fit import t_quantile
 from perfluence.spaces.condition import Condition
 from perfluence.spaces.space import Space
+from perfluence.stats.estimates import t_quantile
 
 _UNSTATED_FREEDOM = 2  # a deviation whose number of runs is not given is taken to come from three
 _PRIOR_FREEDOM = (1.0, 30.0)  # how far the typical noise may outweigh a configuration's own

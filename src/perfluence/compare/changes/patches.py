@@ -13,8 +13,9 @@ from perfluence.compare.changes.claims import padded
 from perfluence.compare.changes.differences import Claim, Differences
 from perfluence.core.types import Bools, Floats
 from perfluence.regression.conditions.cover import cover
-from perfluence.regression.conditions.fit import MAD_TO_SIGMA, EffectFit
+from perfluence.regression.conditions.fit import EffectFit
 from perfluence.regression.conditions.vocabulary import Vocabulary
+from perfluence.stats.estimates import MAD_TO_SIGMA
 
 _MISFIT_ALPHA = 0.002  # the chance that noise alone passes for a lack of fit
 _FALSE_DISCOVERIES = 0.02  # the expected share of "clearly changed" configurations that did not change

@@ -12,8 +12,9 @@ from perfluence.compare.changes.patches import is_patchy, patches
 from perfluence.compare.finding import Finding
 from perfluence.compare.pairing import Matched
 from perfluence.core.types import Floats
-from perfluence.regression.conditions.fit import MAD_TO_SIGMA, search_effects, t_quantile
+from perfluence.regression.conditions.fit import search_effects
 from perfluence.regression.conditions.vocabulary import Vocabulary
+from perfluence.stats.estimates import MAD_TO_SIGMA, t_quantile
 
 # A history has many pairs and workloads, so each gets a small chance of a false alarm.
 ALPHA = 0.01

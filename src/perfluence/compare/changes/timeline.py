@@ -14,8 +14,8 @@ from perfluence.compare.changes.shifts import ALPHA, find_shifts
 from perfluence.compare.finding import Finding, FindingKind
 from perfluence.compare.pairing import Matched, Measurements, Side
 from perfluence.core.metric import Metric
-from perfluence.regression.conditions.fit import t_quantile
 from perfluence.spaces.condition import Condition
+from perfluence.stats.estimates import t_quantile
 
 _MENDED = 0.2  # the share of a regression that may remain; up to half if that is within the noise
 _LARGEST_STEP = 2 / 3  # of a drift; more would be one jump that its own pair was too noisy to show

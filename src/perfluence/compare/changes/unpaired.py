@@ -14,9 +14,10 @@ from perfluence.compare.finding import Finding
 from perfluence.compare.pairing import Side
 from perfluence.core.metric import Metric
 from perfluence.core.types import Codes, Floats
-from perfluence.regression.conditions.fit import find_effects, t_quantile
+from perfluence.regression.conditions.fit import find_effects
 from perfluence.spaces.option import Option
 from perfluence.spaces.space import Space
+from perfluence.stats.estimates import t_quantile
 
 FEWEST = 10  # configurations of each version
 _MAX_TERMS = 30

@@ -9,9 +9,10 @@ import numpy as np
 
 from perfluence.compare.changes.result import BestMove, Changes, Drift, Lead, Pair, Regression
 from perfluence.compare.finding import Finding, FindingKind
+from perfluence.compare.wording import finding_size
 from perfluence.core.errors import listed
 from perfluence.core.metric import Metric
-from perfluence.core.words import counted, finding_size, percent, percent_with_interval, when
+from perfluence.core.words import counted, percent, percent_with_interval
 from perfluence.spaces.space import Space
 
 _MANY_WORKLOADS = 6  # with more, a pair of versions is summed up over its workloads
@@ -46,7 +47,7 @@ def finding_line(finding: Finding, space: Space, metric: Metric) -> str:
         size = "newly timing out" if finding.worse else "no longer timing out"
         if (bound := finding.low if finding.worse else finding.high) is not None:
             size += f" ({percent_with_interval(bound, finding.low, finding.high)})"
-    return f"{size} {when(finding.condition, space)}" if space.options else size
+    return f"{size} {finding.condition.phrase(space)}" if space.options else size
 
 
 def pair_headline(pair: Pair) -> str:
@@ -103,7 +104,7 @@ def _pair_lines(changes: Changes, space: Space, pair: Pair, shown: int, details:
         listed_of[finding.metric, finding.kind] += 1
         if listed_of[finding.metric, finding.kind] <= shown:
             yield f"{' ' if at else title} {_named(finding, changes, space)}{_beside(finding, pair, details)}"
-            if rivals := [when(condition, space) for condition in finding.alternatives[:2]]:
+            if rivals := [condition.phrase(space) for condition in finding.alternatives[:2]]:
                 yield f"    the sample cannot tell this from: {'; '.join(rivals)}"
             yield from _lead_lines(pair.leads[at] if pair.leads else ())
     if pair.cannot_tell:

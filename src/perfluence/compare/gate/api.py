@@ -5,10 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
-from perfluence.compare.gate import ci_files as markdown_report
-from perfluence.compare.gate import junit as junit_report
 from perfluence.compare.gate import settings as gate_settings
 from perfluence.compare.gate import versions
+from perfluence.compare.gate.ci_files import junit_report, markdown_report
 from perfluence.compare.gate.measured import check_versions
 from perfluence.compare.gate.reproduce import path_of, with_commands
 from perfluence.compare.gate.result import CheckResult, Side
@@ -16,8 +15,7 @@ from perfluence.compare.gate.table_api import check_results
 from perfluence.core.errors import InputError
 from perfluence.core.progress import SILENT, Progress
 from perfluence.data.study import Study
-from perfluence.formats.files import PathLike, write_text
-from perfluence.formats.outputs import refuse_to_overwrite
+from perfluence.formats.files import PathLike, refuse_to_overwrite, write_text
 from perfluence.formats.spaces import is_study
 from perfluence.formats.tables.options import TableOptions
 from perfluence.session.api.load import DataSource
@@ -76,9 +74,9 @@ def check(
         if runs is not None or budget is not None:
             result = replace(result, notes=(*result.notes, "A table is only read, so it needs no budget."))
     if markdown is not None:
-        write_text(markdown, markdown_report.check_report(result))
+        write_text(markdown, markdown_report(result))
     if junit is not None:
-        write_text(junit, junit_report.check_report(result))
+        write_text(junit, junit_report(result))
     return result
 
 

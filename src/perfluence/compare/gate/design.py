@@ -7,8 +7,8 @@ import numpy as np
 from perfluence import sampling
 from perfluence.compare.gate.cases import CaseSpace, indicators
 from perfluence.core.types import Bools, Codes, Ints
-from perfluence.data.dataset import distinct_rows
 from perfluence.spaces import solve
+from perfluence.spaces.rows import distinct_rows
 from perfluence.spaces.space import Space
 
 _POOL = 2000

@@ -9,7 +9,7 @@ import numpy as np
 from perfluence.compare.gate.cases import CaseSpace
 from perfluence.core.metric import Metric
 from perfluence.core.types import Bools, Codes, Floats, Ints
-from perfluence.regression.conditions.fit import t_quantile
+from perfluence.stats.estimates import t_quantile
 
 # The shift from zero to anything, which has no ratio: more than any threshold.
 FROM_ZERO = 25.0

@@ -15,8 +15,8 @@ from perfluence.compare.gate.shifts import NO_NOISE, Comparison, Gate, Shifts
 from perfluence.compare.noise import Basis, table_noise
 from perfluence.core.errors import listed
 from perfluence.core.types import Codes, Ints
-from perfluence.data.cells import Cells, pool
-from perfluence.data.dataset import Dataset, distinct_rows
+from perfluence.data.dataset import Cells, Dataset, pool
+from perfluence.spaces.rows import distinct_rows
 
 
 @dataclass(frozen=True, eq=False)

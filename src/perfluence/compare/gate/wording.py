@@ -1,9 +1,10 @@
 """A check's result in words, the same in the terminal, in Markdown and in JUnit XML."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from perfluence.compare.finding import FindingKind
 from perfluence.compare.gate.result import CheckResult, GateFinding, Sensitivity, Verdict
+from perfluence.compare.wording import finding_size
 from perfluence.core import words
 from perfluence.core.errors import listed
 from perfluence.spaces.space import Space
@@ -20,21 +21,21 @@ def headline(result: CheckResult) -> str:
 
 def place(finding: GateFinding, space: Space) -> str:
     """As in "when cache is on, on workload small"."""
-    text = words.when(finding.condition, space)
+    text = finding.condition.phrase(space)
     if finding.workload is not None:
         text = f"{text}, on workload {finding.workload}"
-    rivals = "; ".join(words.when(condition, space) for condition in finding.alternatives[:2])
+    rivals = "; ".join(condition.phrase(space) for condition in finding.alternatives[:2])
     return f"{text} (the runs cannot tell this from: {rivals})" if rivals else text
 
 
 def size(finding: GateFinding, result: CheckResult) -> str:
     if finding.kind is not FindingKind.SHIFT:
-        return words.finding_size(finding, result.metric(finding.metric))
+        return finding_size(finding, result.metric(finding.metric))
     if finding.change is None:
-        return f"{finding.metric} {words.finding_size(finding, result.metric(finding.metric))} from zero"
+        return f"{finding.metric} {finding_size(finding, result.metric(finding.metric))} from zero"
     if finding.low == finding.high:
         return f"{finding.metric} {words.percent(finding.change, signed=True)}"
-    return f"{finding.metric} {words.finding_size(finding, result.metric(finding.metric))}"
+    return f"{finding.metric} {finding_size(finding, result.metric(finding.metric))}"
 
 
 def sentence(finding: GateFinding, result: CheckResult) -> str:
@@ -106,3 +107,25 @@ def _could_have_seen(seen: Sensitivity) -> str:
         f"{words.percent(seen.everywhere)} everywhere, {words.percent(seen.one_option)} under one option "
         f"and {words.percent(seen.two_options)} under two"
     )
+
+
+def lines(result: CheckResult) -> Iterator[str]:
+    yield headline(result)
+    yield from in_full(result.regressions, result)
+    yield from doubts(result)
+    for title, findings in side_lists(result):
+        yield from ("", f"{title}:")
+        yield from (f"  {sentence(finding, result)}" for finding in findings)
+    yield ""
+    yield from scope(result)
+
+
+def in_full(findings: Iterable[GateFinding], result: CheckResult) -> Iterator[str]:
+    for finding in findings:
+        yield from ("", f"  {sentence(finding, result)}")
+        yield from words.aligned(((f"{label}:", text) for label, text in details(finding, result)), "    ")
+
+
+def doubts(result: CheckResult) -> Iterator[str]:
+    for doubt in result.doubts:
+        yield from ("", f"  {doubt.reason}", f"    {doubt.remedy}")

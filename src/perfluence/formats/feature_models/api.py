@@ -8,8 +8,7 @@ from perfluence.core.errors import InputError, located
 from perfluence.core.types import Json
 from perfluence.formats.feature_models import writing
 from perfluence.formats.feature_models.writing import one_hot as encoding
-from perfluence.formats.files import PathLike, read_text
-from perfluence.formats.outputs import refuse_to_overwrite
+from perfluence.formats.files import PathLike, read_text, refuse_to_overwrite
 from perfluence.formats.spaces import is_study, read_space
 
 _RUN_TABLE = re.compile(r"^[ \t]*\[[ \t]*run[ \t]*\]", re.MULTILINE)

@@ -12,9 +12,8 @@ from perfluence.core.errors import InputError, listed
 from perfluence.core.types import Json
 from perfluence.data.dataset import Dataset
 from perfluence.formats.csv_writer import write_csv
-from perfluence.formats.files import PathLike, plain_suffix
+from perfluence.formats.files import PathLike, plain_suffix, refuse_to_overwrite
 from perfluence.formats.numbers import check_decimal_mark
-from perfluence.formats.outputs import refuse_to_overwrite
 from perfluence.formats.results.records import Outcome
 from perfluence.formats.results.registry import ResultFile, format_of, read_results
 from perfluence.formats.results.table import ResultTable, result_table

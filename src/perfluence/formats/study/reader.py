@@ -6,10 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from perfluence.core.errors import InputError, located, suggest
+from perfluence.core.errors import InputError, located, require_known, suggest
 from perfluence.core.metric import Metric
 from perfluence.data import study as values
-from perfluence.data.sampling_names import DESIGN_NAMES, STRATEGY_NAMES, check_name
+from perfluence.data.sampling_names import DESIGN_NAMES, STRATEGY_NAMES
 from perfluence.data.study import Study
 from perfluence.formats.files import PathLike, read_text
 from perfluence.formats.study import schema
@@ -86,9 +86,9 @@ def _space(document: Document, table: schema.StudyTable, path: Path) -> Space:
 def _sample(document: Document, table: schema.SampleTable | None) -> values.SampleSettings:
     settings = values.SampleSettings(**_given(table))
     with document.at("sample", "strategy"):
-        check_name("strategy", settings.strategy, STRATEGY_NAMES)
+        require_known("strategy", settings.strategy, STRATEGY_NAMES)
     with document.at("sample", "numeric"):
-        check_name("numeric design", settings.numeric, DESIGN_NAMES)
+        require_known("numeric design", settings.numeric, DESIGN_NAMES)
     return settings
 
 

@@ -6,13 +6,14 @@ import numpy as np
 
 from perfluence.core.errors import InputError, listed
 from perfluence.core.types import INACTIVE, Codes, Floats, Ints
-from perfluence.data.dataset import Dataset, distinct_rows
+from perfluence.data.dataset import Dataset
 from perfluence.data.run import Status
 from perfluence.formats.column_numbers import read_numbers
 from perfluence.formats.columns import Column, Grid
 from perfluence.formats.tables.labels import with_pointed_versions
 from perfluence.formats.tables.matching import columns_of_space, encode_in_space
 from perfluence.formats.tables.roles import find_labels
+from perfluence.spaces.rows import distinct_rows
 
 _NO_SUCH = -2  # a label or value that the measurements do not have
 

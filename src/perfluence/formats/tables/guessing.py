@@ -11,11 +11,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from perfluence.core.types import Floats
-from perfluence.data.dataset import distinct_rows
 from perfluence.formats.column_numbers import holds_switch
 from perfluence.formats.columns import Column
 from perfluence.formats.numbers import is_known_unit
 from perfluence.formats.tables.vocabulary import is_marked_as_objective, main_metric_rank, outcome_hint
+from perfluence.spaces.rows import distinct_rows
 
 # The weights. A name outweighs any one sign in the values, but not all of them together.
 _NAME, _UNREPEATED, _UNROUND, _EVEN_STEPS = 5, 3, 3, 2

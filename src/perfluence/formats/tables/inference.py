@@ -8,7 +8,6 @@ import numpy as np
 
 from perfluence.core.errors import located
 from perfluence.core.types import INACTIVE, Bools, Codes
-from perfluence.data.dataset import distinct_rows
 from perfluence.formats.columns import Column, Grid, capped
 from perfluence.formats.tables.groups import with_groups
 from perfluence.formats.tables.matching import Encoded
@@ -17,6 +16,7 @@ from perfluence.spaces.constraints import expression as tree
 from perfluence.spaces.constraints.expression import Expr
 from perfluence.spaces.constraints.printer import to_text
 from perfluence.spaces.option import Kind, Option
+from perfluence.spaces.rows import distinct_rows
 from perfluence.spaces.space import Space
 
 # Empty cells are put down to a condition if cells lost at random would fit one less often than this.

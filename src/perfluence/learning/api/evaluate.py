@@ -14,8 +14,7 @@ from perfluence.core.errors import InputError
 from perfluence.core.extras import require_pandas
 from perfluence.core.progress import SILENT, Progress
 from perfluence.core.types import Codes, Ints, Json
-from perfluence.formats.files import PathLike, write_text
-from perfluence.formats.outputs import refuse_to_overwrite
+from perfluence.formats.files import PathLike, refuse_to_overwrite, write_text
 from perfluence.formats.tables.options import TableOptions
 from perfluence.learning import evaluate_wording as terminal
 from perfluence.learning.evaluation import Evaluation, Result, Score, score

@@ -11,10 +11,8 @@ from perfluence import learning
 from perfluence.core.errors import InputError
 from perfluence.core.extras import require_pandas
 from perfluence.core.types import Json
-from perfluence.data.cells import pool
-from perfluence.data.dataset import Dataset
-from perfluence.formats.files import PathLike
-from perfluence.formats.outputs import refuse_to_overwrite
+from perfluence.data.dataset import Dataset, pool
+from perfluence.formats.files import PathLike, refuse_to_overwrite
 from perfluence.formats.tables.options import TableOptions
 from perfluence.learning import wording as terminal
 from perfluence.learning.caveats import unmeasured_values

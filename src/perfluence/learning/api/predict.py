@@ -15,8 +15,7 @@ from perfluence.core.metric import Metric
 from perfluence.core.types import Bools, Floats, Json
 from perfluence.formats.columns import Column, Grid
 from perfluence.formats.csv_writer import csv_text, guard, write_csv
-from perfluence.formats.files import PathLike, plain_suffix, write_text
-from perfluence.formats.outputs import refuse_to_overwrite
+from perfluence.formats.files import PathLike, plain_suffix, refuse_to_overwrite, write_text
 from perfluence.formats.tables.configurations import Configurations, read_configurations
 from perfluence.formats.tables.sources import TableSource
 from perfluence.learning import Model

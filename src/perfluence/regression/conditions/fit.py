@@ -10,9 +10,7 @@ from perfluence.regression.conditions.stepwise import Model, Search
 from perfluence.regression.conditions.vocabulary import Term, Vocabulary
 from perfluence.spaces.condition import Condition
 from perfluence.spaces.space import Space
-
-MAD_TO_SIGMA = 1.4826  # for normal noise
-CONFIDENCE = 0.95
+from perfluence.stats.estimates import MAD_TO_SIGMA, t_quantile
 
 # No unexplained row counts for more than this many standard deviations. Without stated noise it takes
 # several rows to make an effect; with it, one row that is far enough out can.
@@ -126,13 +124,6 @@ def common_conditions(space: Space, codes: Codes, flagged: Bools, *, max_order: 
             break
         terms.append(term)
     return [words.condition(term) for term in terms]
-
-
-def t_quantile(freedom: float, tail: float = (1 - CONFIDENCE) / 2) -> float:
-    """The value that Student's t exceeds with probability `tail`."""
-    from scipy.special import stdtrit
-
-    return -float(stdtrit(max(freedom, 1.0), tail))
 
 
 def _usable(variance: Floats | None) -> Floats | None:

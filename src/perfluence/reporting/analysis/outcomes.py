@@ -6,8 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from perfluence.core.types import Codes, Floats, Ints
-from perfluence.data.cells import Cells, pool
-from perfluence.data.dataset import Dataset
+from perfluence.data.dataset import Cells, Dataset, pool
 from perfluence.data.run import Status
 from perfluence.regression.conditions.fit import common_conditions
 from perfluence.reporting.result import Noise, Trouble

@@ -3,8 +3,7 @@
 import numpy as np
 
 from perfluence.core.metric import Metric
-from perfluence.data.cells import pool
-from perfluence.data.dataset import Dataset
+from perfluence.data.dataset import Dataset, pool
 from perfluence.reporting.result import Trend
 
 

@@ -9,8 +9,7 @@ from perfluence.core.errors import InputError
 from perfluence.core.metric import BUILT_IN_METRICS, MEMORY, Metric
 from perfluence.core.types import Bools, Codes, Floats
 from perfluence.core.words import counted
-from perfluence.data.cells import Cells, pool
-from perfluence.data.dataset import Dataset
+from perfluence.data.dataset import Cells, Dataset, pool
 from perfluence.learning.examples import penalised_timeouts
 from perfluence.reporting.analysis.curves import curves_of
 from perfluence.reporting.analysis.outcomes import relative_deviations

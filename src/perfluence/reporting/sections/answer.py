@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from perfluence.pages.blocks import Block, Facts, Panel, Section, Text
+from perfluence.pages.blocks import Block, Facts, Panel, Section, Sentence, Text
 from perfluence.reporting.result import Analysis, View
 from perfluence.reporting.sections.selection import (
     metric_index,
@@ -37,7 +37,7 @@ def _answer(analysis: Analysis, view: View) -> Iterator[Block]:
         " ".join(doubts),
         " ".join(answer.failures_in_words(analysis, view.workload)),
     ]
-    entries: dict[str, Sequence[answer.Sentence]] = {
+    entries: dict[str, Sequence[Sentence]] = {
         "What matters": list(answer.what_matters(view)),
         "What changed": list(what_changed(analysis, view.metric, view.workload, _CHANGES)),
         "Measured" if analysis.is_suite else "What to run": to_run,

@@ -7,9 +7,7 @@ import numpy as np
 
 from perfluence.compare.changes.wording import best_move_sentence, drift_sentence, regression_sentence
 from perfluence.compare.finding import Finding, FindingKind
-from perfluence.core import words
 from perfluence.core.metric import Metric
-from perfluence.data.dataset import distinct_rows
 from perfluence.pages import style
 from perfluence.pages.blocks import Block, Figure, Heading, Section, Table, Text
 from perfluence.reporting.plots.heatmaps import change_heatmap
@@ -19,6 +17,7 @@ from perfluence.reporting.sections import columns
 from perfluence.reporting.sections.selection import per_view
 from perfluence.reporting.wording.configurations import Describer
 from perfluence.reporting.wording.history import importance, pairs_on, size_and_place, step_name
+from perfluence.spaces.rows import distinct_rows
 
 if TYPE_CHECKING:
     from perfluence.compare.changes.result import Changes, Pair
@@ -133,7 +132,7 @@ def _timeline(changes: "Changes", pairs: Sequence["Pair"]) -> Iterator[Block]:
 
 def _without_interval(finding: Finding, changes: "Changes") -> str:
     size = size_and_place(finding, changes)[0].partition(" (")[0]
-    return f"{size} {words.when(finding.condition, changes.space)}"
+    return f"{size} {finding.condition.phrase(changes.space)}"
 
 
 def _by_term(changes: "Changes", pairs: Sequence["Pair"], metric: Metric) -> Iterator[Block]:

@@ -46,9 +46,7 @@ def _overview(views: Sequence[View], metric: Metric, alike: "Workloads | None") 
             return "none found"
         explanation = view.learned.explanation
         term = explanation.terms[0]
-        return (
-            f"{answer.term_size(term, explanation, metric)} {words.when(term.condition, explanation.space)}"
-        )
+        return f"{answer.term_size(term, explanation, metric)} {term.condition.phrase(explanation.space)}"
 
     names = [view.workload or "" for view in views]
     table = [

@@ -1,7 +1,7 @@
 """The answer in sentences, for the terminal and the page alike: what matters, what to run, how far to trust it."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from perfluence.core.errors import listed
 from perfluence.core.metric import Metric
 from perfluence.data.dataset import Dataset
 from perfluence.data.run import Status
+from perfluence.pages.blocks import Sentence, Sized
 from perfluence.reporting.result import NOISY, Analysis, Learned, Trouble, View
 from perfluence.reporting.wording.configurations import Describer
 
@@ -32,21 +33,6 @@ _NOTABLE_LUCK, _NOTABLE_PART_OF_GAIN = 0.02, 0.05
 _MOST_LUCK = 3  # standard deviations
 # From here on, a factor reads better than a percentage near 100 or in the thousands.
 _FACTOR_FROM = 20
-
-
-class Sized(NamedTuple):
-    """A sentence around an amount, which the page sets off."""
-
-    before: str
-    size: str
-    after: str
-    worse: bool
-
-    def __str__(self) -> str:
-        return " ".join(filter(None, self[:3]))
-
-
-Sentence: TypeAlias = str | Sized
 
 
 def joined(names: Sequence[str], most: int = _NAMES_SHOWN) -> str:
@@ -85,10 +71,8 @@ def what_matters(view: View) -> Iterator[Sentence]:
     else:
         yield f"No option has a notable effect on {name}."
     for term in terms[:_TERMS_SHOWN]:
-        rival = (
-            f", or perhaps {words.when(term.alternatives[0], explanation.space)}" if term.alternatives else ""
-        )
-        where = words.when(term.condition, explanation.space) + rival
+        rival = f", or perhaps {term.alternatives[0].phrase(explanation.space)}" if term.alternatives else ""
+        where = term.condition.phrase(explanation.space) + rival
         yield Sized("", term_size(term, explanation, view.metric), where, view.metric.is_worse(term.effect))
 
 
@@ -266,7 +250,7 @@ def failures_in_words(analysis: Analysis, workload: str | None = None) -> Iterat
 
 
 def trouble_condition(analysis: Analysis, trouble: Trouble) -> str:
-    return "with no pattern" if trouble.condition is None else words.when(trouble.condition, analysis.space)
+    return "with no pattern" if trouble.condition is None else trouble.condition.phrase(analysis.space)
 
 
 def _places(analysis: Analysis, trouble: Trouble, with_workloads: bool) -> str:

@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING
 
 from perfluence.compare.changes.wording import finding_line, weight
 from perfluence.compare.finding import Finding
+from perfluence.compare.wording import finding_sentence
 from perfluence.core import words
 from perfluence.core.metric import Metric
+from perfluence.pages.blocks import Sentence, Sized
 from perfluence.reporting.result import Analysis
-from perfluence.reporting.wording.answer import Sentence, Sized, joined
+from perfluence.reporting.wording.answer import joined
 
 if TYPE_CHECKING:
     from perfluence.compare.changes.result import Changes, Pair
@@ -33,11 +35,9 @@ def importance(finding: Finding, pair: "Pair", changes: "Changes") -> float:
 def size_and_place(finding: Finding, changes: "Changes") -> tuple[str, str]:
     """A finding's sentence in two parts, as in "+20 % (18 to 22)" and "when cache is on"."""
     space = changes.space
-    place = words.when(finding.condition, space) if space.options else ""
+    place = finding.condition.phrase(space) if space.options else ""
     size = finding_line(finding, space, changes.metric(finding.metric)).removesuffix(place).rstrip()
-    return size, place + "".join(
-        f", or perhaps {words.when(rival, space)}" for rival in finding.alternatives[:1]
-    )
+    return size, place + "".join(f", or perhaps {rival.phrase(space)}" for rival in finding.alternatives[:1])
 
 
 def what_changed(analysis: Analysis, metric: Metric, workload: str | None, most: int) -> Iterator[Sentence]:
@@ -97,5 +97,5 @@ def _doubts(changes: "Changes", pairs: Sequence["Pair"], workload: str | None) -
         yield f"Cannot tell for {joined(list(steps), 3)}: {reason}."
     for drift in [one for one in changes.drifts if workload in (None, one.workload)][:1]:
         on = f" on {drift.workload}" if workload is None and len(changes.workloads) > 1 else ""
-        sentence = words.finding_sentence(drift.finding, changes.space, changes.metric(drift.finding.metric))
+        sentence = finding_sentence(drift.finding, changes.space, changes.metric(drift.finding.metric))
         yield f"Slow drift from {drift.old} to {drift.new}{on}: {sentence}."

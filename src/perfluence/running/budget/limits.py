@@ -16,6 +16,7 @@ from perfluence.running.budget.loop import End, Spender
 from perfluence.running.budget.planner import Planner
 from perfluence.running.plan.cells import DEFAULT_MAX_REPEAT, Plan, make_plan
 from perfluence.running.plan.loop import Measured
+from perfluence.session.allowance import PARALLEL_BATCH
 from perfluence.session.current_runs import CurrentRuns
 from perfluence.session.measuring import Session
 from perfluence.spaces import solve
@@ -27,8 +28,6 @@ _REPORT_SECONDS, _SECONDS_PER_MODEL, _REPORT_SHARE, _LARGEST_REPORT_SHARE = 2.5,
 _GRACE_SHARE = 0.3
 # Less computing than this says nothing about how busy the machine is.
 _CLOCK_TICK = 0.02
-# Configurations that a cluster is given at once.
-PARALLEL_BATCH = 8
 
 
 @dataclass(frozen=True)

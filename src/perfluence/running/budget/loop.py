@@ -15,9 +15,9 @@ from perfluence.data.record import CUTOFF
 from perfluence.data.run import Run, Status, Trial
 from perfluence.running.budget.planner import BatchSize, Planner
 from perfluence.running.plan.cells import Plan
-from perfluence.running.plan.loop import FAILURES_BEFORE_STOP, Measured, Stream, cell_key, trials_of
+from perfluence.running.plan.loop import Measured, Stream, cell_key, trials_of
 from perfluence.running.plan.order import arrange
-from perfluence.session.allowance import portions
+from perfluence.session.allowance import FAILURES_BEFORE_STOP, portions
 
 # A batch is a small share of what is known, so that each choice uses nearly all earlier runs,
 _BATCH_SHARE = 0.1

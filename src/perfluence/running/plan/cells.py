@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from perfluence.core.types import Bools, Codes, Floats, Ints
-from perfluence.data.dataset import Dataset, distinct_rows
+from perfluence.data.dataset import Dataset
 from perfluence.data.run import Run, Status
 from perfluence.data.study import CURRENT, Study
+from perfluence.spaces.rows import distinct_rows
 
 # The dissertation (2.2.3) measures again when the standard deviation is over 10 % of the mean.
 STEADY = 0.10

@@ -13,12 +13,11 @@ from perfluence.data.record import DriftCheck
 from perfluence.data.run import Run, Status, Trial
 from perfluence.running.plan.cells import Plan, Tally
 from perfluence.running.plan.order import Order, Step, arrange
+from perfluence.session.allowance import FAILURES_BEFORE_STOP
 
 # Like `Measure`, but it may yield runs as they end, in any order, and skip cells that have failed.
 Stream: TypeAlias = Callable[[Sequence[Trial]], Iterable[Run]]
 
-# If half of all configurations worked, the first eight would all fail once in 256 studies.
-FAILURES_BEFORE_STOP = 8
 # Bounds the memory that a very large plan takes.
 _TRIALS_AT_ONCE = 20_000
 

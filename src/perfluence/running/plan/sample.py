@@ -1,23 +1,49 @@
 """From the arguments of `run` to its plan, for a real run and a dry one alike."""
 
+import re
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from perfluence import sampling
 from perfluence.core.errors import InputError, located
-from perfluence.data.dataset import distinct_rows
+from perfluence.core.types import Codes
 from perfluence.data.study import Study
 from perfluence.measure.catalogue import Catalogue
 from perfluence.measure.preflight import study_notes
 from perfluence.running.plan.cells import Plan, make_plan
-from perfluence.running.plan.shards import Shard
 from perfluence.spaces import solve
+from perfluence.spaces.rows import distinct_rows
 
 if TYPE_CHECKING:
     from perfluence.running.budget.limits import Budget
+
+
+@dataclass(frozen=True)
+class Shard:
+    number: int  # from 1
+    count: int
+
+    @staticmethod
+    def parse(text: str) -> "Shard":
+        match = re.fullmatch(r"\s*([0-9]{1,9})\s*/\s*([0-9]{1,9})\s*", text)
+        if match is None or not 1 <= int(match[1]) <= int(match[2]):
+            raise InputError(
+                f"{text!r} is not a shard", where="--shard", remedy="Write I/N, with I from 1 to N: 2/4."
+            )
+        return Shard(int(match[1]), int(match[2]))
+
+    def of(self, sample: Codes) -> Codes:
+        """Whole configurations, so that their versions stay on one machine. A larger sample moves none."""
+        if self.count > len(sample):
+            raise InputError(
+                f"{len(sample)} configurations cannot fill {self.count} shards",
+                where="--shard",
+                remedy="Use fewer shards, or a larger sample.",
+            )
+        return sample[self.number - 1 :: self.count]
 
 
 def limit_of(

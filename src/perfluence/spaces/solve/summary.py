@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from perfluence.core.large_numbers import digits
 from perfluence.core.types import INACTIVE, Json
+from perfluence.core.words import digits
 from perfluence.spaces.constraints.expression import Value
 from perfluence.spaces.solve import external
 from perfluence.spaces.solve.backbone import core_options, dead_options, possible_values

@@ -1,20 +1,57 @@
-"""Progress on stderr: a bar with the time left on a terminal, plain lines in a log."""
+"""What every command shares on its way out: exit codes, printing and progress."""
 
+import os
+import re
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from enum import IntEnum
+from typing import TYPE_CHECKING, Any
 
-from perfluence.cli._support import printable, say
+from perfluence.core.plain_json import json_text
 from perfluence.core.progress import Progress
 
 if TYPE_CHECKING:
     import rich.progress
 
+
+# Measured programs and people's files may hold escape sequences, which must not drive the terminal.
+_CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
 _SECONDS_BETWEEN_LINES = 10.0
 # The bar is drawn between runs and never by a thread, which would compete with the measured program.
 _SECONDS_BETWEEN_DRAWS = 0.2
+
+
+class ExitCode(IntEnum):
+    DONE = 0
+    REGRESSION = 1
+    BAD_INPUT = 2
+    NO_FULL_ANSWER = 3
+    INTERRUPTED = 130
+
+
+def printable(text: str) -> str:
+    return _CONTROL_CHARACTERS.sub("\N{REPLACEMENT CHARACTER}", text)
+
+
+def say(text: str) -> None:
+    """A line on stderr."""
+    print(printable(text), file=sys.stderr, flush=True)
+
+
+def emit(as_json: bool, data: Mapping[str, Any], lines: Iterable[str], notes: Iterable[str] = ()) -> None:
+    """Print a result: `notes` on stderr, then `data` or `lines` on stdout. Make `lines` a generator."""
+    for note in notes:
+        say(f"note: {note}")
+    text = json_text(data) if as_json else printable("\n".join(lines))
+    try:
+        print(text, flush=True)
+    except BrokenPipeError:
+        # The reader, such as `head`, has had enough. The exit code still carries the result.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 class _Lines:

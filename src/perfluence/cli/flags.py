@@ -1,4 +1,4 @@
-"""The flags for reading a table, declared once for every command that takes DATA."""
+"""The flags that commands of several folders share, those for reading a table among them."""
 
 import functools
 import inspect
@@ -8,7 +8,12 @@ from typing import Annotated, Any
 
 import typer
 
-from perfluence.cli._support import split_list
+JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON object on stdout.")]
+ExecutorFlag = Annotated[
+    str, typer.Option("--executor", metavar="NAME", help="Where to measure: local or slurm.")
+]
+Seed = Annotated[int, typer.Option("--seed", min=0, metavar="K", help="Makes the result repeatable.")]
+
 
 DataArgument = Annotated[
     Path, typer.Argument(metavar="DATA", help="A study file (its stored runs) or a table of measurements.")
@@ -37,6 +42,11 @@ _FLAGS: tuple[tuple[str, Any, str | None, str], ...] = (
     ("sheet", str | None, "NAME", "The sheet of a workbook."),
 )
 _LISTS = ("options", "version_order")
+
+
+def split_list(text: str | None) -> list[str] | None:
+    """The items of a flag like --options a,b,c."""
+    return None if text is None else [item.strip() for item in text.split(",") if item.strip()]
 
 
 def with_table_flags(command: Callable[..., None]) -> Callable[..., None]:

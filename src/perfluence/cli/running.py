@@ -1,15 +1,15 @@
-"""`perfluence run`."""
+"""The command `run`."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from perfluence.cli._progress import show_progress
-from perfluence.cli._support import ExecutorFlag, ExitCode, JsonFlag, emit, say
+from perfluence.cli.flags import ExecutorFlag, JsonFlag
+from perfluence.cli.output import ExitCode, emit, say, show_progress
 
 
-def command(
+def run_command(
     study: Annotated[Path, typer.Argument(metavar="STUDY", help="The study file.")],
     n: Annotated[
         int | None,
@@ -59,8 +59,8 @@ def command(
       perfluence run study.toml
       perfluence run study.toml --budget 10m
     """
+    from perfluence.running.api import dry_run as plan_only
     from perfluence.running.api import run
-    from perfluence.running.dry_run import dry_run as plan_only
 
     if dry_run:
         plan = plan_only(

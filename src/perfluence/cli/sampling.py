@@ -1,21 +1,53 @@
-"""`perfluence sample`."""
+"""The commands `space` and `sample`."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from perfluence.cli._progress import show_progress
-from perfluence.cli._space_flags import Constraints, SpaceArgument
-from perfluence.cli._support import JsonFlag, emit
+from perfluence.cli.flags import JsonFlag
+from perfluence.cli.output import ExitCode, emit, say, show_progress
 from perfluence.data.sampling_names import DESIGN_NAMES, STRATEGY_NAMES
+
+SpaceArgument = Annotated[Path, typer.Argument(metavar="SPACE", help="A study file or a model file.")]
+Constraints = Annotated[
+    list[str] | None,
+    typer.Option("--constraint", metavar="EXPR", help="A further constraint. May be given several times."),
+]
+
 
 _STRATEGIES = f"One of {', '.join(STRATEGY_NAMES)}. Default: auto."
 _DESIGNS = f"Cross the sample with a design for the numeric options: {', '.join(DESIGN_NAMES)}."
 _DISTRIBUTIONS = "Of the distances, for distance and diversified: uniform (default), binomial or geometric."
 
 
-def command(
+def space_command(
+    source: SpaceArgument,
+    constraints: Constraints = None,
+    time_limit: Annotated[
+        str | None, typer.Option(metavar="TIME", help="Give up counting after this long. Default: 60s.")
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Count the valid configurations, and name dead and core options, or the constraints that conflict.
+
+    A study that allows no configuration is a mistake, and exits with 2.
+
+    \b
+    Example:
+      perfluence space study.toml
+    """
+    from perfluence.sampling.api import space
+    from perfluence.sampling.wording import space_lines
+
+    summary = space(source, constraints=constraints or (), time_limit=time_limit)
+    emit(as_json, summary.to_json(), space_lines(summary), summary.notes)
+    if summary.mistake is not None:
+        say(f"error: {summary.mistake}")
+        raise typer.Exit(ExitCode.BAD_INPUT)
+
+
+def sample_command(
     source: SpaceArgument,
     strategy: Annotated[str | None, typer.Option(metavar="S", help=_STRATEGIES)] = None,
     n: Annotated[

@@ -1,18 +1,17 @@
-"""`perfluence report`."""
+"""The command `report`."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from perfluence.cli._progress import show_progress
-from perfluence.cli._support import JsonFlag, emit
-from perfluence.cli._table_flags import DataArgument, with_table_flags
+from perfluence.cli.flags import DataArgument, JsonFlag, with_table_flags
+from perfluence.cli.output import emit, show_progress
 from perfluence.formats.tables.options import TableOptions
 
 
 @with_table_flags
-def command(
+def report_command(
     data: DataArgument,
     output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="The page to write.")] = Path(
         "report.html"

@@ -1,14 +1,15 @@
-"""`perfluence export`."""
+"""The commands `export` and `merge`."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from perfluence.cli._support import JsonFlag, emit
+from perfluence.cli.flags import JsonFlag
+from perfluence.cli.output import emit
 
 
-def command(
+def export_command(
     study: Annotated[Path, typer.Argument(metavar="STUDY", help="The study file.")],
     output: Annotated[Path, typer.Option("-o", "--output", metavar="FILE", help="The CSV to write.")] = Path(
         "runs.csv"
@@ -29,3 +30,25 @@ def command(
 
     result = export(study, output, purpose=purpose)
     emit(as_json, result.to_json(), [f"Wrote {counted(len(result.data), 'run')} to {output}."], result.notes)
+
+
+def merge_command(
+    study: Annotated[Path, typer.Argument(metavar="STUDY", help="The study that receives the runs.")],
+    stores: Annotated[
+        list[Path], typer.Argument(metavar="STORE...", help="Store files, or folders that hold them.")
+    ],
+    as_json: JsonFlag = False,
+) -> None:
+    """Add the runs that other machines stored, such as shards.
+
+    \b
+    Example:
+      perfluence merge study.toml shard-1 shard-2
+    """
+    from perfluence.session.api.merge import merge
+
+    result = merge(study, stores)
+    line = (
+        f"Added {result.added:,} runs, and {result.known:,} were known. The table has {result.rows:,} rows."
+    )
+    emit(as_json, result.to_json(), [line], result.notes)
