@@ -14,7 +14,7 @@ from _replay import populations
 from perfluence import learning
 from perfluence.data.dataset import Dataset
 from perfluence.data.study import RunSettings, Study
-from perfluence.running.budget.loop import Spender
+from perfluence.running.budget.loop import BudgetLoop
 from perfluence.running.budget.planner import Planner
 from perfluence.running.plan.cells import make_plan
 from perfluence.spaces import solve
@@ -36,7 +36,7 @@ def on_budget(system, seconds, rng):
     system.reset()
     study = Study(system.space, RunSettings(warmup=0), Path(), metric=system.metric.name)
     planner = Planner(system.space, solve.default_configuration(system.space)[0], rng, most_visits=10)
-    Spender(
+    BudgetLoop(
         planner, lambda codes: make_plan(study, codes), system.measure, rng, clock=lambda: system.seconds
     ).spend(seconds)
     return np.array(system.visited)

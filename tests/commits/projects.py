@@ -5,7 +5,7 @@ import random
 import shutil
 
 from perfluence.commits.project import store_of
-from perfluence.commits.records import CaseTime, Outcome
+from perfluence.commits.records import CaseTime, SuiteRun
 from perfluence.data.run import Status
 from tests.vcs.sandbox import Sandbox
 
@@ -43,7 +43,7 @@ class SleepingProject:
         commit = self.box.commit(files)
         cases = [CaseTime(f"tests.{module}", name, "", s + 0.001) for (module, name), s in self.times.items()]
         seconds = total or self.total + 0.001 * len(cases) + self.random.gauss(0, self.noise)
-        outcome = Outcome(Status.OK, seconds, cases if self.detailed else ())
+        outcome = SuiteRun(Status.OK, seconds, cases if self.detailed else ())
         store_of(self.box.repository, None).save(None, commit, outcome)
         return commit
 

@@ -3,12 +3,12 @@ import math
 import numpy as np
 import pytest
 
-from perfluence.commits.anchor import Run, Step, anchor
+from perfluence.commits.anchor import SuiteTimes, Transition, anchor
 from perfluence.commits.anchored import TimesOnly
 from perfluence.commits.backtest import backtest
-from perfluence.commits.locate import Place
+from perfluence.commits.locate import Location
 from perfluence.commits.pace import REGRESSORS
-from perfluence.commits.records import Record
+from perfluence.commits.records import CommitRecord
 from perfluence.commits.scores import really_moved
 from perfluence.data.run import Status
 
@@ -96,7 +96,9 @@ def test_one_commit_is_too_few(cli, tmp_path):
 
 def test_intervals_hold_nine_in_ten_and_noise_is_averaged_out():
     seconds = 10 * np.exp(np.random.default_rng(0).normal(0, 0.05, 300))
-    result = backtest("auto", TimesOnly(), [Record(str(n), Status.OK, s) for n, s in enumerate(seconds)], [])
+    result = backtest(
+        "auto", TimesOnly(), [CommitRecord(str(n), Status.OK, s) for n, s in enumerate(seconds)], []
+    )
     assert 0.85 <= result.coverage <= 0.96
     assert result.errors()["model"].mae < 0.9 * result.errors()["previous"].mae
 
@@ -109,6 +111,6 @@ def test_a_lasting_step_is_a_move_and_a_spike_is_not():
 @pytest.mark.parametrize(("reached", "expected"), [([], 1.5), (["t.py"], 2.5)])
 def test_a_jump_is_believed_only_where_the_diff_could_reach(reached, expected):
     seconds = [1, 1.02, 0.98, 1.02, 0.98, 1.02, 0.98, 1.02, 0.98, 1.02, 0.98, 2]
-    runs = [Run(value + 0.5, {Place("t.py", "test"): value}) for value in seconds]
-    steps = [Step([], [], False, 0.0)] * 10 + [Step([], reached, bool(reached), 0.0)]
+    runs = [SuiteTimes(value + 0.5, {Location("t.py", "test"): value}) for value in seconds]
+    steps = [Transition([], [], False, 0.0)] * 10 + [Transition([], reached, bool(reached), 0.0)]
     assert anchor(runs, steps).seconds == pytest.approx(expected, abs=0.3)

@@ -3,10 +3,10 @@ import sys
 import pytest
 
 from perfluence.commits import verify
-from perfluence.commits.locate import Place
+from perfluence.commits.locate import Location
 from perfluence.commits.project import store_of
-from perfluence.commits.records import Outcome, Suite
-from perfluence.commits.runners import Request, only, with_reports
+from perfluence.commits.records import Suite, SuiteRun
+from perfluence.commits.runners import Selection, only, with_reports
 from perfluence.data.run import Status
 from tests.commits.projects import sleeping_test
 
@@ -21,8 +21,8 @@ def runs(dozen, monkeypatch):
         library = (root / "lib/core.py").read_text()
         log.append(("after" if "changed" in library else "before", command[4:]))
         if "broken" in library:
-            return Outcome(Status.FAILED, reason="the command exited with code 1")
-        return Outcome(Status.OK, 3.0 if "slow" in library else 1.0)
+            return SuiteRun(Status.FAILED, reason="the command exited with code 1")
+        return SuiteRun(Status.OK, 3.0 if "slow" in library else 1.0)
 
     monkeypatch.setattr(verify, "run_tests", run_tests)
     return log
@@ -109,7 +109,7 @@ def test_with_real_runs(cli, box, tmp_path):
     ],
 )
 def test_asking_a_runner_for_some_tests(command, test, expected):
-    narrowed = only(Request(command.split(), [Place(*test)], {"tests", "src"}))
+    narrowed = only(Selection(command.split(), [Location(*test)], {"tests", "src"}))
     assert narrowed == (expected and expected.split())
 
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from perfluence.core.metric import Metric
 from perfluence.data.study import MetricSource
 from perfluence.measure import metrics
-from perfluence.measure.stages import Setting, StageError
+from perfluence.measure.stages import Environment, StageError
 
 
 @pytest.fixture
@@ -20,7 +20,9 @@ def read(tmp_path):
             "run.stdout": f"{tmp_path}/out",
             "run.stderr": f"{tmp_path}/err",
         }
-        return metrics.read_metrics([MetricSource(Metric("m"), **source)], Setting(places, {}, {}), {})["m"]
+        return metrics.read_metrics([MetricSource(Metric("m"), **source)], Environment(places, {}, {}), {})[
+            "m"
+        ]
 
     return call
 

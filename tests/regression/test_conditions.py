@@ -45,9 +45,9 @@ def test_estimates_and_intervals_are_those_of_least_squares():
     assert effect.share == pytest.approx(line.rvalue**2)
 
 
-@pytest.mark.parametrize("freedom", [1.5, 100])
-def test_noise_seldom_yields_an_effect_whatever_its_tails(freedom):
-    noises = (np.random.default_rng(seed).standard_t(freedom, 100) for seed in range(100))
+@pytest.mark.parametrize("degrees_of_freedom", [1.5, 100])
+def test_noise_seldom_yields_an_effect_whatever_its_tails(degrees_of_freedom):
+    noises = (np.random.default_rng(seed).standard_t(degrees_of_freedom, 100) for seed in range(100))
     assert sum(bool(find_effects(SPACE, sample(100), y).effects) for y in noises) <= 8
 
 

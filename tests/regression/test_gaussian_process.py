@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from perfluence.regression.features import Features
-from perfluence.regression.gaussian_process import Posterior, Process, tune
+from perfluence.regression.gaussian_process import GaussianProcess, Posterior, tune
 from perfluence.regression.kernel import Prior
 from perfluence.regression.warp import Warp
 from perfluence.sampling.informative import pick_informative
@@ -32,9 +32,9 @@ def test_the_gradient_is_that_of_the_cost():
 def test_leaving_one_out_equals_fitting_without_it():
     features, rows, values = problem()
     tuning = tune(features, rows, values, power=0)
-    means, variances = Process(tuning, rows, values).leave_one_out(np.array([3, 17]))
+    means, variances = GaussianProcess(tuning, rows, values).leave_one_out(np.array([3, 17]))
     for at, mean, variance in zip((3, 17), means, variances, strict=True):
-        without = Process(tuning, np.delete(rows, at, axis=0), np.delete(values, at))
+        without = GaussianProcess(tuning, np.delete(rows, at, axis=0), np.delete(values, at))
         assert np.ravel(without.predict(rows[[at]])) == pytest.approx([mean, variance], rel=1e-5)
         assert without.covariance(rows[[at]], rows[[at]]).item() == pytest.approx(variance, rel=1e-5)
 

@@ -6,7 +6,7 @@ import pytest
 from perfluence import learning
 from perfluence.data.dataset import Dataset
 from perfluence.regression.influence import Rules, independent_terms, learn_influence
-from perfluence.regression.terms import Atom, Term
+from perfluence.regression.terms import Multiplicand, Product
 from perfluence.spaces.option import Kind, Option
 from perfluence.spaces.space import Space
 from tests.learning.planted import TIME, every, terms_of, values_of
@@ -106,7 +106,7 @@ def test_perfectly_collinear_terms_are_left_out():
     codes = np.array(
         [(a + b, a, b, c) for a, b, c in itertools.product((0, 1), repeat=3) if a + b < 2], np.int32
     )
-    terms = [Term(), *(Term((Atom(name),)) for name in space.names)]
+    terms = [Product(), *(Product((Multiplicand(name),)) for name in space.names)]
     assert list(map(str, independent_terms(space, codes, terms))) == ["root", "parent", "a", "c"]
     model = learn_influence(space, codes, 9.0 + codes @ [0, 2, 5, 1], EXACTLY)
     assert len(model.terms) == 4

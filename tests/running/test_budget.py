@@ -8,7 +8,7 @@ from perfluence.data.run import Status
 from perfluence.data.study import RunSettings, Study, Version
 from perfluence.formats.study.options import read_options
 from perfluence.running.budget.limits import Budget
-from perfluence.running.budget.loop import End, Spender
+from perfluence.running.budget.loop import BudgetLoop, End
 from perfluence.running.budget.planner import Planner
 from perfluence.running.plan.cells import make_plan
 from tests.tuning.planted import SPACE, Machine, truth
@@ -18,7 +18,7 @@ def spend(machine, seconds=float("inf"), target_reached=None, space=SPACE, versi
     study = Study(space, RunSettings(warmup=0), Path(), versions=tuple(map(Version, versions)))
     rng = np.random.default_rng(0)
     planner = Planner(space, space.default_codes()[0], rng, most_visits=5)
-    spender = Spender(
+    spender = BudgetLoop(
         planner, lambda codes: make_plan(study, codes), machine, rng, clock=lambda: machine.now, grace=grace
     )
     return spender.spend(seconds, target_reached)

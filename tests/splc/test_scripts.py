@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from perfluence.formats.feature_models.writing import write_model
+from perfluence.formats.feature_models.writing import write_feature_model
 from perfluence.formats.study.options import read_options
 
 START = "log out/learn.log  # where it goes\nvm .\\model.xml\nall check:False measured.csv\nnfp Run Time\n"
@@ -19,7 +19,7 @@ def script(cli):
     options = {name: {"flag": f"-{name}"} for name in "abc"} | {
         "size": {"values": [2, 4, 8], "arg": "--size={}"}
     }
-    write_model(read_options(options), "model.xml")
+    write_feature_model(read_options(options), "model.xml")
     rows = [(*row, truth(*row)) for row in itertools.product((0, 1), (0, 1), (0, 1), (2, 4, 8))]
     Path("measured.csv").write_text(
         "a;b;c;size;Run Time\n" + "".join(";".join(map(str, row)) + "\n" for row in rows)

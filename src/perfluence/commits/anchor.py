@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from perfluence.commits.locate import Place
+from perfluence.commits.locate import Location
 from perfluence.core.types import Bools, Floats
 
 #: How many records an anchor rests on.
@@ -25,26 +25,26 @@ _SHARE_OF_TOTAL = 0.02
 _STEPS_FOR_NOISE = 4
 
 
-class Step(NamedTuple):
+class Transition(NamedTuple):
     """What the diff between two records could have done to the time."""
 
     #: Tests that were edited, or whose stated cost changed.
-    edited: list[Place]
+    edited: list[Location]
     reached: list[str]
     changes_code: bool
     stated_seconds: float
 
 
-class Run(NamedTuple):
+class SuiteTimes(NamedTuple):
     seconds: float
-    tests: dict[Place, float]
+    tests: dict[Location, float]
 
 
 @dataclass(frozen=True)
 class Anchor:
     seconds: float
     #: Each test's own time, all its cases together. Empty if only totals were recorded.
-    tests: dict[Place, float]
+    tests: dict[Location, float]
 
     @property
     def overlap(self) -> float:
@@ -57,10 +57,10 @@ class Anchor:
 
     @classmethod
     def from_json(cls, data: Any) -> "Anchor":
-        return cls(data[0], {Place(path, name): seconds for path, name, seconds in data[1]})
+        return cls(data[0], {Location(path, name): seconds for path, name, seconds in data[1]})
 
 
-def anchor(runs: Sequence[Run], steps: Sequence[Step]) -> Anchor:
+def anchor(runs: Sequence[SuiteTimes], steps: Sequence[Transition]) -> Anchor:
     """`runs` are oldest first, and `steps[i]` leads from `runs[i]` to `runs[i + 1]`."""
     places = list(runs[-1].tests)
     totals = np.array([run.seconds for run in runs])
@@ -78,7 +78,7 @@ def anchor(runs: Sequence[Run], steps: Sequence[Step]) -> Anchor:
     return Anchor(max(smooth(series.sum(axis=1)), 0.0), dict(zip(places, levels.tolist(), strict=True)))
 
 
-def _exposure(places: list[Place], steps: Sequence[Step]) -> tuple[Bools, Bools]:
+def _exposure(places: list[Location], steps: Sequence[Transition]) -> tuple[Bools, Bools]:
     """For each step and series: whether it was edited, and whether the diff could reach it."""
     edited = np.zeros((len(steps), len(places) + 1), dtype=bool)
     reached = edited.copy()

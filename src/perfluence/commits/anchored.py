@@ -7,13 +7,13 @@ from collections.abc import Sequence
 from functools import lru_cache
 from itertools import pairwise
 
-from perfluence.commits.anchor import WINDOW, Anchor, Run, Step, anchor
+from perfluence.commits.anchor import WINDOW, Anchor, SuiteTimes, Transition, anchor
 from perfluence.commits.codebase import Sources
-from perfluence.commits.diff import Diff, Kind, compare
-from perfluence.commits.estimate import Estimate
-from perfluence.commits.locate import Locator, Place, function_name
-from perfluence.commits.pricing import Effect, Pricer, margins, stated_seconds, stated_total
-from perfluence.commits.records import Record, RecordStore
+from perfluence.commits.diff import Diff, EditKind, compare
+from perfluence.commits.estimate import RawForecast
+from perfluence.commits.locate import Location, Locator, function_name
+from perfluence.commits.pricing import Pricer, TimeChange, margins, stated_seconds, stated_total
+from perfluence.commits.records import CommitRecord, RecordStore
 
 
 class Anchored:
@@ -22,17 +22,17 @@ class Anchored:
         self._pooled = lru_cache(WINDOW + 1)(self._pooled_cases)
         self._diff = lru_cache(2)(self._compare)
 
-    def estimate(self, history: Sequence[Record], commit: str) -> Estimate:
+    def estimate(self, history: Sequence[CommitRecord], commit: str) -> RawForecast:
         key = f"estimate {_digest(history)} {commit}"
         if cached := self._cache.get(key):
-            return Estimate(*cached)
+            return RawForecast(*cached)
         last = history[-1].commit
         found, diff = self._compute_anchor(history), self._diff(last, commit)
         estimate = summed(found.seconds, Pricer(found, self._sources.at(last)).effects(diff), diff.size)
         self._cache.put({key: estimate})
         return estimate
 
-    def anchor(self, history: Sequence[Record]) -> Anchor:
+    def anchor(self, history: Sequence[CommitRecord]) -> Anchor:
         """The anchor at the end of the history, kept for the next forecast."""
         key = f"anchor {_digest(history)}"
         if cached := self._cache.get(key):
@@ -41,7 +41,7 @@ class Anchored:
         self._cache.put({key: found.to_json()})
         return found
 
-    def _compute_anchor(self, history: Sequence[Record]) -> Anchor:
+    def _compute_anchor(self, history: Sequence[CommitRecord]) -> Anchor:
         window = list(history[-WINDOW:])
         detailed = bool(self._pooled(window[-1]))
         if detailed:
@@ -50,13 +50,13 @@ class Anchored:
         places = {case: locator.locate(*case) for case in self._pooled(window[-1])}
         runs = []
         for record in window:
-            tests: dict[Place, float] = defaultdict(float)
+            tests: dict[Location, float] = defaultdict(float)
             for case, seconds in self._pooled(record).items() if detailed else ():
-                tests[places.get(case) or Place("", "(gone)")] += seconds
-            runs.append(Run(record.seconds, tests))
+                tests[places.get(case) or Location("", "(gone)")] += seconds
+            runs.append(SuiteTimes(record.seconds, tests))
         return anchor(runs, [self._step(old.commit, new.commit) for old, new in pairwise(window)])
 
-    def _pooled_cases(self, record: Record) -> dict[tuple[str, str, str], float]:
+    def _pooled_cases(self, record: CommitRecord) -> dict[tuple[str, str, str], float]:
         """Seconds by test function, with all its parametrised cases together."""
         pooled: dict[tuple[str, str, str], float] = defaultdict(float)
         for case in self._store.cases(record):
@@ -66,14 +66,16 @@ class Anchored:
     def _compare(self, old: str, new: str) -> Diff:
         return compare(self._sources.at(old), self._sources.at(new))
 
-    def _step(self, old: str, new: str) -> Step:
+    def _step(self, old: str, new: str) -> Transition:
         key = f"step {old} {new}"
         if cached := self._cache.get(key):
-            return Step([Place(*place) for place in cached[0]], *cached[1:])
+            return Transition([Location(*place) for place in cached[0]], *cached[1:])
         diff = self._diff(old, new)
-        step = Step(
+        step = Transition(
             edited=[
-                Place(t.latest.path, t.latest.unit.name) for t in diff.tests if t.kind is not Kind.REMOVED
+                Location(t.latest.path, t.latest.unit.name)
+                for t in diff.tests
+                if t.kind is not EditKind.REMOVED
             ],
             reached=sorted(diff.reached),
             changes_code=bool(diff.files),
@@ -84,13 +86,13 @@ class Anchored:
         return step
 
 
-def summed(level: float, effects: Sequence[Effect], size: int) -> Estimate:
+def summed(level: float, effects: Sequence[TimeChange], size: int) -> RawForecast:
     stated = math.fsum(effect.stated for effect in effects)
     learned = math.fsum(effect.learned for effect in effects)
-    return Estimate(level, stated, learned, *margins(effects), size)
+    return RawForecast(level, stated, learned, *margins(effects), size)
 
 
-def _digest(history: Sequence[Record]) -> str:
+def _digest(history: Sequence[CommitRecord]) -> str:
     digests = " ".join(record.digest for record in history[-WINDOW:])
     return hashlib.blake2b(digests.encode(), digest_size=12).hexdigest()
 
@@ -98,6 +100,6 @@ def _digest(history: Sequence[Record]) -> str:
 class TimesOnly:
     """The default method for a bare series of times: the anchor, with no diff to price."""
 
-    def estimate(self, history: Sequence[Record], commit: str) -> Estimate:
-        runs = [Run(record.seconds, {}) for record in history[-WINDOW:]]
-        return Estimate(anchor(runs, [Step([], [], True, 0.0)] * (len(runs) - 1)).seconds)
+    def estimate(self, history: Sequence[CommitRecord], commit: str) -> RawForecast:
+        runs = [SuiteTimes(record.seconds, {}) for record in history[-WINDOW:]]
+        return RawForecast(anchor(runs, [Transition([], [], True, 0.0)] * (len(runs) - 1)).seconds)

@@ -10,10 +10,10 @@ import numpy as np
 from perfluence.commits import track_record
 from perfluence.commits.estimate import Method
 from perfluence.commits.pace import Pace
-from perfluence.commits.records import Record
+from perfluence.commits.records import CommitRecord
 from perfluence.commits.scores import Errors, errors, really_moved
 from perfluence.commits.tables import frame
-from perfluence.commits.track_record import Baseline, Judgement
+from perfluence.commits.track_record import Assessment, Baseline
 from perfluence.core.errors import InputError
 from perfluence.core.progress import SILENT, Progress
 from perfluence.core.types import Json
@@ -43,7 +43,7 @@ class Row(NamedTuple):
 class Backtest:
     method: str
     rows: list[Row]
-    judgement: Judgement
+    judgement: Assessment
     #: The baseline that `predict` would now start from.
     leans_on: Baseline | None
     notes: tuple[str, ...] = ()
@@ -102,7 +102,11 @@ class Backtest:
 
 
 def backtest(
-    name: str, method: Method, history: Sequence[Record], notes: Sequence[str], progress: Progress = SILENT
+    name: str,
+    method: Method,
+    history: Sequence[CommitRecord],
+    notes: Sequence[str],
+    progress: Progress = SILENT,
 ) -> Backtest:
     if len(history) < 2:
         raise InputError(

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from perfluence.commits.inputs import matching_files, read_reports
-from perfluence.commits.records import Outcome, Suite
+from perfluence.commits.records import Suite, SuiteRun
 from perfluence.commits.runners import whole_suite
 from perfluence.core.errors import InputError
 from perfluence.data.run import Status
@@ -40,21 +40,21 @@ def check_program(suite: Suite, repo: Repository) -> None:
 
 def run_tests(
     command: Sequence[str], suite: Suite, repo: Repository, root: Path, timeout: float | None
-) -> Outcome:
+) -> SuiteRun:
     """One run in the checkout `root`."""
     start = root / suite.folder
     if not start.is_dir():
-        return Outcome(Status.FAILED, reason=f"the folder {suite.folder} did not exist")
+        return SuiteRun(Status.FAILED, reason=f"the folder {suite.folder} did not exist")
     stale = _reports(suite, start)
     run = run_process(_aimed_at(root, command, suite, repo), start, _environment(root, start), timeout)
     if not run.ok:
         reason = f"the command {run.problem}" + (f":\n{run.output}" if run.output else "")
-        return Outcome(Status.TIMEOUT if run.timed_out else Status.FAILED, reason=reason)
+        return SuiteRun(Status.TIMEOUT if run.timed_out else Status.FAILED, reason=reason)
     written = [path for path, state in _reports(suite, start).items() if stale.get(path) != state]
     try:
-        reported = read_reports(written) if written else Outcome(Status.OK)
+        reported = read_reports(written) if written else SuiteRun(Status.OK)
     except InputError as error:
-        return Outcome(Status.FAILED, reason=f"the test report could not be read: {error}")
+        return SuiteRun(Status.FAILED, reason=f"the test report could not be read: {error}")
     return replace(reported, seconds=run.seconds) if reported.status is Status.OK else reported
 
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from perfluence.commits.codebase import Codebase
 from perfluence.commits.syntax.amounts import Amount
-from perfluence.commits.syntax.language import Role
-from perfluence.commits.syntax.units import ITERATION, MAIN_BLOCK, SLEEP, TOP_LEVEL, Call, Unit
+from perfluence.commits.syntax.language import RunsWhen
+from perfluence.commits.syntax.units import ITERATION, MAIN_BLOCK, SLEEP, TOP_LEVEL, CallSite, Unit
 
 # Calls are matched by name alone, so each further step is less sure than the last.
 _MAX_CALL_DEPTH = 4
@@ -54,7 +54,7 @@ class CostReader:
     def of_test(self, path: str, test: Unit) -> Cost:
         """One case of a test, with what runs around each test."""
         cost = self.of_unit(path, test)
-        for owner, unit in self._reachable(path).get(Role.EACH, ()):
+        for owner, unit in self._reachable(path).get(RunsWhen.EACH, ()):
             if (owner == path and unit.scope in ("", test.scope)) or owner.endswith("conftest.py"):
                 cost = cost.plus(self.of_unit(owner, unit))
         return cost
@@ -65,7 +65,7 @@ class CostReader:
         # A file that is named as a test and yet has none is meant to be run as a script.
         is_script = not outline.tests and _NAMED_AS_TEST.search(path)
         for unit in outline.units.values():
-            if unit.role is Role.ONCE or (is_script and unit.name == MAIN_BLOCK):
+            if unit.role is RunsWhen.ONCE or (is_script and unit.name == MAIN_BLOCK):
                 cost = cost.plus(self.of_unit(path, unit))
         return cost
 
@@ -91,7 +91,7 @@ class CostReader:
             self._costs[key] = cost
         return self._costs[key]
 
-    def _of_call(self, path: str, unit: Unit, given: Mapping[str, float], call: Call, depth: int) -> Cost:
+    def _of_call(self, path: str, unit: Unit, given: Mapping[str, float], call: CallSite, depth: int) -> Cost:
         if call.name == ITERATION:
             return Cost(iterations=1.0)
         if call.name == SLEEP:
@@ -100,7 +100,7 @@ class CostReader:
         targets = self._reachable(path).get(call.name + "()", ()) if depth < _MAX_CALL_DEPTH else ()
         if unit.name == TOP_LEVEL:
             # A script that calls its own tests runs them once, and they are counted as tests already.
-            targets = [(owner, to) for owner, to in targets if to.role is not Role.TEST or owner != path]
+            targets = [(owner, to) for owner, to in targets if to.role is not RunsWhen.TEST or owner != path]
         if not targets:
             return FREE
         values = {key: self._value(amount, path, unit, given) for key, amount in call.arguments.items()}
@@ -116,9 +116,9 @@ class CostReader:
             for owner, outline in self._codebase.outlines([path, *costly]).items():
                 for name, units in outline.callable_as.items():
                     for unit in units:
-                        if unit.role is Role.EACH:
-                            found.setdefault(Role.EACH, []).append((owner, unit))
-                        elif unit.role is not Role.ONCE and (owner == path or name not in own):
+                        if unit.role is RunsWhen.EACH:
+                            found.setdefault(RunsWhen.EACH, []).append((owner, unit))
+                        elif unit.role is not RunsWhen.ONCE and (owner == path or name not in own):
                             found.setdefault(name + "()", []).append((owner, unit))
             self._callables[path] = found
         return self._callables[path]

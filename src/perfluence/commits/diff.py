@@ -9,7 +9,7 @@ from typing import NamedTuple
 from perfluence.commits.codebase import Codebase
 from perfluence.commits.cost import FREE, Cost, CostReader
 from perfluence.commits.imports import folder, folders_above
-from perfluence.commits.syntax.language import Role
+from perfluence.commits.syntax.language import RunsWhen
 from perfluence.commits.syntax.languages import is_test_file, language_of
 from perfluence.commits.syntax.parsing import syntax_warning
 from perfluence.commits.syntax.units import TOP_LEVEL, Outline, Traits, Unit
@@ -26,7 +26,7 @@ _RISK_WEIGHTS = Traits(loops=1, nesting=2, sleeps=4, io=2, large_literals=1)
 _Readers = tuple[CostReader, CostReader]
 
 
-class Kind(StrEnum):
+class EditKind(StrEnum):
     NEW = "new"
     EDITED = "edited"
     REMOVED = "removed"
@@ -34,7 +34,7 @@ class Kind(StrEnum):
     REACHED = "reached"
 
 
-class Version(NamedTuple):
+class DiffedTest(NamedTuple):
     """A test on one side of the diff, and the cost that the source states for each of its cases."""
 
     path: str
@@ -43,12 +43,12 @@ class Version(NamedTuple):
 
 
 class ChangedTest(NamedTuple):
-    kind: Kind
-    before: Version | None
-    after: Version | None
+    kind: EditKind
+    before: DiffedTest | None
+    after: DiffedTest | None
 
     @property
-    def latest(self) -> Version:
+    def latest(self) -> DiffedTest:
         version = self.after or self.before
         assert version is not None
         return version
@@ -131,7 +131,7 @@ def _size(was: Outline, now: Outline) -> int:
 def _costs(path: str, was: Outline, now: Outline, after: Codebase, readers: _Readers) -> tuple[Cost, Cost]:
     once = added = FREE
     for old, new in _differing(was, now):
-        runs_once = any(unit and unit.role is Role.ONCE for unit in (old, new))
+        runs_once = any(unit and unit.role is RunsWhen.ONCE for unit in (old, new))
         # These are priced with the file's tests. A test file without any may be run in some other way.
         if is_test_file(path) and (now.tests or runs_once):
             continue
@@ -151,9 +151,9 @@ def _support_changed(path: str, before: Codebase, after: Codebase) -> bool:
     if not set(before.references[path].imports) <= set(after.references[path].imports):
         return True
     for old, new in _differing(was, now):
-        if old and old.role is not Role.TEST:
+        if old and old.role is not RunsWhen.TEST:
             return True
-        if new and not old and new.role in (Role.EACH, Role.ONCE):
+        if new and not old and new.role in (RunsWhen.EACH, RunsWhen.ONCE):
             return True
     # Other files may inherit this one's test methods.
     methods = any(unit and unit.scope for pair in _differing(was, now) for unit in pair)
@@ -215,31 +215,31 @@ def _changed_tests(
             if name == TOP_LEVEL and (old.cost if old else FREE) == (new.cost if new else FREE):
                 continue
             if old is None or new is None:
-                yield ChangedTest(Kind.NEW if new else Kind.REMOVED, old, new)
+                yield ChangedTest(EditKind.NEW if new else EditKind.REMOVED, old, new)
             elif old.unit.digest != new.unit.digest:
-                yield ChangedTest(Kind.EDITED, old, new)
+                yield ChangedTest(EditKind.EDITED, old, new)
             elif old.cost != new.cost:
-                yield ChangedTest(Kind.REACHED, old, new)
+                yield ChangedTest(EditKind.REACHED, old, new)
 
 
-def versions(path: str, outline: Outline | None, reader: CostReader) -> Mapping[str, Version]:
+def versions(path: str, outline: Outline | None, reader: CostReader) -> Mapping[str, DiffedTest]:
     """A file's tests, and under `TOP_LEVEL` whatever runs once for all of them."""
     if not outline or not outline.units:
         return {}
-    found = {name: Version(path, unit, reader.of_test(path, unit)) for name, unit in outline.tests.items()}
-    return found | {TOP_LEVEL: Version(path, outline.units[TOP_LEVEL], reader.of_file(path))}
+    found = {name: DiffedTest(path, unit, reader.of_test(path, unit)) for name, unit in outline.tests.items()}
+    return found | {TOP_LEVEL: DiffedTest(path, outline.units[TOP_LEVEL], reader.of_file(path))}
 
 
 def _match_moves(tests: list[ChangedTest]) -> list[ChangedTest]:
     """A test that was renamed or moved is the same test, and keeps its measured time."""
     removed: dict[str, list[ChangedTest]] = {}
     for test in tests:
-        if test.kind is Kind.REMOVED:
+        if test.kind is EditKind.REMOVED:
             removed.setdefault(test.latest.unit.digest, []).append(test)
     matched = []
     for test in tests:
-        if test.kind is Kind.NEW and (twins := removed.get(test.latest.unit.digest)):
-            matched.append(ChangedTest(Kind.EDITED, twins.pop(0).before, test.after))
-        elif test.kind is not Kind.REMOVED:
+        if test.kind is EditKind.NEW and (twins := removed.get(test.latest.unit.digest)):
+            matched.append(ChangedTest(EditKind.EDITED, twins.pop(0).before, test.after))
+        elif test.kind is not EditKind.REMOVED:
             matched.append(test)
     return matched + [test for twins in removed.values() for test in twins]

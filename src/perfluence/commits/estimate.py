@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
-from perfluence.commits.records import Record
+from perfluence.commits.records import CommitRecord
 
 
-class Estimate(NamedTuple):
+class RawForecast(NamedTuple):
     #: The time before the change.
     level: float
     #: The change: what follows from the source and from measured times, and what a model adds.
@@ -24,5 +24,5 @@ class Estimate(NamedTuple):
 
 
 class Method(Protocol):
-    def estimate(self, history: Sequence[Record], commit: str) -> Estimate:
+    def estimate(self, history: Sequence[CommitRecord], commit: str) -> RawForecast:
         """Forecast `commit` from `history`: successful records of its ancestors, oldest first."""

@@ -8,7 +8,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from perfluence.commits.pace import PaceSettings, Style, fit_predict
-from perfluence.commits.source_model import Calibration, Description, Encoded, Encoder, Ridge, Times, to_log
+from perfluence.commits.source_model import (
+    Calibration,
+    Description,
+    Encoder,
+    Ridge,
+    SourceVectors,
+    Times,
+    to_log,
+)
 from perfluence.commits.syntax.features import FileFeatures
 from perfluence.commits.syntax.vocabulary import terms
 from perfluence.core.types import Floats, Ints
@@ -59,7 +67,7 @@ def predict_files(
     )
 
 
-def _fit_ridge(known: Encoded, measured: Floats, slept: Floats) -> tuple[float, Floats, Ridge]:
+def _fit_ridge(known: SourceVectors, measured: Floats, slept: Floats) -> tuple[float, Floats, Ridge]:
     """Stated sleeps need no learning, unless the known files show that they lie in code that does not run.
 
     Returns the share of the sleeps that counts, the logs of the remaining times, and their regression.
@@ -78,7 +86,7 @@ def _fit_ridge(known: Encoded, measured: Floats, slept: Floats) -> tuple[float, 
     return (1.0, rest, ridge) if trusted else (0.0, logs, plain)
 
 
-def _columns(items: Encoded) -> Floats:
+def _columns(items: SourceVectors) -> Floats:
     return np.hstack([items.numbers, items.words[:, :_WORDS_FOR_TREES]])
 
 

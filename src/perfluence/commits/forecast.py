@@ -10,13 +10,13 @@ from typing import NamedTuple
 from perfluence.commits import track_record
 from perfluence.commits.anchored import Anchored, summed
 from perfluence.commits.codebase import Codebase, Sources
-from perfluence.commits.diff import Diff, Kind, compare
-from perfluence.commits.estimate import Estimate
+from perfluence.commits.diff import Diff, EditKind, compare
+from perfluence.commits.estimate import RawForecast
 from perfluence.commits.pace import Pace
-from perfluence.commits.pricing import Effect, Pricer
-from perfluence.commits.records import Record
+from perfluence.commits.pricing import Pricer, TimeChange
+from perfluence.commits.records import CommitRecord
 from perfluence.commits.syntax.languages import language_of
-from perfluence.commits.track_record import RECENT, Baseline, Trial
+from perfluence.commits.track_record import RECENT, Baseline, PastForecast
 from perfluence.core.errors import listed
 from perfluence.core.progress import Progress
 from perfluence.core.types import Json
@@ -67,7 +67,7 @@ class Forecast:
     leans_on: Baseline | None
     recorded: int
     diff: Diff
-    effects: list[Effect] = field(default_factory=list)
+    effects: list[TimeChange] = field(default_factory=list)
     notes: tuple[str, ...] = ()
     #: The commit's own recorded time, which the forecast did not use.
     measured: float | None = None
@@ -115,7 +115,7 @@ class Forecast:
         }
         for effect in self.effects:
             rows[effect.cause]["change_seconds"] += effect.seconds
-            if effect.test is None and effect.kind is Kind.REACHED:
+            if effect.test is None and effect.kind is EditKind.REACHED:
                 rows[effect.cause]["reaches"].append(effect.path)
         return sorted(rows.values(), key=lambda row: -abs(row["change_seconds"]))
 
@@ -133,7 +133,9 @@ class Forecast:
             "measured": self.measured,
             "files": self.files(),
             "tests": [
-                _effect_json(effect) for effect in self.effects if effect.test or effect.kind is Kind.REACHED
+                _effect_json(effect)
+                for effect in self.effects
+                if effect.test or effect.kind is EditKind.REACHED
             ],
             "verified": self.verified,
             "verification": self.verification and vars(self.verification),
@@ -141,7 +143,7 @@ class Forecast:
         }
 
 
-def _effect_json(effect: Effect) -> Json:
+def _effect_json(effect: TimeChange) -> Json:
     return {
         "file": effect.path,
         "test": effect.test,
@@ -157,7 +159,7 @@ def forecast(
     name: str,
     method: Anchored | Pace,
     sources: Sources,
-    history: Sequence[Record],
+    history: Sequence[CommitRecord],
     pending: Pending,
     progress: Progress,
 ) -> Forecast:
@@ -165,12 +167,12 @@ def forecast(
     base = sources.at(pending.base)
     diff = compare(base, pending.after)
     baselines = {baseline: baseline.of(history) for baseline in Baseline}
-    effects: list[Effect] = []
+    effects: list[TimeChange] = []
     leans_on, notes = None, [*diff.warnings, *_doubts(diff, base, pending.after, trials)]
     if isinstance(method, Pace):
         last = history[-1]
         predicted = float(method.rows_of(last, pending.after.snapshot).mean())
-        gap, own = Estimate(last.seconds), Estimate(0.0, learned=round(predicted - last.seconds, 9))
+        gap, own = RawForecast(last.seconds), RawForecast(0.0, learned=round(predicted - last.seconds, 9))
         notes = [
             *diff.warnings,
             "PACE gives every file of a commit the same label, so it repeats the previous time",
@@ -192,7 +194,7 @@ def forecast(
             trials = [trial.leaning_on(leans_on) for trial in trials]
         own = summed(0.0, effects, diff.size)
     change = max(own.stated + own.learned, -gap.seconds)
-    total = Estimate(gap.seconds, change, 0.0, math.hypot(gap.down, own.down), math.hypot(gap.up, own.up))
+    total = RawForecast(gap.seconds, change, 0.0, math.hypot(gap.down, own.down), math.hypot(gap.up, own.up))
     return Forecast(
         method=name,
         label=pending.label,
@@ -208,7 +210,7 @@ def forecast(
     )
 
 
-def _leaning_on(trials: Sequence[Trial], baselines: dict[Baseline, float]) -> Baseline | None:
+def _leaning_on(trials: Sequence[PastForecast], baselines: dict[Baseline, float]) -> Baseline | None:
     baseline = track_record.baseline_to_lean_on(trials)
     if baseline is Baseline.MEDIAN:
         # A good record does not help the median once the time has left it behind.
@@ -218,7 +220,7 @@ def _leaning_on(trials: Sequence[Trial], baselines: dict[Baseline, float]) -> Ba
     return baseline
 
 
-def _doubts(diff: Diff, base: Codebase, after: Codebase, trials: Sequence[Trial]) -> list[str]:
+def _doubts(diff: Diff, base: Codebase, after: Codebase, trials: Sequence[PastForecast]) -> list[str]:
     """Reasons to trust this forecast less than the earlier ones."""
     doubts = []
     if len(trials) + 1 < _COMMITS_FOR_TRUST:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from perfluence.commits.records import CaseTime, Outcome
+from perfluence.commits.records import CaseTime, SuiteRun
 from perfluence.core.errors import InputError, listed
 from perfluence.core.types import Floats
 from perfluence.data.run import Status
@@ -40,7 +40,7 @@ _SECONDS = (
 class CommitTime(NamedTuple):
     #: Empty if the table has none.
     commit: str
-    outcome: Outcome
+    outcome: SuiteRun
     line: int
 
 
@@ -60,13 +60,13 @@ def matching_files(pattern: str, folder: Path) -> list[Path]:
     return sorted(folder / name for name in names if (folder / name).is_file())
 
 
-def read_reports(paths: Sequence[Path]) -> Outcome:
+def read_reports(paths: Sequence[Path]) -> SuiteRun:
     """The reports of one run. A failing test ends early or late, so its run is a failure and not a time."""
     cases = [case for path in paths for case in read_cases(path)]
     if failed := [f"{case.classname}.{case.name}" for case in cases if case.status == "failed"]:
-        return Outcome(Status.FAILED, reason=f"tests failed: {listed(failed, 3)}")
+        return SuiteRun(Status.FAILED, reason=f"tests failed: {listed(failed, 3)}")
     times = [CaseTime(case.classname, case.name, case.file or "", case.seconds or 0.0) for case in cases]
-    return Outcome(Status.OK, math.fsum(map(read_total, paths)), times)
+    return SuiteRun(Status.OK, math.fsum(map(read_total, paths)), times)
 
 
 def read_series(path: PathLike) -> tuple[list[CommitTime], list[str]]:
@@ -79,9 +79,9 @@ def read_series(path: PathLike) -> tuple[list[CommitTime], list[str]]:
     for row, seconds in enumerate(_seconds(grid, without_status_words(times)).tolist()):
         words = (column.cell(row).lower() for column in (times, said) if column)
         status = max(STATUS_WORDS.get(word, Status.OK) for word in words)
-        outcome = Outcome(Status.OK, seconds)
+        outcome = SuiteRun(Status.OK, seconds)
         if status is not Status.OK or math.isnan(seconds):
-            outcome = Outcome(max(status, Status.FAILED), reason="the imported table has no successful run")
+            outcome = SuiteRun(max(status, Status.FAILED), reason="the imported table has no successful run")
         rows.append(CommitTime(commits.cell(row) if commits else "", outcome, int(grid.lines[row])))
     return rows, list(grid.notes)
 

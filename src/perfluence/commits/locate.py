@@ -12,7 +12,7 @@ _SEPARATORS = re.compile(r"[\s.>\u203a]+")
 _CASE_OF_FUNCTION = re.compile(r"(\w+)(?:[\[(/].*)?", re.DOTALL)
 
 
-class Place(NamedTuple):
+class Location(NamedTuple):
     """A test's file, and its name there. The path is empty if the source was not found."""
 
     path: str
@@ -30,11 +30,11 @@ class Locator:
         self._codebase = codebase
         self._classes: dict[str, tuple[str, str] | None] = {}
 
-    def locate(self, classname: str, name: str, file: str = "") -> Place:
+    def locate(self, classname: str, name: str, file: str = "") -> Location:
         if classname not in self._classes:
             self._classes[classname] = self._find_class(classname)
         if found := self._classes[classname]:
-            return Place(found[0], found[1] + name)
+            return Location(found[0], found[1] + name)
         places = [
             place
             for title in (f"{classname} {name}", name)
@@ -47,7 +47,7 @@ class Locator:
         if places:
             return places[0]
         path = next((ending for ending in endings(hint) if ending in self._codebase.snapshot.files), "")
-        return Place(path, name if path else f"{classname}.{name}")
+        return Location(path, name if path else f"{classname}.{name}")
 
     def _find_class(self, classname: str) -> tuple[str, str] | None:
         """The file that the start of a dotted name stands for, and the classes that follow it."""
@@ -69,13 +69,13 @@ class Locator:
         return modules
 
     @cached_property
-    def _by_title(self) -> dict[str, list[Place]]:
+    def _by_title(self) -> dict[str, list[Location]]:
         """For runners that name no file. It needs every test file parsed, so it comes last."""
         titles = defaultdict(list)
         for path, outline in self._codebase.outlines(sorted(self._codebase.test_files)).items():
             for name, unit in outline.tests.items():
                 for title in dict.fromkeys((_title(name), _title(unit.short_name))):
-                    titles[title].append(Place(path, name))
+                    titles[title].append(Location(path, name))
         return titles
 
 

@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from perfluence.commits.codebase import BlobAnalysis, Sources
-from perfluence.commits.estimate import Estimate
-from perfluence.commits.records import Record
+from perfluence.commits.estimate import RawForecast
+from perfluence.commits.records import CommitRecord
 from perfluence.commits.syntax.features import FileFeatures, file_features
 from perfluence.commits.syntax.language import NODE_CLASSES, Language
 from perfluence.commits.syntax.parsing import parse
@@ -119,11 +119,11 @@ class Pace:
         self._sources, self._settings = sources, settings
         self._styles = sources and BlobAnalysis("pace", sources, _style, lambda plain: Style(*plain))
 
-    def estimate(self, history: Sequence[Record], commit: str) -> Estimate:
+    def estimate(self, history: Sequence[CommitRecord], commit: str) -> RawForecast:
         last = history[-1]
-        return Estimate(last.seconds, learned=float(self.rows(last, commit).mean()) - last.seconds)
+        return RawForecast(last.seconds, learned=float(self.rows(last, commit).mean()) - last.seconds)
 
-    def rows(self, last: Record, commit: str) -> Floats:
+    def rows(self, last: CommitRecord, commit: str) -> Floats:
         """A prediction for each file of `commit`, from the files of the commit before."""
         if self._sources is None:
             return fit_predict([NO_SOURCE], [last.seconds], [NO_SOURCE], self._settings)
@@ -133,7 +133,7 @@ class Pace:
             cache.put({key: predicted})
         return np.array(predicted)
 
-    def rows_of(self, last: Record, snapshot: Snapshot) -> Floats:
+    def rows_of(self, last: CommitRecord, snapshot: Snapshot) -> Floats:
         assert self._sources and self._styles
         known, others = (
             list(self._styles.of(files, files.files).values()) or [NO_SOURCE]

@@ -12,7 +12,7 @@ import numpy as np
 from perfluence.commits.anchor import Anchor
 from perfluence.commits.codebase import Codebase
 from perfluence.commits.cost import FREE, Cost, CostReader
-from perfluence.commits.diff import ChangedTest, Diff, Kind, Version, versions
+from perfluence.commits.diff import ChangedTest, Diff, DiffedTest, EditKind, versions
 from perfluence.commits.imports import folder, folders_above
 from perfluence.commits.source_model import PRIOR_SPREAD, Calibration, Description, Encoder, Ridge, to_log
 from perfluence.commits.syntax.languages import language_of
@@ -41,12 +41,12 @@ _UNTRACED_CALLS = 3
 _REACHED_MARGIN, _MARGIN_PER_RISK, _MAX_MARGIN = 0.03, 0.015, 0.5
 
 
-class Effect(NamedTuple):
+class TimeChange(NamedTuple):
     """The change in one test's time, or with no `test` in that of a whole file."""
 
     path: str
     test: str | None
-    kind: Kind
+    kind: EditKind
     #: The changed file that is behind it.
     cause: str
     #: Seconds that follow from the source or from measured times, and seconds that a model adds.
@@ -75,13 +75,13 @@ def stated_seconds(path: str, cost: Cost) -> float:
     return cost.sleep + cost.iterations * (language.seconds_per_iteration if language else 0.0)
 
 
-def stated_total(version: Version | None) -> float:
+def stated_total(version: DiffedTest | None) -> float:
     return stated_seconds(version.path, version.cost) * version.unit.cases if version else 0.0
 
 
-def margins(effects: Sequence[Effect]) -> tuple[float, float]:
+def margins(effects: Sequence[TimeChange]) -> tuple[float, float]:
     """Down and up for all together. Effects of one cause err together, and causes independently."""
-    causes: dict[str, list[Effect]] = defaultdict(list)
+    causes: dict[str, list[TimeChange]] = defaultdict(list)
     for effect in effects:
         causes[effect.cause].append(effect)
     down = math.hypot(*(sum(effect.down for effect in group) for group in causes.values()))
@@ -99,16 +99,18 @@ class Pricer:
             if place.path:
                 self._by_file[place.path][place.name] = seconds
 
-    def effects(self, diff: Diff) -> list[Effect]:
+    def effects(self, diff: Diff) -> list[TimeChange]:
         tests = [test for test in diff.tests if self.is_run(test.latest.path)]
         sides = [version for test in tests for version in (test.before, test.after) if version]
         guesses = dict(zip(map(id, sides), self._guesses(sides), strict=True))
         found = []
         for test in tests:
             path, before, after = test.latest.path, guesses.get(id(test.before)), guesses.get(id(test.after))
-            cause = diff.reached[path].path if test.kind is Kind.REACHED and path in diff.reached else path
+            cause = (
+                diff.reached[path].path if test.kind is EditKind.REACHED and path in diff.reached else path
+            )
             seconds = (self._anchor.overlap * part for part in self._price(test, before, after))
-            found.append(Effect(path, test.latest.unit.name, test.kind, cause, *seconds))
+            found.append(TimeChange(path, test.latest.unit.name, test.kind, cause, *seconds))
         return [*found, *self._reached(diff), *_outside_tests(diff, {effect.cause for effect in found})]
 
     def is_run(self, path: str) -> bool:
@@ -136,13 +138,13 @@ class Pricer:
     def _measured_folders(self) -> set[str]:
         return set(map(folder, self._by_file))
 
-    def _reached(self, diff: Diff) -> Iterator[Effect]:
+    def _reached(self, diff: Diff) -> Iterator[TimeChange]:
         for path, cause in diff.reached.items():
             if not self._by_file or path in self._by_file:
                 seconds = self.file_seconds(path)
                 rise = min(_REACHED_MARGIN + _MARGIN_PER_RISK * cause.risk, _MAX_MARGIN)
-                yield Effect(
-                    path, None, Kind.REACHED, cause.path, 0, 0, _REACHED_MARGIN * seconds, rise * seconds
+                yield TimeChange(
+                    path, None, EditKind.REACHED, cause.path, 0, 0, _REACHED_MARGIN * seconds, rise * seconds
                 )
 
     def _price(self, test: ChangedTest, old: _Guess | None, new: _Guess | None) -> tuple[float, ...]:
@@ -164,7 +166,7 @@ class Pricer:
         down, up = cases * (old.high - old.seconds), cases * (old.seconds - old.low)
         return -stated_total(before), -cases * old.seconds, down, up
 
-    def _measured(self, version: Version) -> float | None:
+    def _measured(self, version: DiffedTest) -> float | None:
         """A test's time. One that classes inherit is reported under their names, once for each."""
         times, unit = self._by_file.get(version.path, {}), version.unit
         if unit.name in times:
@@ -173,7 +175,7 @@ class Pricer:
         heirs = [s for name, s in times.items() if name.endswith(f".{unit.short_name}") and name not in own]
         return sum(heirs) if heirs and unit.name in own else None
 
-    def _guesses(self, asked: list[Version]) -> list[_Guess]:
+    def _guesses(self, asked: list[DiffedTest]) -> list[_Guess]:
         if not asked:
             return []
         examples = self._examples([version.path for version in asked])
@@ -192,7 +194,7 @@ class Pricer:
         nothing = _Guess(0.0, 0.0, 0.0, 0.0)
         return [nothing if v.unit.name == TOP_LEVEL else g for v, g in zip(asked, guesses, strict=True)]
 
-    def _examples(self, near: list[str]) -> list[tuple[Version, float]]:
+    def _examples(self, near: list[str]) -> list[tuple[DiffedTest, float]]:
         """Measured tests, each with the seconds of one case that its source does not state."""
         targets = sorted(set(near))[:_MAX_EXAMPLE_FILES]
 
@@ -221,7 +223,7 @@ class Pricer:
         return unexplained / (scale * sum(test.unit.cases for test in tests) + _START_UP_IN_TESTS)
 
 
-def _outside_tests(diff: Diff, traced: Collection[str]) -> Iterator[Effect]:
+def _outside_tests(diff: Diff, traced: Collection[str]) -> Iterator[TimeChange]:
     """Costs at import time, and added costs that could not be traced to a test and yet may be paid."""
     for file in diff.files:
         once = stated_seconds(file.path, file.once)
@@ -231,11 +233,11 @@ def _outside_tests(diff: Diff, traced: Collection[str]) -> Iterator[Effect]:
                 stated_seconds(file.path, file.added_cost) + file.added_cost.possible_sleep
             )
         if once or up:
-            yield Effect(file.path, None, Kind.EDITED, file.path, once, 0.0, down, up)
+            yield TimeChange(file.path, None, EditKind.EDITED, file.path, once, 0.0, down, up)
 
 
 def _price_edit(
-    kind: Kind, before: Version, after: Version, level: float, log_ratio: float
+    kind: EditKind, before: DiffedTest, after: DiffedTest, level: float, log_ratio: float
 ) -> tuple[float, ...]:
     """As `Pricer._price`, for a test that took `level` seconds before."""
     old, new, cases = before.cost, after.cost, after.unit.cases
@@ -243,7 +245,7 @@ def _price_edit(
     # A test that ends sooner than its sleeps allow does not really spend them.
     spent = min(1.0, each / old.sleep) if old.sleep else 1.0
     sleep, rest = spent * (new.sleep - old.sleep), max(each - spent * old.sleep, 0.0)
-    edited = kind is Kind.EDITED and before.unit.digest != after.unit.digest
+    edited = kind is EditKind.EDITED and before.unit.digest != after.unit.digest
     added = Cost(
         abs(sleep), max(new.iterations - old.iterations, 0), max(new.possible_sleep - old.possible_sleep, 0)
     )
@@ -279,7 +281,7 @@ def _processing(iterations: float) -> float:
     return _SECONDS_PER_ITEM * min(max(iterations, 0.0), _MOST_ITEMS)
 
 
-def _describe(version: Version) -> Description:
+def _describe(version: DiffedTest) -> Description:
     unit = version.unit
     counts = (
         unit.tokens,

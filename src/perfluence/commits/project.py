@@ -10,7 +10,7 @@ from perfluence.commits.anchored import Anchored
 from perfluence.commits.cache import Cache
 from perfluence.commits.codebase import Sources
 from perfluence.commits.pace import Pace, PaceSettings
-from perfluence.commits.records import Record, RecordStore
+from perfluence.commits.records import CommitRecord, RecordStore
 from perfluence.core.errors import InputError, listed, suggest
 from perfluence.data.run import Status
 from perfluence.formats.files import PathLike
@@ -23,7 +23,7 @@ METHODS = ("auto", "pace")
 class History:
     """The successful records along a commit's first parents, oldest first."""
 
-    records: list[Record]
+    records: list[CommitRecord]
     notes: list[str]
 
 

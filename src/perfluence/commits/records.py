@@ -55,7 +55,7 @@ class Suite:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class SuiteRun:
     """What one run of the tests gave. A failure has a reason and no time."""
 
     status: Status
@@ -65,7 +65,7 @@ class Outcome:
 
 
 @dataclass(frozen=True)
-class Record:
+class CommitRecord:
     commit: str
     status: Status
     #: Zero unless the status is OK.
@@ -84,7 +84,7 @@ class RecordStore:
     def __init__(self, folder: Path) -> None:
         self.path = folder / "times.sqlite"
 
-    def save(self, suite: Suite | None, commit: str, outcome: Outcome, machine: str = "") -> None:
+    def save(self, suite: Suite | None, commit: str, outcome: SuiteRun, machine: str = "") -> None:
         """Store a measured outcome, or without a suite an imported one."""
         key, cases = suite.key if suite else _IMPORTED, json.dumps(outcome.cases)
         digest = hashlib.blake2b(f"{commit} {outcome.seconds} {cases}".encode(), digest_size=12).hexdigest()
@@ -105,18 +105,18 @@ class RecordStore:
             return Suite(tuple(command), junit, folder)
         return None
 
-    def records(self, suite: Suite | None) -> dict[str, Record]:
+    def records(self, suite: Suite | None) -> dict[str, CommitRecord]:
         """By commit: those of one suite, or without one the imported."""
         rows = self._rows(
             "SELECT commit_id, status, seconds, reason, machine, digest, serial FROM records WHERE suite = ?",
             suite.key if suite else _IMPORTED,
         )
         return {
-            commit: Record(commit, Status[status.upper()], seconds or 0.0, *rest)
+            commit: CommitRecord(commit, Status[status.upper()], seconds or 0.0, *rest)
             for commit, status, seconds, *rest in rows
         }
 
-    def current(self) -> dict[str, Record]:
+    def current(self) -> dict[str, CommitRecord]:
         """The selected suite's records, and imported ones for the commits that it has no time for."""
         suite, found = self.selected_suite(), self.records(None)
         for commit, record in self.records(suite).items() if suite else ():
@@ -124,7 +124,7 @@ class RecordStore:
                 found[commit] = record
         return found
 
-    def cases(self, record: Record) -> list[CaseTime]:
+    def cases(self, record: CommitRecord) -> list[CaseTime]:
         rows = self._rows("SELECT cases FROM records WHERE serial = ?", record.serial)
         return [CaseTime(*case) for (cases,) in rows for case in json.loads(cases)]
 

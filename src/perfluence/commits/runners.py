@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 from perfluence.commits.imports import folder, stem
-from perfluence.commits.locate import Place
+from perfluence.commits.locate import Location
 
 #: In a recorded command this argument stands for the test files to run, and for nothing when all are run.
 PLACEHOLDER = "{tests}"
@@ -44,10 +44,10 @@ _TAKES_PATH |= {
 }
 
 
-class Request(NamedTuple):
+class Selection(NamedTuple):
     command: Sequence[str]
     #: Relative to where the command starts; a test with an empty name is a whole file.
-    tests: Sequence[Place]
+    tests: Sequence[Location]
     #: The arguments that are the names of files or folders.
     paths: Collection[str]
 
@@ -60,7 +60,7 @@ def whole_suite(command: Sequence[str]) -> list[str]:
     return [argument for argument in command if argument != PLACEHOLDER]
 
 
-def only(request: Request) -> list[str] | None:
+def only(request: Selection) -> list[str] | None:
     """The command for just these tests; None if the runner is not one of those known here."""
     command = list(request.command)
     if PLACEHOLDER in command:
@@ -106,11 +106,11 @@ def _without(command: Sequence[str], paths: Collection[str]) -> list[str]:
     return [argument for before, argument in pairs if argument not in paths or before in _TAKES_PATH]
 
 
-def _by_file(request: Request) -> list[str]:
+def _by_file(request: Selection) -> list[str]:
     return [*_without(request.command, request.paths), *map(_not_an_option, request.files)]
 
 
-def _pytest(request: Request) -> list[str]:
+def _pytest(request: Selection) -> list[str]:
     # A method of a mixin runs under the names of other classes, so its whole file has to run.
     whole = {
         t.path
@@ -121,10 +121,10 @@ def _pytest(request: Request) -> list[str]:
         t.path if t.path in whole else "::".join([t.path, *t.name.rstrip("'").split(".")])
         for t in request.tests
     ]
-    return _by_file(request._replace(tests=[Place(node_id, "") for node_id in ids]))
+    return _by_file(request._replace(tests=[Location(node_id, "") for node_id in ids]))
 
 
-def _unittest(request: Request) -> list[str]:
+def _unittest(request: Selection) -> list[str]:
     """Discovery keeps the import path that the recorded command had; -k narrows what it finds."""
     if "discover" not in request.command and any(
         not argument.startswith("-") for argument in request.command
@@ -134,11 +134,11 @@ def _unittest(request: Request) -> list[str]:
     return [*request.command, *(part for pattern in patterns for part in ("-k", pattern))]
 
 
-def _classes(request: Request) -> list[str]:
+def _classes(request: Selection) -> list[str]:
     return [posixpath.basename(stem(path)) for path in request.files]
 
 
-def _maven(request: Request) -> list[str]:
+def _maven(request: Selection) -> list[str]:
     return [
         *request.command,
         "-Dtest=" + ",".join(_classes(request)),
@@ -146,13 +146,13 @@ def _maven(request: Request) -> list[str]:
     ]
 
 
-def _gradle(request: Request) -> list[str] | None:
+def _gradle(request: Selection) -> list[str] | None:
     tasks = [at for at, argument in enumerate(request.command) if argument.rpartition(":")[2] == "test"]
     filters = [part for name in _classes(request) for part in ("--tests", name)]
     return [*request.command[: tasks[0] + 1], *filters, *request.command[tasks[0] + 1 :]] if tasks else None
 
 
-def _go(request: Request) -> list[str] | None:
+def _go(request: Selection) -> list[str] | None:
     if "test" not in request.command:
         return None
     packages = [argument for argument in request.command if argument == "." or argument.startswith("./")]
@@ -160,7 +160,7 @@ def _go(request: Request) -> list[str] | None:
     return [*_without(request.command, packages), "-count=1", *wanted]
 
 
-_RUNNERS: dict[str, Callable[[Request], list[str] | None]] = {
+_RUNNERS: dict[str, Callable[[Selection], list[str] | None]] = {
     "pytest": _pytest,
     "py.test": _pytest,
     "unittest": _unittest,

@@ -52,7 +52,7 @@ def to_log(seconds: Sequence[float] | Floats) -> Floats:
     return logs
 
 
-class Vocabulary:
+class TfIdf:
     """TF-IDF vectors of unit length in which a word counts once. The commonest words come first."""
 
     def __init__(self, documents: Sequence[Sequence[str]]) -> None:
@@ -69,7 +69,7 @@ class Vocabulary:
         return unit
 
 
-class Encoded(NamedTuple):
+class SourceVectors(NamedTuple):
     numbers: Floats
     words: Floats
     context: Floats
@@ -80,12 +80,12 @@ class Encoder:
         numbers = np.array([item.numbers for item in known], dtype=float)
         self._mean, spread = numbers.mean(axis=0), numbers.std(axis=0)
         self._spread = np.where(spread > 1e-9, spread, 1.0)
-        self._words = Vocabulary([item.words for item in known])
-        self._context = Vocabulary([item.context for item in known])
+        self._words = TfIdf([item.words for item in known])
+        self._context = TfIdf([item.context for item in known])
 
-    def __call__(self, items: Sequence[Description]) -> Encoded:
+    def __call__(self, items: Sequence[Description]) -> SourceVectors:
         scaled = (np.array([item.numbers for item in items], dtype=float) - self._mean) / self._spread
-        return Encoded(
+        return SourceVectors(
             np.clip(scaled, -_MOST_DEVIATIONS, _MOST_DEVIATIONS),
             self._words.vectors([item.words for item in items]),
             self._context.vectors([item.context for item in items]),
@@ -95,7 +95,7 @@ class Encoder:
 class Ridge:
     """Kernel ridge regression, averaged over penalties and weights of context by their leave-one-out errors."""
 
-    def __init__(self, known: Encoded, logs: Floats) -> None:
+    def __init__(self, known: SourceVectors, logs: Floats) -> None:
         self._known, self._mean = known, float(logs.mean())
         kernel, context = self._kernels(known)
         weights, errors = [], []
@@ -113,12 +113,12 @@ class Ridge:
         #: Each known item's log time as predicted from the others.
         self.held_out: Floats = logs - np.hstack(errors) @ shares
 
-    def predict(self, items: Encoded) -> Floats:
+    def predict(self, items: SourceVectors) -> Floats:
         kernel, context = self._kernels(items)
         logs: Floats = self._mean + kernel @ self._weights + context @ self._context_weights
         return logs
 
-    def _kernels(self, items: Encoded) -> tuple[Floats, Floats]:
+    def _kernels(self, items: SourceVectors) -> tuple[Floats, Floats]:
         """Likeness in words, a linear and a curved term in the numbers and an intercept; likeness in context."""
         known = self._known
         products = items.numbers @ known.numbers.T / known.numbers.shape[1]

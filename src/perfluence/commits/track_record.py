@@ -9,9 +9,9 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from perfluence.commits.estimate import Estimate, Method
-from perfluence.commits.pricing import Effect
-from perfluence.commits.records import Record
+from perfluence.commits.estimate import Method, RawForecast
+from perfluence.commits.pricing import TimeChange
+from perfluence.commits.records import CommitRecord
 from perfluence.core.progress import SILENT, Progress
 
 COVERAGE = 0.9
@@ -30,38 +30,38 @@ _SILENT_SECONDS = 1.0
 # When the baseline has done as well as the method, what its model adds counts only this much.
 _DOUBTED_SHARE = 0.5
 
-_Change = TypeVar("_Change", Estimate, Effect)
+_Change = TypeVar("_Change", RawForecast, TimeChange)
 
 
 class Baseline(StrEnum):
     PREVIOUS = "previous"
     MEDIAN = "median"
 
-    def of(self, history: Sequence[Record]) -> float:
+    def of(self, history: Sequence[CommitRecord]) -> float:
         if self is Baseline.PREVIOUS:
             return history[-1].seconds
         return statistics.median(record.seconds for record in history)
 
 
-class Verdict(StrEnum):
+class Standing(StrEnum):
     BETTER = "better"
     CANNOT_TELL = "cannot-tell"
     NO_BETTER = "no-better"
 
 
-class Trial(NamedTuple):
+class PastForecast(NamedTuple):
     """A forecast made from earlier commits only, and what was then measured."""
 
-    record: Record
-    estimate: Estimate
+    record: CommitRecord
+    estimate: RawForecast
     baselines: dict[Baseline, float]
 
-    def leaning_on(self, baseline: Baseline) -> "Trial":
+    def leaning_on(self, baseline: Baseline) -> "PastForecast":
         return self._replace(estimate=doubted(self.estimate)._replace(level=self.baselines[baseline]))
 
 
-class Judgement(NamedTuple):
-    verdict: Verdict
+class Assessment(NamedTuple):
+    verdict: Standing
     #: The baseline with the least mean absolute error.
     rival: Baseline
     #: The method's mean absolute error minus the rival's, in seconds, with its 90 % interval.
@@ -70,39 +70,41 @@ class Judgement(NamedTuple):
     high: float | None = None
 
 
-def roll(method: Method, history: Sequence[Record], last: int, progress: Progress = SILENT) -> list[Trial]:
+def roll(
+    method: Method, history: Sequence[CommitRecord], last: int, progress: Progress = SILENT
+) -> list[PastForecast]:
     """Forecast each of the `last` commits from those before it."""
     first, trials, started = max(1, len(history) - last), [], time.monotonic()
     for index in range(first, len(history)):
         earlier, record = history[:index], history[index]
         baselines = {baseline: baseline.of(earlier) for baseline in Baseline}
-        trials.append(Trial(record, method.estimate(earlier, record.commit), baselines))
+        trials.append(PastForecast(record, method.estimate(earlier, record.commit), baselines))
         if time.monotonic() - started > _SILENT_SECONDS:
             progress.update(len(trials), len(history) - first, "forecasting earlier commits")
     return trials
 
 
-def judge(trials: Sequence[Trial]) -> Judgement:
+def judge(trials: Sequence[PastForecast]) -> Assessment:
     """Compare with the better baseline, by a paired bootstrap of the absolute errors."""
     misses = {b: np.array([abs(t.baselines[b] - t.record.seconds) for t in trials]) for b in Baseline}
     rival = min(Baseline, key=lambda baseline: float(misses[baseline].sum()))
     if not trials:
-        return Judgement(Verdict.CANNOT_TELL, rival)
+        return Assessment(Standing.CANNOT_TELL, rival)
     own = np.array([abs(trial.estimate.seconds - trial.record.seconds) for trial in trials])
     differences = np.round(own - misses[rival], 9)
     mean = float(differences.mean())
     if len(trials) < _FORECASTS_FOR_VERDICT:
-        return Judgement(Verdict.CANNOT_TELL if mean < 0 else Verdict.NO_BETTER, rival, mean)
+        return Assessment(Standing.CANNOT_TELL if mean < 0 else Standing.NO_BETTER, rival, mean)
     # The resampling only stands in for an integral, so its seed is fixed.
     resampled = np.random.default_rng(0).choice(differences, (_RESAMPLES, len(trials))).mean(axis=1)
     low, high = np.quantile(resampled, [(1 - COVERAGE) / 2, (1 + COVERAGE) / 2]).tolist()
-    verdict = Verdict.NO_BETTER if mean >= 0 else Verdict.BETTER if high < 0 else Verdict.CANNOT_TELL
-    return Judgement(verdict, rival, mean, low, high)
+    verdict = Standing.NO_BETTER if mean >= 0 else Standing.BETTER if high < 0 else Standing.CANNOT_TELL
+    return Assessment(verdict, rival, mean, low, high)
 
 
-def baseline_to_lean_on(trials: Sequence[Trial]) -> Baseline | None:
+def baseline_to_lean_on(trials: Sequence[PastForecast]) -> Baseline | None:
     judgement = judge(trials[-RECENT:])
-    return judgement.rival if judgement.verdict is Verdict.NO_BETTER else None
+    return judgement.rival if judgement.verdict is Standing.NO_BETTER else None
 
 
 def doubted(change: _Change) -> _Change:
@@ -115,7 +117,7 @@ def doubted(change: _Change) -> _Change:
     )
 
 
-def noise(trials: Sequence[Trial]) -> float:
+def noise(trials: Sequence[PastForecast]) -> float:
     """The share of the time that 90 % of earlier forecasts would have needed on top of their own margins."""
     needed = []
     for trial in trials[-_RECENT_FOR_NOISE:]:
@@ -130,7 +132,7 @@ def noise(trials: Sequence[Trial]) -> float:
     return max(float(np.quantile(needed, COVERAGE, method="weibull")), _LEAST_NOISE)
 
 
-def interval(estimate: Estimate, noise_share: float) -> tuple[float, float]:
+def interval(estimate: RawForecast, noise_share: float) -> tuple[float, float]:
     """The 90 % interval of one run's time."""
     seconds = estimate.seconds
     scatter = noise_share * seconds

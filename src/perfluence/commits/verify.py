@@ -14,10 +14,10 @@ from perfluence.commits.checkout import check_program, checkout_folder, run_test
 from perfluence.commits.codebase import Codebase
 from perfluence.commits.diff import Diff
 from perfluence.commits.forecast import Forecast, Pending, Span, Verification
-from perfluence.commits.locate import Place
+from perfluence.commits.locate import Location
 from perfluence.commits.pricing import Pricer
 from perfluence.commits.project import Project
-from perfluence.commits.records import Record, Suite
+from perfluence.commits.records import CommitRecord, Suite
 from perfluence.commits.syntax.units import TOP_LEVEL
 from perfluence.core.errors import InputError
 from perfluence.core.progress import Progress
@@ -31,7 +31,7 @@ _T_90 = 2.920
 def verified(
     forecast: Forecast,
     pending: Pending,
-    history: Sequence[Record],
+    history: Sequence[CommitRecord],
     project: Project,
     timeout: float | None,
     progress: Progress,
@@ -77,7 +77,7 @@ def verified(
     return forecast.with_measured_change(Span(change, change - margin, change + margin), result)
 
 
-def _control(tests: Sequence[list[Place]], sides: Sequence[Codebase], pricer: Pricer) -> list[Place]:
+def _control(tests: Sequence[list[Location]], sides: Sequence[Codebase], pricer: Pricer) -> list[Location]:
     """A quick test that the change left alone, from a file at risk if there is one."""
     touched = {test.path for side in tests for test in side}
     shared = sides[0].test_files & sides[1].test_files
@@ -85,27 +85,27 @@ def _control(tests: Sequence[list[Place]], sides: Sequence[Codebase], pricer: Pr
         old, new = (side.outline(path).tests for side in sides)
         same = [name for name in old if name in new and old[name].digest == new[name].digest]
         if same and pricer.is_run(path):
-            return [Place(path, min(same, key=lambda name: pricer.test_seconds(path, name)))]
+            return [Location(path, min(same, key=lambda name: pricer.test_seconds(path, name)))]
     return []
 
 
-def _at_risk(diff: Diff, side: Codebase, pricer: Pricer, old: bool) -> list[Place]:
+def _at_risk(diff: Diff, side: Codebase, pricer: Pricer, old: bool) -> list[Location]:
     versions = filter(None, (test.before if old else test.after for test in diff.tests))
-    single = [Place(version.path, version.unit.name) for version in versions]
+    single = [Location(version.path, version.unit.name) for version in versions]
     whole = {*diff.reached, *(test.path for test in single if test.name == TOP_LEVEL)}
-    files = [Place(path, "") for path, outline in side.outlines(sorted(whole)).items() if outline.tests]
+    files = [Location(path, "") for path, outline in side.outlines(sorted(whole)).items() if outline.tests]
     return [
         test for test in (*files, *(t for t in single if t.path not in whole)) if pricer.is_run(test.path)
     ]
 
 
-def _command(suite: Suite, tests: list[Place], control: list[Place], root: Path) -> list[str] | None:
+def _command(suite: Suite, tests: list[Location], control: list[Location], root: Path) -> list[str] | None:
     """pytest only collects the control, on the side that has no tests. Other runners run it on both sides."""
     collects = runners.can_run_nothing(suite.command)
     flags = [runners.RUN_NOTHING] if collects and not tests else []
     tests = (tests or control) if collects else tests + control
-    relative = [Place(posixpath.relpath(test.path, suite.folder), test.name) for test in tests]
+    relative = [Location(posixpath.relpath(test.path, suite.folder), test.name) for test in tests]
     start = root / suite.folder
     present = [argument for argument in suite.command if os.path.lexists(start / argument.partition("::")[0])]
-    command = runners.only(runners.Request(suite.command, relative, present)) if tests else None
+    command = runners.only(runners.Selection(suite.command, relative, present)) if tests else None
     return command + flags if command else None

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 from perfluence.commits.backtest import MODEL, Backtest
 from perfluence.commits.forecast import Forecast, Span
-from perfluence.commits.pricing import Effect
+from perfluence.commits.pricing import TimeChange
 from perfluence.commits.result import Recording
 from perfluence.commits.scores import Errors
 from perfluence.commits.tables import FeatureTable, FileTimes
-from perfluence.commits.track_record import Baseline, Verdict
+from perfluence.commits.track_record import Baseline, Standing
 from perfluence.core.errors import listed
 from perfluence.core.words import aligned, counted, number, percent, quantity, quantity_with_interval
 from perfluence.data.run import Status
@@ -125,7 +125,7 @@ def _cause_lines(forecast: Forecast) -> Iterator[str]:
     yield from _first(aligned(rows))
 
 
-def _test_row(effect: Effect) -> tuple[str, str, str]:
+def _test_row(effect: TimeChange) -> tuple[str, str, str]:
     change = _change(Span(effect.seconds, effect.seconds - effect.down, effect.seconds + effect.up))
     through = f", through {effect.cause}" if effect.cause != effect.path else ""
     return change, effect.kind.value, f"{effect.path}::{effect.test}{through}"
@@ -141,9 +141,9 @@ def verdict_sentences(backtest: Backtest) -> Iterator[str]:
     rival = NAMES[judgement.rival]
     figures = f"a mean absolute error of {_seconds(maes[MODEL])} against {_seconds(maes[judgement.rival])}"
     yield {
-        Verdict.BETTER: f"The model is better than both baselines: {figures} for the {rival}.",
-        Verdict.CANNOT_TELL: f"Cannot tell whether the model is better than the {rival}: {figures} may be chance.",
-        Verdict.NO_BETTER: f"The model is no better than the {rival}: {figures}.",
+        Standing.BETTER: f"The model is better than both baselines: {figures} for the {rival}.",
+        Standing.CANNOT_TELL: f"Cannot tell whether the model is better than the {rival}: {figures} may be chance.",
+        Standing.NO_BETTER: f"The model is no better than the {rival}: {figures}.",
     }[judgement.verdict]
     if backtest.leans_on:
         yield f"So `predict` leans on the {NAMES[backtest.leans_on]}."

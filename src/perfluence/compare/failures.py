@@ -95,8 +95,8 @@ def zero_findings(matched: Matched) -> Iterator[Finding]:
     for row in np.flatnonzero(stepped):
         side = new if old.mean[row] == 0 else old
         error = side.deviation[row] / np.sqrt(side.count[row])
-        freedom = old.count[row] + new.count[row] - 2
-        stepped[row] = not abs(difference[row]) <= t_quantile(freedom, _ZERO_TAIL) * error
+        degrees_of_freedom = old.count[row] + new.count[row] - 2
+        stepped[row] = not abs(difference[row]) <= t_quantile(degrees_of_freedom, _ZERO_TAIL) * error
     for flagged, change in (stepped & (old.mean == 0), None), (stepped & (new.mean == 0), -1.0):
         for condition, rows, alternatives in _naming(matched, flagged, ~flagged):
             absolute = float(difference[rows].mean())

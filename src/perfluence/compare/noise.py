@@ -13,7 +13,7 @@ from perfluence.data.dataset import Cells
 # From this many cases on, their scatter says something about the noise.
 _ENOUGH_CASES = 6
 # The degrees of freedom of a deviation that is stated without its number of runs.
-_UNSTATED_FREEDOM = 4.0
+_UNSTATED_DEGREES_OF_FREEDOM = 4.0
 # The first quartile of the distances between two normal values is this many standard deviations.
 _QUARTILE_OF_DISTANCES = 0.4506
 _MOST_FOR_DISTANCES = 400
@@ -36,15 +36,18 @@ def table_noise(
     stated = _stated(cells, sides, known)
     if stated is None:
         noise = scatter or Noise(0.0, _AS_GOOD_AS_KNOWN)
-        variance, freedom = np.full(len(shifts), noise.deviation**2), np.full(len(shifts), noise.freedom)
-        return variance, freedom, Basis.SCATTER if scatter else Basis.NONE
-    variance, freedom = stated
+        variance, degrees_of_freedom = (
+            np.full(len(shifts), noise.deviation**2),
+            np.full(len(shifts), noise.degrees_of_freedom),
+        )
+        return variance, degrees_of_freedom, Basis.SCATTER if scatter else Basis.NONE
+    variance, degrees_of_freedom = stated
     if scatter is not None:
         # Runs made one after another agree better than runs of different days. Real changes widen the
         # scatter too, so only a clear excess, and no more than half the threshold, is put down to that.
         between = scatter.deviation**2 - 2 * float(np.median(variance[known]))
         variance = variance + min(max(between, 0.0), (gate.limit / 2) ** 2)
-    return variance, freedom, Basis.STATED
+    return variance, degrees_of_freedom, Basis.STATED
 
 
 def _stated(cells: Cells, sides: Ints, known: Bools) -> tuple[Floats, Floats] | None:
@@ -52,29 +55,32 @@ def _stated(cells: Cells, sides: Ints, known: Bools) -> tuple[Floats, Floats] | 
     mean, deviation, count = cells.mean[sides], cells.deviation[sides], np.maximum(cells.count[sides], 1)
     with np.errstate(divide="ignore", invalid="ignore"):
         relative = np.where(deviation == 0, 0.0, deviation / np.abs(mean)) ** 2
-    weights = np.where(count > 1, count - 1, _UNSTATED_FREEDOM) * (np.isfinite(relative) & known)
-    freedom = weights.sum(axis=0)
-    if not freedom.any():
+    weights = np.where(count > 1, count - 1, _UNSTATED_DEGREES_OF_FREEDOM) * (np.isfinite(relative) & known)
+    degrees_of_freedom = weights.sum(axis=0)
+    if not degrees_of_freedom.any():
         return None
     squares = (weights * np.where(weights > 0, relative, 0.0)).sum(axis=0)
-    typical, worth = _typical(squares[freedom > 0] / freedom[freedom > 0], freedom[freedom > 0])
-    worth_here = np.where(freedom > 0, worth, max(worth, 1.0))
-    variance = (squares + worth_here * typical) / (freedom + worth_here)
-    return variance * (1 / count).sum(axis=0), freedom + worth_here
+    typical, worth = _typical(
+        squares[degrees_of_freedom > 0] / degrees_of_freedom[degrees_of_freedom > 0],
+        degrees_of_freedom[degrees_of_freedom > 0],
+    )
+    worth_here = np.where(degrees_of_freedom > 0, worth, max(worth, 1.0))
+    variance = (squares + worth_here * typical) / (degrees_of_freedom + worth_here)
+    return variance * (1 / count).sum(axis=0), degrees_of_freedom + worth_here
 
 
-def _typical(variances: Floats, freedom: Floats) -> tuple[float, float]:
+def _typical(variances: Floats, degrees_of_freedom: Floats) -> tuple[float, float]:
     """The typical variance, and the degrees of freedom that it is worth: more, the better the cases agree.
 
     After Smyth's moderated t-test, with the variances' logarithms.
     """
-    usual = float(np.median(freedom))
+    usual = float(np.median(degrees_of_freedom))
     typical = float(np.median(variances)) * usual / special.chdtri(usual, 0.5)
     noisy = variances > ROUNDING**2
-    others = float(freedom.sum() - freedom.max())
+    others = float(degrees_of_freedom.sum() - degrees_of_freedom.max())
     if noisy.sum() < 2 or not noisy.all():
-        return typical, min(others / 2, _UNSTATED_FREEDOM)
-    excess = np.log(variances).var(ddof=1) - special.polygamma(1, freedom / 2).mean()
+        return typical, min(others / 2, _UNSTATED_DEGREES_OF_FREEDOM)
+    excess = np.log(variances).var(ddof=1) - special.polygamma(1, degrees_of_freedom / 2).mean()
     return typical, min(others / 2, 2 / excess + 1 if excess > 0 else np.inf)
 
 

@@ -25,6 +25,6 @@ def read_space(path: PathLike) -> Space:
         from perfluence.formats.study import read_study_space
 
         return read_study_space(path)[0]
-    from perfluence.formats.feature_models import read_model
+    from perfluence.formats.feature_models import read_feature_model
 
-    return read_model(path)
+    return read_feature_model(path)

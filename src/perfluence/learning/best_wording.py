@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from perfluence.core import words
 from perfluence.core.metric import Metric
 from perfluence.learning import Model, Recommendation
-from perfluence.learning.optimum import Forecast, Optimum
+from perfluence.learning.optimum import BestFound, PredictedValue
 from perfluence.learning.wording import subject
 
 # A longer front is thinned out evenly; --json has all of it.
 _MOST_ON_A_FRONT = 25
 
 
-def lines(model: Model, optimum: Optimum, pareto: str | None) -> Iterator[str]:
+def lines(model: Model, optimum: BestFound, pareto: str | None) -> Iterator[str]:
     found, goal = optimum.found, "highest" if model.metric.higher_is_better else "lowest"
     among = words.counted(optimum.considered, "configuration")
     if pareto is not None:
@@ -35,19 +35,19 @@ def lines(model: Model, optimum: Optimum, pareto: str | None) -> Iterator[str]:
     yield "In brackets: the 90 % interval."
 
 
-def _forecasts(model: Model, each: Recommendation) -> list[tuple[Metric, Forecast]]:
-    own = Forecast(each.predicted, each.low, each.high, each.measured)
+def _forecasts(model: Model, each: Recommendation) -> list[tuple[Metric, PredictedValue]]:
+    own = PredictedValue(each.predicted, each.low, each.high, each.measured)
     return [
         (model.metric, own),
         *((model.data.metric(name), forecast) for name, forecast in each.others.items()),
     ]
 
 
-def _briefly(forecast: Forecast, metric: Metric) -> str:
+def _briefly(forecast: PredictedValue, metric: Metric) -> str:
     return words.quantity_with_interval(forecast.predicted, forecast.low, forecast.high, metric.unit)
 
 
-def _in_full(forecast: Forecast, metric: Metric) -> str:
+def _in_full(forecast: PredictedValue, metric: Metric) -> str:
     measured = (
         "not measured"
         if forecast.measured is None

@@ -14,10 +14,10 @@ from perfluence.learning.registry import learner_named
 from perfluence.learning.settings import Settings
 from perfluence.learning.validation import percentage_errors
 from perfluence.stats.estimates import t_quantile
-from perfluence.stats.significance import Comparison, compare_samples
+from perfluence.stats.significance import SampleComparison, compare_samples
 
 
-class Score(NamedTuple):
+class ModelErrors(NamedTuple):
     """Mean absolute percentage errors of one model."""
 
     whole: float  # over all configurations, the sampled ones included, as in the dissertation
@@ -26,7 +26,7 @@ class Score(NamedTuple):
     size: int
 
 
-def score(population: Examples, rows: Ints, learner: str, settings: Settings, seed: int) -> Score:
+def score(population: Examples, rows: Ints, learner: str, settings: Settings, seed: int) -> ModelErrors:
     sample = population.take(rows)
     with one_thread():
         predictor = learner_named(learner).fit(sample, settings, seed)
@@ -35,7 +35,7 @@ def score(population: Examples, rows: Ints, learner: str, settings: Settings, se
     )
     unseen = np.delete(errors, rows)
     trivial = percentage_errors(population.values, np.full(len(population), np.median(sample.values)))
-    return Score(
+    return ModelErrors(
         float(errors.mean()),
         float(unseen.mean()) if len(unseen) else np.nan,
         float(trivial.mean()),
@@ -48,7 +48,7 @@ class Result:
     strategy: str
     learner: str
     n: int
-    scores: tuple[Score, ...]  # one for each seed
+    scores: tuple[ModelErrors, ...]  # one for each seed
 
     @property
     def errors(self) -> list[float]:
@@ -59,16 +59,16 @@ class Result:
         return float(np.mean(self.errors))
 
     @property
-    def means(self) -> Score:
+    def means(self) -> ModelErrors:
         whole, unseen, baseline, size = np.mean(self.scores, axis=0).tolist()
-        return Score(whole, unseen, baseline, round(size))
+        return ModelErrors(whole, unseen, baseline, round(size))
 
     @property
     def interval(self) -> tuple[float, float] | None:
         """Of the mean, at 95 %."""
-        if (freedom := len(self.scores) - 1) == 0:
+        if (degrees_of_freedom := len(self.scores) - 1) == 0:
             return None
-        reach = t_quantile(freedom) * float(np.std(self.errors)) / freedom**0.5
+        reach = t_quantile(degrees_of_freedom) * float(np.std(self.errors)) / degrees_of_freedom**0.5
         return max(self.mean - reach, 0.0), self.mean + reach
 
     @property
@@ -110,7 +110,7 @@ class Evaluation:
         return [result for result in self.results if result.n == n]
 
     @cached_property
-    def comparisons(self) -> dict[int, Comparison]:
+    def comparisons(self) -> dict[int, SampleComparison]:
         """By size, between the results `at` it. Tests need two results and two seeds."""
         return {
             n: compare_samples([np.array(result.errors) for result in self.at(n)])
@@ -127,7 +127,7 @@ class Evaluation:
             "tests": [self._tests_to_json(n, comparison) for n, comparison in self.comparisons.items()],
         }
 
-    def _tests_to_json(self, n: int, comparison: Comparison) -> Json:
+    def _tests_to_json(self, n: int, comparison: SampleComparison) -> Json:
         results, tests = self.at(n), asdict(comparison)
         pairs = [
             {**duel, "first": results[duel["first"]].arm, "second": results[duel["second"]].arm}

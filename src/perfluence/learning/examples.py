@@ -88,12 +88,12 @@ def _require_enough(usable: int, measured: int, metric: Metric, source: str) -> 
 def _noise(cells: Cells, kept: Bools, positive: bool) -> Floats | None:
     size = cells.mean[kept] ** 2 if positive else 1.0
     variance, runs = cells.deviation[kept] ** 2 / size, cells.count[kept]
-    freedom = np.where(np.isfinite(variance), np.maximum(runs - 1, 1), 0)
-    if not freedom.any():
+    degrees_of_freedom = np.where(np.isfinite(variance), np.maximum(runs - 1, 1), 0)
+    if not degrees_of_freedom.any():
         return None
-    squares = freedom * np.nan_to_num(variance)
-    pooled = squares.sum() / freedom.sum()
-    return np.asarray((squares + _POOLED_RUNS * pooled) / (freedom + _POOLED_RUNS) * size / runs)
+    squares = degrees_of_freedom * np.nan_to_num(variance)
+    pooled = squares.sum() / degrees_of_freedom.sum()
+    return np.asarray((squares + _POOLED_RUNS * pooled) / (degrees_of_freedom + _POOLED_RUNS) * size / runs)
 
 
 def penalised_timeouts(data: Dataset, metric: Metric) -> Bools:

@@ -113,11 +113,11 @@ def explanation_by(
     if fit is None:
         return None
     return _described(
-        short.Search(examples, False, fit), held_out, baseline(examples, seed, len(held_out.measured))
+        short.FoundEffects(examples, False, fit), held_out, baseline(examples, seed, len(held_out.measured))
     )
 
 
-def _described(found: short.Search, held_out: HeldOut, baseline_error: Accuracy) -> Explanation:
+def _described(found: short.FoundEffects, held_out: HeldOut, baseline_error: Accuracy) -> Explanation:
     relative, effects = found.relative, found.fit.effects
     measured, predicted = map(np.log, held_out) if relative else held_out
     misses = np.abs(measured - predicted)

@@ -19,7 +19,7 @@ from perfluence.learning.explanation import Explanation, explanation_by, explana
 from perfluence.learning.failures import Failures
 from perfluence.learning.learners.influence import Formula
 from perfluence.learning.learners.short import MOST_TERMS
-from perfluence.learning.protocol import Estimate, Predictor
+from perfluence.learning.protocol import Predictor, RawPrediction
 from perfluence.learning.registry import learner_named
 from perfluence.learning.settings import Setting, Settings, read_settings
 from perfluence.learning.validation import Accuracy, HeldOut, baseline, interval_reach, train
@@ -160,11 +160,11 @@ def one_thread() -> Iterator[None]:
         yield
 
 
-def estimate_with(predictor: Predictor, space: Space, codes: Codes) -> Estimate:
+def estimate_with(predictor: Predictor, space: Space, codes: Codes) -> RawPrediction:
     size = _BLOCK_CELLS // (1 + codes.shape[1]) + 1
     with one_thread():
         blocks = [predictor.predict(space, codes[at : at + size]) for at in range(0, len(codes), size)]
-    return Estimate(*(np.concatenate(columns) for columns in zip(*blocks, strict=True)))
+    return RawPrediction(*(np.concatenate(columns) for columns in zip(*blocks, strict=True)))
 
 
 def checked_settings(learner: str, settings: Settings | None) -> tuple[Settings, Settings]:

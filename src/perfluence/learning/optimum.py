@@ -27,7 +27,7 @@ _DIGITS = 10
 _LEAST_TRADE = 5e-4
 
 
-class Forecast(NamedTuple):
+class PredictedValue(NamedTuple):
     predicted: float
     low: float  # 90 % interval
     high: float
@@ -41,16 +41,16 @@ class Recommendation:
     low: float
     high: float
     measured: float | None
-    others: Mapping[str, Forecast]  # the metrics of the requirements, or of the trade-off
+    others: Mapping[str, PredictedValue]  # the metrics of the requirements, or of the trade-off
 
     def to_json(self) -> Json:
-        own = Forecast(self.predicted, self.low, self.high, self.measured)
+        own = PredictedValue(self.predicted, self.low, self.high, self.measured)
         others = {name: forecast._asdict() for name, forecast in self.others.items()}
         return {"configuration": dict(self.configuration), **own._asdict(), "metrics": others}
 
 
 @dataclass(frozen=True)
-class Optimum:
+class BestFound:
     found: tuple[Recommendation, ...]
     exhaustive: bool  # False: the space was searched, so a better prediction may exist
     considered: int
@@ -70,7 +70,7 @@ def optimise(
     require: Iterable[str] = (),
     space: Space | None = None,
     seed: int = 0,
-) -> Optimum:
+) -> BestFound:
     """The `k` best, or with `against` the Pareto front. What failed, or is likely to, is never among them."""
     requirements = Requirements.parse(require, model.space, [metric.name for metric in model.data.metrics])
     goals = [model] if against is None else [model, against]
@@ -93,7 +93,7 @@ def optimise(
     if archive.shortfall[rows[0]] > 0:
         raise _out_of_reach(archive, int(rows[0]), requirements)
     codes = archive.codes[rows[archive.shortfall[rows] == 0]]
-    return Optimum(
+    return BestFound(
         _recommend(model, models, codes),
         listed is not None,
         archive.considered,
@@ -195,11 +195,11 @@ def _climb(
             archive.keep(np.union1d(leaders(k), archive.best(_MOST_ARCHIVED // 10)))
 
 
-def _forecasts(model: Model, codes: Codes) -> list[Forecast]:
+def _forecasts(model: Model, codes: Codes) -> list[PredictedValue]:
     rows, values = find_rows(codes, model.examples.codes).tolist(), model.examples.values
     columns = (column.tolist() for column in model.predict(codes))
     measured = [None if row < 0 else float(values[row]) for row in rows]
-    return list(map(Forecast, *columns, measured))
+    return list(map(PredictedValue, *columns, measured))
 
 
 def _recommend(model: Model, models: Mapping[str, Model], codes: Codes) -> tuple[Recommendation, ...]:

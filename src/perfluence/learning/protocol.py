@@ -12,18 +12,18 @@ from perfluence.learning.settings import Setting, Settings
 from perfluence.spaces.space import Space
 
 
-class Estimate(NamedTuple):
+class RawPrediction(NamedTuple):
     value: Floats  # in the metric's unit
     spread: Floats  # proportional to the expected error on the examples' link scale
 
     @staticmethod
-    def even(value: Floats) -> "Estimate":
+    def even(value: Floats) -> "RawPrediction":
         """From a learner that cannot say where it is less sure."""
-        return Estimate(value, np.ones(len(value)))
+        return RawPrediction(value, np.ones(len(value)))
 
 
 class Predictor(Protocol):
-    def predict(self, space: Space, codes: Codes) -> Estimate:
+    def predict(self, space: Space, codes: Codes) -> RawPrediction:
         """`space` is the examples' own, or the same with more values of numeric options."""
 
     def to_json(self) -> Json:
@@ -33,7 +33,7 @@ class Predictor(Protocol):
 class Trained(NamedTuple):
     predictor: Predictor
     rows: Ints  # the examples that were held out in turn
-    estimate: Estimate  # for those rows, made without them
+    estimate: RawPrediction  # for those rows, made without them
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from perfluence.core.types import INACTIVE, Codes, Floats, Ints
-from perfluence.learning.learners.short import Search
+from perfluence.learning.learners.short import FoundEffects
 from perfluence.spaces import solve
 from perfluence.spaces.factors import Factor, find_factors
 from perfluence.spaces.option import Kind
@@ -29,7 +29,7 @@ class Relevance:
     unknown: tuple[str, ...]
 
 
-def judge(found: Search, named: set[str]) -> Relevance:
+def judge(found: FoundEffects, named: set[str]) -> Relevance:
     examples, space = found.examples, found.examples.space
     typical = (
         1.0 if found.relative else float(np.median(np.abs(examples.values)) or np.abs(examples.values).mean())
@@ -95,7 +95,7 @@ def _levels(space: Space, codes: Codes, factor: Factor) -> Ints:
 class _Test:
     """Adds one factor at a time to the short model, and bounds the differences between its levels."""
 
-    def __init__(self, found: Search, margin: float, tests: int) -> None:
+    def __init__(self, found: FoundEffects, margin: float, tests: int) -> None:
         space, codes = found.examples.space, found.examples.codes
         self._margin, self._tests = margin, tests
         self._design = np.column_stack(
@@ -114,18 +114,18 @@ class _Test:
         fitted, _, rank, _ = np.linalg.lstsq(known, both)
         left: Floats = both - known @ fitted
         own, residuals = left[:, :-1], left[:, -1]
-        freedom = len(level) - rank - (count - 1)
-        if freedom < 2 or np.linalg.eigvalsh(own.T @ own)[0] < 1e-8:
+        degrees_of_freedom = len(level) - rank - (count - 1)
+        if degrees_of_freedom < 2 or np.linalg.eigvalsh(own.T @ own)[0] < 1e-8:
             return "unknown"
         inverse = np.linalg.inv(own.T @ own)
         effects = inverse @ own.T @ residuals
-        covariance = np.pad(inverse * ((residuals - own @ effects) ** 2).sum() / freedom, (1, 0))
+        covariance = np.pad(inverse * ((residuals - own @ effects) ** 2).sum() / degrees_of_freedom, (1, 0))
         effects = np.append(0.0, effects)
         differences = np.abs(effects[:, None] - effects)
         errors = np.sqrt(
             np.maximum(covariance.diagonal()[:, None] + covariance.diagonal() - 2 * covariance, 0)
         )
-        if (differences + t_quantile(freedom, _ALPHA) * errors <= self._margin).all():
+        if (differences + t_quantile(degrees_of_freedom, _ALPHA) * errors <= self._margin).all():
             return "irrelevant"
         tail = _ALPHA / (self._tests * count * (count - 1))
-        return "omitted" if (differences > t_quantile(freedom, tail) * errors).any() else "unknown"
+        return "omitted" if (differences > t_quantile(degrees_of_freedom, tail) * errors).any() else "unknown"

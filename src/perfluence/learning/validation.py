@@ -9,7 +9,7 @@ import numpy as np
 
 from perfluence.core.types import Floats, Ints
 from perfluence.learning.examples import Examples
-from perfluence.learning.protocol import Estimate, Learner, Trained
+from perfluence.learning.protocol import Learner, RawPrediction, Trained
 from perfluence.learning.settings import Settings
 from perfluence.stats.estimates import t_quantile
 
@@ -42,8 +42,10 @@ class Accuracy:
         if mean == 0:
             return Accuracy(0.0, 0.0, 0.0)
         # Errors are skewed and never negative, so the interval is taken on the logarithm of their mean.
-        freedom = max(len(errors) - 1, 1)
-        reach = math.exp(t_quantile(freedom) * float(errors.std()) / math.sqrt(freedom) / mean)
+        degrees_of_freedom = max(len(errors) - 1, 1)
+        reach = math.exp(
+            t_quantile(degrees_of_freedom) * float(errors.std()) / math.sqrt(degrees_of_freedom) / mean
+        )
         return Accuracy(mean, mean / reach, mean * reach)
 
     def __float__(self) -> float:
@@ -77,10 +79,10 @@ def folds(count: int, seed: int, number: int | None = None) -> Iterator[tuple[In
 def cross_validate(
     count: int,
     seed: int,
-    estimate: Callable[[Ints, Ints], Estimate],
+    estimate: Callable[[Ints, Ints], RawPrediction],
     number: int | None = None,
     enough: int = ENOUGH_HELD_OUT,
-) -> tuple[Ints, Estimate]:
+) -> tuple[Ints, RawPrediction]:
     """The held-out rows and their estimates. Equal counts and seeds give equal folds."""
     rows, estimates = np.zeros(0, np.int64), []
     for kept, held in folds(count, seed, number):
@@ -88,7 +90,7 @@ def cross_validate(
         estimates.append(estimate(kept, held))
         if len(rows) >= enough:
             break
-    return rows, Estimate(*(np.concatenate(columns) for columns in zip(*estimates, strict=True)))
+    return rows, RawPrediction(*(np.concatenate(columns) for columns in zip(*estimates, strict=True)))
 
 
 def train(learner: Learner, examples: Examples, settings: Settings, seed: int) -> Trained:
@@ -96,7 +98,7 @@ def train(learner: Learner, examples: Examples, settings: Settings, seed: int) -
     if learner.train is not None:
         return learner.train(examples, settings, seed)
 
-    def estimate(kept: Ints, held: Ints) -> Estimate:
+    def estimate(kept: Ints, held: Ints) -> RawPrediction:
         return learner.fit(examples.take(kept), settings, seed).predict(examples.space, examples.codes[held])
 
     return Trained(learner.fit(examples, settings, seed), *cross_validate(len(examples), seed, estimate))
@@ -105,8 +107,8 @@ def train(learner: Learner, examples: Examples, settings: Settings, seed: int) -
 def baseline(examples: Examples, seed: int, count: int) -> Accuracy:
     """How the trivial predictor, the median of the others, does on the first `count` held-out rows."""
 
-    def estimate(kept: Ints, held: Ints) -> Estimate:
-        return Estimate.even(np.full(len(held), np.median(examples.values[kept])))
+    def estimate(kept: Ints, held: Ints) -> RawPrediction:
+        return RawPrediction.even(np.full(len(held), np.median(examples.values[kept])))
 
     rows, guesses = cross_validate(len(examples), seed, estimate, enough=count)
     return Accuracy.of(examples.values[rows], guesses.value)

@@ -10,7 +10,7 @@ from perfluence.data.study import CURRENT
 from perfluence.measure import fingerprints
 from perfluence.measure.folders import locked, remove
 from perfluence.measure.job import BUILD_DIR, VERSION_DIR, BuildStep, Job, digest
-from perfluence.measure.stages import Setting, StageError, require_ok
+from perfluence.measure.stages import Environment, StageError, require_ok
 
 
 class Builder:
@@ -46,7 +46,7 @@ class Builder:
         remove(folder)
         folder.mkdir()
         before, sources_before = fingerprints.signatures(job.files), _source_signatures(sources, step)
-        setting = Setting(job.places, self._inherited, step.env, VERSION_DIR)
+        setting = Environment(job.places, self._inherited, step.env, VERSION_DIR)
         try:
             require_ok(setting.run("build", step.command, step.timeout), "build", "the build")
         except StageError as error:

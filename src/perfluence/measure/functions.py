@@ -17,7 +17,7 @@ from perfluence.measure.job import (
     RUN_DIR,
     STUDY_DIR,
     VERSION_DIR,
-    Call,
+    FunctionCall,
     digest,
     locate,
     mark,
@@ -39,7 +39,7 @@ class Function:
         in_folders = importlib.machinery.PathFinder.find_spec(self.package, list(map(str, folders)))
         return bool(in_folders or self.package in sys.modules or importlib.util.find_spec(self.package))
 
-    def call(self, render: Renderer, version: Version, workload: Workload | None) -> Call:
+    def call(self, render: Renderer, version: Version, workload: Workload | None) -> FunctionCall:
         values = ((option, render.configuration.get(option.name)) for option in render.space.options)
         keywords = {
             o.name: bool(value) if o.is_switch and value is not None else value for o, value in values
@@ -50,7 +50,7 @@ class Function:
         }
         folders = (mark(BUILD_DIR), mark(VERSION_DIR), f"{mark(VERSION_DIR)}/src", mark(STUDY_DIR))
         path = folders if self.name else tuple(str(Path(entry).absolute()) for entry in sys.path)
-        return Call(self.name, self._pickled, keywords, extras, path)
+        return FunctionCall(self.name, self._pickled, keywords, extras, path)
 
 
 def _pickle(function: Callable[..., object]) -> str:
@@ -76,7 +76,7 @@ def _pickle(function: Callable[..., object]) -> str:
             cloudpickle.unregister_pickle_by_value(module)
 
 
-def calling_command(call: Call, places: Mapping[str, str]) -> Command:
+def calling_command(call: FunctionCall, places: Mapping[str, str]) -> Command:
     """Write the request into the run's folder, and return the command that answers it."""
     request = Path(places[RUN_DIR] + ".call")
     path = [locate(entry, places) for entry in call.path]

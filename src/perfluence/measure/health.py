@@ -52,10 +52,10 @@ def drift(values: Floats, metric: str) -> Caution | None:
     spread = (centred**2).sum(axis=1)
     sizes = centred @ logs / spread
     unexplained = np.maximum(((logs - logs.mean()) ** 2).sum() - sizes**2 * spread, 1e-18)
-    best, freedom = int(np.argmin(unexplained)), len(values) - 2
-    score = abs(sizes[best]) / np.sqrt(unexplained[best] / freedom / spread[best])
+    best, degrees_of_freedom = int(np.argmin(unexplained)), len(values) - 2
+    score = abs(sizes[best]) / np.sqrt(unexplained[best] / degrees_of_freedom / spread[best])
     change = float(np.expm1(sizes[best]))
-    if abs(change) < _DRIFT_AT_LEAST or 2 * stdtr(freedom, -score) * len(shapes) > _DRIFT_LEVEL:
+    if abs(change) < _DRIFT_AT_LEAST or 2 * stdtr(degrees_of_freedom, -score) * len(shapes) > _DRIFT_LEVEL:
         return None
     return Caution(
         "drift",
@@ -138,10 +138,10 @@ def slow_nodes(values: Floats, cell: Ints, node: Sequence[str], metric: str) -> 
         if value > 0:
             by_cell[number][name].append(np.log(value))
     logs = max(by_cell.values(), key=len, default={})
-    freedom = sum(len(series) - 1 for series in logs.values())
-    if len(logs) < 2 or not freedom:
+    degrees_of_freedom = sum(len(series) - 1 for series in logs.values())
+    if len(logs) < 2 or not degrees_of_freedom:
         return None
-    variance = sum(np.var(series) * len(series) for series in logs.values()) / freedom
+    variance = sum(np.var(series) * len(series) for series in logs.values()) / degrees_of_freedom
     typical = sorted(logs, key=lambda name: np.median(logs[name]))[(len(logs) - 1) // 2]
     apart = []
     for name, series in logs.items():

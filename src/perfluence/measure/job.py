@@ -64,7 +64,7 @@ class ServiceStep:
 
 
 @dataclass(frozen=True)
-class Call:
+class FunctionCall:
     """A Python function in place of a command."""
 
     name: str  # "package.module:name", or empty with `pickled`
@@ -84,7 +84,7 @@ class Job:
     places: Mapping[str, str]
     files: Mapping[str, str]  # whatever may be a file that it reads: a portable name → the path
     command: Command = ()
-    call: Call | None = None
+    call: FunctionCall | None = None
     env: Mapping[str, str] = field(default_factory=dict)
     stdin: str | None = None
     templates: Mapping[str, str] = field(default_factory=dict)  # destination → content

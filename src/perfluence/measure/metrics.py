@@ -11,7 +11,7 @@ from pathlib import Path
 
 from perfluence.data.study import MetricSource
 from perfluence.measure.job import STDERR, STDOUT, locate
-from perfluence.measure.stages import Setting, StageError
+from perfluence.measure.stages import Environment, StageError
 
 # Output is searched in pieces, so that its size does not matter. A match may be as long as the overlap.
 _PIECE, _OVERLAP = 1 << 22, 1 << 16
@@ -33,7 +33,7 @@ class _UnreadableError(Exception):
 
 
 def read_metrics(
-    sources: Iterable[MetricSource], setting: Setting, known: Mapping[str, float]
+    sources: Iterable[MetricSource], setting: Environment, known: Mapping[str, float]
 ) -> dict[str, float]:
     """`known` with each source's metric. A source that says nowhere to look must be in it already."""
     metrics = {name: value for name, value in known.items() if math.isfinite(value)}
@@ -52,7 +52,7 @@ def read_metrics(
     return metrics
 
 
-def _read(source: MetricSource, setting: Setting) -> float:
+def _read(source: MetricSource, setting: Environment) -> float:
     if source.size:
         return _size(setting.path(source.size))
     streams = (

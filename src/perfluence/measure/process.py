@@ -26,7 +26,7 @@ class Limits:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Termination:
     seconds: float
     cpu: float
     memory: int  # peak resident bytes of its largest process
@@ -60,7 +60,7 @@ class Process:
         stderr: str | Path | None = None,
     ) -> None:
         self._program, self._limits = argv[0], limits
-        self._outcome: Outcome | None = None
+        self._outcome: Termination | None = None
         launcher = launcher_command()
         with ExitStack() as stack, ExitStack() as until_started:
             self._outputs = [stack.enter_context(_output_file(path)) for path in (stdout, stderr)]
@@ -82,12 +82,12 @@ class Process:
             )
             self._resources = stack.pop_all()
 
-    def wait(self) -> Outcome:
+    def wait(self) -> Termination:
         if self._outcome is None:
             self._outcome = self._read_report(self._channel.recv(256).decode().split())
         return self._outcome
 
-    def poll(self) -> Outcome | None:
+    def poll(self) -> Termination | None:
         """The outcome, if the command has ended."""
         try:
             if self._outcome is None:
@@ -113,7 +113,7 @@ class Process:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _read_report(self, fields: list[str]) -> Outcome:
+    def _read_report(self, fields: list[str]) -> Termination:
         if not fields or fields[0] == "stopped":
             raise PerfluenceError(
                 f"'{self._program}' was stopped from outside", remedy="The same command goes on from here."
@@ -130,7 +130,7 @@ class Process:
             problem = f"was killed by signal {-code} ({signal.strsignal(-code)})"
         else:
             problem = f"exited with code {code}" if code else ""
-        return Outcome(
+        return Termination(
             seconds=float(fields[2]),
             cpu=float(fields[3]),
             memory=int(fields[4]),
@@ -152,7 +152,7 @@ def run_process(
     stdin: str | None = None,
     stdout: str | Path | None = None,
     stderr: str | Path | None = None,
-) -> Outcome:
+) -> Termination:
     """Run a command to its end, or until `timeout`. `env` is its whole environment (None: ours)."""
     with Process(argv, cwd, env, Limits(timeout), stdin=stdin, stdout=stdout, stderr=stderr) as process:
         return process.wait()

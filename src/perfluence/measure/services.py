@@ -10,7 +10,7 @@ from pathlib import Path
 from perfluence.measure.folders import remove
 from perfluence.measure.job import PORT, SERVICE_DIR, Job, ServiceStep
 from perfluence.measure.process import Limits, Process
-from perfluence.measure.stages import Setting, StageError, require_ok
+from perfluence.measure.stages import Environment, StageError, require_ok
 
 _LOOPBACK = "127.0.0.1"
 _SECONDS_TO_STOP = 5.0
@@ -32,7 +32,7 @@ class Server:
             folder = Path(tempfile.mkdtemp(dir=scratch, prefix="service-"))
             stack.callback(remove, folder)
             self.places = {PORT: str(free_port()), SERVICE_DIR: str(folder)}
-            setting = Setting({**job.places, **self.places}, inherited, step.env)
+            setting = Environment({**job.places, **self.places}, inherited, step.env)
             setting.write(step.templates)
             if step.setup:
                 setup = stack.enter_context(setting.start("service", step.setup, Limits()))
@@ -51,7 +51,7 @@ class Server:
     def close(self) -> None:
         self._resources.close()
 
-    def _await_ready(self, setting: Setting, step: ServiceStep) -> None:
+    def _await_ready(self, setting: Environment, step: ServiceStep) -> None:
         deadline, pause = time.monotonic() + step.timeout, _FIRST_PAUSE
         while (left := deadline - time.monotonic()) > 0:
             ready = setting.run("service", step.ready, left).ok if step.ready else self._accepts(left)

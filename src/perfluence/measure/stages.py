@@ -6,24 +6,24 @@ from pathlib import Path
 
 from perfluence.data.study import Command
 from perfluence.measure.job import STUDY_DIR, locate
-from perfluence.measure.process import Limits, Outcome, Process
+from perfluence.measure.process import Limits, Process, Termination
 
 
 class StageError(Exception):
     """Ends one run, not the study."""
 
-    def __init__(self, stage: str, reason: str, output: str = "", outcome: Outcome | None = None) -> None:
+    def __init__(self, stage: str, reason: str, output: str = "", outcome: Termination | None = None) -> None:
         super().__init__(reason)
         self.stage, self.reason, self.output, self.outcome = stage, reason, output, outcome
 
 
-def require_ok(outcome: Outcome, stage: str, subject: str) -> None:
+def require_ok(outcome: Termination, stage: str, subject: str) -> None:
     if not outcome.ok:
         raise StageError(stage, f"{subject} {outcome.problem}", outcome.output, outcome)
 
 
 @dataclass(frozen=True)
-class Setting:
+class Environment:
     """Where and with what environment commands run."""
 
     places: Mapping[str, str]
@@ -48,7 +48,7 @@ class Setting:
         except ValueError as error:
             raise StageError(stage, f"the command cannot be started: {error}") from None
 
-    def run(self, stage: str, command: Command, timeout: float | None) -> Outcome:
+    def run(self, stage: str, command: Command, timeout: float | None) -> Termination:
         with self.start(stage, command, Limits(timeout)) as process:
             return process.wait()
 

@@ -17,9 +17,9 @@ from perfluence.measure.folders import remove, scratch_folder
 from perfluence.measure.job import PORT, RUN_DIR, STDERR, STDOUT, Batch, Job, mark
 from perfluence.measure.machine import LoadMeter, describe_machine, node_name
 from perfluence.measure.metrics import read_metrics
-from perfluence.measure.process import Limits, Outcome
+from perfluence.measure.process import Limits, Termination
 from perfluence.measure.services import Server, free_port
-from perfluence.measure.stages import Setting, StageError, require_ok
+from perfluence.measure.stages import Environment, StageError, require_ok
 from perfluence.vcs import clean_environment
 
 # A hook gets the run's time limit, but a short limit must not fail a slow setup.
@@ -31,7 +31,7 @@ class _Attempt:
     """What is known of a run so far."""
 
     job: Job
-    outcome: Outcome | None = None
+    outcome: Termination | None = None
     metrics: Mapping[str, float] = field(default_factory=dict)
     products: list[str] = field(default_factory=list)  # files that the build writes
     inputs: dict[str, str] = field(default_factory=dict)  # as the measured command found them
@@ -117,7 +117,7 @@ class Worker:
     def _in_fresh_folder(self, attempt: _Attempt) -> None:
         job, folder = attempt.job, self._scratch / attempt.job.uid
         own = {RUN_DIR: str(folder), STDOUT: f"{folder}.stdout", STDERR: f"{folder}.stderr"}
-        setting = Setting({**job.places, **self._service_places(job), **own}, self._inherited, job.env)
+        setting = Environment({**job.places, **self._service_places(job), **own}, self._inherited, job.env)
         folder.mkdir()
         try:
             setting.write(job.templates)
@@ -127,7 +127,7 @@ class Worker:
             for suffix in (".stdout", ".stderr", ".call"):
                 Path(f"{folder}{suffix}").unlink(missing_ok=True)
 
-    def _between_hooks(self, attempt: _Attempt, setting: Setting) -> None:
+    def _between_hooks(self, attempt: _Attempt, setting: Environment) -> None:
         job = attempt.job
         hook_timeout = job.timeout and max(job.timeout, _LEAST_SECONDS_FOR_HOOK)
         with ExitStack() as left_running:
@@ -147,7 +147,7 @@ class Worker:
             if teardown is not None:
                 require_ok(teardown, "teardown", "the teardown")
 
-    def _measure(self, attempt: _Attempt, setting: Setting) -> None:
+    def _measure(self, attempt: _Attempt, setting: Environment) -> None:
         job, places = attempt.job, setting.places
         attempt.prepared = fingerprints.signatures(job.files)
         scripts = (name for name, found in attempt.prepared.items() if found and _is_program(job, name))
@@ -171,7 +171,7 @@ class Worker:
                 raise
 
 
-def _own_metrics(job: Job, outcome: Outcome, places: Mapping[str, str]) -> dict[str, float]:
+def _own_metrics(job: Job, outcome: Termination, places: Mapping[str, str]) -> dict[str, float]:
     if job.memory_limit is not None and outcome.memory > job.memory_limit:
         raise StageError("run", "the command went over the memory limit")
     metrics = {"time": outcome.seconds, "cpu": outcome.cpu, "memory": float(outcome.memory)}

@@ -40,7 +40,7 @@ class Heading:
 
 
 @dataclass(frozen=True)
-class Code:
+class CodeBlock:
     kind: ClassVar[str] = "code"
     text: str
     folded_under: str = ""  # a label to open it by; empty: always shown
@@ -71,7 +71,7 @@ class Gallery:
 
 
 @dataclass(frozen=True)
-class Column:
+class TableColumn:
     title: str
     cells: Sequence[str]  # for the rows that are shown
     saved: Mapping[str, Sequence[object]]  # what stands for it in the CSV file: plain values, for every row
@@ -89,7 +89,7 @@ class Column:
 class Table:
     kind: ClassVar[str] = "table"
     title: str
-    columns: Sequence[Column]
+    columns: Sequence[TableColumn]
     folded: bool = False
     most: int | None = None  # rows to show, if fewer than the columns hold
 
@@ -113,7 +113,7 @@ class WhatIf:
     kind: ClassVar[str] = "what-if"
 
 
-Block: TypeAlias = Text | Heading | Code | Facts | Figure | Gallery | Table | WhatIf
+Block: TypeAlias = Text | Heading | CodeBlock | Facts | Figure | Gallery | Table | WhatIf
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from perfluence.core.types import INACTIVE, Codes, Floats
 from perfluence.regression.conditions.fit import Effect, EffectFit
 from perfluence.regression.influence import InfluenceModel, Rules, fit_terms, learn_influence
 from perfluence.regression.main_effects import find_main_effects
-from perfluence.regression.terms import Term
+from perfluence.regression.terms import Product
 from perfluence.spaces.condition import Condition
 from perfluence.spaces.space import Space
 
@@ -70,14 +70,14 @@ def as_effects(model: InfluenceModel, space: Space, codes: Codes) -> EffectFit |
     )
 
 
-def _cases(term: Term, space: Space) -> Iterator[tuple[Condition, float]]:
+def _cases(term: Product, space: Space) -> Iterator[tuple[Condition, float]]:
     """Each combination of values for which the term is not 0, with what it is there."""
     cases = []
     for name in dict.fromkeys(atom.option for atom in term.atoms):
         option = space[name]
         codes = np.full((len(option.values), len(space.options)), INACTIVE, np.int32)
         codes[:, space.index(name)] = np.arange(len(codes))
-        column = Term(tuple(atom for atom in term.atoms if atom.option == name)).column(space, codes)
+        column = Product(tuple(atom for atom in term.atoms if atom.option == name)).column(space, codes)
         cases.append([(name, option.values[code], float(column[code])) for code in np.flatnonzero(column)])
     for case in itertools.product(*cases):
         yield Condition.of({name: [value] for name, value, _ in case}), math.prod(size for *_, size in case)

@@ -23,7 +23,7 @@ _MOST_KNOTS = 12
 _MOST_LEVELS = 256
 
 
-class Role(IntEnum):
+class FeatureKind(IntEnum):
     SWITCH = 0
     LEVEL = 1  # one value of a choice
     POSITION = 2
@@ -75,24 +75,26 @@ class Features:
         """For each column, how many of its factor have its role."""
         return self._layout[:, 2]
 
-    def _blocks(self, factor: Factor, codes: Codes, space: Space | None) -> Iterator[tuple[Role, Floats]]:
+    def _blocks(
+        self, factor: Factor, codes: Codes, space: Space | None
+    ) -> Iterator[tuple[FeatureKind, Floats]]:
         option = self.space[factor.options[0]]
         columns = codes[:, [self.space.index(name) for name in factor.options]]
         if factor.numbers:
             on = columns == 1
             numbers = np.array(factor.numbers)
             yield from _ordered(numbers, np.where(on.any(axis=1), numbers[on.argmax(axis=1)], np.nan))
-            yield Role.SWITCH, 1.0 * ~on.any(axis=1, keepdims=True)
+            yield FeatureKind.SWITCH, 1.0 * ~on.any(axis=1, keepdims=True)
         elif option.is_switch:
-            yield Role.SWITCH if len(factor.options) == 1 else Role.LEVEL, 1.0 * (columns == 1)
+            yield FeatureKind.SWITCH if len(factor.options) == 1 else FeatureKind.LEVEL, 1.0 * (columns == 1)
         elif option.kind is Kind.NUMBER:
             yield from _ordered(
                 option.numbers[:-1], (space or self.space)[option.name].numbers[columns[:, 0]]
             )
-            yield Role.SWITCH, 1.0 * (columns == INACTIVE)
+            yield FeatureKind.SWITCH, 1.0 * (columns == INACTIVE)
         else:
-            yield Role.LEVEL, _levels(option, columns)
-            yield Role.SWITCH, 1.0 * (columns == INACTIVE)
+            yield FeatureKind.LEVEL, _levels(option, columns)
+            yield FeatureKind.SWITCH, 1.0 * (columns == INACTIVE)
 
 
 def _levels(option: Option, column: Codes) -> Floats:
@@ -100,18 +102,18 @@ def _levels(option: Option, column: Codes) -> Floats:
     return np.asarray((column % count == np.arange(count)) & (column != INACTIVE), float)
 
 
-def _ordered(known: Floats, values: Floats) -> Iterator[tuple[Role, Floats]]:
+def _ordered(known: Floats, values: Floats) -> Iterator[tuple[FeatureKind, Floats]]:
     """Inactive rows (NaN) sit in the middle, where they favour no value."""
     if len(known) < 2:
         return
     position = np.nan_to_num(_position(known, values), nan=0.5)[:, None]
     if len(known) == 2:
-        yield Role.SWITCH, position
+        yield FeatureKind.SWITCH, position
         return
     chosen = np.linspace(0, len(known) - 1, min(len(known), _MOST_KNOTS)).round().astype(int)
     knots = np.unique(_position(known, known[chosen]))
-    yield Role.POSITION, position
-    yield Role.STEP, np.clip((position - knots[:-1]) / np.diff(knots), 0, 1)
+    yield FeatureKind.POSITION, position
+    yield FeatureKind.STEP, np.clip((position - knots[:-1]) / np.diff(knots), 0, 1)
 
 
 def _position(known: Floats, values: Floats) -> Floats:

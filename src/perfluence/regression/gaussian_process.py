@@ -30,7 +30,7 @@ _BLOCK_ENTRIES = 1 << 17
 
 
 @dataclass(frozen=True, eq=False)
-class Tuning:
+class Hyperparameters:
     kernel: Kernel
     centre: Floats  # subtracted from feature rows before the kernel sees them
     warp: Warp
@@ -44,9 +44,9 @@ def tune(
     noise: Floats | None = None,
     *,
     power: float | None = 1.0,
-    start: Tuning | None = None,
+    start: Hyperparameters | None = None,
     iterations: int = 25,
-) -> Tuning:
+) -> Hyperparameters:
     """The most probable kernel, given the values and the variance `noise` of each.
 
     `power` is the warp's: 1 models the values as they are, 0 their logarithms, and None learns it.
@@ -73,9 +73,9 @@ class Posterior:
         self._prior = Prior(features, self._rows)
         self.size = self._prior.size + 1
 
-    def tuning(self, numbers: Floats) -> Tuning:
+    def tuning(self, numbers: Floats) -> Hyperparameters:
         warp = Warp.of(self._values, self._power_at(numbers[-1]))
-        return Tuning(self._prior.kernel(numbers[:-1]), self._centre, warp, numbers)
+        return Hyperparameters(self._prior.kernel(numbers[:-1]), self._centre, warp, numbers)
 
     def _power_at(self, number: float) -> float:
         return (
@@ -137,10 +137,12 @@ def _inverse(factor: Floats) -> Floats:
     return np.asarray(inverse)
 
 
-class Process:
+class GaussianProcess:
     """A tuned process that has seen `values` at feature `rows`, each with the variance `noise`."""
 
-    def __init__(self, tuning: Tuning, rows: Floats, values: Floats, noise: Floats | None = None) -> None:
+    def __init__(
+        self, tuning: Hyperparameters, rows: Floats, values: Floats, noise: Floats | None = None
+    ) -> None:
         self.tuning = tuning
         self._rows = rows - tuning.centre
         self._targets = tuning.warp.apply(values)

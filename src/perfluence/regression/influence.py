@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from perfluence.core.types import Codes, Floats
-from perfluence.regression.terms import Atom, Term, atoms_of, design
+from perfluence.regression.terms import Multiplicand, Product, atoms_of, design
 from perfluence.spaces.space import Space
 
 # A column with less than this share of its squared length outside the model is perfectly collinear.
@@ -39,7 +39,7 @@ class Rules:
 
 @dataclass(frozen=True)
 class InfluenceModel:
-    terms: tuple[Term, ...]  # the base first
+    terms: tuple[Product, ...]  # the base first
     coefficients: tuple[float, ...]
     error: float  # in per cent, on the rows learned from
 
@@ -65,7 +65,7 @@ def learn_influence(space: Space, codes: Codes, y: Floats, rules: Rules | None =
     return fit_terms(space, codes, y, terms)
 
 
-def fit_terms(space: Space, codes: Codes, y: Floats, terms: tuple[Term, ...]) -> InfluenceModel:
+def fit_terms(space: Space, codes: Codes, y: Floats, terms: tuple[Product, ...]) -> InfluenceModel:
     """Least squares over given terms."""
     columns = design(space, codes, terms)
     lengths = np.maximum(np.linalg.norm(columns, axis=0), 1e-300)
@@ -74,7 +74,7 @@ def fit_terms(space: Space, codes: Codes, y: Floats, terms: tuple[Term, ...]) ->
     return InfluenceModel(terms, tuple(coefficients.tolist()), float(error))
 
 
-def independent_terms(space: Space, codes: Codes, terms: Iterable[Term]) -> tuple[Term, ...]:
+def independent_terms(space: Space, codes: Codes, terms: Iterable[Product]) -> tuple[Product, ...]:
     """The terms without those that earlier ones express perfectly: an infinite variance inflation factor."""
     basis, kept = np.zeros((0, len(codes))), []
     for term in terms:
@@ -97,14 +97,14 @@ def _outside(basis: Floats, columns: Floats) -> Floats:
 
 
 class _Candidates:
-    def __init__(self, space: Space, codes: Codes, atoms: list[Atom]) -> None:
+    def __init__(self, space: Space, codes: Codes, atoms: list[Multiplicand]) -> None:
         self._space, self._codes, self._atoms = space, codes, atoms
         self._atom_columns = np.array([atom.column(space, codes) for atom in atoms]).reshape(-1, len(codes))
-        self._seen: set[Term] = set()
-        self._blocks: list[tuple[list[Term], Floats]] = []
+        self._seen: set[Product] = set()
+        self._blocks: list[tuple[list[Product], Floats]] = []
         self._basis = np.full((1, len(codes)), len(codes) ** -0.5)
 
-    def extend(self, parent: Term) -> None:
+    def extend(self, parent: Product) -> None:
         """Add the products of `parent` with every atom."""
         products = {at: parent.times(atom) for at, atom in enumerate(self._atoms)}
         fresh = np.array([at for at, term in products.items() if term not in self._seen], int)
@@ -116,7 +116,7 @@ class _Candidates:
             part = useful[start : start + size]
             self._blocks.append(([products[at] for at in fresh[part].tolist()], columns[part]))
 
-    def best(self, residuals: Floats, weights: Floats) -> tuple[Term, float] | None:
+    def best(self, residuals: Floats, weights: Floats) -> tuple[Product, float] | None:
         """The candidate that leaves the least error. Call it once after each `take`."""
         newest, terms, errors = self._basis[-1], [], []
         for names, columns in self._blocks:
@@ -132,7 +132,7 @@ class _Candidates:
         tied = (term for term, error in zip(terms, errors, strict=True) if error <= least + _TIE)
         return min(tied, key=lambda term: len(term.atoms)), least
 
-    def take(self, term: Term) -> Floats:
+    def take(self, term: Product) -> Floats:
         """Put the term into the model, and return the direction that it adds."""
         # Twice, because one pass loses digits on a nearly collinear column.
         outside = _outside(self._basis, _outside(self._basis, term.column(self._space, self._codes)[None, :]))
@@ -140,10 +140,10 @@ class _Candidates:
         return np.asarray(self._basis[-1])
 
 
-def _forward(space: Space, codes: Codes, y: Floats, rules: Rules) -> tuple[Term, ...]:
+def _forward(space: Space, codes: Codes, y: Floats, rules: Rules) -> tuple[Product, ...]:
     atoms = [atom for atom in atoms_of(space, functions=rules.functions) if np.ptp(atom.column(space, codes))]
     candidates, weights = _Candidates(space, codes, atoms), _error_weights(y)
-    terms, residuals = [Term()], y - y.mean()
+    terms, residuals = [Product()], y - y.mean()
     # As in the algorithm, the error starts at infinity: one round is made unless nothing varies.
     errors, stalls = [np.inf if np.ptp(y) else 0.0], 0
     patience = _PATIENCE if rules.backward else 0
@@ -160,7 +160,7 @@ def _forward(space: Space, codes: Codes, y: Floats, rules: Rules) -> tuple[Term,
     return tuple(terms[: 1 + int(np.argmin(errors))])
 
 
-def _backward(columns: Floats, y: Floats, terms: tuple[Term, ...], rules: Rules) -> tuple[Term, ...]:
+def _backward(columns: Floats, y: Floats, terms: tuple[Product, ...], rules: Rules) -> tuple[Product, ...]:
     """Drop terms, the least useful first, that gain less than a new one would have had to."""
     weights, kept = _error_weights(y), list(range(len(terms)))
     basis, triangle = np.linalg.qr(columns / np.linalg.norm(columns, axis=0))

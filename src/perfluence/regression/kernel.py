@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from perfluence.core.types import Floats
-from perfluence.regression.features import Features, Role
+from perfluence.regression.features import FeatureKind, Features
 
 # Values are standardised, so this leaves the overall level free.
 _CONSTANT = 1.0
@@ -74,7 +74,11 @@ class Prior:
     def __init__(self, features: Features, rows: Floats) -> None:
         self._factor, self._factors = features.factor, len(features.factors)
         weights = np.select(
-            [features.role == Role.STEP, features.role == Role.POSITION, features.role == Role.LEVEL],
+            [
+                features.role == FeatureKind.STEP,
+                features.role == FeatureKind.POSITION,
+                features.role == FeatureKind.LEVEL,
+            ],
             [2 * _STEPS / features.siblings, 2 * (1 - _STEPS), 0.5],
             1.0,
         )

@@ -44,20 +44,27 @@ def find_main_effects(
         paired = _independent(space, codes, [*conditions, *_pairs(conditions)])
         if len(y) + repeats - paired[1].shape[1] >= _SPARE_ROWS:
             conditions, design = paired
-    tested, freedom = len(conditions), len(y) + repeats - design.shape[1]
-    if not tested or freedom < _SPARE_ROWS:
+    tested, degrees_of_freedom = len(conditions), len(y) + repeats - design.shape[1]
+    if not tested or degrees_of_freedom < _SPARE_ROWS:
         return None
     total = float(y.var() * len(y))
     coefficients, inverse, left = _fit(design, y, total)
-    if fdtrc(tested, freedom, max(total - left, 0) / tested / ((left + pure) / freedom)) > _GATE:
+    if (
+        fdtrc(
+            tested, degrees_of_freedom, max(total - left, 0) / tested / ((left + pure) / degrees_of_freedom)
+        )
+        > _GATE
+    ):
         return None
     while conditions:
-        covariance = inverse * (left + pure) / freedom
+        covariance = inverse * (left + pure) / degrees_of_freedom
         scores = np.abs(coefficients[1:]) / np.sqrt(covariance.diagonal()[1:])
-        if len(conditions) <= max_terms and scores.min() > t_quantile(freedom, _ALPHA / 2 / tested):
+        if len(conditions) <= max_terms and scores.min() > t_quantile(
+            degrees_of_freedom, _ALPHA / 2 / tested
+        ):
             break
         del conditions[int(scores.argmin())]
-        design, freedom = np.delete(design, 1 + scores.argmin(), axis=1), freedom + 1
+        design, degrees_of_freedom = np.delete(design, 1 + scores.argmin(), axis=1), degrees_of_freedom + 1
         coefficients, inverse, left = _fit(design, y, total)
     if not conditions:
         return None
@@ -66,12 +73,18 @@ def find_main_effects(
 
     def effect(at: int) -> Effect:
         size, error = float(coefficients[at]), float(np.sqrt(covariance[at, at]))
-        reach, share = t_quantile(freedom) * error, explained * float(sizes[at] / sizes.sum())
+        reach, share = t_quantile(degrees_of_freedom) * error, explained * float(sizes[at] / sizes.sum())
         return Effect(conditions[at - 1], size, size - reach, size + reach, share, error=error)
 
-    effects, weights = tuple(map(effect, order[1:])), np.full(len(y), freedom / (left + pure))
+    effects, weights = tuple(map(effect, order[1:])), np.full(len(y), degrees_of_freedom / (left + pure))
     return EffectFit(
-        space, float(coefficients[0]), effects, explained, covariance[np.ix_(order, order)], weights, freedom
+        space,
+        float(coefficients[0]),
+        effects,
+        explained,
+        covariance[np.ix_(order, order)],
+        weights,
+        degrees_of_freedom,
     )
 
 

@@ -5,7 +5,7 @@ from scipy.special import ndtr
 
 from perfluence.core.types import Bools, Floats
 from perfluence.regression.features import Features
-from perfluence.regression.gaussian_process import Process, Tuning, tune
+from perfluence.regression.gaussian_process import GaussianProcess, Hyperparameters, tune
 
 # The kernel is tuned again once the data has grown by this factor; between, only the process is refitted.
 _GROWTH = 1.1
@@ -18,10 +18,10 @@ class Surrogate:
 
     def __init__(self, features: Features) -> None:
         self._features = features
-        self._tuning: Tuning | None = None
+        self._tuning: Hyperparameters | None = None
         self._tuned_on = 0
 
-    def fit(self, rows: Floats, values: Floats, noise: Floats | None = None) -> Process:
+    def fit(self, rows: Floats, values: Floats, noise: Floats | None = None) -> GaussianProcess:
         if self._tuning is None or (len(rows) >= _GROWTH * self._tuned_on and len(rows) > self._tuned_on):
             some = slice(None, None, -(-len(rows) // _MOST_FOR_TUNING))
             self._tuning = tune(
@@ -35,10 +35,10 @@ class Surrogate:
             self._tuned_on = len(rows)
         if np.ptp(values) == 0:  # equal values say nothing about the scale, so the next fit must find it
             self._tuned_on = 0
-        return Process(self._tuning, rows, values, noise)
+        return GaussianProcess(self._tuning, rows, values, noise)
 
 
-def belief(process: Process, rows: Floats) -> tuple[Floats, Floats]:
+def belief(process: GaussianProcess, rows: Floats) -> tuple[Floats, Floats]:
     """The mean and standard deviation of new configurations' values."""
     mean, variance = process.predict(rows)
     warp = process.tuning.warp
@@ -50,7 +50,7 @@ class Survival:
 
     def __init__(self, features: Features) -> None:
         self._surrogate = Surrogate(features)
-        self._process: Process | None = None
+        self._process: GaussianProcess | None = None
 
     def fit(self, rows: Floats, succeeded: Bools) -> None:
         mixed = succeeded.any() and not succeeded.all()
@@ -66,6 +66,6 @@ class Survival:
 def pooled_variance(groups: list[list[float]]) -> tuple[float, int]:
     """The variance within groups of repeated measurements, and its degrees of freedom."""
     repeated = [group for group in groups if len(group) > 1]
-    freedom = sum(len(group) - 1 for group in repeated)
+    degrees_of_freedom = sum(len(group) - 1 for group in repeated)
     squares = sum(float(np.var(group)) * len(group) for group in repeated)
-    return squares / max(freedom, 1), freedom
+    return squares / max(degrees_of_freedom, 1), degrees_of_freedom

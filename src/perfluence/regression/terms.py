@@ -22,7 +22,7 @@ class Form(StrEnum):
 
 
 @dataclass(frozen=True)
-class Atom:
+class Multiplicand:
     """One factor of a term. It is 0 where its option is inactive."""
 
     option: str
@@ -50,14 +50,14 @@ class Atom:
 
 
 @dataclass(frozen=True)
-class Term:
+class Product:
     """A product. Without atoms it is the base, which every configuration has."""
 
-    atoms: tuple[Atom, ...] = ()
+    atoms: tuple[Multiplicand, ...] = ()
 
-    def times(self, atom: Atom) -> "Term":
+    def times(self, atom: Multiplicand) -> "Product":
         """Atoms are kept sorted, so that equal products are equal terms."""
-        return Term(
+        return Product(
             tuple(sorted((*self.atoms, atom), key=lambda each: (each.option, each.form, str(each.value))))
         )
 
@@ -79,19 +79,22 @@ class Term:
         return (factors or "root") + "".join(f" / {atom}" for atom in self.atoms if atom.form is Form.INVERSE)
 
 
-def atoms_of(space: Space, *, functions: bool = True) -> Iterator[Atom]:
+def atoms_of(space: Space, *, functions: bool = True) -> Iterator[Multiplicand]:
     """`functions` adds the logarithm and the inverse of each numeric option that is always positive."""
     for option in space.options:
         if option.is_switch:
-            yield Atom(option.name)
+            yield Multiplicand(option.name)
         elif option.kind is Kind.CHOICE:
-            yield from (Atom(option.name, Form.EQUALS, value) for value in option.values)
+            yield from (Multiplicand(option.name, Form.EQUALS, value) for value in option.values)
         else:
-            yield Atom(option.name, Form.NUMBER)
+            yield Multiplicand(option.name, Form.NUMBER)
             if functions and len(option.values) > 2 and option.numbers[0] > 0:
-                yield from (Atom(option.name, Form.LOGARITHM), Atom(option.name, Form.INVERSE))
+                yield from (
+                    Multiplicand(option.name, Form.LOGARITHM),
+                    Multiplicand(option.name, Form.INVERSE),
+                )
 
 
-def design(space: Space, codes: Codes, terms: tuple[Term, ...]) -> Floats:
+def design(space: Space, codes: Codes, terms: tuple[Product, ...]) -> Floats:
     """Rows × terms."""
     return np.column_stack([term.column(space, codes) for term in terms])

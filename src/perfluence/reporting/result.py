@@ -34,7 +34,7 @@ class Ranking:
         return len(self.mean)
 
 
-class Baseline(NamedTuple):
+class Reference(NamedTuple):
     """What the best configuration is compared with: the default, or without one the median."""
 
     is_default: bool
@@ -57,7 +57,7 @@ class Curve:
 
 
 @dataclass(frozen=True, eq=False)
-class Learned:
+class ViewModel:
     explanation: "Explanation"
     configurations: int  # how many it was learned from
     extremes: tuple[float, float]  # the lowest and the highest measured value
@@ -106,8 +106,8 @@ class View:
     workload: str | None
     ranking: Ranking
     failing: Codes  # configurations with a run that failed or timed out
-    baseline: Baseline | None  # None if the ranking is empty
-    learned: Learned | None
+    baseline: Reference | None  # None if the ranking is empty
+    learned: ViewModel | None
     refusal: str = ""  # why nothing was learned
     trade_off: TradeOff | None = None
     trend: Trend | None = None
@@ -140,7 +140,7 @@ class Trouble:
 
 
 @dataclass(frozen=True, eq=False)
-class Noise:
+class RunVariation:
     """The relative standard deviation of repeated runs, for each configuration, version and workload."""
 
     deviations: Floats
@@ -154,9 +154,9 @@ class Noise:
     def noisy(self) -> int:
         return int((self.deviations > NOISY).sum())
 
-    def on(self, workload: int) -> "Noise | None":
+    def on(self, workload: int) -> "RunVariation | None":
         own = self.workload == workload
-        return Noise(self.deviations[own], self.workload[own]) if own.any() else None
+        return RunVariation(self.deviations[own], self.workload[own]) if own.any() else None
 
 
 NOISY = 0.1
@@ -196,7 +196,7 @@ class Analysis:
     changes: Mapping[str, "Changes"]  # by metric; empty without two versions
     alike: Mapping[str, "Workloads"]  # by metric, where three workloads or more show changes
     troubles: Sequence[Trouble]  # the most runs first
-    noise: Mapping[str, Noise]  # by metric, where runs were repeated
+    noise: Mapping[str, RunVariation]  # by metric, where runs were repeated
     commands: Mapping[str | None, Commands]  # by workload; empty for a table
     study: Study | None
     details: Details

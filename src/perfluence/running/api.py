@@ -21,8 +21,8 @@ from perfluence.measure.executors import make_executor
 from perfluence.measure.preflight import study_notes
 from perfluence.running import wording as words
 from perfluence.running.plan.cells import Tally
-from perfluence.running.plan.loop import Measured, follow, trials_of
-from perfluence.running.plan.order import Step
+from perfluence.running.plan.loop import NewRuns, follow, trials_of
+from perfluence.running.plan.order import RunKind
 from perfluence.running.plan.sample import Shard, adjusted, limit_of, sampled_plan
 from perfluence.running.result import DryRun, RunCounts, RunResult
 from perfluence.session.current_runs import CurrentRuns, current_runs
@@ -128,7 +128,7 @@ def _configurations(data: Dataset) -> int:
 
 
 def _result(
-    session: Session, stored: CurrentRuns, measured: Measured, reused: int, notes: tuple[str, ...]
+    session: Session, stored: CurrentRuns, measured: NewRuns, reused: int, notes: tuple[str, ...]
 ) -> RunResult:
     current = session.current() if measured.statuses else stored
     return RunResult(
@@ -189,7 +189,7 @@ def dry_run(
     )
     cells = np.array([plan.reference, *others[: _COMMANDS_SHOWN - 1]])
     commands = []
-    for trial in trials_of(plan, cells, np.full(len(cells), Step.MEASUREMENT)):
+    for trial in trials_of(plan, cells, np.full(len(cells), RunKind.MEASUREMENT)):
         recipe, configuration = catalogue.resolve(trial)
         commands.append((trial, dict(steps(recipe.job(configuration, chosen.machine)))))
     missing = tally.missing()

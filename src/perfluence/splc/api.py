@@ -14,15 +14,15 @@ from perfluence.data.dataset import Dataset
 from perfluence.formats.files import PathLike, read_text, write_text
 from perfluence.formats.spaces import read_space
 from perfluence.regression.influence import InfluenceModel, Rules, fit_terms, learn_influence
-from perfluence.regression.terms import Term
+from perfluence.regression.terms import Product
 from perfluence.session.api.load import load
 from perfluence.splc import wording
-from perfluence.splc.experiment import Experiment, Measured
+from perfluence.splc.experiment import Experiment, Means
 from perfluence.splc.order import check_order
-from perfluence.splc.result import Learned, ScriptResult, judge
+from perfluence.splc.result import ScriptModel, ScriptResult, judge
 from perfluence.splc.script.formulas import read_formula
 from perfluence.splc.script.reader import read_script
-from perfluence.splc.script.strategies import Design, Strategy
+from perfluence.splc.script.strategies import DesignRequest, StrategyRequest
 
 
 def splc(script: PathLike) -> ScriptResult:
@@ -48,7 +48,7 @@ class _Runner:
 
     def __init__(self, script: Path) -> None:
         self.notes: list[str] = []
-        self.models: list[Learned] = []
+        self.models: list[ScriptModel] = []
         self.files: list[Path] = []
         self.logs: dict[Path | None, list[str]] = {None: []}
         self._script, self._seconds = script, 0.0
@@ -101,12 +101,12 @@ class _Runner:
     def do_select_all_measurements(self, chosen: bool) -> None:
         self._now.use_all = chosen
 
-    def do_binary(self, strategy: Strategy) -> None:
+    def do_binary(self, strategy: StrategyRequest) -> None:
         self._now.strategies.append(strategy)
 
     do_hybrid = do_binary
 
-    def do_numeric(self, design: Design) -> None:
+    def do_numeric(self, design: DesignRequest) -> None:
         self._now.designs.append(design)
         if design.ignored:
             self.notes.append(
@@ -185,7 +185,7 @@ class _Runner:
                 path,
             )
 
-    def _formulas(self, source: Path) -> list[list[tuple[float, Term]]]:
+    def _formulas(self, source: Path) -> list[list[tuple[float, Product]]]:
         formulas = []
         for number, line in enumerate(read_text(source).split("\n"), 1):
             if line.strip():
@@ -198,14 +198,14 @@ class _Runner:
         return formulas
 
     @property
-    def _evaluation(self) -> Measured:
+    def _evaluation(self) -> Means:
         return self._now.measured(self._now.evaluation)
 
     def _beside_log(self, learner: str) -> Path:
         anchor = self._log or self._script
         return anchor.with_name(f"{anchor.stem}_predictions_{learner}_{len(self.files) + 1}.csv")
 
-    def _judge(self, model: str, training: Measured, predicted: Floats, output: Path | None) -> None:
+    def _judge(self, model: str, training: Means, predicted: Floats, output: Path | None) -> None:
         test = self._evaluation
         learned = judge(model, training, test, predicted)
         self.models.append(learned)

@@ -16,11 +16,11 @@ from perfluence.spaces.option import Kind
 from perfluence.spaces.rows import distinct_rows
 from perfluence.spaces.space import Space
 from perfluence.splc.script.settings import read_settings
-from perfluence.splc.script.strategies import Design, Strategy
+from perfluence.splc.script.strategies import DesignRequest, StrategyRequest
 
 
 @dataclass(frozen=True, eq=False)
-class Measured:
+class Means:
     """One mean for each configuration."""
 
     codes: Codes
@@ -33,8 +33,8 @@ class Measured:
     def error_of(self, predicted: Floats) -> float:
         return float(percentage_errors(self.values, predicted).mean())
 
-    def take(self, rows: Bools) -> "Measured":
-        return Measured(self.codes[rows], self.values[rows])
+    def take(self, rows: Bools) -> "Means":
+        return Means(self.codes[rows], self.values[rows])
 
 
 @dataclass
@@ -46,15 +46,15 @@ class Experiment:
     evaluation: Path | None = None
     metric: str | None = None
     rules: Rules = field(default_factory=lambda: read_settings()[0])
-    strategies: list[Strategy] = field(default_factory=list)
-    designs: list[Design] = field(default_factory=list)
+    strategies: list[StrategyRequest] = field(default_factory=list)
+    designs: list[DesignRequest] = field(default_factory=list)
     use_all: bool = False
     order: tuple[str, ...] = ()
     model: InfluenceModel | None = None
-    learned_from: Measured | None = None
-    _tables: dict[tuple[Path | None, Path | None, str | None], Measured] = field(default_factory=dict)
+    learned_from: Means | None = None
+    _tables: dict[tuple[Path | None, Path | None, str | None], Means] = field(default_factory=dict)
 
-    def measured(self, path: Path | None = None) -> Measured:
+    def measured(self, path: Path | None = None) -> Means:
         key = (path or self.measurements, self.model_file, self.metric)
         if key not in self._tables and key[0] is not None:
             data = load(key[0], space=self.model_file, metric=self.metric)
@@ -67,11 +67,11 @@ class Experiment:
             codes = (
                 self.space.encode(data.space.decode(cells.codes)) if data.space != self.space else cells.codes
             )
-            self._tables[key] = Measured(codes, cells.mean).take(np.isfinite(cells.mean))
+            self._tables[key] = Means(codes, cells.mean).take(np.isfinite(cells.mean))
             self.notes += data.notes
         return self._tables[key]
 
-    def training_set(self) -> Measured:
+    def training_set(self) -> Means:
         everything = self.measured()
         if self.use_all:
             return everything
@@ -94,39 +94,39 @@ class Experiment:
             raise InputError(
                 "the model has numeric options", remedy="Choose a design, as in `numeric fullfactorial`."
             )
-        designs: list[Design | None] = [*self.designs] if is_numeric and self.designs else [None]
+        designs: list[DesignRequest | None] = [*self.designs] if is_numeric and self.designs else [None]
         codes = np.vstack(
             [
                 self._crossed(each, design)
-                for each in self.strategies or [Strategy("all")]
+                for each in self.strategies or [StrategyRequest("all")]
                 for design in designs
             ]
         )
         return codes[distinct_rows(codes)[0]]
 
-    def _crossed(self, strategy: Strategy, design: Design | None) -> Codes:
+    def _crossed(self, strategy: StrategyRequest, design: DesignRequest | None) -> Codes:
         if strategy.as_t_wise is not None:
             strategy = replace(
-                strategy, n=len(self._binary(Strategy("t-wise", t=strategy.as_t_wise), design))
+                strategy, n=len(self._binary(StrategyRequest("t-wise", t=strategy.as_t_wise), design))
             )
         if design is None or design.n is None:
             return self._draw(self.space, strategy, design.name if design else None)
         # Here the design has a size and a seed of its own, so its points are drawn apart.
         numbers = Space(tuple(option for option in self.space.options if not option.is_switch))
-        points = self._draw(numbers, Strategy("random", design.n, seed=design.seed), design.name)
+        points = self._draw(numbers, StrategyRequest("random", design.n, seed=design.seed), design.name)
         binary = self._binary(strategy, design)
         codes = np.repeat(binary, len(points), axis=0)
         codes[:, [self.space.index(name) for name in numbers.names]] = np.tile(points, (len(binary), 1))
         return codes[self.space.valid(codes)]
 
-    def _binary(self, strategy: Strategy, design: Design | None) -> Codes:
+    def _binary(self, strategy: StrategyRequest, design: DesignRequest | None) -> Codes:
         """One row for each setting of the switches that the strategy picks."""
         codes = self._draw(self.space, strategy, "ofat" if design else None)
         return codes[
             distinct_rows(codes[:, [option.is_switch or not design for option in self.space.options]])[0]
         ]
 
-    def _draw(self, space: Space, strategy: Strategy, design: str | None) -> Codes:
+    def _draw(self, space: Space, strategy: StrategyRequest, design: str | None) -> Codes:
         drawn = sampling.draw(
             space,
             strategy.name,

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from perfluence.core.errors import InputError
-from perfluence.splc.script.reader import Step
+from perfluence.splc.script.reader import Statement
 
 _SAMPLE = "binary, hybrid or select-all-measurements true"
 _TO_LEARN = ("vm", "all", "nfp", _SAMPLE)
@@ -28,7 +28,7 @@ _FORGETS = {
 }
 
 
-def check_order(steps: Iterable[Step]) -> None:
+def check_order(steps: Iterable[Statement]) -> None:
     done: set[str] = set()
     for step in steps:
         have = done | ({_SAMPLE} if done & {*_SAMPLING, "select-all-measurements"} else set())

@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from perfluence.core.types import Floats, Json
-from perfluence.splc.experiment import Measured
+from perfluence.splc.experiment import Means
 
 
 @dataclass(frozen=True)
-class Learned:
+class ScriptModel:
     """Errors are mean absolute percentage errors. `error` is on the configurations that it did not learn from."""
 
     model: str
@@ -22,7 +22,7 @@ class Learned:
 
 @dataclass(frozen=True)
 class ScriptResult:
-    models: tuple[Learned, ...]
+    models: tuple[ScriptModel, ...]
     files: tuple[Path, ...]
     log: tuple[str, ...]  # what came before any `log` command
     notes: tuple[str, ...]
@@ -35,10 +35,10 @@ class ScriptResult:
         }
 
 
-def judge(model: str, training: Measured, test: Measured, predicted: Floats) -> Learned:
+def judge(model: str, training: Means, test: Means, predicted: Floats) -> ScriptModel:
     """`predicted` is for the rows of `test`."""
     error = baseline = None
     if (unseen := ~test.among(training.codes)).any():
         guess = np.full(unseen.sum(), np.median(training.values if len(training.values) else test.values))
         error, baseline = (test.take(unseen).error_of(each) for each in (predicted[unseen], guess))
-    return Learned(model, len(training.codes), error, baseline, test.error_of(predicted))
+    return ScriptModel(model, len(training.codes), error, baseline, test.error_of(predicted))

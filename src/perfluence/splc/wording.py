@@ -7,10 +7,10 @@ from perfluence.data.dataset import Dataset
 from perfluence.data.placeholders import fill
 from perfluence.formats.csv_writer import csv_text
 from perfluence.regression.influence import InfluenceModel, fit_terms
-from perfluence.regression.terms import Term
+from perfluence.regression.terms import Product
 from perfluence.spaces.configuration import Configuration
 from perfluence.spaces.space import Space
-from perfluence.splc.experiment import Measured
+from perfluence.splc.experiment import Means
 
 # The columns of a round, as the tools that read SPL Conqueror's logs expect them.
 _ROUND_HEADING = (
@@ -42,20 +42,20 @@ def measurement_table(data: Dataset) -> str:
     return csv_text([*data.space.names, *data.values], rows, ";")
 
 
-def prediction_table(space: Space, test: Measured, predicted: Floats) -> str:
+def prediction_table(space: Space, test: Means, predicted: Floats) -> str:
     names = (_identifier(each, space).replace(";", "_") for each in space.decode(test.codes))
     rows = zip(names, test.values.tolist(), predicted.tolist(), strict=True)
     return csv_text(["Configuration", "MeasuredValue", "PredictedValue"], rows, ";")
 
 
 def rounds(
-    space: Space, model: InfluenceModel, training: Measured, test: Measured, seconds: float
+    space: Space, model: InfluenceModel, training: Means, test: Means, seconds: float
 ) -> Iterator[str]:
     """A line for each term of the model, with the fit of the terms up to it."""
     yield _ROUND_HEADING
     yield "Models:"
     before = 0.0
-    for number, term in list(enumerate(model.terms))[1:] or [(0, Term())]:
+    for number, term in list(enumerate(model.terms))[1:] or [(0, Product())]:
         fit = fit_terms(space, training.codes, training.values, model.terms[: number + 1])
         size = sum(len(each.atoms) or 1 for each in fit.terms)
         gain = before - fit.error if number > 1 else 0

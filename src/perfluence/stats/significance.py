@@ -39,13 +39,13 @@ class Duel:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class SampleComparison:
     kruskal_wallis: Test  # whether any two differ in level
     levene: Test  # whether any two differ in variance
     duels: tuple[Duel, ...]
 
 
-def compare_samples(samples: Sequence[Floats]) -> Comparison:
+def compare_samples(samples: Sequence[Floats]) -> SampleComparison:
     """At least two samples of at least two values."""
     from scipy import stats
 
@@ -69,7 +69,7 @@ def compare_samples(samples: Sequence[Floats]) -> Comparison:
             pairs, ranks, _holm(ranks), spreads, _holm(spreads), strict=True
         )
     )
-    return Comparison(overall, levene, tuple(duels))
+    return SampleComparison(overall, levene, tuple(duels))
 
 
 def _test(statistic: float, p: float) -> Test:

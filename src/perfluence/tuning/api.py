@@ -30,7 +30,7 @@ from perfluence.spaces.space import Constraint, Space
 from perfluence.tuning import loop
 from perfluence.tuning.gain import Tuned
 from perfluence.tuning.ledger import Goal
-from perfluence.tuning.result import Recommendation, TuneResult
+from perfluence.tuning.result import Choice, TuneResult
 
 DEFAULT_RUNS = 60
 
@@ -160,14 +160,14 @@ def _stored(session: Session, goal: Goal) -> Iterator[tuple[Codes, Sequence[Run]
 def _result(session: Session, goal: Goal, tuned: Tuned) -> TuneResult:
     space = goal.space
 
-    def recommend(row: Codes) -> Recommendation:
+    def recommend(row: Codes) -> Choice:
         narrowed = session.catalogue.narrow(
             np.array([row, tuned.default]), goal.version or session.catalogue.newest
         )
         configuration, default = space.decode(narrowed)
         changes = {name: value for name, value in configuration.items() if value not in (None, default[name])}
         command = session.command_line(Trial(configuration, goal.version, goal.workloads[0]))
-        return Recommendation(configuration, changes, command)
+        return Choice(configuration, changes, command)
 
     assumed = [option.name for option in space.options if not option.default_stated]
     return TuneResult(

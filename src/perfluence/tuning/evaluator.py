@@ -15,7 +15,7 @@ from perfluence.tuning.ledger import Entry, Evaluation, Ledger
 _CUTOFF_FACTOR, _CUTOFF_MARGIN = 3.0, 0.25
 
 
-class Bench:
+class TrialRunner:
     def __init__(
         self,
         ledger: Ledger,

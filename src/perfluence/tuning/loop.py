@@ -11,7 +11,7 @@ from perfluence.core.types import Codes
 from perfluence.data.record import CUTOFF
 from perfluence.data.run import Measure, Run, Status
 from perfluence.session.allowance import FAILURES_BEFORE_STOP
-from perfluence.tuning.evaluator import Bench
+from perfluence.tuning.evaluator import TrialRunner
 from perfluence.tuning.gain import Estimate, Tuned, find_shortcut, gain_over, mean_of
 from perfluence.tuning.ledger import Entry, Goal, Ledger
 from perfluence.tuning.proposer import Proposer
@@ -39,7 +39,7 @@ def tune(
     ledger = Ledger(goal)
     for row, earlier in stored:
         ledger.add(row, earlier)
-    bench = Bench(ledger, measure, runs, seconds, clock, progress, batch)
+    bench = TrialRunner(ledger, measure, runs, seconds, clock, progress, batch)
     ledger.entry(default)
     proposer = Proposer(ledger, rng)
     if not ledger.entry(default).evaluations and not ledger.entry(default).failed:
@@ -48,7 +48,7 @@ def tune(
     return _conclude(bench, proposer, ledger.entry(default), rng)
 
 
-def _search(bench: Bench, proposer: Proposer, default: Entry) -> None:
+def _search(bench: TrialRunner, proposer: Proposer, default: Entry) -> None:
     ledger = bench.ledger
     total = bench.evaluations_left(bench.seconds_for(default))
     pairs = min(max(round(_CONFIRMING_SHARE * total / 2), _LEAST_PAIRS), _MOST_PAIRS, total // 4)
@@ -80,11 +80,11 @@ def _search(bench: Bench, proposer: Proposer, default: Entry) -> None:
 
 def _unsettled(ledger: Ledger) -> Entry | None:
     """The least measured of the configurations that noise does not tell from the leader."""
-    contenders, (noise, freedom) = ledger.contenders(), ledger.noise()
+    contenders, (noise, degrees_of_freedom) = ledger.contenders(), ledger.noise()
     if len(contenders) < 2:
         return None
     leader = contenders[0]
-    if not freedom:
+    if not degrees_of_freedom:
         return leader
 
     def is_close(entry: Entry) -> bool:
@@ -97,7 +97,7 @@ def _unsettled(ledger: Ledger) -> Entry | None:
 
 
 def _confirm(
-    bench: Bench, winner: Entry, default: Entry, rng: np.random.Generator
+    bench: TrialRunner, winner: Entry, default: Entry, rng: np.random.Generator
 ) -> tuple[list[float], list[float]]:
     """Fresh values of the winner and of the default, in pairs. The default has none if it cannot run."""
     metric = bench.ledger.goal.metric.name
@@ -123,7 +123,7 @@ def _first_failure(runs: Sequence[Run]) -> list[str]:
     return [f"The first failure was with {failed.trial.configuration}: {cause}"]
 
 
-def _conclude(bench: Bench, proposer: Proposer, default: Entry, rng: np.random.Generator) -> Tuned:
+def _conclude(bench: TrialRunner, proposer: Proposer, default: Entry, rng: np.random.Generator) -> Tuned:
     ledger, metric = bench.ledger, bench.ledger.goal.metric
     notes: list[str] = []
     winner: Entry | None = None

@@ -5,7 +5,7 @@ from scipy.special import log_ndtr, ndtr
 
 from perfluence.core.types import Codes, Floats
 from perfluence.regression.features import Features
-from perfluence.regression.gaussian_process import Process
+from perfluence.regression.gaussian_process import GaussianProcess
 from perfluence.regression.surrogate import Surrogate, Survival, belief
 from perfluence.sampling.informative import pick_informative
 from perfluence.spaces import solve
@@ -39,7 +39,7 @@ class Proposer:
         )
         return self._pool[pick_informative(self._ledger.goal.space, self._pool, count, known)]
 
-    def model(self, *, to_search: bool = False) -> Process:
+    def model(self, *, to_search: bool = False) -> GaussianProcess:
         """Of the loss. For the search, how bad the worse half is matters little, and is played down."""
         entries = self._modelled([entry for entry in self._ledger.entries if self._ledger.losses_of(entry)])
         losses = np.array([self._ledger.loss(entry) for entry in entries])
@@ -85,7 +85,7 @@ class Proposer:
         first = distinct_rows(codes)[0]
         return self._unlike(codes[first], score[first], process, count)
 
-    def _unlike(self, codes: Codes, score: Floats, process: Process, count: int) -> Codes:
+    def _unlike(self, codes: Codes, score: Floats, process: GaussianProcess, count: int) -> Codes:
         """The best rows, each counting less the more that an earlier pick would already tell about it."""
         if count == 1:
             return codes[[np.argmax(score)]]
@@ -111,7 +111,7 @@ class Proposer:
         half = _MOST_MODELLED // 2
         return ranked[:half] + ranked[half :: len(ranked) // half]
 
-    def _model_of(self, metric: str, entries: list[Entry]) -> tuple[Process, bool]:
+    def _model_of(self, metric: str, entries: list[Entry]) -> tuple[GaussianProcess, bool]:
         """The process, and whether it is of logarithms."""
         values = np.array([np.mean(entry.values(metric)) for entry in entries])
         known, logs = np.isfinite(values), bool(np.nanmin(values) > 0)
@@ -120,7 +120,7 @@ class Proposer:
         ), logs
 
     def _chance_to_qualify(
-        self, codes: Codes, rows: Floats, others: dict[str, tuple[Process, bool]]
+        self, codes: Codes, rows: Floats, others: dict[str, tuple[GaussianProcess, bool]]
     ) -> Floats:
         requirement = self._ledger.goal.requirement
         if requirement is None:

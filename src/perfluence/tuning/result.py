@@ -13,7 +13,7 @@ from perfluence.tuning.gain import Estimate, Tuned
 
 
 @dataclass(frozen=True)
-class Recommendation:
+class Choice:
     configuration: Configuration
     changes: Mapping[str, Value | None]  # where it differs from the default
     command: str
@@ -32,9 +32,9 @@ class TuneResult:
     metric: Metric
     workloads: tuple[str, ...]
     tuned: Tuned
-    winner: Recommendation | None  # None: nothing ran and met the requirements
-    default: Recommendation
-    shortcut: Recommendation | None
+    winner: Choice | None  # None: nothing ran and met the requirements
+    default: Choice
+    shortcut: Choice | None
     assumed_defaults: tuple[str, ...]
 
     @property

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from perfluence.core import words
 from perfluence.spaces.condition import Condition
 from perfluence.tuning.gain import Estimate
-from perfluence.tuning.result import Recommendation, TuneResult
+from perfluence.tuning.result import Choice, TuneResult
 
 
 def lines(result: TuneResult) -> Iterator[str]:
@@ -53,7 +53,7 @@ def _against_default(result: TuneResult) -> str:
     return f"{text} These runs cannot tell the two apart." if unsure else text
 
 
-def _changes(result: TuneResult, recommendation: Recommendation) -> str:
+def _changes(result: TuneResult, recommendation: Choice) -> str:
     return Condition.of({name: [value] for name, value in recommendation.changes.items()}).describe(
         result.space
     )

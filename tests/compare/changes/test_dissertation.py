@@ -7,7 +7,7 @@ import pytest
 
 from perfluence.compare.changes.agreement import agreement
 from perfluence.compare.changes.comparison import compare, history
-from perfluence.compare.changes.result import Pair, Score
+from perfluence.compare.changes.result import Pair, PrecisionRecall
 from perfluence.compare.changes.settings import Settings
 from perfluence.compare.finding import Finding, FindingKind
 from perfluence.compare.workloads.result import analyse_workloads
@@ -90,10 +90,10 @@ def test_flagging_blindly_scores_well_except_strictly():
     blind = Finding(Condition(), "time", FindingKind.SHIFT, worse=True)
     pair = Pair("a", "b", None, codes, np.zeros(10), np.array([1, -1] + [0] * 8), None, (blind,))
     assert agreement(space, [(pair, np.arange(10))]) == {
-        "any_workload": Score(1, 1),
-        "same_workload": Score(1, 1),
-        "with_direction": Score(1, 0.5),
-        "strict": Score(0.1, 0.5),
+        "any_workload": PrecisionRecall(1, 1),
+        "same_workload": PrecisionRecall(1, 1),
+        "with_direction": PrecisionRecall(1, 0.5),
+        "strict": PrecisionRecall(0.1, 0.5),
     }
 
 

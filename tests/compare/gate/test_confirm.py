@@ -8,7 +8,7 @@ from scipy import stats
 
 from perfluence.compare.gate import confirm
 from perfluence.compare.gate.evidence import Noise
-from perfluence.compare.gate.pairs import Pair
+from perfluence.compare.gate.pairs import RunPair
 from perfluence.compare.gate.shifts import Gate
 from perfluence.core.metric import TIME
 from perfluence.data.run import Run, Status
@@ -29,7 +29,7 @@ def test_all_attempts_together_stay_under_the_level():
 @pytest.mark.parametrize("most", [3, 10, 200])
 def test_all_looks_together_spend_exactly_the_level(most):
     def draw(count):
-        return [Pair(None, timed(1), timed(1.1))] * count
+        return [RunPair(None, timed(1), timed(1.1))] * count
 
     assert sum(tail for _, tail, _ in confirm.looks(draw, GATE, Noise(0.1, 5), 0.01, most)) == pytest.approx(
         0.01
@@ -40,17 +40,19 @@ def test_the_trimmed_mean_and_its_error_are_yuens():
     values = np.random.default_rng(0).standard_t(2, 20)
     estimate = confirm.trimmed_estimate(values, Noise(0.0, 0))
     yuen = stats.ttest_ind(values, np.zeros(20), equal_var=False, trim=0.2)
-    assert (estimate.value / estimate.error, estimate.freedom) == pytest.approx((yuen.statistic, yuen.df))
+    assert (estimate.value / estimate.error, estimate.degrees_of_freedom) == pytest.approx(
+        (yuen.statistic, yuen.df)
+    )
 
 
 def test_heavy_tails_keep_the_level_even_if_the_noise_was_underestimated():
     rng = np.random.default_rng(0)
 
     def draw(count):
-        return [Pair(None, *map(timed, np.exp(0.1 * rng.standard_t(2, 2)))) for _ in range(count)]
+        return [RunPair(None, *map(timed, np.exp(0.1 * rng.standard_t(2, 2)))) for _ in range(count)]
 
     outcomes = [confirm.confirm_shift(draw, GATE, Noise(0.1, 50), 0.02, 40) for _ in range(500)]
-    assert outcomes.count(confirm.Outcome.CONFIRMED) <= 10
+    assert outcomes.count(confirm.Confirmation.CONFIRMED) <= 10
 
 
 @pytest.mark.parametrize("rate", [0.3, 0.5, 0.7])
@@ -59,8 +61,8 @@ def test_equal_flakiness_is_rarely_taken_for_a_new_failure(rate):
 
     def draw(count):
         return [
-            Pair(None, *(Run(None, Status(int(rng.random() < rate))) for _ in "bh")) for _ in range(count)
+            RunPair(None, *(Run(None, Status(int(rng.random() < rate))) for _ in "bh")) for _ in range(count)
         ]
 
     outcomes = [confirm.confirm_failure(draw, 0.02) for _ in range(2000)]
-    assert outcomes.count(confirm.Outcome.CONFIRMED) <= 50
+    assert outcomes.count(confirm.Confirmation.CONFIRMED) <= 50

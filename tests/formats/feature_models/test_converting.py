@@ -4,8 +4,8 @@ import pytest
 from pysat.formula import CNF
 from pysat.solvers import Solver
 
-from perfluence.formats.feature_models.registry import parse_model
-from perfluence.formats.feature_models.writing import write_model
+from perfluence.formats.feature_models.registry import parse_feature_model
+from perfluence.formats.feature_models.writing import write_feature_model
 from perfluence.formats.feature_models.writing.one_hot import one_hot
 from perfluence.formats.spaces import read_space
 from perfluence.formats.study.options import read_options
@@ -16,7 +16,7 @@ SUFFIXES = [".xml", ".uvl", ".dimacs", ".toml"]
 
 
 def round_trip(space, path):
-    write_model(space, path)
+    write_feature_model(space, path)
     return read_space(path)
 
 
@@ -77,7 +77,7 @@ def test_odd_names_and_values_survive(tmp_path, suffix):
 def test_a_large_cardinality_group_brings_no_helper_back(tmp_path, suffix):
     members = "".join(f"      f{number}\n" for number in range(24))
     space = round_trip(
-        parse_model(f"features\n  root\n    [10..12]\n{members}", {}), tmp_path / f"model{suffix}"
+        parse_feature_model(f"features\n  root\n    [10..12]\n{members}", {}), tmp_path / f"model{suffix}"
     )
     assert len(space.options) == 25
     assert solve.count(space, 60) == 1_961_256 + 2_496_144 + 2_704_156

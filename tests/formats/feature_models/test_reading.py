@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from perfluence.core.errors import InputError
-from perfluence.formats.feature_models.registry import parse_model
+from perfluence.formats.feature_models.registry import parse_feature_model
 from perfluence.formats.spaces import read_space
 from tests.formats.feature_models import samples
 from tests.spaces.reference import valid_codes
@@ -32,7 +32,7 @@ def test_every_format_is_found_by_content_and_means_the_same(tmp_path, text, enc
 def test_any_damage_gives_a_space_or_our_error(text, start, length, junk):
     start %= len(text)
     try:
-        space = parse_model(text[:start] + junk + text[start + length :], {})
+        space = parse_feature_model(text[:start] + junk + text[start + length :], {})
         assert space.valid(space.default_codes()).shape == (1,)
     except InputError as error:
         assert error.remedy
@@ -40,7 +40,7 @@ def test_any_damage_gives_a_space_or_our_error(text, start, length, junk):
 
 def splc_with(numeric, rest=""):
     option = f"<numericOptions><configurationOption><name>size</name>{numeric}</configurationOption></numericOptions>"
-    return parse_model(samples.SPLC.replace("</vm>", option + rest + "</vm>"), {})
+    return parse_feature_model(samples.SPLC.replace("</vm>", option + rest + "</vm>"), {})
 
 
 @pytest.mark.parametrize(
@@ -84,18 +84,18 @@ def test_splc_names_an_unknown_tag():
 
 
 def test_uvl_sums_attributes_of_selected_features():
-    space = parse_model(samples.UVL + "    sum(cost) < 5\n", {})
+    space = parse_feature_model(samples.UVL + "    sum(cost) < 5\n", {})
     assert allowed(space, "fast", "best", "crypt") == [(0, 0, 0), (0, 1, 0), (1, 0, 0), (1, 0, 1)]
 
 
 def test_uvl_optional_integer_is_bounded_by_its_constraints():
     text = "features\n\tapp\n\t\toptional\n\t\t\tInteger n {constraint n > 0 & n <= 2}\n"
-    assert set(allowed(parse_model(text, {}), "n_selected", "n")) == {(0, None), (1, 1), (1, 2)}
+    assert set(allowed(parse_feature_model(text, {}), "n_selected", "n")) == {(0, None), (1, 1), (1, 2)}
 
 
 def test_dimacs_helpers_are_not_options():
     # Variable 3 is free when 1 and 2 are both on, so counting it would give 4 and not 3.
-    space = parse_model("c p show 1 2 0\np cnf 3 2\n1 3 0\n2 -3 0\n", {})
+    space = parse_feature_model("c p show 1 2 0\np cnf 3 2\n1 3 0\n2 -3 0\n", {})
     assert allowed(space, *space.names) == [(0, 1), (1, 0), (1, 1)]
 
 
@@ -117,7 +117,7 @@ def test_dimacs_helpers_are_not_options():
 )
 def test_a_bad_model_is_refused_by_name(text, words):
     with pytest.raises(InputError) as raised:
-        parse_model(text, {})
+        parse_feature_model(text, {})
     assert words in str(raised.value)
 
 

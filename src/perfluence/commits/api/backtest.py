@@ -7,7 +7,7 @@ from perfluence.commits.figures import backtest_figures
 from perfluence.commits.inputs import read_series
 from perfluence.commits.pace import Pace
 from perfluence.commits.project import open_project, pace_settings
-from perfluence.commits.records import Record
+from perfluence.commits.records import CommitRecord
 from perfluence.commits.wording import verdict_sentences
 from perfluence.core.progress import SILENT, Progress
 from perfluence.data.run import Status
@@ -41,7 +41,7 @@ def backtest(
         refuse_to_overwrite(output, times)
         rows, notes = read_series(times)
         series = [
-            Record(row.commit or f"line {row.line}", Status.OK, row.outcome.seconds)
+            CommitRecord(row.commit or f"line {row.line}", Status.OK, row.outcome.seconds)
             for row in rows
             if row.outcome.seconds is not None
         ]

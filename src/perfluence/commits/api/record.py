@@ -11,7 +11,7 @@ from perfluence.commits.anchored import Anchored
 from perfluence.commits.checkout import check_program, checkout_folder, run_tests
 from perfluence.commits.inputs import matching_files, read_reports, read_series
 from perfluence.commits.project import open_project, store_of
-from perfluence.commits.records import Outcome, RecordStore, Suite
+from perfluence.commits.records import RecordStore, Suite, SuiteRun
 from perfluence.commits.result import Recorded, Recording
 from perfluence.commits.runners import whole_suite, with_reports
 from perfluence.core.errors import InputError, MissingExtraError, located
@@ -90,7 +90,7 @@ def record_reports(
 def record_times(times: PathLike, *, repository: PathLike = ".", store: PathLike | None = None) -> Recording:
     """Store a table of commits and their seconds, in any order. A commit's repeated rows count by their median."""
     repo = Repository.find(repository)
-    outcomes: dict[Commit, list[Outcome]] = {}
+    outcomes: dict[Commit, list[SuiteRun]] = {}
     rows, notes = read_series(times)
     for row in rows:
         with located(f"{times}, line {row.line}"):
@@ -104,13 +104,13 @@ def record_times(times: PathLike, *, repository: PathLike = ".", store: PathLike
     return _import(repo, store, [(commit, _median(outcomes[commit])) for commit in ordered], notes)
 
 
-def _median(outcomes: list[Outcome]) -> Outcome:
+def _median(outcomes: list[SuiteRun]) -> SuiteRun:
     times = [outcome.seconds for outcome in outcomes if outcome.seconds is not None]
-    return Outcome(Status.OK, statistics.median(times)) if times else outcomes[0]
+    return SuiteRun(Status.OK, statistics.median(times)) if times else outcomes[0]
 
 
 def _import(
-    repo: Repository, store: PathLike | None, outcomes: list[tuple[Commit, Outcome]], notes: list[str]
+    repo: Repository, store: PathLike | None, outcomes: list[tuple[Commit, SuiteRun]], notes: list[str]
 ) -> Recording:
     records = store_of(repo, store)
     for commit, outcome in outcomes:
@@ -140,7 +140,7 @@ def _suite(command: Sequence[str], junit: str | None, folder: Path, records: Rec
 
 def _measure(
     repo: Repository, commit: Commit, suite: Suite, timeout: float | None, notes: list[str]
-) -> Outcome:
+) -> SuiteRun:
     with checkout_folder(repo) as checkout:
         notes += [
             f"the submodule {path} is not initialised, and stayed empty"

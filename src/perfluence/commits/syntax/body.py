@@ -11,7 +11,7 @@ from perfluence.commits.syntax import amounts
 from perfluence.commits.syntax.amounts import LARGE_LITERAL, NUMBERS, ONCE, Amount
 from perfluence.commits.syntax.language import Language
 from perfluence.commits.syntax.parsing import COMMENTS, STRINGS, text
-from perfluence.commits.syntax.units import ITERATION, SLEEP, Call, Traits
+from perfluence.commits.syntax.units import ITERATION, SLEEP, CallSite, Traits
 from perfluence.commits.syntax.vocabulary import IO_NAMES
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ class Body:
     def __init__(self, nodes: Iterable[Node], language: Language, skip: Collection[int] = ()) -> None:
         self._language = language
         self._tokens: list[bytes] = []
-        self._calls: list[tuple[Call, str]] = []
+        self._calls: list[tuple[CallSite, str]] = []
         self._loops = self._nesting = self._sleeps = self._io = self._large_literals = 0
         self.identifiers: dict[str, None] = {}
         self.constants: dict[str, Amount] = {}
@@ -73,7 +73,7 @@ class Body:
         return Traits(self._loops, self._nesting, self._sleeps, self._io, self._large_literals)
 
     @property
-    def calls(self) -> tuple[Call, ...]:
+    def calls(self) -> tuple[CallSite, ...]:
         """Calls in a nested function are certain only if the body itself calls that function."""
         calls = []
         for call, helper in self._calls:
@@ -146,7 +146,7 @@ class Body:
             self._add(name, place, _numeric_arguments(given))
 
     def _add(self, name: str, place: _Place, given: dict[str, Amount]) -> None:
-        self._calls.append((Call(name, place.times, given, place.certain), place.helper))
+        self._calls.append((CallSite(name, place.times, given, place.certain), place.helper))
 
 
 def _numeric_arguments(given: list[Node]) -> dict[str, Amount]:

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 NODE_CLASSES = ("statements", "controls", "expressions", "invocations", "declarations")
 
 
-class Role(StrEnum):
+class RunsWhen(StrEnum):
     """When a test runner runs a piece of code."""
 
     TEST = "test"
@@ -50,11 +50,11 @@ class Language:
     seconds_per_iteration: float
     test_file: re.Pattern[str]
     #: Searched in a function's annotations followed by a line with its name. The first match decides.
-    roles: tuple[tuple[Role, re.Pattern[str]], ...]
+    roles: tuple[tuple[RunsWhen, re.Pattern[str]], ...]
     import_style: Literal["python", "java", "path", "go", "include"]
     #: Calls such as describe("title", ...) that group tests, and those that declare one.
     suite_calls: frozenset[str] = frozenset()
-    test_calls: Mapping[str, Role] = field(default_factory=dict)
+    test_calls: Mapping[str, RunsWhen] = field(default_factory=dict)
     #: Whether a test's parameters name functions that run before it, as pytest's fixtures do.
     has_fixtures: bool = False
     #: Node kinds that count as no class under these parents.

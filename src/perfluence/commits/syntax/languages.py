@@ -3,15 +3,15 @@
 import re
 from dataclasses import replace
 
-from perfluence.commits.syntax.language import Language, Role, Sleep
+from perfluence.commits.syntax.language import Language, RunsWhen, Sleep
 
 
 def _kinds(names: str) -> frozenset[str]:
     return frozenset(names.split())
 
 
-def _roles(**patterns: str) -> tuple[tuple[Role, re.Pattern[str]], ...]:
-    return tuple((Role(role), re.compile(pattern, re.MULTILINE)) for role, pattern in patterns.items())
+def _roles(**patterns: str) -> tuple[tuple[RunsWhen, re.Pattern[str]], ...]:
+    return tuple((RunsWhen(role), re.compile(pattern, re.MULTILINE)) for role, pattern in patterns.items())
 
 
 JAVA = Language(
@@ -126,9 +126,9 @@ JAVASCRIPT = Language(
     import_style="path",
     suite_calls=_kinds("describe suite context"),
     test_calls={
-        **dict.fromkeys(("it", "test"), Role.TEST),
-        **dict.fromkeys(("beforeEach", "afterEach"), Role.EACH),
-        **dict.fromkeys(("beforeAll", "afterAll", "before", "after"), Role.ONCE),
+        **dict.fromkeys(("it", "test"), RunsWhen.TEST),
+        **dict.fromkeys(("beforeEach", "afterEach"), RunsWhen.EACH),
+        **dict.fromkeys(("beforeAll", "afterAll", "before", "after"), RunsWhen.ONCE),
     },
 )
 

@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, NamedTuple
 from perfluence.commits.syntax import amounts
 from perfluence.commits.syntax.amounts import ONCE, Amount
 from perfluence.commits.syntax.body import Body
-from perfluence.commits.syntax.language import Language, Role
+from perfluence.commits.syntax.language import Language, RunsWhen
 from perfluence.commits.syntax.parsing import COMMENTS, STRINGS, descendants, first_error_line, text
-from perfluence.commits.syntax.units import MAIN_BLOCK, SLEEP, TOP_LEVEL, Call, Outline, Unit
+from perfluence.commits.syntax.units import MAIN_BLOCK, SLEEP, TOP_LEVEL, CallSite, Outline, Unit
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -37,7 +37,7 @@ class _Definition(NamedTuple):
     whole: Node
     function: Node
     annotations: list[Node]
-    role: Role | None = None
+    role: RunsWhen | None = None
 
 
 def outline(root: Node, language: Language) -> Outline:
@@ -51,9 +51,9 @@ def outline(root: Node, language: Language) -> Outline:
     imports = [node for node in root.named_children if node.type in _IMPORTS]
     taken = {node.id for node in imports} | {definition.whole.id for definition in definitions}
     if blocks := _main_blocks(root):
-        units[MAIN_BLOCK] = _unit(MAIN_BLOCK, Role.CALLED, Body(blocks, language, taken))
+        units[MAIN_BLOCK] = _unit(MAIN_BLOCK, RunsWhen.CALLED, Body(blocks, language, taken))
     rest = Body([root], language, taken | {block.id for block in blocks})
-    units[TOP_LEVEL] = _unit(TOP_LEVEL, Role.ONCE, rest)
+    units[TOP_LEVEL] = _unit(TOP_LEVEL, RunsWhen.ONCE, rest)
     parts = [Body(imports, language).digest, *(f"{name} {unit.digest}" for name, unit in units.items())]
     digest = hashlib.blake2b("\n".join(parts).encode(), digest_size=8).hexdigest()
     return Outline(units, digest, first_error_line(root))
@@ -140,21 +140,21 @@ def _function(definition: _Definition, language: Language) -> Unit:
     content = [node for node in function.children if node != name and node not in definition.annotations]
     body = Body([*definition.annotations, *content], language)
     header = "\n".join([*map(text, definition.annotations), text(name)])
-    role = definition.role or next((r for r, mark in language.roles if mark.search(header)), Role.CALLED)
+    role = definition.role or next((r for r, mark in language.roles if mark.search(header)), RunsWhen.CALLED)
     parameters, defaults = _parameters(function)
     cases, means = _parametrisation(definition.annotations, header)
     # Annotations tell versions of a function apart, but their calls are not the function's work.
     calls = body.calls[len(Body(definition.annotations, language).calls) :]
     if _FAKE_CLOCK.search(header.encode() + (definition.whole.text or b"")):
         calls = tuple(call._replace(certain=False) for call in calls if call.name != SLEEP)
-    if language.has_fixtures and (role is Role.TEST or "fixture" in header):
-        calls += tuple(Call(parameter, ONCE, {}, True) for parameter in parameters)
+    if language.has_fixtures and (role is RunsWhen.TEST or "fixture" in header):
+        calls += tuple(CallSite(parameter, ONCE, {}, True) for parameter in parameters)
     return _unit(definition.name, role, body)._replace(
         cases=cases, parameters=parameters, constants=defaults | means | body.constants, calls=calls
     )
 
 
-def _unit(name: str, role: Role, body: Body) -> Unit:
+def _unit(name: str, role: RunsWhen, body: Body) -> Unit:
     return Unit(
         name=name,
         role=role,

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from perfluence.commits.syntax.amounts import Amount
-from perfluence.commits.syntax.language import Role
+from perfluence.commits.syntax.language import RunsWhen
 
 #: The name of the unit that holds a file's code outside any function.
 TOP_LEVEL = "(top level)"
@@ -16,7 +16,7 @@ MAIN_BLOCK = "(main block)"
 SLEEP, ITERATION = "(sleep)", "(iteration)"
 
 
-class Call(NamedTuple):
+class CallSite(NamedTuple):
     name: str
     times: Amount
     #: The arguments that may be numbers, by position ("0", "1") or keyword.
@@ -38,7 +38,7 @@ class Traits(NamedTuple):
 class Unit(NamedTuple):
     #: With its classes in front, as in "TestCache.test_eviction".
     name: str
-    role: Role
+    role: RunsWhen
     #: Equal for code that differs only in its name, layout, comments and docstrings.
     digest: str
     tokens: int
@@ -48,7 +48,7 @@ class Unit(NamedTuple):
     largest_literal: float
     parameters: tuple[str, ...]
     constants: Mapping[str, Amount]
-    calls: tuple[Call, ...]
+    calls: tuple[CallSite, ...]
     identifiers: tuple[str, ...]
 
     @property
@@ -69,7 +69,7 @@ class Outline:
 
     @cached_property
     def tests(self) -> dict[str, Unit]:
-        return {name: unit for name, unit in self.units.items() if unit.role is Role.TEST}
+        return {name: unit for name, unit in self.units.items() if unit.role is RunsWhen.TEST}
 
     @cached_property
     def callable_as(self) -> dict[str, list[Unit]]:
@@ -92,12 +92,12 @@ class Outline:
 def _unit(plain: Unit) -> Unit:
     """Restores the types that JSON turned into lists and strings."""
     return plain._replace(
-        role=Role(plain.role),
+        role=RunsWhen(plain.role),
         traits=Traits(*plain.traits),
         parameters=tuple(plain.parameters),
         constants=_amounts(plain.constants),
         calls=tuple(
-            Call(name, Amount(times[0], tuple(times[1])), _amounts(given), certain)
+            CallSite(name, Amount(times[0], tuple(times[1])), _amounts(given), certain)
             for name, times, given, certain in plain.calls
         ),
         identifiers=tuple(plain.identifiers),

@@ -7,7 +7,7 @@ from perfluence.compare.bisect.result import BisectResult
 from perfluence.compare.bisect.search import bisect_history
 from perfluence.compare.gate import settings as gate_settings
 from perfluence.compare.gate.reproduce import path_of, with_commands
-from perfluence.compare.gate.result import Side
+from perfluence.compare.gate.result import NamedVersion
 from perfluence.core.errors import InputError, located
 from perfluence.core.progress import SILENT, Progress
 from perfluence.data.study import Study, Version
@@ -40,7 +40,7 @@ def bisect(
     The result's `commit` is None where only a `range` can be given. Calling again resumes from the store.
     """
     path, study = path_of(study), as_study(study)
-    settings = gate_settings.Settings(
+    settings = gate_settings.GateSettings(
         gate_settings.study_gates(study, threshold, metric),
         gate_settings.budget_of(study, runs, budget, executor, _CHECKS_WORTH),
         require,
@@ -74,7 +74,9 @@ def bisect(
             with_commands(found, path, study.space, settings.gates, {"base": a, "head": b}, (session, b))
             for found, a, b in ((result.findings, base, head), (result.others, old, new))
         )
-    ends = replace(result.ends, base=Side(good, old), head=Side(bad, new), not_compared=not_compared)
+    ends = replace(
+        result.ends, base=NamedVersion(good, old), head=NamedVersion(bad, new), not_compared=not_compared
+    )
     return replace(
         result, ends=ends, findings=findings, others=others, notes=(*study.space.notes, *result.notes)
     )

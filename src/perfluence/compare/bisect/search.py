@@ -14,7 +14,7 @@ from perfluence.compare.gate.evidence import Evidence, noise_of
 from perfluence.compare.gate.findings import with_size
 from perfluence.compare.gate.investigation import Investigation, Question
 from perfluence.compare.gate.measured import conclude
-from perfluence.compare.gate.pairs import Bench, Budget, Pair, Stored
+from perfluence.compare.gate.pairs import Budget, PairRunner, RunPair, Stored
 from perfluence.compare.gate.result import CheckResult, GateFinding, Verdict
 from perfluence.compare.gate.shifts import Shifts
 from perfluence.core.progress import SILENT, Progress
@@ -53,7 +53,7 @@ def bisect_history(
     All choices follow from the seed and the runs, so with `stored` a second call retraces the first.
     """
     rng = np.random.default_rng(seed)
-    bench = Bench(measure, question.cases, budget, rng, progress, stored)
+    bench = PairRunner(measure, question.cases, budget, rng, progress, stored)
     investigation = Investigation(question, bench, rng)
     bench.limit_to(_FINDING_SHARE)
     investigation.run(stop_when_found=True)
@@ -83,7 +83,7 @@ class _Search:
         investigation: Investigation,
         ends: CheckResult,
         commits: Sequence[Commit],
-        bench: Bench,
+        bench: PairRunner,
         rng: np.random.Generator,
     ) -> None:
         self._investigation, self._ends, self._commits = investigation, ends, commits
@@ -152,7 +152,7 @@ class _Search:
         size = min(size, 2 * max(shifts.gate.limit, 1.0))
         margin = _MARGIN * min(cut, 1 - cut)
 
-        def draw(count: int) -> list[Pair]:
+        def draw(count: int) -> list[RunPair]:
             return self._bench.compare(self._ends.base.name, commit, [row] * count)
 
         most = min(_MOST_PAIRS_PER_STEP, self._bench.pairs_left)
@@ -181,24 +181,26 @@ class _Search:
 
     def _attribute(self, finding: GateFinding, parent: str, commit: str) -> GateFinding | None:
         """The finding with the size that fresh runs show between the commit and its parent, if they do."""
-        row, made = self._row(finding), list[Pair]()
+        row, made = self._row(finding), list[RunPair]()
         self._bench.stage = f"confirming {commit[:10]}"
 
-        def draw(count: int) -> list[Pair]:
+        def draw(count: int) -> list[RunPair]:
             pairs = self._bench.compare(parent, commit, [row] * count)
             made.extend(pairs)
             return pairs
 
         if finding.kind is not FindingKind.SHIFT:
             return (
-                finding if confirm.confirm_failure(draw, _STEP_LEVEL) is confirm.Outcome.CONFIRMED else None
+                finding
+                if confirm.confirm_failure(draw, _STEP_LEVEL) is confirm.Confirmation.CONFIRMED
+                else None
             )
         shifts, case = self._known(finding)
         step = abs(shifts.gate.change(_SMALLEST_STEP * float(shifts.value[case])))
         gate = replace(shifts.gate, threshold=min(shifts.gate.threshold, step))
         most = min(_MOST_PAIRS_PER_STEP, self._bench.pairs_left)
         outcome = confirm.confirm_shift(draw, gate, noise_of(shifts, case), _STEP_LEVEL, most)
-        if outcome is not confirm.Outcome.CONFIRMED:
+        if outcome is not confirm.Confirmation.CONFIRMED:
             return None
         evidence = Evidence(self._cases, [shifts.gate])
         evidence.add([*made, *self._bench.compare(parent, commit, self._sample(finding))])

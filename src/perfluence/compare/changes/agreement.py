@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from perfluence.compare.changes.result import Pair, Score
+from perfluence.compare.changes.result import Pair, PrecisionRecall
 from perfluence.core.types import Ints
 from perfluence.spaces.condition import Condition
 from perfluence.spaces.space import Space
 
 
 @dataclass
-class _Tally:
+class _Counts:
     confirmed: int = 0
     claimed: int = 0
     found: int = 0
@@ -25,29 +25,29 @@ class _Tally:
         self.found += int(found)
         self.changed += int(changed)
 
-    def score(self) -> Score:
-        return Score(
+    def score(self) -> PrecisionRecall:
+        return PrecisionRecall(
             self.confirmed / self.claimed if self.claimed else None,
             self.found / self.changed if self.changed else None,
         )
 
 
 @dataclass
-class _Step:
+class _ReleaseChanges:
     """What the workloads of one pair of versions show together."""
 
     changed: set[int] = field(default_factory=set)
     covered: dict[Condition, set[int]] = field(default_factory=lambda: defaultdict(set))
 
 
-def agreement(space: Space, pairs: Iterable[tuple[Pair, Ints]]) -> dict[str, Score]:
+def agreement(space: Space, pairs: Iterable[tuple[Pair, Ints]]) -> dict[str, PrecisionRecall]:
     """Each pair comes with numbers that identify its configurations across workloads.
 
     The first three scores are the dissertation's: one changed configuration confirms a finding. `strict`
     counts every configuration that a finding covers, so that flagging blindly does not pay.
     """
-    tallies = {name: _Tally() for name in ("any_workload", "same_workload", "with_direction", "strict")}
-    steps: dict[tuple[str, str], _Step] = defaultdict(_Step)
+    tallies = {name: _Counts() for name in ("any_workload", "same_workload", "with_direction", "strict")}
+    steps: dict[tuple[str, str], _ReleaseChanges] = defaultdict(_ReleaseChanges)
     for pair, ids in pairs:
         masks = np.array([each.condition.mask(space, pair.codes) for each in pair.findings], bool)
         masks = masks.reshape(len(pair.findings), pair.compared)

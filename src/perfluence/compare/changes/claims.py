@@ -20,7 +20,7 @@ _ADDED_UP = 1.5  # two like causes give twice the size where both hold, and one 
 _EXCEPTION_MARGINS = 1.5  # an exception was picked for being far off, so its own size needs a stricter test
 
 
-def told_apart(words: Vocabulary, fit: EffectFit, least: float) -> Iterator[Claim]:
+def total_effects(words: Vocabulary, fit: EffectFit, least: float) -> Iterator[Claim]:
     """Effects add up; a claim gives the whole change where it holds, apart from other claims.
 
     So an effect includes those that hold wherever it does. If that leaves less than one of them claims, it
@@ -32,7 +32,7 @@ def told_apart(words: Vocabulary, fit: EffectFit, least: float) -> Iterator[Clai
     within = np.array([[not (inner & ~outer).any() for outer in masks] for inner in masks], float)
     totals = within @ np.array([effect.estimate for effect in fit.effects])
     variances = np.einsum("ij,jk,ik->i", within, fit.covariance[1:, 1:], within)
-    margins = t_quantile(fit.freedom) * np.sqrt(np.maximum(variances, 0))
+    margins = t_quantile(fit.degrees_of_freedom) * np.sqrt(np.maximum(variances, 0))
     for at, effect in enumerate(fit.effects):
         size = Estimate(float(totals[at]), float(margins[at]))
         if abs(size.value) < max(least, size.margin * (_EXCEPTION_MARGINS if within[at].sum() > 1 else 1)):

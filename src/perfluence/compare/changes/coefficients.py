@@ -11,7 +11,7 @@ from perfluence.compare.pairing import Matched, Measurements, Side
 from perfluence.core.metric import Metric
 from perfluence.core.types import Bools, Codes, Floats
 from perfluence.regression.influence import independent_terms, learn_influence
-from perfluence.regression.terms import Atom, Term, design
+from perfluence.regression.terms import Multiplicand, Product, design
 from perfluence.spaces.condition import Condition
 from perfluence.spaces.space import Space
 from perfluence.stats.estimates import t_quantile
@@ -21,10 +21,10 @@ _ROUNDING = 1e-9  # relative to the largest value
 
 
 @dataclass(frozen=True, eq=False)
-class _Model:
+class _VersionFit:
     side: Side  # the rows it was fitted to
     values: Floats
-    terms: tuple[Term, ...]
+    terms: tuple[Product, ...]
     coefficients: Floats
     covariance: Floats
     error: float  # mean absolute, in the metric's unit
@@ -36,8 +36,8 @@ class Coefficients:
     def __init__(self, table: Measurements, metric: Metric, settings: Settings) -> None:
         self._space, self._metric, self._settings = table.data.space, metric, settings
         self._rows: dict[tuple[int, int], tuple[Side, Floats]] = {}
-        self._models: dict[tuple[int, int], _Model] = {}
-        terms = {Term(): None}
+        self._models: dict[tuple[int, int], _VersionFit] = {}
+        terms = {Product(): None}
         for version in range(len(table.data.versions)):
             for workload in table.workloads:
                 side, values = _imputed(table.side(version, workload, metric), table.limit(metric))
@@ -46,7 +46,7 @@ class Coefficients:
                     terms |= dict.fromkeys(learn_influence(self._space, side.codes, values).terms)
         # Of collinear terms the shortest stays, and of those the one nearest to the root.
         self._terms = sorted(terms, key=lambda term: (len(term.atoms), len(self._lineage(term))))
-        self._independent: dict[bytes, tuple[Term, ...]] = {}
+        self._independent: dict[bytes, tuple[Product, ...]] = {}
 
     def compare(
         self, old: int, new: int, workload: int, matched: Matched
@@ -75,7 +75,7 @@ class Coefficients:
         raw = (np.abs([m.coefficients[m.terms.index(term)] for term in common]) for m in (before, after))
         return findings, kendall_tau(*raw)
 
-    def _model(self, version: int, workload: int) -> _Model:
+    def _model(self, version: int, workload: int) -> _VersionFit:
         if (version, workload) not in self._models:
             side, values = self._rows[version, workload]
             key = side.configuration.tobytes()
@@ -84,17 +84,17 @@ class Coefficients:
             self._models[version, workload] = _fit(self._space, side, values, self._independent[key])
         return self._models[version, workload]
 
-    def _lineage(self, term: Term) -> set[Atom]:
+    def _lineage(self, term: Product) -> set[Multiplicand]:
         """The term's atoms, and the switches above them in the feature tree."""
         atoms = set(term.atoms)
         for atom in term.atoms:
             parent = self._space[atom.option].parent
             while parent is not None:
-                atoms.add(Atom(parent))
+                atoms.add(Multiplicand(parent))
                 parent = self._space[parent].parent
         return atoms
 
-    def _influences(self, model: _Model, terms: list[Term]) -> tuple[Floats, Floats]:
+    def _influences(self, model: _VersionFit, terms: list[Product]) -> tuple[Floats, Floats]:
         """Coefficients and their variances; corrected, each includes its parents' (Section 5.3.3)."""
         weights = np.zeros((len(terms), len(model.terms)))
         for row, term in zip(weights, terms, strict=True):
@@ -104,7 +104,7 @@ class Coefficients:
                 row[[at for at, other in enumerate(model.terms) if lineage.issuperset(other.atoms)]] = 1
         return weights @ model.coefficients, ((weights @ model.covariance) * weights).sum(axis=1).clip(0)
 
-    def _threshold(self, before: _Model, after: _Model, matched: Matched, term: Term) -> float:
+    def _threshold(self, before: _VersionFit, after: _VersionFit, matched: Matched, term: Product) -> float:
         deviation = float(np.fmax(mean_deviation(before.side), mean_deviation(after.side)))
         error = max(before.error, after.error)
         if np.isnan(deviation):  # one run each: the models' error is all that is known of the noise
@@ -115,7 +115,7 @@ class Coefficients:
             deviation = float(own.min()) if len(own) else deviation
         return DEVIATIONS * (deviation + (error if self._settings.threshold == "error" else 0.0))
 
-    def _finding(self, term: Term, step: float, margin: float, base: Floats) -> Finding:
+    def _finding(self, term: Product, step: float, margin: float, base: Floats) -> Finding:
         size = abs(float(base.mean()))
         change, low, high = (
             float(end / size) if size else None for end in (step, step - margin, step + margin)
@@ -129,7 +129,7 @@ def _imputed(side: Side, limit: float | None) -> tuple[Side, Floats]:
     return side, np.where(side.measured, side.mean, _TIMEOUT_PENALTY * (limit or 0.0))
 
 
-def _fit(space: Space, side: Side, values: Floats, terms: tuple[Term, ...]) -> _Model:
+def _fit(space: Space, side: Side, values: Floats, terms: tuple[Product, ...]) -> _VersionFit:
     columns = design(space, side.codes, terms)
     lengths = np.linalg.norm(columns, axis=0)
     solver = np.linalg.pinv(columns / lengths) / lengths[:, None]
@@ -137,22 +137,22 @@ def _fit(space: Space, side: Side, values: Floats, terms: tuple[Term, ...]) -> _
     residuals = values - columns @ coefficients
     misfit = float(residuals @ residuals) / max(len(values) - len(terms), 1)
     noise = np.fmax(side.deviation**2 / np.maximum(side.count, 1), misfit)
-    return _Model(
+    return _VersionFit(
         side, values, terms, coefficients, (solver * noise) @ solver.T, float(np.abs(residuals).mean())
     )
 
 
-def _affected(space: Space, term: Term, codes: Codes) -> Bools:
+def _affected(space: Space, term: Product, codes: Codes) -> Bools:
     return np.asarray(term.column(space, codes) != 0)
 
 
-def _condition(space: Space, term: Term) -> Condition:
+def _condition(space: Space, term: Product) -> Condition:
     """Where the term is not zero."""
     when = {}
     for name in sorted({atom.option for atom in term.atoms}, key=space.index):
         option = space[name]
         codes = np.zeros((len(option.values), len(space.options)), np.int32)
         codes[:, space.index(name)] = np.arange(len(option.values))
-        part = Term(tuple(atom for atom in term.atoms if atom.option == name))
+        part = Product(tuple(atom for atom in term.atoms if atom.option == name))
         when[name] = [option.values[code] for code in np.flatnonzero(_affected(space, part, codes))]
     return Condition.of(when)

@@ -14,7 +14,7 @@ from perfluence.compare.changes.differences import comparable, differences
 from perfluence.compare.changes.metrics import is_suite, narrowed, select_metrics
 from perfluence.compare.changes.result import BestMove, Changes, Pair
 from perfluence.compare.changes.settings import METHODS, Settings, require_one_of
-from perfluence.compare.changes.shifts import Shifts, find_shifts
+from perfluence.compare.changes.shifts import FoundShifts, find_shifts
 from perfluence.compare.changes.timeline import Timeline, best_move
 from perfluence.compare.failures import status_findings, with_unpaired_statuses, zero_findings
 from perfluence.compare.finding import Finding, FindingKind
@@ -90,10 +90,10 @@ def history(
 
 
 @dataclass(frozen=True)
-class _Outcome:
+class _MetricChanges:
     """Of one metric."""
 
-    shifts: Shifts
+    shifts: FoundShifts
     cannot_tell: str | None = None
     paired: bool = True
     term_tau: float | None = None
@@ -184,12 +184,12 @@ class Comparer:
             return paired
         return with_unpaired_statuses(matched, before, after, paired)
 
-    def _best_move(self, matched: Matched, newest: Side, outcome: _Outcome) -> BestMove | None:
+    def _best_move(self, matched: Matched, newest: Side, outcome: _MetricChanges) -> BestMove | None:
         if not outcome.paired or is_suite(matched.space):  # the quickest benchmark is nobody's choice
             return None
         return best_move(matched, newest, outcome.shifts.scatter, self._settings.min_change)
 
-    def _outcome(self, matched: Matched, old: int, new: int, workload: int) -> _Outcome:
+    def _outcome(self, matched: Matched, old: int, new: int, workload: int) -> _MetricChanges:
         sides = [self.table.side(version, workload, matched.metric) for version in (old, new)]
         before, after = (side.take(side.measured) for side in sides)
         fewest = min(len(before.mean), len(after.mean))
@@ -200,8 +200,8 @@ class Comparer:
                 matched.space, matched.metric, before, after, self._settings.min_change
             )
             if bridged is not None:
-                return _Outcome(replace(bridged, scatter=None), paired=False)
-        shifts = Shifts()
+                return _MetricChanges(replace(bridged, scatter=None), paired=False)
+        shifts = FoundShifts()
         if not self._models or between.variance is None:  # single runs need its scatter under any method
             shifts = find_shifts(between, self._settings.min_change, matched)
         reason = None
@@ -210,12 +210,12 @@ class Comparer:
         elif between.variance is None and shifts.scatter is None:
             reason = _SINGLE_RUNS
         if not self._models:
-            return _Outcome(shifts, reason)
+            return _MetricChanges(shifts, reason)
         findings, tau = self._models[matched.metric].compare(old, new, workload, matched)
         if reason == _SINGLE_RUNS:
             findings = []
-        shifts = Shifts(tuple(findings), scatter=shifts.scatter)
-        return _Outcome(shifts, None if findings else reason, not apart, tau)
+        shifts = FoundShifts(tuple(findings), scatter=shifts.scatter)
+        return _MetricChanges(shifts, None if findings else reason, not apart, tau)
 
 
 def _threshold(matched: Matched, scatter: float | None) -> Floats | float:

@@ -14,8 +14,8 @@ from perfluence.spaces.condition import Condition
 from perfluence.spaces.space import Space
 from perfluence.stats.estimates import t_quantile
 
-_UNSTATED_FREEDOM = 2  # a deviation whose number of runs is not given is taken to come from three
-_PRIOR_FREEDOM = (1.0, 30.0)  # how far the typical noise may outweigh a configuration's own
+_UNSTATED_DEGREES_OF_FREEDOM = 2  # a deviation whose number of runs is not given is taken to come from three
+_PRIOR_DEGREES_OF_FREEDOM = (1.0, 30.0)  # how far the typical noise may outweigh a configuration's own
 _FEWEST_TO_POOL = 4  # configurations
 _FEWEST_TO_SCATTER = 8  # fewer configurations stand only for themselves, not for a wider part of the space
 _ROUNDING = 1e-12
@@ -47,7 +47,7 @@ class Differences:
     base: Floats  # the old values
     logarithmic: bool
     variance: Floats | None  # None: one run each. Zeros: repeated runs agree exactly.
-    freedom: Floats  # behind each variance
+    degrees_of_freedom: Floats  # behind each variance
     run_noise: float = 0.0  # the typical standard deviation of single runs, if known
 
     def least(self, min_change: float | None) -> float:
@@ -61,12 +61,14 @@ class Differences:
     def mean(self, rows: Bools) -> Estimate:
         """The plain mean over some rows. Its error is the larger of what noise and scatter suggest."""
         values, count = self.values[rows], int(np.count_nonzero(rows))
-        squared, freedom = (float(values.var(ddof=1)) / count, count - 1.0) if count > 1 else (math.nan, 0.0)
+        squared, degrees_of_freedom = (
+            (float(values.var(ddof=1)) / count, count - 1.0) if count > 1 else (math.nan, 0.0)
+        )
         if self.variance is not None:
             noise = float(self.variance[rows].sum()) / count**2
             if count < _FEWEST_TO_SCATTER or squared < noise:
-                squared, freedom = noise, float(self.freedom[rows].sum())
-        return Estimate(float(values.mean()), t_quantile(freedom) * math.sqrt(squared))
+                squared, degrees_of_freedom = noise, float(self.degrees_of_freedom[rows].sum())
+        return Estimate(float(values.mean()), t_quantile(degrees_of_freedom) * math.sqrt(squared))
 
     def finding(self, claim: Claim) -> Finding:
         base, size = self.base[claim.rows], claim.size
@@ -112,12 +114,20 @@ def differences(matched: Matched) -> Differences:
     old, new = matched.old.take(rows), matched.new.take(rows)
     values = on_scale(new, logarithmic) - on_scale(old, logarithmic)
     values[np.abs(new.mean - old.mean) <= _ROUNDING * np.abs(old.mean)] = 0.0
-    noise, freedom = run_variance([old, new], logarithmic)
+    noise, degrees_of_freedom = run_variance([old, new], logarithmic)
     variance = None if noise is None else noise * (1 / old.count + 1 / new.count)
     typical = 0.0 if noise is None else math.sqrt(np.median(noise))
     codes = matched.codes[rows]
     return Differences(
-        matched.space, matched.metric, codes, values, old.mean, logarithmic, variance, freedom, typical
+        matched.space,
+        matched.metric,
+        codes,
+        values,
+        old.mean,
+        logarithmic,
+        variance,
+        degrees_of_freedom,
+        typical,
     )
 
 
@@ -131,30 +141,36 @@ def run_variance(sides: list[Side], logarithmic: bool) -> tuple[Floats | None, F
     A handful of runs gives a poor variance, so each is drawn towards the typical one as far as the variances
     are alike (Smyth's moderation). A row is never taken to be quieter than its own runs say.
     """
-    squares, freedom = np.zeros(len(sides[0].mean)), np.zeros(len(sides[0].mean))
+    squares, degrees_of_freedom = np.zeros(len(sides[0].mean)), np.zeros(len(sides[0].mean))
     for side in sides:
         known = np.isfinite(side.deviation)
         spread = side.deviation / np.where(side.mean == 0, 1.0, side.mean) if logarithmic else side.deviation
         spread = np.where(side.deviation > _ROUNDING * np.abs(side.mean), spread, 0.0)
-        own = np.where(known, np.where(side.count > 1, side.count - 1, _UNSTATED_FREEDOM), 0)
-        squares, freedom = squares + own * spread**2, freedom + own
-    if not freedom.any():
-        return None, freedom
-    sample, noisy = squares / np.maximum(freedom, 1), squares > 0
+        own = np.where(known, np.where(side.count > 1, side.count - 1, _UNSTATED_DEGREES_OF_FREEDOM), 0)
+        squares, degrees_of_freedom = squares + own * spread**2, degrees_of_freedom + own
+    if not degrees_of_freedom.any():
+        return None, degrees_of_freedom
+    sample, noisy = squares / np.maximum(degrees_of_freedom, 1), squares > 0
     if np.count_nonzero(noisy) < _FEWEST_TO_POOL:
-        typical = squares.sum() / freedom.sum()
-        return np.where(freedom > 0, sample, typical), np.where(freedom > 0, freedom, freedom.sum())
-    typical, prior = _prior(sample[noisy], freedom[noisy])
-    return np.maximum(sample, (prior * typical + squares) / (prior + freedom)), prior + freedom
+        typical = squares.sum() / degrees_of_freedom.sum()
+        return np.where(degrees_of_freedom > 0, sample, typical), np.where(
+            degrees_of_freedom > 0, degrees_of_freedom, degrees_of_freedom.sum()
+        )
+    typical, prior = _prior(sample[noisy], degrees_of_freedom[noisy])
+    return np.maximum(
+        sample, (prior * typical + squares) / (prior + degrees_of_freedom)
+    ), prior + degrees_of_freedom
 
 
-def _prior(sample: Floats, freedom: Floats) -> tuple[float, float]:
+def _prior(sample: Floats, degrees_of_freedom: Floats) -> tuple[float, float]:
     """The scale and degrees of freedom of the variances' own distribution, from moments of their logs."""
     from scipy.special import digamma, polygamma
 
-    logs = np.log(sample) - digamma(freedom / 2) + np.log(freedom / 2)
-    excess = float(logs.var(ddof=1) - polygamma(1, freedom / 2).mean())
+    logs = np.log(sample) - digamma(degrees_of_freedom / 2) + np.log(degrees_of_freedom / 2)
+    excess = float(logs.var(ddof=1) - polygamma(1, degrees_of_freedom / 2).mean())
     # Solves trigamma(prior / 2) = excess, with trigamma(x) ≈ 1 / x + 1 / (2x²).
     prior = (1 + math.sqrt(1 + 2 * excess)) / excess if excess > 0 else math.inf
-    prior = float(np.clip(min(prior, freedom.sum() - freedom.mean()), *_PRIOR_FREEDOM))
+    prior = float(
+        np.clip(min(prior, degrees_of_freedom.sum() - degrees_of_freedom.mean()), *_PRIOR_DEGREES_OF_FREEDOM)
+    )
     return math.exp(logs.mean() + digamma(prior / 2) - math.log(prior / 2)), prior

@@ -94,7 +94,7 @@ def _p_values(differences: Differences, values: Floats) -> Floats:
 
     assert differences.variance is not None
     scores = np.abs(values) / np.sqrt(np.maximum(differences.variance, 1e-200))
-    return np.asarray(2 * stdtr(differences.freedom, -scores))
+    return np.asarray(2 * stdtr(differences.degrees_of_freedom, -scores))
 
 
 def _discoveries(chances: Floats, rate: float) -> Bools:

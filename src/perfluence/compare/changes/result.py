@@ -137,7 +137,7 @@ class Trace:
 
 
 @dataclass(frozen=True)
-class Score:
+class PrecisionRecall:
     """None where there is nothing to count."""
 
     precision: float | None
@@ -155,7 +155,9 @@ class Changes:
     regressions: tuple[Regression, ...] = ()
     drifts: tuple[Drift, ...] = ()
     traces: tuple[Trace, ...] = ()  # of each workload's largest findings
-    agreement: Mapping[str, Score] = field(default_factory=dict)  # of findings and changed configurations
+    agreement: Mapping[str, PrecisionRecall] = field(
+        default_factory=dict
+    )  # of findings and changed configurations
     notes: tuple[str, ...] = ()
 
     def metric(self, name: str) -> Metric:

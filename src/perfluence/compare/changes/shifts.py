@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from perfluence.compare.changes.claims import joined, told_apart
+from perfluence.compare.changes.claims import joined, total_effects
 from perfluence.compare.changes.configurations import directions
 from perfluence.compare.changes.differences import Claim, Differences, comparable
 from perfluence.compare.changes.patches import is_patchy, patches
@@ -26,17 +26,19 @@ _FEWEST_SINGLE_RUNS = 6  # configurations whose scatter can stand in for repeate
 
 
 @dataclass(frozen=True)
-class Shifts:
+class FoundShifts:
     findings: tuple[Finding, ...] = ()
     unexplained: float | None = None
     scatter: float | None = None  # standard deviation of what the model leaves; None with too few rows
 
 
-def find_shifts(differences: Differences, min_change: float | None, matched: Matched | None = None) -> Shifts:
+def find_shifts(
+    differences: Differences, min_change: float | None, matched: Matched | None = None
+) -> FoundShifts:
     """Given the measurements behind the differences, findings go beyond the model where it fits badly."""
     values, variance = differences.values, differences.variance
     if not values.any():
-        return Shifts(scatter=0.0)
+        return FoundShifts(scatter=0.0)
     if variance is not None:
         variance = np.maximum(variance, _QUIET_FLOOR * np.median(variance))
     words, least = Vocabulary(differences.space, differences.codes), differences.least(min_change)
@@ -51,7 +53,7 @@ def find_shifts(differences: Differences, min_change: float | None, matched: Mat
         claims = patches(words, differences, directions(matched, 0.0)[rows] != 0, fit, least)
         claims = joined(words, differences, claims, _PATCH_PURITY)
     else:
-        claims = [claim for claim in told_apart(words, fit, least) if not _is_fluke(differences, claim)]
+        claims = [claim for claim in total_effects(words, fit, least) if not _is_fluke(differences, claim)]
         claims = joined(words, differences, claims, purity=1.0)
     scatter = _scatter(residuals, len(fit.effects))
     findings = [differences.finding(claim) for claim in claims]
@@ -65,21 +67,21 @@ def _is_fluke(differences: Differences, claim: Claim) -> bool:
         return False
     error = math.sqrt(differences.variance[claim.rows].sum()) / count
     tail = ALPHA / 2 / math.comb(len(claim.rows), min(count, 2))
-    return abs(claim.size.value) <= t_quantile(differences.freedom[claim.rows].sum(), tail) * error
+    return abs(claim.size.value) <= t_quantile(differences.degrees_of_freedom[claim.rows].sum(), tail) * error
 
 
 def _scatter(residuals: Floats, terms: int) -> float | None:
-    freedom = len(residuals) - terms
-    if freedom >= _FEWEST_SINGLE_RUNS:
+    degrees_of_freedom = len(residuals) - terms
+    if degrees_of_freedom >= _FEWEST_SINGLE_RUNS:
         return MAD_TO_SIGMA * float(np.median(np.abs(residuals)))
     # So few rows show their noise only if an effect stands far out of it.
-    return float(np.sqrt(residuals @ residuals / max(freedom, 1))) if terms else None
+    return float(np.sqrt(residuals @ residuals / max(degrees_of_freedom, 1))) if terms else None
 
 
-def _ranked(differences: Differences, findings: list[Finding], scatter: float | None) -> Shifts:
+def _ranked(differences: Differences, findings: list[Finding], scatter: float | None) -> FoundShifts:
     """Findings in the order in which they explain most, each with the share it adds to those before it."""
     if not findings:
-        return Shifts()
+        return FoundShifts()
     left, gains = differences.values.copy(), {}
     columns: Floats = np.array(
         [each.condition.mask(differences.space, differences.codes) for each in findings], float
@@ -97,4 +99,4 @@ def _ranked(differences: Differences, findings: list[Finding], scatter: float | 
     rest = max(0.0, float(left @ left - noise))
     total = (rest + sum(gains.values())) or 1.0
     order = sorted(gains, key=lambda at: -gains[at])
-    return Shifts(tuple(replace(findings[at], share=gains[at] / total) for at in order), rest / total)
+    return FoundShifts(tuple(replace(findings[at], share=gains[at] / total) for at in order), rest / total)

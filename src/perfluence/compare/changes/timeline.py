@@ -99,12 +99,14 @@ class Timeline:
         steps = np.diff(np.log([side.mean for side in sides]), axis=0) * silent
         # A version between two silent steps cancels out, and so does its noise.
         ends = np.diff(np.pad(silent, ((1, 1), (0, 0))), axis=0)
-        noise, freedom = run_variance(sides, logarithmic=True)
+        noise, degrees_of_freedom = run_variance(sides, logarithmic=True)
         if noise is not None:
             noise = (
                 noise * np.maximum(ends.sum(axis=0), 2) * np.mean([1 / side.count for side in sides], axis=0)
             )
-        summed = Differences(space, metric, codes, steps.sum(axis=0), sides[0].mean, True, noise, freedom)
+        summed = Differences(
+            space, metric, codes, steps.sum(axis=0), sides[0].mean, True, noise, degrees_of_freedom
+        )
         least = NOTICEABLE[1] if self._min_change is None else self._min_change
         for finding in find_shifts(summed, least).findings:
             rows = finding.condition.mask(space, codes)
@@ -148,10 +150,13 @@ def best_move(
     if not min(matched.new.mean[stay], new.mean[best]) > 0:
         return None
     there = int(np.searchsorted(new.configuration, matched.new.configuration[stay]))
-    noise, freedom = run_variance([new], logarithmic=True)
+    noise, degrees_of_freedom = run_variance([new], logarithmic=True)
     if noise is not None:
         rows = [there, best]
-        error, degrees = math.sqrt((noise[rows] / new.count[rows]).sum()), float(freedom[rows].sum())
+        error, degrees = (
+            math.sqrt((noise[rows] / new.count[rows]).sum()),
+            float(degrees_of_freedom[rows].sum()),
+        )
     elif scatter is not None:
         error, degrees = scatter, len(new.mean) - 1.0
     else:

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from perfluence.compare.changes.differences import Claim, Differences, Estimate, on_scale
-from perfluence.compare.changes.shifts import ALPHA, Shifts, find_shifts
+from perfluence.compare.changes.shifts import ALPHA, FoundShifts, find_shifts
 from perfluence.compare.finding import Finding
 from perfluence.compare.pairing import Side
 from perfluence.core.metric import Metric
@@ -26,7 +26,7 @@ _OVERLAP = 0.1  # a part of the space counts if each version has at least this s
 
 def unpaired_shifts(
     space: Space, metric: Metric, old: Side, new: Side, min_change: float | None
-) -> Shifts | None:
+) -> FoundShifts | None:
     """None if the two versions' configurations are too unlike to tell the version from the options."""
     codes = np.concatenate([old.codes, new.codes])
     is_new = np.repeat([0.0, 1.0], [len(old.codes), len(new.codes)])
@@ -74,15 +74,15 @@ def _confirmed(
     solver = np.linalg.pinv(design, rcond=1e-10)
     residuals = y - design @ (solver @ y)
     leverage = np.minimum(np.einsum("ij,ji->i", design, solver), 0.9)
-    freedom = len(y) - np.linalg.matrix_rank(design)
-    noise = np.maximum((residuals / (1 - leverage)) ** 2, residuals @ residuals / max(freedom, 1))
+    degrees_of_freedom = len(y) - np.linalg.matrix_rank(design)
+    noise = np.maximum((residuals / (1 - leverage)) ** 2, residuals @ residuals / max(degrees_of_freedom, 1))
     kept = []
     for finding, rows in zip(findings, masks, strict=True):
         contrast = solver[: len(masks)][masks[:, rows].all(axis=1)].sum(axis=0)
         value, error = float(contrast @ y), float(np.sqrt(contrast**2 @ noise))
         in_both = 2 <= is_new[rows].sum() <= rows.sum() - 2
-        if in_both and abs(value) > t_quantile(freedom, ALPHA / len(y)) * error:
-            size = Estimate(value, t_quantile(freedom) * error)
+        if in_both and abs(value) > t_quantile(degrees_of_freedom, ALPHA / len(y)) * error:
+            size = Estimate(value, t_quantile(degrees_of_freedom) * error)
             sized = differences.finding(Claim(finding.condition, rows, size, finding.alternatives))
             kept.append(replace(sized, share=finding.share))
     return tuple(kept)

@@ -10,7 +10,7 @@ from perfluence.compare.gate import versions
 from perfluence.compare.gate.ci_files import junit_report, markdown_report
 from perfluence.compare.gate.measured import check_versions
 from perfluence.compare.gate.reproduce import path_of, with_commands
-from perfluence.compare.gate.result import CheckResult, Side
+from perfluence.compare.gate.result import CheckResult, NamedVersion
 from perfluence.compare.gate.table_api import check_results
 from perfluence.core.errors import InputError
 from perfluence.core.progress import SILENT, Progress
@@ -59,7 +59,7 @@ def check(
         if unusable := [key for key, value in table.items() if key not in _STUDY_FLAGS and value]:
             cause = f"--{unusable[0].replace('_', '-')} is for tables, and a study is measured afresh"
             raise InputError(cause, where=study.name, remedy="Leave it out.")
-        settings = gate_settings.Settings(
+        settings = gate_settings.GateSettings(
             gate_settings.study_gates(study, threshold, table.get("metric")),
             gate_settings.budget_of(study, runs, budget, executor),
             require,
@@ -83,8 +83,8 @@ def check(
 def _check_study(
     session: Session,
     path: str,
-    sides: tuple[Side, Side],
-    settings: gate_settings.Settings,
+    sides: tuple[NamedVersion, NamedVersion],
+    settings: gate_settings.GateSettings,
     progress: Progress,
 ) -> CheckResult:
     study, (base, head) = session.study, sides

@@ -7,7 +7,7 @@ from enum import Enum, auto
 import numpy as np
 
 from perfluence.compare.gate.evidence import Noise, pair_shifts
-from perfluence.compare.gate.pairs import Pair
+from perfluence.compare.gate.pairs import RunPair
 from perfluence.compare.gate.shifts import NO_NOISE, ROUNDING, Estimate, Gate
 from perfluence.core.types import Floats
 from perfluence.data.run import Status
@@ -19,16 +19,16 @@ _GROWTH = 1.5
 # The share cut off each end (Yuen's trimmed mean), so that a hiccup neither makes nor hides a finding.
 _TRIM = 0.2
 # The most degrees of freedom that the noise of the other cases lends to a test.
-_BORROWED_FREEDOM = 4
+_BORROWED_DEGREES_OF_FREEDOM = 4
 # Standard errors by which a shift must lie over, or under, the threshold to end the test early.
 _CLEARLY_OVER = 2.0
 _CLEARLY_UNDER = 1.0
 
 # Makes that many more pairs of the case, or fewer when the budget ends.
-Draw = Callable[[int], list[Pair]]
+Draw = Callable[[int], list[RunPair]]
 
 
-class Outcome(Enum):
+class Confirmation(Enum):
     CONFIRMED = auto()
     CLEARED = auto()
     OPEN = auto()
@@ -50,8 +50,8 @@ def trimmed_estimate(values: Floats, noise: Noise) -> Estimate:
     winsorised = np.clip(ordered, ordered[cut], ordered[count - cut - 1])
     own = float(winsorised.var() * count / (kept * (kept - 1))) if kept > 1 else 0.0
     error = math.sqrt(max(own, noise.deviation**2 / count, NO_NOISE))
-    freedom = kept - 1 + min(noise.freedom, _BORROWED_FREEDOM)
-    return Estimate(float(ordered[cut : count - cut].mean()), error, freedom)
+    degrees_of_freedom = kept - 1 + min(noise.degrees_of_freedom, _BORROWED_DEGREES_OF_FREEDOM)
+    return Estimate(float(ordered[cut : count - cut].mean()), error, degrees_of_freedom)
 
 
 def looks(
@@ -75,29 +75,29 @@ def looks(
         look += 1
 
 
-def confirm_shift(draw: Draw, gate: Gate, noise: Noise, level: float, most: int) -> Outcome:
+def confirm_shift(draw: Draw, gate: Gate, noise: Noise, level: float, most: int) -> Confirmation:
     """Confirmed: measured at the threshold or above, and beyond doubt more than half of it."""
     for estimate, tail, last in looks(draw, gate, noise, level, most):
         margin = 0.0 if last or noise.deviation < ROUNDING else _CLEARLY_OVER * estimate.error
         if estimate.value - margin >= gate.limit and estimate.bound(tail)[0] > gate.limit / 2:
-            return Outcome.CONFIRMED
+            return Confirmation.CONFIRMED
         if estimate.value + _CLEARLY_UNDER * estimate.error < gate.limit:
-            return Outcome.CLEARED
-    return Outcome.OPEN
+            return Confirmation.CLEARED
+    return Confirmation.OPEN
 
 
-def confirm_failure(draw: Draw, level: float) -> Outcome:
+def confirm_failure(draw: Draw, level: float) -> Confirmation:
     """Confirmed: the head fails every time, and the base works too often for both to be just flaky."""
     made = worked = 0
     while pairs := draw(1 if made else 2):
         if any(pair.head.status is Status.OK for pair in pairs):
-            return Outcome.CLEARED
+            return Confirmation.CLEARED
         made += len(pairs)
         worked += sum(pair.base.status is Status.OK for pair in pairs)
         if made - worked > max(worked, 2):
-            return Outcome.CLEARED
+            return Confirmation.CLEARED
         # The chance of just this if both versions fail alike, at the failure rate that makes it likeliest.
         rate = 1 - worked / (2 * made)
         if math.comb(made, worked) * rate ** (2 * made - worked) * (1 - rate) ** worked <= level:
-            return Outcome.CONFIRMED
-    return Outcome.OPEN
+            return Confirmation.CONFIRMED
+    return Confirmation.OPEN

@@ -36,7 +36,7 @@ def candidates(cases: CaseSpace, allowed: Space, rng: np.random.Generator) -> Co
     return np.column_stack([np.repeat(codes, each, axis=0), workload]).astype(np.int32)
 
 
-class Design:
+class Screening:
     def __init__(self, cases: CaseSpace, pool: Codes, rng: np.random.Generator) -> None:
         self.cases, self._rng = cases, rng
         # Ties go to the earlier row, so all but the default are shuffled.

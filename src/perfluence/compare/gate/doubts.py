@@ -11,7 +11,7 @@ from perfluence.compare.gate.cases import Region, inside
 from perfluence.compare.gate.findings import locate, read_off_status
 from perfluence.compare.gate.regions import shift_votes
 from perfluence.compare.gate.result import Doubt
-from perfluence.compare.gate.sensitivity import Coverage, detectable_shift, group_weights
+from perfluence.compare.gate.sensitivity import TriedShares, detectable_shift, group_weights
 from perfluence.compare.gate.shifts import ROUNDING, Comparison, Shifts, average
 from perfluence.compare.gate.suspects import suspects
 from perfluence.core.types import Bools, Ints
@@ -97,7 +97,7 @@ def flakier(seen: Comparison, among: Bools) -> Iterator[Doubt]:
         )
 
 
-def uncovered(coverage: Coverage, effort: Effort) -> Iterator[Doubt]:
+def uncovered(coverage: TriedShares, effort: Effort) -> Iterator[Doubt]:
     if coverage.values < 1 or coverage.pairs < _MOST:
         what, share = (
             ("option values", coverage.values) if coverage.values < 1 else ("pairs of values", coverage.pairs)

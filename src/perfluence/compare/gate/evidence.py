@@ -9,7 +9,7 @@ import numpy as np
 from scipy import special
 
 from perfluence.compare.gate.cases import CaseSpace
-from perfluence.compare.gate.pairs import Pair
+from perfluence.compare.gate.pairs import RunPair
 from perfluence.compare.gate.shifts import NO_NOISE, ROUNDING, Comparison, Gate, Shifts, robust_deviation
 from perfluence.core.types import Codes, Floats, Ints
 from perfluence.data.run import Run, Status
@@ -24,7 +24,7 @@ _ENOUGH_PAIRS = 10
 _UNKNOWN_NOISE = 1.0
 
 
-def pair_shifts(gate: Gate, pairs: Sequence[Pair]) -> Floats:
+def pair_shifts(gate: Gate, pairs: Sequence[RunPair]) -> Floats:
     """NaN for a pair in which a run failed."""
     return gate.shift(_readings(gate, (p.base for p in pairs)), _readings(gate, (p.head for p in pairs)))
 
@@ -36,23 +36,25 @@ def _readings(gate: Gate, runs: Iterable[Run]) -> Floats:
 @dataclass(frozen=True)
 class Noise:
     deviation: float  # of one pair's shift
-    freedom: float
+    degrees_of_freedom: float
 
 
 def noise_of(shifts: Shifts, case: int) -> Noise:
-    return Noise(math.sqrt(shifts.variance[case] * shifts.count[case]), float(shifts.freedom[case]))
+    return Noise(
+        math.sqrt(shifts.variance[case] * shifts.count[case]), float(shifts.degrees_of_freedom[case])
+    )
 
 
 class Evidence:
     def __init__(self, cases: CaseSpace, gates: Sequence[Gate]) -> None:
         self.cases, self.gates = cases, tuple(gates)
-        self.pairs: list[Pair] = []
+        self.pairs: list[RunPair] = []
         self._case_of_pair: list[int] = []
         self._numbers: dict[bytes, int] = {}
         self._rows: list[Codes] = []
         self._comparison: Comparison | None = None
 
-    def add(self, pairs: Sequence[Pair]) -> None:
+    def add(self, pairs: Sequence[RunPair]) -> None:
         for pair in pairs:
             number = self._numbers.setdefault(pair.row.tobytes(), len(self._numbers))
             if number == len(self._rows):
@@ -64,7 +66,7 @@ class Evidence:
     def number(self, row: Codes) -> int:
         return self._numbers[row.tobytes()]
 
-    def pairs_of(self, case: int) -> list[Pair]:
+    def pairs_of(self, case: int) -> list[RunPair]:
         return [pair for pair, number in zip(self.pairs, self._case_of_pair, strict=True) if number == case]
 
     @property
@@ -101,11 +103,17 @@ class Evidence:
         base, head, case = base[usable], head[usable], case[usable]
         value = gate.shift(base, head)
         noise = _noise(value, case)
-        deviation, freedom = np.full(len(rows), noise.deviation), np.full(len(rows), noise.freedom)
+        deviation, degrees_of_freedom = (
+            np.full(len(rows), noise.deviation),
+            np.full(len(rows), noise.degrees_of_freedom),
+        )
         workload = rows[case, -1]
         for number in np.flatnonzero(np.bincount(workload) >= _ENOUGH_PAIRS) if self.cases.workloads else ():
             own = _noise(value[workload == number], case[workload == number])
-            deviation[rows[:, -1] == number], freedom[rows[:, -1] == number] = own.deviation, own.freedom
+            deviation[rows[:, -1] == number], degrees_of_freedom[rows[:, -1] == number] = (
+                own.deviation,
+                own.degrees_of_freedom,
+            )
         variance = deviation**2
         kept = np.ones(len(value), bool)
         for number in np.flatnonzero(np.bincount(case) > 1):
@@ -121,7 +129,7 @@ class Evidence:
             gate,
             value=mean(value),
             variance=np.where(count > 0, np.maximum(variance / np.maximum(count, 1), NO_NOISE), np.inf),
-            freedom=freedom,
+            degrees_of_freedom=degrees_of_freedom,
             count=count,
             trusted=(count >= enough) | (deviation < ROUNDING),
             base=mean(base),
@@ -153,5 +161,7 @@ def _noise(value: Floats, case: Ints) -> Noise:
     if len(value) < _ENOUGH_PAIRS:
         return within
     # The repeats are fewer, so they are preferred only where they show clearly less noise.
-    at_most = within.deviation * math.sqrt(within.freedom / special.chdtri(within.freedom, 0.95))
+    at_most = within.deviation * math.sqrt(
+        within.degrees_of_freedom / special.chdtri(within.degrees_of_freedom, 0.95)
+    )
     return within if at_most < spread else overall

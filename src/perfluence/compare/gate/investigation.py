@@ -7,11 +7,11 @@ import numpy as np
 
 from perfluence.compare.gate import confirm
 from perfluence.compare.gate.cases import CaseSpace, inside
-from perfluence.compare.gate.design import Design, candidates
+from perfluence.compare.gate.design import Screening, candidates
 from perfluence.compare.gate.doubts import STRONG
 from perfluence.compare.gate.evidence import Evidence, noise_of
 from perfluence.compare.gate.findings import Change, covered, failure_votes, locate
-from perfluence.compare.gate.pairs import Bench, Pair
+from perfluence.compare.gate.pairs import PairRunner, RunPair
 from perfluence.compare.gate.probes import Prober
 from perfluence.compare.gate.regions import VOTE_FOR, shift_votes
 from perfluence.compare.gate.sensitivity import detectable_shift
@@ -54,10 +54,10 @@ class Question:
 
 
 class Investigation:
-    def __init__(self, question: Question, bench: Bench, rng: np.random.Generator) -> None:
+    def __init__(self, question: Question, bench: PairRunner, rng: np.random.Generator) -> None:
         self.question, self.bench = question, bench
         cases, allowed = question.cases, question.allowed or question.cases.space
-        self.design = Design(cases, candidates(cases, allowed, rng), rng)
+        self.design = Screening(cases, candidates(cases, allowed, rng), rng)
         self.evidence = Evidence(cases, question.gates)
         #: The confirmed changes of each gate, and under FAILURES.
         self.changes: dict[int, list[Change]] = {at: [] for at in range(FAILURES, len(question.gates))}
@@ -93,7 +93,7 @@ class Investigation:
     def unexplained(self, at: int) -> Bools:
         return self.gated(at) & ~covered(self.seen, self.changes[at])
 
-    def _measure(self, rows: Sequence[Codes], stage: str) -> list[Pair]:
+    def _measure(self, rows: Sequence[Codes], stage: str) -> list[RunPair]:
         self.bench.stage = stage
         pairs = self.bench.compare(self.question.base, self.question.head, rows)
         self.evidence.add(pairs)
@@ -170,7 +170,7 @@ class Investigation:
             self._draw(case)(1)
         if self.seen.newly_failing[case]:
             outcome = confirm.confirm_failure(self._draw(case), next(self._levels))
-            if outcome is confirm.Outcome.CONFIRMED:
+            if outcome is confirm.Confirmation.CONFIRMED:
                 self._find_edges(FAILURES, case)
         return True
 
@@ -183,7 +183,7 @@ class Investigation:
         noise = noise_of(shifts, case)
         most = left if left <= _LARGEST_RESERVE else int(_CONFIRMING * left)
         outcome = confirm.confirm_shift(self._draw(case), shifts.gate, noise, next(self._levels), most)
-        if outcome is confirm.Outcome.CONFIRMED:
+        if outcome is confirm.Confirmation.CONFIRMED:
             self._find_edges(at, case)
         return True
 

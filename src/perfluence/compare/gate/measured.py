@@ -10,9 +10,9 @@ from perfluence.compare.finding import FindingKind
 from perfluence.compare.gate import doubts, findings
 from perfluence.compare.gate.evidence import pair_shifts
 from perfluence.compare.gate.investigation import FAILURES, PERSISTENT, Investigation, Question
-from perfluence.compare.gate.pairs import Bench, Budget
-from perfluence.compare.gate.result import CheckResult, Doubt, GateFinding, Side
-from perfluence.compare.gate.sensitivity import Coverage, coverage, sensitivity
+from perfluence.compare.gate.pairs import Budget, PairRunner
+from perfluence.compare.gate.result import CheckResult, Doubt, GateFinding, NamedVersion
+from perfluence.compare.gate.sensitivity import TriedShares, coverage, sensitivity
 from perfluence.compare.gate.shifts import ROUNDING
 from perfluence.core.progress import SILENT, Progress
 from perfluence.data.run import Measure, Run, Status
@@ -22,7 +22,7 @@ def check_versions(
     question: Question, measure: Measure, budget: Budget, *, seed: int = 0, progress: Progress = SILENT
 ) -> CheckResult:
     rng = np.random.default_rng(seed)
-    bench = Bench(measure, question.cases, budget, rng, progress)
+    bench = PairRunner(measure, question.cases, budget, rng, progress)
     investigation = Investigation(question, bench, rng)
     investigation.run()
     return conclude(investigation)
@@ -43,12 +43,12 @@ def conclude(investigation: Investigation) -> CheckResult:
     ]
     return CheckResult(
         space=question.cases.space,
-        base=Side(question.base),
-        head=Side(question.head),
+        base=NamedVersion(question.base),
+        head=NamedVersion(question.head),
         gates=question.gates,
-        findings=(*found, *_borne_out(investigation, findings.improvements(seen, passing))),
+        findings=(*found, *_passing_sign_test(investigation, findings.improvements(seen, passing))),
         accepted=tuple(findings.accepted_findings(seen, question.accepted)),
-        below_threshold=tuple(_borne_out(investigation, small)),
+        below_threshold=tuple(_passing_sign_test(investigation, small)),
         doubts=() if found else tuple(_doubts(investigation, tried, doubts.Effort(runs))),
         sensitivity=tuple(sensitivity(shifts, bands, shifts.known) for shifts in seen.shifts),
         compared=int(((seen.base_ok > 0) & (seen.head_ok > 0)).sum()),
@@ -73,7 +73,9 @@ def regressions(investigation: Investigation) -> list[GateFinding]:
     return found
 
 
-def _borne_out(investigation: Investigation, read_off: Iterable[GateFinding]) -> Iterator[GateFinding]:
+def _passing_sign_test(
+    investigation: Investigation, read_off: Iterable[GateFinding]
+) -> Iterator[GateFinding]:
     """Findings that got no fresh runs must also pass a sign test, which no kind of noise can fool."""
     seen, pairs = investigation.seen, investigation.evidence.pairs
     for finding in read_off:
@@ -99,7 +101,7 @@ def _first_failure(runs: Iterable[Run]) -> str:
     )
 
 
-def _doubts(investigation: Investigation, tried: Coverage, effort: doubts.Effort) -> Iterator[Doubt]:
+def _doubts(investigation: Investigation, tried: TriedShares, effort: doubts.Effort) -> Iterator[Doubt]:
     seen, must_work = investigation.seen, investigation.gated(FAILURES)
     both_fail = seen.failing_in_both & must_work
     if _flaky_cases(investigation):

@@ -37,7 +37,7 @@ class Budget:
 
 
 @dataclass(frozen=True, eq=False)
-class Pair:
+class RunPair:
     row: Codes
     base: Run
     head: Run
@@ -51,7 +51,7 @@ class _Planned:
     stored: list[Run]
 
 
-class Bench:
+class PairRunner:
     """The only caller of `measure`, so nothing can overspend. With `stored`, earlier runs come first."""
 
     def __init__(
@@ -112,9 +112,9 @@ class Bench:
     def _seconds_left(self) -> float:
         return math.inf if self.budget.seconds is None else self.budget.seconds * self._share - self.seconds
 
-    def compare(self, base: str, head: str, rows: Sequence[Codes]) -> list[Pair]:
+    def compare(self, base: str, head: str, rows: Sequence[Codes]) -> list[RunPair]:
         """A pair for each row, or for as many of the first as the budget allows."""
-        pairs: list[Pair] = []
+        pairs: list[RunPair] = []
         waiting = deque(rows)
         while waiting and self.pairs_left:
             batch: list[_Planned] = []
@@ -128,7 +128,7 @@ class Bench:
                 # A run stopped by the end of the budget says nothing about its version.
                 if all(run.stage != CUTOFF for run in made):
                     both = [run for run in made if not run.trial.warmup]
-                    pairs.append(Pair(planned.row, *(both if planned.base_first else both[::-1])))
+                    pairs.append(RunPair(planned.row, *(both if planned.base_first else both[::-1])))
         return pairs
 
     def _plan(self, base: str, head: str, row: Codes) -> _Planned:

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from perfluence.compare.gate.cases import Region, inside
-from perfluence.compare.gate.design import Design
+from perfluence.compare.gate.design import Screening
 from perfluence.compare.gate.regions import VOTE_FOR
 from perfluence.compare.gate.shifts import Comparison
 from perfluence.core.types import Bools, Codes, Floats, Ints
@@ -31,7 +31,7 @@ class _Question:
 class Prober:
     """Probes are affected cases with one factor changed, so that each answers one question."""
 
-    def __init__(self, design: Design, allowed: Space, rng: np.random.Generator) -> None:
+    def __init__(self, design: Screening, allowed: Space, rng: np.random.Generator) -> None:
         self._design, self._allowed, self._rng = design, allowed, rng
         self._reachable = [np.unique(column) for column in design.levels.T]
 

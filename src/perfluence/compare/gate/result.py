@@ -80,7 +80,7 @@ class Doubt:
 
 
 @dataclass(frozen=True)
-class Side:
+class NamedVersion:
     """One of the two versions."""
 
     name: str
@@ -97,8 +97,8 @@ class Side:
 @dataclass(frozen=True)
 class CheckResult:
     space: Space
-    base: Side
-    head: Side
+    base: NamedVersion
+    head: NamedVersion
     gates: tuple[Gate, ...]
     findings: tuple[GateFinding, ...]  # regressions, then improvements
     accepted: tuple[GateFinding, ...]

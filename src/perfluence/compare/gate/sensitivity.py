@@ -19,7 +19,7 @@ _MOST_LEVELS = 600
 
 
 @dataclass(frozen=True)
-class Coverage:
+class TriedShares:
     values: float  # shares of those that valid cases have
     pairs: float
 
@@ -31,12 +31,12 @@ def _pair_totals(member: Bools, factor: Ints, weight: Floats) -> Floats:
     return np.asarray(((design.T * weight) @ design)[factor[some, None] < factor[None, some]])
 
 
-def coverage(tried: Ints, possible: Ints) -> Coverage:
+def coverage(tried: Ints, possible: Ints) -> TriedShares:
     """Both are bands of cases."""
     have, factor, _ = indicators(tried, possible)
     reachable = _pair_totals(indicators(possible)[0], factor, np.ones(len(possible))) > 0
     together = _pair_totals(have, factor, np.ones(len(tried)))[reachable] > 0
-    return Coverage(*(float(met.mean()) if met.size else 1.0 for met in (have.any(axis=0), together)))
+    return TriedShares(*(float(met.mean()) if met.size else 1.0 for met in (have.any(axis=0), together)))
 
 
 def detectable_shift(weight: float, limit: float) -> float:

@@ -26,7 +26,7 @@ DEFAULT_RUNS, DEFAULT_SECONDS = 300, 15 * 60.0
 
 
 @dataclass(frozen=True)
-class Settings:
+class GateSettings:
     gates: tuple[Gate, ...]
     budget: Budget
     require: str | None
@@ -90,7 +90,7 @@ def budget_of(
 
 
 def question_of(
-    session: Session, base: str, head: str, settings: Settings
+    session: Session, base: str, head: str, settings: GateSettings
 ) -> tuple[Question, tuple[str, ...]]:
     """Also the options that only one side has. They keep their defaults, as the other side is taken to."""
     study, workload = session.study, settings.workload

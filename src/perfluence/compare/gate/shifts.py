@@ -66,7 +66,7 @@ class Shifts:
     gate: Gate
     value: Floats  # 0 where there is none
     variance: Floats  # infinite where there is none
-    freedom: Floats  # the degrees of freedom behind `variance`
+    degrees_of_freedom: Floats  # the degrees of freedom behind `variance`
     count: Ints  # pairs of runs
     trusted: Bools  # stray runs cannot be what made `value`
     base: Floats  # the metric itself
@@ -126,11 +126,11 @@ def robust_deviation(residuals: Floats) -> float:
 class Estimate:
     value: float
     error: float  # standard error
-    freedom: float
+    degrees_of_freedom: float
 
     def bound(self, tail: float) -> tuple[float, float]:
         """The interval that misses the truth on each side with probability `tail`."""
-        reach = t_quantile(self.freedom, tail) * self.error
+        reach = t_quantile(self.degrees_of_freedom, tail) * self.error
         return self.value - reach, self.value + reach
 
 
@@ -148,5 +148,5 @@ def average(shifts: Shifts, mask: Bools) -> Estimate:
         excess = weight @ (value - weight @ value / weight.sum()) ** 2 - (len(value) - 1)
         between = max(0.0, excess / (weight.sum() - weight @ weight / weight.sum()))
     weight = 1 / (variance + between)
-    freedom = float(np.median(shifts.freedom[mask])) + len(value) - 1
-    return Estimate(float(weight @ value / weight.sum()), float(weight.sum() ** -0.5), freedom)
+    degrees_of_freedom = float(np.median(shifts.degrees_of_freedom[mask])) + len(value) - 1
+    return Estimate(float(weight @ value / weight.sum()), float(weight.sum() ** -0.5), degrees_of_freedom)

@@ -55,7 +55,7 @@ def suspects(shifts: Shifts, bands: Ints, among: Bools, limit: float) -> list[Su
     kinds = _KINDS if among.sum() >= _SMALLEST_GROUP else 1
     over = np.flatnonzero(np.isfinite(z) & shifts.trusted)
     if len(over):
-        chance = special.stdtr(shifts.freedom[over], -z[over]) * among.sum() * kinds
+        chance = special.stdtr(shifts.degrees_of_freedom[over], -z[over]) * among.sum() * kinds
         best = np.lexsort((-z[over], chance))[0]
         case = int(over[best])
         found.append(Suspect(case, float(shifts.value[case]), float(z[case]), float(chance[best]), None))
@@ -97,8 +97,8 @@ def _groups(shifts: Shifts, bands: Ints, among: Bools, limit: float, case_z: Flo
         cell = (0, 0, *(column + 1 for column in columns))[-2:]
         if np.isfinite(z[cell]):
             members = cases[member[:, list(columns)].all(axis=1)]
-            freedom = np.median(shifts.freedom[members])
-            chance = float(special.stdtr(freedom, -z[cell])) * tried * _KINDS
+            degrees_of_freedom = np.median(shifts.degrees_of_freedom[members])
+            chance = float(special.stdtr(degrees_of_freedom, -z[cell])) * tried * _KINDS
             anchor = int(members[np.argmax(case_z[members])])
             group = tuple((int(factor[column]), int(band[column])) for column in columns)
             size = float(np.median(shifts.value[members]))

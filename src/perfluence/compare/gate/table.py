@@ -9,7 +9,7 @@ import numpy as np
 from perfluence.compare.finding import FindingKind
 from perfluence.compare.gate import doubts, findings
 from perfluence.compare.gate.cases import CaseSpace
-from perfluence.compare.gate.result import CheckResult, Doubt, GateFinding, Side
+from perfluence.compare.gate.result import CheckResult, Doubt, GateFinding, NamedVersion
 from perfluence.compare.gate.sensitivity import sensitivity
 from perfluence.compare.gate.shifts import NO_NOISE, Comparison, Gate, Shifts
 from perfluence.compare.noise import Basis, table_noise
@@ -49,8 +49,8 @@ def check_table(data: Dataset, base: str, head: str, gates: Sequence[Gate]) -> C
             notes += [f"{more:,} more cases seem worse in {shifts.gate.metric.name}."] if changes else []
     return CheckResult(
         space=data.space,
-        base=Side(base),
-        head=Side(head),
+        base=NamedVersion(base),
+        head=NamedVersion(head),
         gates=tuple(gates),
         findings=(*found, *findings.improvements(seen, seen.newly_passing)),
         accepted=(),
@@ -159,8 +159,8 @@ def _shifts(gate: Gate, cells: Cells, old: Ints, new: Ints) -> tuple[Shifts, Bas
     known = np.isfinite(cells.mean[old]) & np.isfinite(cells.mean[new])
     base, head = np.where(known, cells.mean[old], 0.0), np.where(known, cells.mean[new], 0.0)
     value = gate.shift(base, head)
-    variance, freedom, basis = table_noise(gate, cells, np.stack([old, new]), value, known)
+    variance, degrees_of_freedom, basis = table_noise(gate, cells, np.stack([old, new]), value, known)
     count = np.minimum(cells.count[old], cells.count[new])
     noise = math.sqrt(float(np.median((variance * count)[known]))) if known.any() else 0.0
     variance = np.where(known, np.maximum(variance, NO_NOISE), np.inf)
-    return Shifts(gate, value, variance, freedom, count, known, base, head, noise), basis
+    return Shifts(gate, value, variance, degrees_of_freedom, count, known, base, head, noise), basis

@@ -6,7 +6,7 @@ import numpy as np
 
 from perfluence.compare.gate import settings
 from perfluence.compare.gate.reproduce import path_of, with_commands
-from perfluence.compare.gate.result import CheckResult, Side
+from perfluence.compare.gate.result import CheckResult, NamedVersion
 from perfluence.compare.gate.table import check_table
 from perfluence.core.errors import InputError, located
 from perfluence.core.types import INACTIVE
@@ -51,21 +51,25 @@ def check_results(
     )
 
 
-def _sides(data: Dataset, base: str | None, head: str | None) -> tuple[Side, Side]:
+def _sides(data: Dataset, base: str | None, head: str | None) -> tuple[NamedVersion, NamedVersion]:
     if len(data.versions) < 2 and not (data.versions and base and head):
         raise InputError(
             f"a check compares two versions, and this data has {len(data.versions) or 'none'}",
             where=data.source,
             remedy="Give the table a column named version, or import each file with its version's label.",
         )
-    head_side = Side(head) if head is not None else Side(data.versions[-1], chosen="the newest version")
+    head_side = (
+        NamedVersion(head)
+        if head is not None
+        else NamedVersion(data.versions[-1], chosen="the newest version")
+    )
     at = data.version_index(head_side.name)
     if base is not None:
-        return Side(base), head_side
+        return NamedVersion(base), head_side
     if at == 0:
         cause = f"'{head_side.name}' is the oldest version, so nothing comes before it"
         raise InputError(cause, where=data.source, remedy="Name the base with --base.")
-    return Side(data.versions[at - 1], chosen="the version before the head"), head_side
+    return NamedVersion(data.versions[at - 1], chosen="the version before the head"), head_side
 
 
 def _on_common_options(data: Dataset, old: int, new: int) -> tuple[Dataset, tuple[str, ...]]:

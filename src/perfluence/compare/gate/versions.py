@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from perfluence.compare.gate.result import Side
+from perfluence.compare.gate.result import NamedVersion
 from perfluence.core.errors import InputError, located, suggest
 from perfluence.data.study import CURRENT, Study, Version
 from perfluence.measure.versions import find_code
@@ -18,19 +18,21 @@ _WORKING_TREE = "the working tree"
 _COPY_PREFIX = "working-tree-"
 
 
-def choose_sides(study: Study, base: str | None, head: str | None) -> tuple[Side, Side]:
+def choose_sides(study: Study, base: str | None, head: str | None) -> tuple[NamedVersion, NamedVersion]:
     listed = {version.name: version for version in study.versions}
     names = list(listed)
     # Versions that are plain folders or keys have nothing to do with the working tree.
     apart = len(names) > 1 and not any(version.git for version in study.versions)
     if head is None and apart and base in (None, *names):
-        head_side = Side(names[-1], chosen="the newest version")
+        head_side = NamedVersion(names[-1], chosen="the newest version")
     else:
         head_side = _side(study, head or CURRENT, "--head")
     if base is not None:
         return _side(study, base, "--base"), head_side
     if apart and head_side.name in names[1:]:
-        return Side(names[names.index(head_side.name) - 1], chosen="the version before the head"), head_side
+        return NamedVersion(
+            names[names.index(head_side.name) - 1], chosen="the version before the head"
+        ), head_side
     try:
         repository = Repository.find(study.folder)
     except InputError as error:
@@ -47,18 +49,18 @@ def choose_sides(study: Study, base: str | None, head: str | None) -> tuple[Side
             remedy="Run `git fetch --unshallow` (on GitHub Actions, check out with `fetch-depth: 0`), "
             "and name the base with --base.",
         )
-    return Side(commit, commit, f"the merge base with {main}"), head_side
+    return NamedVersion(commit, commit, f"the merge base with {main}"), head_side
 
 
-def _side(study: Study, name: str, flag: str) -> Side:
+def _side(study: Study, name: str, flag: str) -> NamedVersion:
     listed = {version.name: version for version in study.versions}
     if name in listed:
-        return Side(name, find_code(study, listed[name]).commit or None)
+        return NamedVersion(name, find_code(study, listed[name]).commit or None)
     if name == CURRENT:
-        return Side(CURRENT, chosen=_WORKING_TREE)
+        return NamedVersion(CURRENT, chosen=_WORKING_TREE)
     try:
         with located(flag):
-            return Side(name, Repository.find(study.folder).resolve(name))
+            return NamedVersion(name, Repository.find(study.folder).resolve(name))
     except InputError as error:
         if not listed:
             raise
@@ -67,7 +69,7 @@ def _side(study: Study, name: str, flag: str) -> Side:
 
 
 @contextmanager
-def added(session: Session, *sides: Side) -> Iterator[None]:
+def added(session: Session, *sides: NamedVersion) -> Iterator[None]:
     """Make the sides known to the session, ready to be measured inside the block."""
     listed = {version.name: version for version in session.study.versions}
     with ExitStack() as stack:
@@ -119,7 +121,7 @@ def _copy_working_tree(repository: Repository, destination: Path) -> None:
             _copy_working_tree(replace(repository, root=repository.root / path), destination / path)
 
 
-def same_code_note(study: Study, base: Side, head: Side) -> list[str]:
+def same_code_note(study: Study, base: NamedVersion, head: NamedVersion) -> list[str]:
     """On the main branch the default base is the head itself, and a pass says nothing."""
     if base.chosen is None or base.commit is None:
         return []
@@ -127,7 +129,7 @@ def same_code_note(study: Study, base: Side, head: Side) -> list[str]:
     return ["The head has the same files as the base. To check the last commit, add --base HEAD~1."] * same
 
 
-def _have_same_files(repository: Repository, commit: str, head: Side) -> bool:
+def _have_same_files(repository: Repository, commit: str, head: NamedVersion) -> bool:
     return head.commit == commit or (
         head.chosen == _WORKING_TREE
         and not repository.snapshot(commit).changed_paths(repository.working_tree())

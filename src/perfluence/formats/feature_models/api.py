@@ -35,7 +35,7 @@ def convert(source: PathLike, output: PathLike, *, one_hot: bool = False) -> Con
     if one_hot:
         with located(str(source)):
             space = encoding.one_hot(space)
-    written = writing.write_model(space, output)
+    written = writing.write_feature_model(space, output)
     return Conversion(Path(output), len(written.options), written.notes)
 
 

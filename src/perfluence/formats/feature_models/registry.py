@@ -21,14 +21,14 @@ _XML_READERS: Mapping[str, Callable[[Element], Space]] = {
 }
 
 
-def read_model(path: PathLike, given: Mapping[str, tuple[Value, ...]] | None = None) -> Space:
+def read_feature_model(path: PathLike, given: Mapping[str, tuple[Value, ...]] | None = None) -> Space:
     """`given` holds the values that a study supplies for options that the model leaves unbounded."""
     with located(str(path)):
-        space = parse_model(read_text(path), given or {})
+        space = parse_feature_model(read_text(path), given or {})
     return replace(space, name=space.name or Path(path).name.partition(".")[0])
 
 
-def parse_model(text: str, given: Mapping[str, tuple[Value, ...]]) -> Space:
+def parse_feature_model(text: str, given: Mapping[str, tuple[Value, ...]]) -> Space:
     if not text.strip():
         raise InputError("the file is empty", remedy="Check that it was saved whole.")
     space = _parse(text, given)

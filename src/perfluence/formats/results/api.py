@@ -14,7 +14,7 @@ from perfluence.data.dataset import Dataset
 from perfluence.formats.csv_writer import write_csv
 from perfluence.formats.files import PathLike, plain_suffix, refuse_to_overwrite
 from perfluence.formats.numbers import check_decimal_mark
-from perfluence.formats.results.records import Outcome
+from perfluence.formats.results.records import SampleStatus
 from perfluence.formats.results.registry import ResultFile, format_of, read_results
 from perfluence.formats.results.table import ResultTable, result_table
 from perfluence.formats.results.versions import labelled
@@ -55,7 +55,7 @@ class Imported:
                 {"path": str(file.path), "format": file.format, "version": file.version or None}
                 for file in self.files
             ],
-            "rows": {outcome.value: statuses[outcome] for outcome in Outcome},
+            "rows": {outcome.value: statuses[outcome] for outcome in SampleStatus},
             "benchmarks": len(grid.column(layout.BENCHMARK).texts),
             "options": list(self.table.options),
             "versions": list(self.table.versions),

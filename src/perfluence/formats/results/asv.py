@@ -11,7 +11,7 @@ from perfluence.core.limits import MAX_VALUES_PER_OPTION
 from perfluence.core.metric import MEMORY, TIME, Metric
 from perfluence.formats.json import read_json
 from perfluence.formats.results.node import Node, texts
-from perfluence.formats.results.records import Outcome, Results, Sample
+from perfluence.formats.results.records import BenchmarkRun, Results, SampleStatus
 from perfluence.formats.streams import InputFile
 
 NAME = "asv"
@@ -41,7 +41,7 @@ def read(file: InputFile, decimal: str | None) -> Results:
     catalogue = Node(read_json(catalogue_path) if catalogue_path.is_file() else None, str(catalogue_path))
     columns = [column.text() for column in root["result_columns"].entries()]
     environment = texts(root["params"])
-    samples: list[Sample] = []
+    samples: list[BenchmarkRun] = []
     undirected = set()
     for name, entry in root["results"].items():
         if columns:
@@ -55,7 +55,7 @@ def read(file: InputFile, decimal: str | None) -> Results:
         if metric not in _BY_PREFIX.values():
             undirected.add(metric.name)
         code = result["version"].text() or root["benchmark_version"][name].text()
-        plain = Sample(name or "unnamed", environment=environment, code=code)
+        plain = BenchmarkRun(name or "unnamed", environment=environment, code=code)
         samples.extend(_samples(plain, result, metric, described))
     date = root["date"].optional_number()
     return Results(
@@ -77,7 +77,7 @@ def _metric(name: str, described: Node) -> Metric:
     return Metric(name, {"unit": "", "bytes": "B"}.get(unit, unit))
 
 
-def _samples(plain: Sample, result: Node, metric: Metric, described: Node) -> Iterator[Sample]:
+def _samples(plain: BenchmarkRun, result: Node, metric: Metric, described: Node) -> Iterator[BenchmarkRun]:
     axes = [[_shown(value.text()) for value in axis.entries()] for axis in result["params"].entries()]
     names = [each.text() for each in described["param_names"].entries()]
     if len(set(filter(None, names))) != len(axes):
@@ -95,7 +95,7 @@ def _samples(plain: Sample, result: Node, metric: Metric, described: Node) -> It
     for at, (value, combination) in enumerate(zip(values, itertools.product(*axes), strict=True)):
         sample = replace(plain, parameters=dict(zip(names, combination, strict=False)))
         if not value or math.isnan(value.number()):
-            yield replace(sample, outcome=Outcome.SKIPPED if value else Outcome.FAILED)
+            yield replace(sample, outcome=SampleStatus.SKIPPED if value else SampleStatus.FAILED)
         elif runs := _at(samples, at).entries():
             yield from (replace(sample, values={metric: run.number()}) for run in runs)
         else:

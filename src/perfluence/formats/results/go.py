@@ -8,7 +8,7 @@ from perfluence.core.errors import listed
 from perfluence.core.metric import TIME, Metric
 from perfluence.core.quantities import SECONDS_PER_UNIT
 from perfluence.formats.numbers import is_plain_number
-from perfluence.formats.results.records import Outcome, Results, Sample, scaled
+from perfluence.formats.results.records import BenchmarkRun, Results, SampleStatus, scaled
 from perfluence.formats.streams import InputFile, without_colours
 
 NAME = "go"
@@ -30,7 +30,7 @@ _ENVIRONMENT = ("goos", "goarch", "cpu")
 class _Line:
     name: str
     settings: dict[str, str]
-    outcome: Outcome = Outcome.OK
+    outcome: SampleStatus = SampleStatus.OK
     values: dict[str, float] = field(default_factory=dict)  # by unit
 
 
@@ -47,7 +47,11 @@ def read(file: InputFile, decimal: str | None) -> Results:
         fields = text.split()
         if verdict := _VERDICT.search(text):
             lines.append(
-                _Line(verdict[2], settings, Outcome.FAILED if verdict[1] == "FAIL" else Outcome.SKIPPED)
+                _Line(
+                    verdict[2],
+                    settings,
+                    SampleStatus.FAILED if verdict[1] == "FAIL" else SampleStatus.SKIPPED,
+                )
             )
         elif setting := _SETTING.fullmatch(text):
             settings = settings | {setting[1]: setting[2]}
@@ -97,14 +101,14 @@ def _without_failed_parents(lines: Sequence[_Line]) -> list[_Line]:
     parents = {
         line.name[:at]
         for line in lines
-        if line.outcome is Outcome.FAILED
+        if line.outcome is SampleStatus.FAILED
         for at, mark in enumerate(line.name)
         if mark == "/"
     }
     return [line for line in lines if line.values or line.name not in parents]
 
 
-def _samples(lines: Sequence[_Line], higher: dict[str, bool]) -> tuple[Sample, ...]:
+def _samples(lines: Sequence[_Line], higher: dict[str, bool]) -> tuple[BenchmarkRun, ...]:
     split = _procs_splitter(lines)
     samples = []
     for line in lines:
@@ -119,7 +123,7 @@ def _samples(lines: Sequence[_Line], higher: dict[str, bool]) -> tuple[Sample, .
         name = ".".join(filter(None, (line.settings.get("pkg"), "/".join(kept))))
         values = dict(_measurement(unit, value, higher) for unit, value in line.values.items())
         environment = {key: line.settings[key] for key in _ENVIRONMENT if key in line.settings}
-        samples.append(Sample(name, parameters, values, line.outcome, environment=environment))
+        samples.append(BenchmarkRun(name, parameters, values, line.outcome, environment=environment))
     return tuple(samples)
 
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from perfluence.core.metric import CPU, TIME, Metric
 from perfluence.core.quantities import SECONDS_PER_UNIT
 from perfluence.formats.results.node import Node
-from perfluence.formats.results.records import Outcome, Results, Sample, scaled, timestamp
+from perfluence.formats.results.records import BenchmarkRun, Results, SampleStatus, scaled, timestamp
 from perfluence.formats.streams import InputFile
 
 NAME = "google-benchmark"
@@ -111,17 +111,17 @@ def _values(row: Node) -> dict[Metric, float]:
     return values
 
 
-def _run(name: str, row: Node, environment: Mapping[str, str]) -> Sample:
+def _run(name: str, row: Node, environment: Mapping[str, str]) -> BenchmarkRun:
     if row["error_occurred"].flag() or row["skipped"].flag():
-        outcome = Outcome.FAILED if row["error_occurred"].flag() else Outcome.SKIPPED
-        return Sample(*_identity(name), outcome=outcome, environment=environment)
-    return Sample(*_identity(name), _values(row), environment=environment)
+        outcome = SampleStatus.FAILED if row["error_occurred"].flag() else SampleStatus.SKIPPED
+        return BenchmarkRun(*_identity(name), outcome=outcome, environment=environment)
+    return BenchmarkRun(*_identity(name), _values(row), environment=environment)
 
 
-def _summary(name: str, rows: Mapping[str, Node], environment: Mapping[str, str]) -> Sample:
+def _summary(name: str, rows: Mapping[str, Node], environment: Mapping[str, str]) -> BenchmarkRun:
     middle = rows.get("mean") or rows["median"]
     deviations = _values(rows["stddev"]) if "stddev" in rows else {}
     runs = middle["repetitions"].count()
-    return Sample(
+    return BenchmarkRun(
         *_identity(name), _values(middle), deviations=deviations, runs=runs, environment=environment
     )

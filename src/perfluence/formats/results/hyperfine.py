@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from perfluence.core.metric import MEMORY, TIME
 from perfluence.formats.results.node import Node, texts
-from perfluence.formats.results.records import Outcome, Results, Sample, numbered
+from perfluence.formats.results.records import BenchmarkRun, Results, SampleStatus, numbered
 from perfluence.formats.streams import InputFile
 
 NAME = "hyperfine"
@@ -49,23 +49,23 @@ def _parameters(entry: Node) -> dict[str, str]:
 
 def _samples(
     entry: Node, name: str, parameters: Mapping[str, str], memory: Sequence[float]
-) -> Iterator[Sample]:
+) -> Iterator[BenchmarkRun]:
     times, exit_codes = entry["times"].entries(), entry["exit_codes"].entries()
     if times and exit_codes and len(exit_codes) != len(times):
         raise entry["exit_codes"].wrong(f"an exit code for each of the {len(times)} times")
     failed = [code.optional_number() != 0 for code in exit_codes]
     if not times and any(failed):  # the mean includes the failed runs
-        yield Sample(name, parameters, outcome=Outcome.FAILED)
+        yield BenchmarkRun(name, parameters, outcome=SampleStatus.FAILED)
     elif not times:
         deviation = {TIME: entry["stddev"].optional_number()}
-        yield Sample(
+        yield BenchmarkRun(
             name, parameters, {TIME: entry["mean"].number()}, deviations=deviation, runs=len(failed) or 1
         )
     for at, time in enumerate(times):
         if failed and failed[at]:
-            yield Sample(name, parameters, outcome=Outcome.FAILED)
+            yield BenchmarkRun(name, parameters, outcome=SampleStatus.FAILED)
         else:
-            yield Sample(
+            yield BenchmarkRun(
                 name, parameters, {TIME: time.number(), MEMORY: memory[at] if at < len(memory) else math.nan}
             )
 

@@ -7,7 +7,7 @@ from perfluence.core.errors import InputError
 from perfluence.core.metric import TIME, Metric
 from perfluence.core.quantities import SECONDS_PER_UNIT
 from perfluence.formats.results.node import Node, texts
-from perfluence.formats.results.records import Outcome, Results, Sample, scaled
+from perfluence.formats.results.records import BenchmarkRun, Results, SampleStatus, scaled
 from perfluence.formats.streams import InputFile
 
 NAME = "jmh"
@@ -55,7 +55,7 @@ def _kind(unit: str) -> tuple[Metric, float] | None:
     return (TIME, _SECONDS[above]) if above in _SECONDS and below in ("op", "") else None
 
 
-def _samples(entry: Node) -> Iterator[Sample]:
+def _samples(entry: Node) -> Iterator[BenchmarkRun]:
     name, mode, primary = entry["benchmark"].name(), entry["mode"].text().lower(), entry["primaryMetric"]
     kind = _kind(primary["scoreUnit"].text())
     if kind is None:
@@ -85,12 +85,12 @@ def _samples(entry: Node) -> Iterator[Sample]:
     for at in range(count):
         values = {metric: runs[at] for metric, runs in series.items() if len(runs) == count}
         if math.isfinite(values[kind[0]]):
-            yield Sample(name, parameters, values, environment=environment)
+            yield BenchmarkRun(name, parameters, values, environment=environment)
         else:
-            yield Sample(name, parameters, outcome=Outcome.FAILED, environment=environment)
+            yield BenchmarkRun(name, parameters, outcome=SampleStatus.FAILED, environment=environment)
     # Percentiles and the like exist once, not for each run.
     if once := {metric: sum(runs) / len(runs) for metric, runs in series.items() if len(runs) != count}:
-        yield Sample(name, parameters, once, environment=environment)
+        yield BenchmarkRun(name, parameters, once, environment=environment)
 
 
 def _runs(metric: Node, factor: float) -> list[float]:

@@ -11,7 +11,14 @@ from perfluence.core.metric import TIME
 from perfluence.formats.columns import shortened
 from perfluence.formats.files import PathLike
 from perfluence.formats.numbers import Numerals, unit_factor
-from perfluence.formats.results.records import Outcome, Results, Sample, numbered, scaled, timestamp
+from perfluence.formats.results.records import (
+    BenchmarkRun,
+    Results,
+    SampleStatus,
+    numbered,
+    scaled,
+    timestamp,
+)
 from perfluence.formats.streams import InputFile, open_file
 from perfluence.formats.xml import stream_xml
 
@@ -160,9 +167,13 @@ def read(file: InputFile, decimal: str | None) -> Results:
     samples = []
     for case in cases:
         name = numbered(".".join(filter(None, (case.classname, case.name))) or "unnamed", seen)
-        outcome = {"failed": Outcome.FAILED, "skipped": Outcome.SKIPPED}.get(case.status, Outcome.OK)
+        outcome = {"failed": SampleStatus.FAILED, "skipped": SampleStatus.SKIPPED}.get(
+            case.status, SampleStatus.OK
+        )
         timed = case.status == "passed" and case.seconds is not None
-        samples.append(Sample(name, values={TIME: case.seconds or 0.0} if timed else {}, outcome=outcome))
+        samples.append(
+            BenchmarkRun(name, values={TIME: case.seconds or 0.0} if timed else {}, outcome=outcome)
+        )
     counts = {
         "passed only when run again, so their times are left empty": sum(
             case.status == "flaky" for case in cases

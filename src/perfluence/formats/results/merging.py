@@ -8,10 +8,10 @@ from typing import TypeAlias
 from perfluence.core.errors import InputError, listed, suggest
 from perfluence.core.metric import TIME, Metric
 from perfluence.formats.results import hyperfine
-from perfluence.formats.results.records import Sample
+from perfluence.formats.results.records import BenchmarkRun
 from perfluence.formats.results.registry import ResultFile
 
-Entry: TypeAlias = tuple[str, Sample]  # with its version
+Entry: TypeAlias = tuple[str, BenchmarkRun]  # with its version
 
 _SHORT_CODE = 8
 
@@ -65,7 +65,7 @@ def _split_by_code(entries: list[Entry], notes: list[str]) -> list[Entry]:
 def _split_by_environment(entries: list[Entry], notes: list[str]) -> list[Entry]:
     """What differs between runs of one benchmark and version is an option; between versions, a warning."""
     overall: dict[str, dict[str, None]] = defaultdict(dict)
-    first: dict[object, Sample] = {}
+    first: dict[object, BenchmarkRun] = {}
     options: dict[str, None] = {}
     for version, sample in entries:
         other = first.setdefault((version, sample.identity), sample).environment

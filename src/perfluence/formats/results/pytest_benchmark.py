@@ -7,7 +7,7 @@ import numpy as np
 
 from perfluence.core.metric import TIME
 from perfluence.formats.results.node import Node, texts
-from perfluence.formats.results.records import Results, Sample, timestamp
+from perfluence.formats.results.records import BenchmarkRun, Results, timestamp
 from perfluence.formats.streams import InputFile
 
 NAME = "pytest-benchmark"
@@ -34,7 +34,7 @@ def read(file: InputFile, decimal: str | None) -> Results:
         "processor": cpu["brand_raw"].text() or cpu["brand"].text(),
     }
     entries = root["benchmarks"].entries()
-    samples: list[Sample] = []
+    samples: list[BenchmarkRun] = []
     blocked = 0
     for entry, (name, parameters) in zip(entries, _identities(entries), strict=True):
         stats = entry["stats"]
@@ -42,12 +42,14 @@ def read(file: InputFile, decimal: str | None) -> Results:
         if len(rounds) > _MOST_ROUNDS:
             rounds = [float(block.mean()) for block in np.array_split(rounds, _BLOCKS)]
             blocked += 1
-        samples.extend(Sample(name, parameters, {TIME: time}, environment=environment) for time in rounds)
+        samples.extend(
+            BenchmarkRun(name, parameters, {TIME: time}, environment=environment) for time in rounds
+        )
         if not rounds:
             mean, deviation = {TIME: stats["mean"].number()}, {TIME: stats["stddev"].optional_number()}
             runs = stats["rounds"].count()
             samples.append(
-                Sample(name, parameters, mean, deviations=deviation, runs=runs, environment=environment)
+                BenchmarkRun(name, parameters, mean, deviations=deviation, runs=runs, environment=environment)
             )
     note = f"{blocked} benchmarks have over {_MOST_ROUNDS} rounds; kept the means of {_BLOCKS} blocks of each"
     return Results(

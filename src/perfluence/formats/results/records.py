@@ -11,20 +11,20 @@ from perfluence.core.metric import Metric
 from perfluence.formats.streams import InputFile
 
 
-class Outcome(StrEnum):
+class SampleStatus(StrEnum):
     OK = "ok"
     FAILED = "failed"
     SKIPPED = "skipped"
 
 
 @dataclass(frozen=True, slots=True)
-class Sample:
+class BenchmarkRun:
     """One run, or the summary of several where the file holds no more than that."""
 
     benchmark: str
     parameters: Mapping[str, str] = field(default_factory=dict)
     values: Mapping[Metric, float] = field(default_factory=dict)  # empty unless the outcome is OK
-    outcome: Outcome = Outcome.OK
+    outcome: SampleStatus = SampleStatus.OK
     deviations: Mapping[Metric, float] = field(default_factory=dict)  # of single runs, in the metric's unit
     runs: int = 1
     environment: Mapping[str, str] = field(default_factory=dict)  # the machine, the interpreter and the like
@@ -39,7 +39,7 @@ class Sample:
 class Results:
     """One file."""
 
-    samples: tuple[Sample, ...]
+    samples: tuple[BenchmarkRun, ...]
     notes: tuple[str, ...] = ()
     undirected: frozenset[str] = frozenset()  # metrics of which the file does not tell which way is better
     commit: str = ""

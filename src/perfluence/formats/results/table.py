@@ -9,7 +9,7 @@ from perfluence.core.errors import InputError, listed
 from perfluence.core.metric import Metric
 from perfluence.formats.columns import Column, Grid, capped, grid_of
 from perfluence.formats.results.merging import Entry, merged_metrics, merged_samples
-from perfluence.formats.results.records import Sample
+from perfluence.formats.results.records import BenchmarkRun
 from perfluence.formats.results.registry import ResultFile
 from perfluence.formats.results.versions import version_order
 from perfluence.formats.tables import layout
@@ -48,7 +48,7 @@ def result_table(
     )
     seen: Counter[object] = Counter()
 
-    def repetition(version: str, sample: Sample) -> str:
+    def repetition(version: str, sample: BenchmarkRun) -> str:
         seen[version, sample.identity] += 1
         return str(seen[version, sample.identity])
 
@@ -94,7 +94,7 @@ def _parameter_columns(
     return options, labels
 
 
-def _metric_columns(samples: Sequence[Sample], metrics: dict[Metric, Metric]) -> list[Column]:
+def _metric_columns(samples: Sequence[BenchmarkRun], metrics: dict[Metric, Metric]) -> list[Column]:
     values, describing = [], []
     for old, new in metrics.items():
         name = f"{new.name} counter" if new.name in (BENCHMARK, *layout.FIXED_COLUMNS) else new.name
@@ -109,7 +109,7 @@ def _metric_columns(samples: Sequence[Sample], metrics: dict[Metric, Metric]) ->
     return values + describing
 
 
-def _relative_deviation(sample: Sample, metric: Metric) -> float:
+def _relative_deviation(sample: BenchmarkRun, metric: Metric) -> float:
     deviation, value = sample.deviations.get(metric, math.nan), sample.values.get(metric, math.nan)
     if deviation == 0:  # of one run, this only means unknown
         return 0.0 if sample.runs > 1 else math.nan

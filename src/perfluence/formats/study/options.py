@@ -64,7 +64,7 @@ def _fixing(document: Document, entry: _Entry) -> Constraint:
 
 
 def _read_model(document: Document, tables: Mapping[str, OptionTable], path: Path) -> Space:
-    from perfluence.formats.feature_models import read_model
+    from perfluence.formats.feature_models import read_feature_model
 
     given = {}
     for name, table in tables.items():
@@ -72,7 +72,7 @@ def _read_model(document: Document, tables: Mapping[str, OptionTable], path: Pat
             if (values := _listed_values(table)) is not None:
                 given[name] = tuple(map(_value, values))
     with document.at("space"):
-        return read_model(path, given)
+        return read_feature_model(path, given)
 
 
 def _joined(document: Document, model: Space, entries: Sequence[_Entry]) -> Space:

@@ -66,7 +66,7 @@ def _read(path: Path) -> tuple[Document, schema.StudyTable]:
     return document, schema.validate(schema.StudyTable, document.data, document)
 
 
-def _given(table: schema.Table | None) -> dict[str, Any]:
+def _given(table: schema.TomlTable | None) -> dict[str, Any]:
     """The keys that the user gave, so that defaults stand in one place: the Study's classes."""
     given = {} if table is None else table.model_dump(exclude_unset=True)
     return {key: tuple(value) if isinstance(value, list) else value for key, value in given.items()}

@@ -52,11 +52,11 @@ Count = Annotated[int, Field(ge=1)]
 Natural = Annotated[int, Field(ge=0)]
 
 
-class Table(BaseModel):
+class TomlTable(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False, defer_build=True)
 
 
-class OptionTable(Table):
+class OptionTable(TomlTable):
     values: list[Any] | None = None
     min: float | None = None
     max: float | None = None
@@ -71,13 +71,13 @@ class OptionTable(Table):
     until: Text | None = None
 
 
-class BuildTable(Table):
+class BuildTable(TomlTable):
     command: Command
     env: dict[str, Text] = {}
     timeout: Seconds | None = None
 
 
-class ServiceTable(Table):
+class ServiceTable(TomlTable):
     command: Command
     ready: Command | None = None
     setup: Command | None = None
@@ -86,7 +86,7 @@ class ServiceTable(Table):
     timeout: Seconds | None = None
 
 
-class RunTable(Table):
+class RunTable(TomlTable):
     command: Command | None = None
     function: str | None = None
     env: dict[str, Text] = {}
@@ -106,7 +106,7 @@ class RunTable(Table):
     timeout_penalty: Annotated[float, Field(ge=1)] | None = None
 
 
-class MetricTable(Table):
+class MetricTable(TomlTable):
     regex: str | None = None
     json_path: str | None = Field(None, alias="json")
     size: str | None = None
@@ -116,7 +116,7 @@ class MetricTable(Table):
     better: Literal["lower", "higher"] = "lower"
 
 
-class SampleTable(Table):
+class SampleTable(TomlTable):
     strategy: str | None = None
     n: Count | None = None
     seed: Natural | None = None
@@ -124,20 +124,20 @@ class SampleTable(Table):
     numeric: str | None = None
 
 
-class AcceptTable(Table):
+class AcceptTable(TomlTable):
     reason: Annotated[str, Field(min_length=1)]
     when: str | None = None
     metric: str | None = None
     workload: Text | None = None
 
 
-class CheckTable(Table):
+class CheckTable(TomlTable):
     thresholds: dict[str, Annotated[float, _quantity(parse_percent)]] = {}
     on_unknown: Literal["fail", "warn"] = "fail"
     accept: list[AcceptTable] = []
 
 
-class SlurmTable(Table):
+class SlurmTable(TomlTable):
     partition: str | None = None
     constraint: str | None = None
     account: str | None = None
@@ -147,7 +147,7 @@ class SlurmTable(Table):
     extra: dict[str, Text] = {}
 
 
-class StudyTable(Table):
+class StudyTable(TomlTable):
     format: Count = 1
     metric: str = "time"
     constraints: Annotated[list[str], BeforeValidator(_listed)] = []
@@ -164,7 +164,7 @@ class StudyTable(Table):
     slurm: SlurmTable | None = None
 
 
-TableType = TypeVar("TableType", bound=Table)
+TableType = TypeVar("TableType", bound=TomlTable)
 
 
 def validate(table: type[TableType], data: Any, document: Document, *key: str) -> TableType:
@@ -190,17 +190,17 @@ def validate(table: type[TableType], data: Any, document: Document, *key: str) -
     )
 
 
-def _keys(table: type[Table]) -> list[str]:
+def _keys(table: type[TomlTable]) -> list[str]:
     return [field.alias or name for name, field in table.model_fields.items()]
 
 
-def _inner_table(annotation: Any) -> type[Table] | None:
-    if not get_args(annotation) and isinstance(annotation, type) and issubclass(annotation, Table):
+def _inner_table(annotation: Any) -> type[TomlTable] | None:
+    if not get_args(annotation) and isinstance(annotation, type) and issubclass(annotation, TomlTable):
         return annotation
     return next(filter(None, map(_inner_table, get_args(annotation))), None)
 
 
-def _remedy(name: str, table: type[Table], key: Key) -> str:
+def _remedy(name: str, table: type[TomlTable], key: Key) -> str:
     if len(key) > 1 and name in _keys(StudyTable):
         return f"'{name}' belongs at the top of the file, before the first [table]."
     if len(key) == 1 and table is StudyTable and name in _keys(RunTable):

@@ -10,7 +10,7 @@ from perfluence.core.errors import located
 from perfluence.core.types import INACTIVE, Bools, Codes
 from perfluence.formats.columns import Column, Grid, capped
 from perfluence.formats.tables.groups import with_groups
-from perfluence.formats.tables.matching import Encoded
+from perfluence.formats.tables.matching import MatchedColumns
 from perfluence.formats.tables.values import codes_of, infer_option
 from perfluence.spaces.constraints import expression as tree
 from perfluence.spaces.constraints.expression import Expr
@@ -26,7 +26,7 @@ _MOST_PARTS = 3
 _REACH = 60
 
 
-def infer_space(grid: Grid, names: Sequence[str], *, blanks_are_meant: bool) -> Encoded:
+def infer_space(grid: Grid, names: Sequence[str], *, blanks_are_meant: bool) -> MatchedColumns:
     """Empty cells give INACTIVE; where other options explain them, the option gets a `when`."""
     options, notes = [], []
     codes = np.zeros((len(grid), len(names)), np.int32)
@@ -56,7 +56,7 @@ def infer_space(grid: Grid, names: Sequence[str], *, blanks_are_meant: bool) -> 
             if not blanks_are_meant:
                 notes.append(f"{names[at]} is empty unless {to_text(when)}; took it for inactive there")
     space = with_groups(replace(space, options=tuple(options)), configurations)
-    return Encoded(space, codes, capped(notes))
+    return MatchedColumns(space, codes, capped(notes))
 
 
 def _odd_cells(column: Column) -> Bools:

@@ -22,7 +22,7 @@ _MEMBER = re.compile(r"(.+?)[_=]?(-?[0-9][0-9._]*)")
 
 
 @dataclass(frozen=True, eq=False)
-class Encoded:
+class MatchedColumns:
     space: Space  # with any values that only the table has
     codes: Codes
     notes: tuple[str, ...] = ()
@@ -39,7 +39,7 @@ def columns_of_space(grid: Grid, space: Space) -> list[str]:
     return [name for name in grid.header if name in used]
 
 
-def encode_in_space(grid: Grid, space: Space) -> Encoded:
+def encode_in_space(grid: Grid, space: Space) -> MatchedColumns:
     """Empty cells give INACTIVE. A value that the space lacks is added, together with a rule against it."""
     direct = _direct_columns(grid, space)
     members = _member_sources(grid, space, direct)
@@ -70,7 +70,7 @@ def encode_in_space(grid: Grid, space: Space) -> Encoded:
     _fill_absent(grid, space, absent, codes)
     if any(new is not old for new, old in zip(options, space.options, strict=True)):
         space = replace(space, options=tuple(options)).constrained(*rules)
-    return Encoded(space, np.ascontiguousarray(codes))
+    return MatchedColumns(space, np.ascontiguousarray(codes))
 
 
 def _direct_columns(grid: Grid, space: Space) -> dict[str, Column]:

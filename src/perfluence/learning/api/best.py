@@ -11,7 +11,7 @@ from perfluence.learning import Model
 from perfluence.learning import best_wording as terminal
 from perfluence.learning.caveats import unmeasured_values
 from perfluence.learning.models import ModelSource, load_model
-from perfluence.learning.optimum import Optimum, optimise
+from perfluence.learning.optimum import BestFound, optimise
 from perfluence.spaces.configuration import Configuration
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True, eq=False, repr=False)
 class Best:
     model: Model
-    optimum: Optimum
+    optimum: BestFound
     pareto: str | None
     notes: tuple[str, ...]
 
@@ -102,7 +102,7 @@ def _maximising(model: Model, names: Sequence[str]) -> Model:
     return replace(model, data=data, examples=replace(model.examples, metric=data.metric(model.metric.name)))
 
 
-def _notes(model: Model, optimum: Optimum) -> Iterator[str]:
+def _notes(model: Model, optimum: BestFound) -> Iterator[str]:
     if model.space.inferred:
         yield (
             "the table's constraints are unknown, so only its values were used, in pairs that it gives reason "

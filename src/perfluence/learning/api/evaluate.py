@@ -17,7 +17,7 @@ from perfluence.core.types import Codes, Ints, Json
 from perfluence.formats.files import PathLike, refuse_to_overwrite, write_text
 from perfluence.formats.tables.options import TableOptions
 from perfluence.learning import evaluate_wording as terminal
-from perfluence.learning.evaluation import Evaluation, Result, Score, score
+from perfluence.learning.evaluation import Evaluation, ModelErrors, Result, score
 from perfluence.learning.examples import LEAST_EXAMPLES, Examples
 from perfluence.learning.models import one_view
 from perfluence.learning.registry import learner_named
@@ -82,7 +82,7 @@ def evaluate(
     runs = runs.select(workload=workload)
     replay = _Replay(Examples.of(runs))
     sizes = replay.sizes([n] if isinstance(n, int | str) else n, t)
-    scores: dict[tuple[int, str, str], list[Score]] = {}
+    scores: dict[tuple[int, str, str], list[ModelErrors]] = {}
     plan = list(itertools.product(sizes, strategies, range(seed, seed + seeds)))
     for done, (size, strategy, each_seed) in enumerate(plan):
         progress.update(done, len(plan), "replaying")

@@ -11,7 +11,7 @@ import numpy as np
 from perfluence.core.types import Codes, Floats, Ints, Json
 from perfluence.learning import stored
 from perfluence.learning.examples import Examples
-from perfluence.learning.protocol import Estimate, Learner, Predictor
+from perfluence.learning.protocol import Learner, Predictor, RawPrediction
 from perfluence.learning.settings import Setting, Settings
 from perfluence.learning.validation import cross_validate, percentage_errors
 from perfluence.regression.features import Features
@@ -68,16 +68,16 @@ class Regressor(Protocol):
 
 
 @dataclass(frozen=True, eq=False)
-class Encoded:
+class FeaturePredictor:
     examples: Examples
     features: Features
     warp: Warp
     regressor: Regressor
     chosen: Settings
 
-    def predict(self, space: Space, codes: Codes) -> Estimate:
+    def predict(self, space: Space, codes: Codes) -> RawPrediction:
         values = self.warp.undo(self.regressor(feature_rows(self.features, space, codes)))
-        return Estimate.even(within_reason(self.examples, values))
+        return RawPrediction.even(within_reason(self.examples, values))
 
     def to_json(self) -> Json:
         return {
@@ -105,7 +105,7 @@ def tuned_learner(
     `regress` and `restore` are handed the feature rows and standardised values of the examples.
     """
 
-    def fit_with(examples: Examples, chosen: Settings, seed: int) -> Encoded:
+    def fit_with(examples: Examples, chosen: Settings, seed: int) -> FeaturePredictor:
         features = Features.of(examples.space, examples.codes)
         warp = Warp.of(examples.values, fixed_power(examples, chosen) or 0.0)
         rows = feature_rows(features, examples.space, examples.codes)
@@ -113,10 +113,10 @@ def tuned_learner(
             # A fit that stopped early is judged like any other, by its held-out error.
             warnings.simplefilter("ignore", UserWarning)
             regressor = regress(rows, warp.apply(examples.values), chosen, seed % 2**32)
-        return Encoded(examples, features, warp, regressor, chosen)
+        return FeaturePredictor(examples, features, warp, regressor, chosen)
 
     def error_of(examples: Examples, chosen: Settings, seed: int) -> float:
-        def estimate(kept: Ints, held: Ints) -> Estimate:
+        def estimate(kept: Ints, held: Ints) -> RawPrediction:
             return fit_with(examples.take(kept), chosen, seed).predict(examples.space, examples.codes[held])
 
         rows, held_out = cross_validate(len(examples), seed, estimate, _TUNING_FOLDS)
@@ -133,7 +133,7 @@ def tuned_learner(
     def load(data: Json, examples: Examples) -> Predictor:
         features, warp = features_from_json(data["factors"], examples.space), warp_from_json(data["warp"])
         rows = feature_rows(features, examples.space, examples.codes)
-        return Encoded(
+        return FeaturePredictor(
             examples, features, warp, restore(data, rows, warp.apply(examples.values)), data["chosen"]
         )
 

@@ -12,7 +12,7 @@ from perfluence.learning.learners import short
 from perfluence.learning.learners._encoded import SCALE
 from perfluence.learning.learners.gp import GP
 from perfluence.learning.learners.trees import boosting_settings
-from perfluence.learning.protocol import Estimate, Learner, Predictor, Trained
+from perfluence.learning.protocol import Learner, Predictor, RawPrediction, Trained
 from perfluence.learning.registry import learner_named
 from perfluence.learning.settings import Settings
 from perfluence.learning.validation import percentage_errors, train
@@ -33,7 +33,7 @@ class Blend:
     examples: Examples
     members: dict[str, tuple[float, Predictor]]
 
-    def predict(self, space: Space, codes: Codes) -> Estimate:
+    def predict(self, space: Space, codes: Codes) -> RawPrediction:
         weights = np.array([weight for weight, _ in self.members.values()])
         return _mix(
             self.examples, weights, [member.predict(space, codes) for _, member in self.members.values()]
@@ -48,9 +48,9 @@ class Blend:
         }
 
 
-def _mix(examples: Examples, weights: Floats, estimates: list[Estimate]) -> Estimate:
+def _mix(examples: Examples, weights: Floats, estimates: list[RawPrediction]) -> RawPrediction:
     linked = np.array([examples.link(estimate.value) for estimate in estimates])
-    return Estimate(examples.unlink(weights @ linked), estimates[0].spread)
+    return RawPrediction(examples.unlink(weights @ linked), estimates[0].spread)
 
 
 def _rivals(examples: Examples, settings: Settings, seed: int, error: float) -> dict[str, Settings]:
@@ -70,7 +70,7 @@ def _rivals(examples: Examples, settings: Settings, seed: int, error: float) -> 
     return rivals
 
 
-def _choose_weights(examples: Examples, measured: Floats, estimates: list[Estimate]) -> Floats:
+def _choose_weights(examples: Examples, measured: Floats, estimates: list[RawPrediction]) -> Floats:
     steps = itertools.product(range(_WEIGHT_STEPS, -1, -1), repeat=len(estimates))
     blends: list[Floats] = [np.array(parts) / _WEIGHT_STEPS for parts in steps if sum(parts) == _WEIGHT_STEPS]
     errors = np.array(

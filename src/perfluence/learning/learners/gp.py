@@ -9,11 +9,11 @@ from perfluence.core.types import Codes, Floats, Ints, Json
 from perfluence.learning import stored
 from perfluence.learning.examples import Examples
 from perfluence.learning.learners import _encoded
-from perfluence.learning.protocol import Estimate, Learner, Trained
+from perfluence.learning.protocol import Learner, RawPrediction, Trained
 from perfluence.learning.settings import Setting, Settings
 from perfluence.learning.validation import cross_validate
 from perfluence.regression.features import Features
-from perfluence.regression.gaussian_process import Process, Tuning, tune
+from perfluence.regression.gaussian_process import GaussianProcess, Hyperparameters, tune
 from perfluence.regression.kernel import Kernel
 from perfluence.spaces.rows import find_rows, recoded
 from perfluence.spaces.space import Space
@@ -37,26 +37,26 @@ _OWN_SHARE = 0.5
 class Gaussian:
     examples: Examples
     features: Features
-    tuning: Tuning
+    tuning: Hyperparameters
     used: Ints  # the examples that it rests on, in random order
 
-    def _process_over(self, rows: Ints) -> Process:
+    def _process_over(self, rows: Ints) -> GaussianProcess:
         part = self.examples.take(rows)
-        return Process(self.tuning, self.features.matrix(part.codes), part.values, part.noise)
+        return GaussianProcess(self.tuning, self.features.matrix(part.codes), part.values, part.noise)
 
     @cached_property
-    def _process(self) -> Process:
+    def _process(self) -> GaussianProcess:
         return self._process_over(self.used)
 
     @cached_property
-    def _guide(self) -> Process:
+    def _guide(self) -> GaussianProcess:
         return self._process_over(self.used[:_GUIDE_ROWS])
 
     @property
     def _is_exact(self) -> bool:
         return len(self.used) <= _MOST_EXACT_ROWS
 
-    def predict(self, space: Space, codes: Codes) -> Estimate:
+    def predict(self, space: Space, codes: Codes) -> RawPrediction:
         rows = self.features.matrix(codes, space)
         if self._is_exact:
             mean, variance = self._process.predict(rows)
@@ -68,7 +68,7 @@ class Gaussian:
         mean += share * np.where(seen < 0, 0.0, self._process.own_scatter()[seen])
         return self._estimate(mean, variance)
 
-    def without_each(self, held: Ints) -> Estimate:
+    def without_each(self, held: Ints) -> RawPrediction:
         """Each of these examples as the others predict it. None of them may be among the guide's."""
         rows = self.features.matrix(self.examples.codes[held])
         mean, variance = self._process.leave_one_out(np.arange(len(self.used) - len(held), len(self.used)))
@@ -76,7 +76,7 @@ class Gaussian:
             variance = self._guide.predict(rows)[1]
         return self._estimate(mean, variance + self._process.scatter(rows))
 
-    def _estimate(self, mean: Floats, variance: Floats) -> Estimate:
+    def _estimate(self, mean: Floats, variance: Floats) -> RawPrediction:
         examples, warp = self.examples, self.tuning.warp
         value = _encoded.within_reason(examples, self._unwarped(mean))
         # The slope is taken inside the measured range, where the warp is known to fit.
@@ -84,7 +84,7 @@ class Gaussian:
         variance = variance / (warp.slope(near) * (near if examples.positive else 1.0)) ** 2
         if examples.positive and self._is_exact:
             value = value * np.exp(-np.minimum(variance, _MOST_CAUTION))
-        return Estimate(value, np.sqrt(variance + self._typical_noise))
+        return RawPrediction(value, np.sqrt(variance + self._typical_noise))
 
     def _unwarped(self, mean: Floats) -> Floats:
         warp, largest = self.tuning.warp, self.examples.values.max(keepdims=True)
@@ -113,7 +113,7 @@ class Gaussian:
         }
 
 
-def _tuned(examples: Examples, features: Features, rows: Ints, settings: Settings) -> Tuning:
+def _tuned(examples: Examples, features: Features, rows: Ints, settings: Settings) -> Hyperparameters:
     part = examples.take(rows[:_MOST_TUNING_ROWS])
     power, iterations = _encoded.fixed_power(examples, settings), settings.get("iterations", _ITERATIONS)
     return tune(
@@ -134,7 +134,7 @@ def _train(examples: Examples, settings: Settings, seed: int) -> Trained:
     """
     final = _fit(examples, settings, seed)
 
-    def estimate(kept: Ints, held: Ints) -> Estimate:
+    def estimate(kept: Ints, held: Ints) -> RawPrediction:
         tuning = _tuned(examples, final.features, kept, settings)
         if len(examples) > _MOST_ROWS:
             return Gaussian(examples, final.features, tuning, kept[:_MOST_ROWS]).predict(
@@ -156,7 +156,7 @@ def _load(data: Json, examples: Examples) -> Gaussian:
         stored.number(parts["strength"]),
         stored.floats(parts["scatter"], 1 + width),
     )
-    tuning = Tuning(
+    tuning = Hyperparameters(
         kernel, stored.floats(data["centre"], width), _encoded.warp_from_json(data["warp"]), np.zeros(0)
     )
     return Gaussian(

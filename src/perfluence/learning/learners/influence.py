@@ -7,10 +7,10 @@ import numpy as np
 from perfluence.core.types import Codes, Json
 from perfluence.learning import stored
 from perfluence.learning.examples import Examples
-from perfluence.learning.protocol import Estimate, Learner
+from perfluence.learning.protocol import Learner, RawPrediction
 from perfluence.learning.settings import Setting, Settings
 from perfluence.regression.influence import InfluenceModel, Rules, learn_influence
-from perfluence.regression.terms import Atom, Form, Term
+from perfluence.regression.terms import Form, Multiplicand, Product
 from perfluence.spaces.space import Space
 
 
@@ -20,8 +20,8 @@ class Formula:
 
     model: InfluenceModel
 
-    def predict(self, space: Space, codes: Codes) -> Estimate:
-        return Estimate.even(np.asarray(self.model.predict(space, codes)))
+    def predict(self, space: Space, codes: Codes) -> RawPrediction:
+        return RawPrediction.even(np.asarray(self.model.predict(space, codes)))
 
     def to_json(self) -> Json:
         return {
@@ -40,7 +40,8 @@ def _fit(examples: Examples, settings: Settings, seed: int) -> Formula:
 
 def _load(data: Json, examples: Examples) -> Formula:
     terms = tuple(
-        Term(tuple(Atom(name, Form(form), value) for name, form, value in atoms)) for atoms in data["terms"]
+        Product(tuple(Multiplicand(name, Form(form), value) for name, form, value in atoms))
+        for atoms in data["terms"]
     )
     coefficients = tuple(stored.floats(data["coefficients"], len(terms)).tolist())
     return Formula(InfluenceModel(terms, coefficients, stored.number(data["training_error"])))

@@ -10,7 +10,7 @@ from perfluence.core.types import Codes, Floats, Ints, Json
 from perfluence.learning import stored
 from perfluence.learning.examples import Examples
 from perfluence.learning.learners._encoded import SCALE, fixed_power
-from perfluence.learning.protocol import Estimate, Learner, Trained
+from perfluence.learning.protocol import Learner, RawPrediction, Trained
 from perfluence.learning.settings import Setting, Settings
 from perfluence.learning.validation import ENOUGH_HELD_OUT, cross_validate, percentage_errors
 from perfluence.regression.conditions.fit import EffectFit, find_effects
@@ -34,7 +34,7 @@ _MOST_ROWS = 5000
 
 
 @dataclass(frozen=True, eq=False)
-class Sum:
+class AdditivePredictor:
     """A base plus an effect wherever its condition holds; in logarithms if `relative`."""
 
     space: Space
@@ -43,12 +43,12 @@ class Sum:
     effects: tuple[tuple[Condition, float], ...]
     floor: float = -math.inf
 
-    def predict(self, space: Space, codes: Codes) -> Estimate:
+    def predict(self, space: Space, codes: Codes) -> RawPrediction:
         codes = recoded(codes, space, self.space)
         total = np.full(len(codes), self.base)
         for condition, effect in self.effects:
             total += effect * condition.mask(self.space, codes)
-        return Estimate.even(np.exp(total) if self.relative else np.maximum(total, self.floor))
+        return RawPrediction.even(np.exp(total) if self.relative else np.maximum(total, self.floor))
 
     def to_json(self) -> Json:
         effects = [{**condition.to_json(), "effect": effect} for condition, effect in self.effects]
@@ -56,7 +56,7 @@ class Sum:
 
 
 @dataclass(frozen=True, eq=False)
-class Search:
+class FoundEffects:
     """The outcome of looking for effects in some examples."""
 
     examples: Examples
@@ -68,9 +68,11 @@ class Search:
         return np.log(self.examples.values) if self.relative else self.examples.values
 
     @property
-    def predictor(self) -> Sum:
+    def predictor(self) -> AdditivePredictor:
         effects = tuple((effect.condition, effect.estimate) for effect in self.fit.effects)
-        return Sum(self.examples.space, self.relative, self.fit.intercept, effects, self.examples.floor)
+        return AdditivePredictor(
+            self.examples.space, self.relative, self.fit.intercept, effects, self.examples.floor
+        )
 
     @property
     def error(self) -> float:
@@ -99,15 +101,15 @@ def _ratio_error(examples: Examples, predicted: Floats) -> float:
     return max(100 * float(np.abs(examples.link(predicted) - examples.link(examples.values)).mean()), EXACT)
 
 
-def _search_on(examples: Examples, relative: bool, terms: int) -> Search:
+def _search_on(examples: Examples, relative: bool, terms: int) -> FoundEffects:
     response = np.log(examples.values) if relative else examples.values
     noise = examples.noise if examples.noise is None or not relative else examples.noise / examples.values**2
 
     space, codes = examples.space, examples.codes
-    found = Search(examples, relative, find_effects(space, codes, response, noise, max_terms=terms))
+    found = FoundEffects(examples, relative, find_effects(space, codes, response, noise, max_terms=terms))
     # A greedy search can take many small effects, or the steps of a trend, for interactions.
     if (plain := find_main_effects(space, codes, response, terms, noise)) is not None:
-        found = min(found, Search(examples, relative, plain), key=Search.misfit)
+        found = min(found, FoundEffects(examples, relative, plain), key=FoundEffects.misfit)
     # Values without noise deserve their exact terms, even if those are too many, or the rows too few, for a test.
     hampered = len(found.fit.effects) >= terms - 2 or len(examples) in _FEW_ROWS
     if (
@@ -116,11 +118,11 @@ def _search_on(examples: Examples, relative: bool, terms: int) -> Search:
         and found.error > EXACT
         and (exact := find_exact(space, codes, response)) is not None
     ):
-        return Search(examples, relative, exact)
+        return FoundEffects(examples, relative, exact)
     return found
 
 
-def search(examples: Examples, settings: Settings) -> Search:
+def search(examples: Examples, settings: Settings) -> FoundEffects:
     """On the scale that fits better, unless the settings fix one."""
     if len(examples) > _MOST_ROWS:
         examples = examples.take(np.random.default_rng(0).permutation(len(examples))[:_MOST_ROWS])
@@ -142,16 +144,16 @@ class Validation:
         self._examples, self._seed = examples, seed
         self.whole = search(examples, {"scale": scale, "terms": terms})
         self._settings = {"scale": "log" if self.whole.relative else "linear", "terms": terms}
-        self._folds: dict[int, Estimate] = {}
+        self._folds: dict[int, RawPrediction] = {}
 
-    def _estimate(self, kept: Ints, held: Ints) -> Estimate:
+    def _estimate(self, kept: Ints, held: Ints) -> RawPrediction:
         examples, key = self._examples, int(held[0])
         if key not in self._folds:
             predictor = search(examples.take(kept), self._settings).predictor
             self._folds[key] = predictor.predict(examples.space, examples.codes[held])
         return self._folds[key]
 
-    def held_out(self, enough: int = ENOUGH_HELD_OUT) -> tuple[Ints, Estimate]:
+    def held_out(self, enough: int = ENOUGH_HELD_OUT) -> tuple[Ints, RawPrediction]:
         return cross_validate(len(self._examples), self._seed, self._estimate, enough=enough)
 
 
@@ -170,11 +172,13 @@ def condition_from_json(data: Json, space: Space) -> Condition:
     return condition
 
 
-def _load(data: Json, examples: Examples) -> Sum:
+def _load(data: Json, examples: Examples) -> AdditivePredictor:
     effects = tuple(
         (condition_from_json(each, examples.space), stored.number(each["effect"])) for each in data["effects"]
     )
-    return Sum(examples.space, bool(data["relative"]), stored.number(data["base"]), effects, examples.floor)
+    return AdditivePredictor(
+        examples.space, bool(data["relative"]), stored.number(data["base"]), effects, examples.floor
+    )
 
 
 SHORT = Learner(

@@ -9,7 +9,7 @@ from perfluence.core.errors import InputError
 from perfluence.measure.folders import remove
 from perfluence.measure.job import from_json, to_json
 from perfluence.measure.slurm.cluster import Cluster
-from perfluence.measure.slurm.task import Results, Task, results_path, run_task
+from perfluence.measure.slurm.task import ResultLine, Task, results_path, run_task
 
 PREFIX = "perfluence-"
 # A network file system may show a file's last lines a little after its task has left the queue.
@@ -46,7 +46,7 @@ class Flight:
     def is_over(self) -> bool:
         return not self._tasks
 
-    def new_results(self) -> Iterator[Results]:
+    def new_results(self) -> Iterator[ResultLine]:
         """Whole lines only: the last one may be half written."""
         for number, (path, _) in self._tasks.items():
             if results_path(path).exists():
@@ -55,7 +55,7 @@ class Flight:
                     lines = [line for line in file if line.endswith(b"\n")]
                 for line in lines:
                     self._read[number] += len(line)
-                    results = from_json(Results, line)
+                    results = from_json(ResultLine, line)
                     self._settled.update(results.settled)
                     yield results
 

@@ -30,7 +30,7 @@ class Task:
 
 
 @dataclass(frozen=True)
-class Results:
+class ResultLine:
     """One line of a task's results."""
 
     records: tuple[Record, ...]
@@ -55,7 +55,7 @@ def run_task(path: str) -> None:
             os.fsync(file.fileno())
 
 
-def _work(worker: Worker, task: Task) -> Iterator[Results]:
+def _work(worker: Worker, task: Task) -> Iterator[ResultLine]:
     failed: set[Cell] = set()
     for number, block in enumerate(task.blocks):
         records = tuple(
@@ -63,9 +63,9 @@ def _work(worker: Worker, task: Task) -> Iterator[Results]:
         )
         if task.give_up:
             failed.update(r.cell for r in records if r.status is not Status.OK and r.role is Role.MEASUREMENT)
-        yield Results(records, tuple(job.uid for job in block))
+        yield ResultLine(records, tuple(job.uid for job in block))
         if number == 0 and task.reference.cell not in failed and (checks := _check_node(worker, task)):
-            yield Results(tuple(checks))
+            yield ResultLine(tuple(checks))
 
 
 def _check_node(worker: Worker, task: Task) -> Sequence[Record]:

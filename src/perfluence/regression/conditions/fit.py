@@ -6,7 +6,7 @@ import numpy as np
 
 from perfluence.core.types import Bools, Codes, Floats
 from perfluence.regression.conditions.cover import beats_chance, cover
-from perfluence.regression.conditions.stepwise import Model, Search
+from perfluence.regression.conditions.stepwise import LeastSquaresFit, StepwiseSearch
 from perfluence.regression.conditions.vocabulary import Term, Vocabulary
 from perfluence.spaces.condition import Condition
 from perfluence.spaces.space import Space
@@ -15,7 +15,7 @@ from perfluence.stats.estimates import MAD_TO_SIGMA, t_quantile
 # No unexplained row counts for more than this many standard deviations. Without stated noise it takes
 # several rows to make an effect; with it, one row that is far enough out can.
 _CLIP_ESTIMATED, _CLIP_STATED = 3.0, 6.0
-_STATED_NOISE_DF = 20.0  # stated variances are trusted like this many residuals
+_STATED_DEGREES_OF_FREEDOM = 20.0  # stated variances are trusted like this many residuals
 _VARIANCE_FLOOR = 0.01  # times the median: a few equal runs do not make a row exact
 _NARROW_ROWS = 8
 _ROUNDS = 4  # of weighing rows and searching
@@ -45,7 +45,7 @@ class EffectFit:
     explained: float  # of the squares around the mean, or around zero without an intercept
     covariance: Floats  # of the intercept (zeros if there is none) and the effects, in that order
     weights: Floats  # each row's inverse variance in the end: with lack of fit, and outliers weighed down
-    freedom: float  # degrees of freedom of the intervals
+    degrees_of_freedom: float  # degrees of freedom of the intervals
 
     def predict(self, codes: Codes) -> Floats:
         total = np.full(len(codes), self.intercept)
@@ -91,8 +91,15 @@ def search_effects(
 ) -> EffectFit:
     """`find_effects` for a caller that has further use for the vocabulary."""
     stated = _usable(variance)
-    prior_df = 0.0 if stated is None else _STATED_NOISE_DF
-    search = Search(words, y, intercept=intercept, alpha=alpha, max_order=max_order, prior_df=prior_df)
+    prior_degrees_of_freedom = 0.0 if stated is None else _STATED_DEGREES_OF_FREEDOM
+    search = StepwiseSearch(
+        words,
+        y,
+        intercept=intercept,
+        alpha=alpha,
+        max_order=max_order,
+        prior_degrees_of_freedom=prior_degrees_of_freedom,
+    )
     model = search.fit(())
     assert model is not None
     residuals = y - np.median(y) if intercept else y
@@ -136,7 +143,7 @@ def _usable(variance: Floats | None) -> Floats | None:
     return np.where(np.isfinite(variance), np.maximum(variance, _VARIANCE_FLOOR * typical), typical)
 
 
-def _without_narrow_terms(search: Search, model: Model) -> Floats:
+def _without_narrow_terms(search: StepwiseSearch, model: LeastSquaresFit) -> Floats:
     """Residuals in which a few outliers cannot hide behind a term of their own."""
     design = search.design(model.terms)
     narrow = design.sum(axis=1) <= min(_NARROW_ROWS, len(search.y) / 4)
@@ -159,17 +166,20 @@ def _weights(residuals: Floats, stated: Floats | None, columns: int, *, scatter:
     return 1 / np.maximum(stated, squares / (inflation * _CLIP_STATED**2))
 
 
-def _describe(search: Search, model: Model) -> EffectFit:
+def _describe(search: StepwiseSearch, model: LeastSquaresFit) -> EffectFit:
     words, y, first = search.words, search.y, int(search.intercept)
-    freedom = len(y) - len(model.coefficients) + search.prior_df
-    scale = max((model.rss + search.prior_df) / max(freedom, 1), float(search.prior_df > 0))
+    degrees_of_freedom = len(y) - len(model.coefficients) + search.prior_degrees_of_freedom
+    scale = max(
+        (model.rss + search.prior_degrees_of_freedom) / max(degrees_of_freedom, 1),
+        float(search.prior_degrees_of_freedom > 0),
+    )
     covariance = np.pad(scale * np.linalg.inv(model.gram), (1 - first, 0))
     estimates, design = model.coefficients[first:], search.design(model.terms)[first:]
     total = float(((y - first * y.mean()) ** 2).sum())
     explained = max(0.0, 1 - float(model.residuals @ model.residuals) / total) if total else 0.0
     sizes = estimates**2 * (design.var(axis=1) if first else design.mean(axis=1))
     order = np.argsort(-sizes, kind="stable")
-    quantile = t_quantile(freedom) if model.terms else 0.0
+    quantile = t_quantile(degrees_of_freedom) if model.terms else 0.0
 
     def effect(at: int) -> Effect:
         estimate, error = float(estimates[at]), float(np.sqrt(covariance[at + 1, at + 1]))
@@ -192,11 +202,11 @@ def _describe(search: Search, model: Model) -> EffectFit:
         explained=explained,
         covariance=covariance[np.ix_(places, places)],
         weights=search.weights / max(scale, 1e-100),
-        freedom=freedom,
+        degrees_of_freedom=degrees_of_freedom,
     )
 
 
-def _alternatives(search: Search, model: Model, term: Term) -> tuple[Condition, ...]:
+def _alternatives(search: StepwiseSearch, model: LeastSquaresFit, term: Term) -> tuple[Condition, ...]:
     """Terms no longer than this one that fit about as well in its place, and mean something else."""
     words, others = search.words, [other for other in model.terms if other != term]
     rivals = list(words.respelled(term))

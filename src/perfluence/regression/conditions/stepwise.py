@@ -26,7 +26,7 @@ _CACHED_NUMBERS = 2_000_000  # residuals kept of earlier fits
 
 
 @dataclass(frozen=True, eq=False)
-class Model:
+class LeastSquaresFit:
     terms: tuple[Term, ...]
     coefficients: Floats  # the intercept first, if there is one
     gram: Floats
@@ -35,14 +35,21 @@ class Model:
     penalty: float
 
 
-class Search:
-    """Under fixed weights. `prior_df` is how many observations' worth of trust the weights' scale has."""
+class StepwiseSearch:
+    """Under fixed weights, whose scale is trusted like `prior_degrees_of_freedom` observations."""
 
     def __init__(
-        self, words: Vocabulary, y: Floats, *, intercept: bool, alpha: float, max_order: int, prior_df: float
+        self,
+        words: Vocabulary,
+        y: Floats,
+        *,
+        intercept: bool,
+        alpha: float,
+        max_order: int,
+        prior_degrees_of_freedom: float,
     ) -> None:
         self.words, self.y, self.intercept = words, y, intercept
-        self.alpha, self.max_order, self.prior_df = alpha, max_order, prior_df
+        self.alpha, self.max_order, self.prior_degrees_of_freedom = alpha, max_order, prior_degrees_of_freedom
         self._penalties: dict[Term, float] = {}
         self._rows = np.arange(min(len(y), _SCREENED_ROWS), dtype=np.int64)
         self._atoms = words.matrix(self._rows).astype(float)
@@ -51,16 +58,16 @@ class Search:
 
     def weigh(self, weights: Floats) -> None:
         self.weights = weights
-        self._fits: dict[tuple[Term, ...], Model | None] = {}
+        self._fits: dict[tuple[Term, ...], LeastSquaresFit | None] = {}
         self._ranks: dict[tuple[frozenset[Term], Term | None, int], list[Term]] = {}
         # Rounding must not count as something left to explain.
-        self._rss_floor = self.prior_df + 1e-18 * float(weights @ self.y**2) + 1e-300
+        self._rss_floor = self.prior_degrees_of_freedom + 1e-18 * float(weights @ self.y**2) + 1e-300
 
     def design(self, terms: Sequence[Term]) -> Floats:
         """Columns × rows."""
         return self.words.masks([(), *terms] if self.intercept else terms).astype(float)
 
-    def fit(self, terms: Iterable[Term]) -> Model | None:
+    def fit(self, terms: Iterable[Term]) -> LeastSquaresFit | None:
         """None if a term is a combination of the others."""
         chosen = tuple(terms)
         if chosen not in self._fits:
@@ -69,7 +76,7 @@ class Search:
             self._fits[chosen] = self._solve(chosen)
         return self._fits[chosen]
 
-    def _solve(self, chosen: tuple[Term, ...]) -> Model | None:
+    def _solve(self, chosen: tuple[Term, ...]) -> LeastSquaresFit | None:
         design = self.design(chosen)
         weighted = design * self.weights
         gram = weighted @ design.T
@@ -81,7 +88,7 @@ class Search:
         coefficients = np.asarray(np.linalg.solve(gram, weighted @ self.y), float)
         residuals = self.y - coefficients @ design
         rss = float(self.weights @ residuals**2)
-        return Model(chosen, coefficients, gram, residuals, rss, sum(map(self._penalty, chosen)))
+        return LeastSquaresFit(chosen, coefficients, gram, residuals, rss, sum(map(self._penalty, chosen)))
 
     def _penalty(self, term: Term) -> float:
         """The squared z-score that is significant at the term's share of alpha (weighted Bonferroni)."""
@@ -92,17 +99,17 @@ class Search:
 
     def _evidence(self, worse: Floats | float, better: Floats | float, columns: int) -> Floats:
         """A drop in the residual sum as a squared z-score, by Wallace's approximation of Student's t."""
-        freedom = max(len(self.y) - columns + self.prior_df - 0.5, 0.0)
-        evidence = freedom * np.log((worse + self._rss_floor) / (better + self._rss_floor))
-        if self.prior_df:  # residuals below the stated noise are luck
+        degrees_of_freedom = max(len(self.y) - columns + self.prior_degrees_of_freedom - 0.5, 0.0)
+        evidence = degrees_of_freedom * np.log((worse + self._rss_floor) / (better + self._rss_floor))
+        if self.prior_degrees_of_freedom:  # residuals below the stated noise are luck
             evidence = np.sign(evidence) * np.minimum(np.abs(evidence), np.abs(worse - better))
         return np.asarray(evidence)
 
-    def advantage(self, new: Model, old: Model) -> float:
+    def advantage(self, new: LeastSquaresFit, old: LeastSquaresFit) -> float:
         columns = max(len(new.coefficients), len(old.coefficients))
         return float(self._evidence(old.rss, new.rss, columns)) - new.penalty + old.penalty
 
-    def improve(self, model: Model, max_terms: int) -> Model:
+    def improve(self, model: LeastSquaresFit, max_terms: int) -> LeastSquaresFit:
         for _ in range(_PASSES):
             grown = self._grow(model, max_terms)
             model = self._untangle(self._merge(self._revise(grown)))
@@ -110,7 +117,7 @@ class Search:
                 break
         return model
 
-    def _grow(self, model: Model, max_terms: int) -> Model:
+    def _grow(self, model: LeastSquaresFit, max_terms: int) -> LeastSquaresFit:
         best = model
         while len(model.terms) < max_terms and len(model.terms) - len(best.terms) < _LOOK_AHEAD:
             larger = self._best_with(model, self.rank(model))
@@ -123,7 +130,7 @@ class Search:
             model = larger
         return best
 
-    def _revise(self, model: Model) -> Model:
+    def _revise(self, model: LeastSquaresFit) -> LeastSquaresFit:
         """Drop each term, or replace it by a neighbour, if that is better."""
         for term in model.terms:
             without = self.fit(other for other in model.terms if other != term)
@@ -134,7 +141,7 @@ class Search:
                     model = rival
         return model
 
-    def _merge(self, model: Model) -> Model:
+    def _merge(self, model: LeastSquaresFit) -> LeastSquaresFit:
         """Replace two terms by one, so that a change under "A off" is not a global one plus its opposite."""
         for first, second in itertools.combinations(model.terms, 2):
             if first not in model.terms or second not in model.terms:
@@ -150,7 +157,7 @@ class Search:
                     model = rival
         return model
 
-    def _untangle(self, model: Model) -> Model:
+    def _untangle(self, model: LeastSquaresFit) -> LeastSquaresFit:
         """Shorten two terms at once. Changes that cancel where both hold look like "A, not B" and "B, not A"."""
         for pair in () if self.intercept else itertools.combinations(model.terms, 2):
             first, second = ({self.words.atoms[atom].factor for atom in term} for term in pair)
@@ -163,18 +170,18 @@ class Search:
                     model = rival
         return model
 
-    def _best_with(self, model: Model, candidates: Iterable[Term]) -> Model | None:
+    def _best_with(self, model: LeastSquaresFit, candidates: Iterable[Term]) -> LeastSquaresFit | None:
         fits = [fit for term in candidates if (fit := self.fit([*model.terms, term])) is not None]
         return max(fits, key=lambda fit: self.advantage(fit, model), default=None)
 
-    def rank(self, model: Model, *, near: Term | None = None, count: int = _FITTED) -> list[Term]:
+    def rank(self, model: LeastSquaresFit, *, near: Term | None = None, count: int = _FITTED) -> list[Term]:
         """The most promising terms to add: of all, or of those that differ from `near` by one atom."""
         key = frozenset(model.terms), near, count
         if key not in self._ranks:
             self._ranks[key] = self._rank(model, near, count)
         return self._ranks[key]
 
-    def _rank(self, model: Model, near: Term | None, count: int) -> list[Term]:
+    def _rank(self, model: LeastSquaresFit, near: Term | None, count: int) -> list[Term]:
         probes = self._probes(model)
         scored: list[tuple[float, Term]] = []
         if near is not None:
@@ -194,7 +201,7 @@ class Search:
         best = list(dict.fromkeys(term for _, term in sorted(scored, reverse=True)))[:count]
         return best if self.intercept or () in model.terms else [*best, ()]
 
-    def _probes(self, model: Model) -> Floats:
+    def _probes(self, model: LeastSquaresFit) -> Floats:
         """Vectors whose products with a column give its norm, its fit, and its overlap with the model."""
         if len(self.y) > _SCREENED_ROWS:
             self._rows, self._stands_for = _telling_rows(self.weights * model.residuals**2)
@@ -208,7 +215,7 @@ class Search:
         return np.asarray(np.vstack([root, residuals - (basis @ residuals) @ basis, basis]) * root)
 
     def _extend(
-        self, model: Model, probes: Floats, parents: Sequence[Term], count: int
+        self, model: LeastSquaresFit, probes: Floats, parents: Sequence[Term], count: int
     ) -> list[tuple[float, Term]]:
         """The best conjunctions of a parent and one more atom, with their approximate advantage."""
         if not parents or not len(self._atoms):

@@ -23,7 +23,7 @@ _MAX_SINGLE_NUMBERS = 32  # beyond this many values, a single one of a numeric o
 
 
 @dataclass(frozen=True, eq=False)
-class Factor:
+class Variable:
     """A row's level is the option's code, or the position of the member that is on; else INACTIVE."""
 
     column: Codes
@@ -95,7 +95,7 @@ class Factor:
         return [int(code) for code in codes[inside[below] & inside[above]]]
 
 
-def factors_of(space: Space, codes: Codes) -> list[Factor]:
+def variables_of(space: Space, codes: Codes) -> list[Variable]:
     """The factors that vary among these rows, in the order of the space's options."""
     codes, found = np.asfortranarray(codes), []
     for decision in find_factors(space, codes):
@@ -107,7 +107,7 @@ def factors_of(space: Space, codes: Codes) -> list[Factor]:
         for option in (space[name] for name in names):
             column = codes[:, space.index(option.name)]
             if not _repeats_parent(space, codes, option):
-                found.append(Factor(column, *_levels(column), option.kind is Kind.NUMBER, option))
+                found.append(Variable(column, *_levels(column), option.kind is Kind.NUMBER, option))
     return [factor for factor in found if len(factor.all_levels) > 1]
 
 
@@ -122,7 +122,7 @@ def _repeats_parent(space: Space, codes: Codes, option: Option) -> bool:
     return np.array_equal(codes[:, space.index(option.name)], codes[:, space.index(option.parent)])
 
 
-def _group_factor(space: Space, codes: Codes, members: tuple[str, ...], ordered: bool) -> Factor | None:
+def _group_factor(space: Space, codes: Codes, members: tuple[str, ...], ordered: bool) -> Variable | None:
     """None if the rows contradict the group, as measurements of an outdated model do."""
     on = codes[:, [space.index(member) for member in members]] == 1
     if (on.sum(axis=1) > 1).any():
@@ -132,4 +132,4 @@ def _group_factor(space: Space, codes: Codes, members: tuple[str, ...], ordered:
     parent = space[members[0]].parent
     if parent is not None and not np.array_equal(codes[:, space.index(parent)] == 1, some):
         parent = None
-    return Factor(column, *_levels(column), ordered, members=members, parent=parent)
+    return Variable(column, *_levels(column), ordered, members=members, parent=parent)

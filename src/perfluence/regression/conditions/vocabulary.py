@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from perfluence.core.types import INACTIVE, Bools, Codes, Ints
-from perfluence.regression.conditions.variables import Entries, Factor, Levels, factors_of
+from perfluence.regression.conditions.variables import Entries, Levels, Variable, variables_of
 from perfluence.spaces.condition import Condition
 from perfluence.spaces.constraints.expression import Value
 from perfluence.spaces.space import Space
@@ -39,7 +39,7 @@ class Vocabulary:
 
     def __init__(self, space: Space, codes: Codes) -> None:
         self.space, self.codes, self.rows = space, codes, len(codes)
-        self.factors = factors_of(space, codes)
+        self.factors = variables_of(space, codes)
         self.atoms: list[Atom] = []
         self._known: dict[tuple[int, Levels] | tuple[str, ...], int] = {}
         self._terms: dict[Term, Term | None] = {}
@@ -217,7 +217,7 @@ def _pick(bits: NDArray[np.uint8], rows: Ints) -> Bools:
     return np.asarray(bits[:, rows >> 3] & (128 >> (rows & 7)).astype(np.uint8) > 0)
 
 
-def _needs_any_on(factor: Factor, levels: Levels) -> bool:
+def _needs_any_on(factor: Variable, levels: Levels) -> bool:
     """Whether only "one of these is on" can say it. A Condition has room for one such part."""
     if not factor.members or not factor.has_inactive or factor.parent is not None:
         return False

@@ -18,7 +18,7 @@ from perfluence.data.run import Status
 from perfluence.data.study import Study
 from perfluence.reporting.analysis.outcomes import noise_of, troubles_of
 from perfluence.reporting.analysis.trend import trend_of
-from perfluence.reporting.analysis.views import MOST_LEARNED, Setting, view_of
+from perfluence.reporting.analysis.views import MOST_LEARNED, ViewContext, view_of
 from perfluence.reporting.result import Analysis, Commands, View
 from perfluence.spaces import solve
 from perfluence.spaces.constraints import expression as tree
@@ -51,7 +51,7 @@ def analyse(
     newest = replace(newest, space=_space_of(newest))
     metrics = [m for m in data.metrics if np.isfinite(data.values[m.name]).any()] or [data.metric()]
     wanted = [(metric, workload) for metric in metrics for workload in _workloads_with_runs(data)]
-    setting = Setting(_default(newest.space, study), _listed(newest), len(wanted), seed)
+    setting = ViewContext(_default(newest.space, study), _listed(newest), len(wanted), seed)
     views = list(_views(newest, wanted[:_MOST_VIEWS], setting, progress))
     if len(data.versions) > 1:
         views = [replace(v, trend=trend_of(data.select(workload=v.workload), v.metric)) for v in views]
@@ -123,7 +123,7 @@ def _listed(data: Dataset) -> Codes | None:
 
 
 def _views(
-    data: Dataset, wanted: Sequence[tuple[Metric, str | None]], setting: Setting, progress: Progress
+    data: Dataset, wanted: Sequence[tuple[Metric, str | None]], setting: ViewContext, progress: Progress
 ) -> Iterator[View]:
     models = rows = 0
     for done, (metric, workload) in enumerate(wanted):

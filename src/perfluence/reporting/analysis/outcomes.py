@@ -9,7 +9,7 @@ from perfluence.core.types import Codes, Floats, Ints
 from perfluence.data.dataset import Cells, Dataset, pool
 from perfluence.data.run import Status
 from perfluence.regression.conditions.fit import common_conditions
-from perfluence.reporting.result import Noise, Trouble
+from perfluence.reporting.result import RunVariation, Trouble
 from perfluence.spaces.condition import Condition
 from perfluence.spaces.space import Space
 
@@ -21,11 +21,11 @@ def relative_deviations(cells: Cells) -> Floats:
     return np.where(np.isfinite(relative) & (cells.count > 0), relative, np.nan)
 
 
-def noise_of(data: Dataset, metric: str) -> Noise | None:
+def noise_of(data: Dataset, metric: str) -> RunVariation | None:
     cells = pool(data, metric)
     deviations = relative_deviations(cells)
     known = np.isfinite(deviations)
-    return Noise(deviations[known], cells.workload[known]) if known.any() else None
+    return RunVariation(deviations[known], cells.workload[known]) if known.any() else None
 
 
 def troubles_of(data: Dataset) -> list[Trouble]:

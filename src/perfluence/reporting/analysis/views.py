@@ -13,7 +13,7 @@ from perfluence.data.dataset import Cells, Dataset, pool
 from perfluence.learning.examples import penalised_timeouts
 from perfluence.reporting.analysis.curves import curves_of
 from perfluence.reporting.analysis.outcomes import relative_deviations
-from perfluence.reporting.result import Baseline, Learned, Predicted, Ranking, TradeOff, View
+from perfluence.reporting.result import Predicted, Ranking, Reference, TradeOff, View, ViewModel
 from perfluence.spaces.rows import find_rows
 
 # With fewer, a held-out error is mostly luck, and no effect can be told from noise.
@@ -28,7 +28,7 @@ _LEAST_GAIN = 0.01
 
 
 @dataclass(frozen=True, eq=False)
-class Setting:
+class ViewContext:
     """What all views of one analysis share."""
 
     default: Codes | None  # one row; None if the space has no default worth comparing with
@@ -37,7 +37,7 @@ class Setting:
     seed: int
 
 
-def view_of(data: Dataset, metric: Metric, setting: Setting, *, in_full: bool) -> View:
+def view_of(data: Dataset, metric: Metric, setting: ViewContext, *, in_full: bool) -> View:
     """`data` has one version and one workload. Without `in_full`, only the short model is learned."""
     cells = pool(data, metric.name)
     failing = cells.failed + cells.timeouts > 0
@@ -65,12 +65,12 @@ def _ranking(cells: Cells, usable: Bools, metric: Metric) -> Ranking:
     return Ranking(cells.codes[rows], cells.mean[rows], relative_deviations(cells)[rows], cells.count[rows])
 
 
-def _baseline(ranking: Ranking, default: Codes | None) -> Baseline | None:
+def _baseline(ranking: Ranking, default: Codes | None) -> Reference | None:
     if not len(ranking):
         return None
     found = -1 if default is None else int(find_rows(default, ranking.codes)[0])
     row = len(ranking) // 2 if found < 0 else found
-    return Baseline(found >= 0, ranking.codes[row : row + 1], float(ranking.mean[row]))
+    return Reference(found >= 0, ranking.codes[row : row + 1], float(ranking.mean[row]))
 
 
 def _refusal(data: Dataset, cells: Cells, metric: Metric) -> str:
@@ -87,7 +87,7 @@ def _refusal(data: Dataset, cells: Cells, metric: Metric) -> str:
     return "" if np.ptp(values) else f"Every configuration has the same {metric.name}."
 
 
-def _fit(data: Dataset, cells: Cells, metric: Metric, setting: Setting, in_full: bool) -> learning.Model:
+def _fit(data: Dataset, cells: Cells, metric: Metric, setting: ViewContext, in_full: bool) -> learning.Model:
     with_value = np.flatnonzero(cells.count > 0)
     if len(with_value) > MOST_LEARNED:
         left_out = np.random.default_rng(setting.seed).permutation(with_value)[MOST_LEARNED:]
@@ -99,13 +99,13 @@ def _fit(data: Dataset, cells: Cells, metric: Metric, setting: Setting, in_full:
 
 
 def _learned(
-    model: learning.Model, cells: Cells, ranking: Ranking, baseline: Baseline | None, listed: Codes | None
-) -> Learned:
+    model: learning.Model, cells: Cells, ranking: Ranking, baseline: Reference | None, listed: Codes | None
+) -> ViewModel:
     anchors = {"the best": ranking.codes[:1]} if len(ranking) else {}
     if baseline and (baseline.codes != ranking.codes[:1]).any():
         anchors["the default" if baseline.is_default else "the median"] = baseline.codes
     named = tuple(name for term in model.explanation.terms for name in term.condition.options)
-    short = Learned(
+    short = ViewModel(
         model.explanation,
         configurations=len(model.examples),
         extremes=(float(np.nanmin(cells.mean)), float(np.nanmax(cells.mean))),

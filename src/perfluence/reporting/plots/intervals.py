@@ -8,7 +8,7 @@ from perfluence.pages import style
 
 
 @dataclass(frozen=True)
-class Estimate:
+class IntervalRow:
     label: str
     value: float
     low: float
@@ -17,7 +17,7 @@ class Estimate:
     worse: bool
 
 
-def interval_bars(estimates: Sequence[Estimate], axis_title: str, suffix: str = "") -> Json:
+def interval_bars(estimates: Sequence[IntervalRow], axis_title: str, suffix: str = "") -> Json:
     traces = [
         _bars([(row, estimate) for row, estimate in enumerate(estimates) if estimate.worse == worse], worse)
         for worse in (False, True)
@@ -33,7 +33,7 @@ def interval_bars(estimates: Sequence[Estimate], axis_title: str, suffix: str = 
     )
 
 
-def _bars(rows: Sequence[tuple[int, Estimate]], worse: bool) -> Json:
+def _bars(rows: Sequence[tuple[int, IntervalRow]], worse: bool) -> Json:
     estimates = [estimate for _, estimate in rows]
     return {
         "type": "bar",

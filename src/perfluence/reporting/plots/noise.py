@@ -6,13 +6,13 @@ import numpy as np
 
 from perfluence.core.types import Json
 from perfluence.pages import style
-from perfluence.reporting.result import NOISY, Noise
+from perfluence.reporting.result import NOISY, RunVariation
 
 # In per cent. NOISY is one of them.
 _EDGES = (0, 0.5, 1, 2, 5, 10, 20, 50, np.inf)
 
 
-def noise_histogram(noise: Noise) -> Json:
+def noise_histogram(noise: RunVariation) -> Json:
     counts = np.histogram(100 * noise.deviations, _EDGES)[0]
     labels = [f"{low}–{high}" for low, high in pairwise(_EDGES[:-1])]
     bars = {

@@ -41,14 +41,14 @@ def trend_lines(trend: Trend, versions: Sequence[str], metric: Metric) -> Json:
     )
 
 
-class Span(NamedTuple):
+class Lifetime(NamedTuple):
     label: str
     came: int  # positions among the versions
     mended: int | None
     text: str
 
 
-def timeline(spans: Sequence[Span], versions: Sequence[str]) -> Json:
+def timeline(spans: Sequence[Lifetime], versions: Sequence[str]) -> Json:
     end = len(versions) - 0.6
     traces: list[Json] = []
     for name, colour, symbol, is_mended in (

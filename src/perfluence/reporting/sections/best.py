@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from perfluence.pages import style
-from perfluence.pages.blocks import Block, Code, Figure, Section, Table, Text
+from perfluence.pages.blocks import Block, CodeBlock, Figure, Section, Table, Text
 from perfluence.reporting.plots import scatter
 from perfluence.reporting.result import Analysis, TradeOff, View
 from perfluence.reporting.sections import columns
@@ -36,7 +36,7 @@ def _best(analysis: Analysis, view: View) -> Iterator[Block]:
     if analysis.is_suite:
         return
     if commands := analysis.commands.get(view.workload):
-        yield Code(commands.best[view.metric.name], "The command for the best")
+        yield CodeBlock(commands.best[view.metric.name], "The command for the best")
     if view.learned and view.learned.promising:
         codes, (predicted, low, high) = view.learned.promising
         yield Table(

@@ -7,7 +7,7 @@ from typing import TypeAlias
 from perfluence.compare.finding import Finding
 from perfluence.core import words
 from perfluence.core.metric import Metric
-from perfluence.pages.blocks import Column
+from perfluence.pages.blocks import TableColumn
 
 # Longer tables are cut short on the page and whole in their CSV file.
 MOST_ROWS_SHOWN = 60
@@ -16,31 +16,31 @@ _MISSING = "–"
 Numbers: TypeAlias = Iterable[float | None]
 
 
-def texts(title: str, values: Iterable[str]) -> Column:
+def texts(title: str, values: Iterable[str]) -> TableColumn:
     cells = list(values)
-    return Column(title, cells[:MOST_ROWS_SHOWN], {title.lower(): cells})
+    return TableColumn(title, cells[:MOST_ROWS_SHOWN], {title.lower(): cells})
 
 
-def counts(title: str, values: Iterable[int]) -> Column:
+def counts(title: str, values: Iterable[int]) -> TableColumn:
     numbers = [int(value) for value in values]
-    return Column(
+    return TableColumn(
         title, [f"{n:,}" for n in numbers[:MOST_ROWS_SHOWN]], {title.lower(): numbers}, numeric=True
     )
 
 
-def plain_numbers(title: str, values: Numbers) -> Column:
+def plain_numbers(title: str, values: Numbers) -> TableColumn:
     numbers = _finite(values)
     cells = [_MISSING if number is None else f"{number:.2f}" for number in numbers[:MOST_ROWS_SHOWN]]
-    return Column(title, cells, {title.lower(): numbers}, numeric=True)
+    return TableColumn(title, cells, {title.lower(): numbers}, numeric=True)
 
 
-def shares(title: str, values: Numbers) -> Column:
+def shares(title: str, values: Numbers) -> TableColumn:
     numbers = _finite(values)
     cells = [_MISSING if share is None else words.percent(share) for share in numbers[:MOST_ROWS_SHOWN]]
-    return Column(title, cells, {f"{title.lower()} (%)": _in_percent(numbers)}, numeric=True)
+    return TableColumn(title, cells, {f"{title.lower()} (%)": _in_percent(numbers)}, numeric=True)
 
 
-def quantities(title: str, values: Numbers, unit: str, *bounds: Numbers, signed: bool = False) -> Column:
+def quantities(title: str, values: Numbers, unit: str, *bounds: Numbers, signed: bool = False) -> TableColumn:
     """`bounds` are the intervals' lower and upper ends, if there are any."""
     numbers = [_finite(column) for column in (values, *bounds)]
 
@@ -52,10 +52,10 @@ def quantities(title: str, values: Numbers, unit: str, *bounds: Numbers, signed:
         return words.quantity_with_interval(value, low, high, unit, signed=signed)
 
     cells = [cell(*row) for row in zip(*(column[:MOST_ROWS_SHOWN] for column in numbers), strict=True)]
-    return Column(title, cells, _saved(title, unit, numbers), numeric=True)
+    return TableColumn(title, cells, _saved(title, unit, numbers), numeric=True)
 
 
-def changes(title: str, values: Numbers, metric: Metric, *bounds: Numbers) -> Column:
+def changes(title: str, values: Numbers, metric: Metric, *bounds: Numbers) -> TableColumn:
     """Relative changes, coloured by whether they are for the better."""
     numbers = [_finite(column) for column in (values, *bounds)]
 
@@ -65,10 +65,10 @@ def changes(title: str, values: Numbers, metric: Metric, *bounds: Numbers) -> Co
     cells = [cell(*row) for row in zip(*(column[:MOST_ROWS_SHOWN] for column in numbers), strict=True)]
     tones = [("worse" if metric.is_worse(share) else "better") if share else "" for share in numbers[0]]
     saved = _saved(title, "%", [_in_percent(column) for column in numbers])
-    return Column(title, cells, saved, numeric=True, tones=tones)
+    return TableColumn(title, cells, saved, numeric=True, tones=tones)
 
 
-def findings(title: str, found: Sequence[Finding], sizes: Sequence[str], metric: Metric) -> Column:
+def findings(title: str, found: Sequence[Finding], sizes: Sequence[str], metric: Metric) -> TableColumn:
     """`sizes` are in words: a change may be relative, absolute, or only one of status."""
     numbers = [_in_percent(_finite(getattr(one, key) for one in found)) for key in ("change", "low", "high")]
     saved = {
@@ -77,7 +77,7 @@ def findings(title: str, found: Sequence[Finding], sizes: Sequence[str], metric:
         **_saved("absolute", metric.unit, [[one.absolute for one in found]]),
     }
 
-    return Column(
+    return TableColumn(
         title,
         sizes[:MOST_ROWS_SHOWN],
         saved,

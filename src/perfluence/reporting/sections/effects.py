@@ -85,7 +85,7 @@ def _bars(view: View, explanation: "Explanation", terms: Sequence["Term"]) -> Js
     largest = max(abs(term.effect) for term in terms)
     unit, size = ("%", 0.01) if explanation.relative else words.readable_unit(largest, metric.unit)
     estimates = [
-        intervals.Estimate(
+        intervals.IntervalRow(
             term.condition.describe(explanation.space),
             term.effect / size,
             term.low / size,

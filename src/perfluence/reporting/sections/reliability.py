@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from perfluence.core.metric import Metric
 from perfluence.data.run import Run
-from perfluence.pages.blocks import Block, Code, Figure, Panel, Section, Table, Text
+from perfluence.pages.blocks import Block, CodeBlock, Figure, Panel, Section, Table, Text
 from perfluence.reporting.plots.noise import noise_histogram
 from perfluence.reporting.result import Analysis
 from perfluence.reporting.sections import columns
@@ -49,7 +49,7 @@ def _failures(analysis: Analysis) -> Iterator[Block]:
     for run in analysis.details.failures:
         by_reason.setdefault(run.reason, run)
     for reason, run in list(by_reason.items())[:_REASONS_SHOWN]:
-        yield Code(_example(run), f"An example: {reason}")
+        yield CodeBlock(_example(run), f"An example: {reason}")
 
 
 def _example(run: Run) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from perfluence.core.errors import listed
-from perfluence.pages.blocks import Block, Code, Facts, Heading, Panel, Section, Table
+from perfluence.pages.blocks import Block, CodeBlock, Facts, Heading, Panel, Section, Table
 from perfluence.reporting.result import Analysis
 from perfluence.reporting.sections import columns
 from perfluence.spaces.constraints.printer import to_text
@@ -25,7 +25,7 @@ def _blocks(analysis: Analysis) -> Iterator[Block]:
         yield Facts({label.capitalize().replace("Cpu", "CPU"): [text] for label, text in machine.items()})
     if study and study.text:
         yield Heading(study.name)
-        yield Code(study.text)
+        yield CodeBlock(study.text)
     if space.options:
         yield Table(
             "Table of options",
@@ -35,7 +35,7 @@ def _blocks(analysis: Analysis) -> Iterator[Block]:
     if space.constraints:
         rules = [rule.text or to_text(rule.expr) for rule in space.constraints[:_MOST_RULES]]
         more = len(space.constraints) - len(rules)
-        yield Code("\n".join([*rules, *([f"… and {more:,} more"] if more else [])]), "Constraints")
+        yield CodeBlock("\n".join([*rules, *([f"… and {more:,} more"] if more else [])]), "Constraints")
 
 
 def _facts(analysis: Analysis) -> dict[str, list[str]]:

@@ -11,7 +11,7 @@ from perfluence.core.metric import Metric
 from perfluence.pages import style
 from perfluence.pages.blocks import Block, Figure, Heading, Section, Table, Text
 from perfluence.reporting.plots.heatmaps import change_heatmap
-from perfluence.reporting.plots.versions import Span, timeline, trend_lines
+from perfluence.reporting.plots.versions import Lifetime, timeline, trend_lines
 from perfluence.reporting.result import Analysis, View
 from perfluence.reporting.sections import columns
 from perfluence.reporting.sections.selection import per_view
@@ -116,7 +116,7 @@ def _timeline(changes: "Changes", pairs: Sequence["Pair"]) -> Iterator[Block]:
         range(len(own)), key=lambda at: -importance(own[at].finding, arrival[own[at].came], changes)
     )
     spans = [
-        Span(
+        Lifetime(
             _without_interval(one.finding, changes),
             changes.versions.index(one.came),
             None if one.mended is None else changes.versions.index(one.mended),

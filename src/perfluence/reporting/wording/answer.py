@@ -11,7 +11,7 @@ from perfluence.core.metric import Metric
 from perfluence.data.dataset import Dataset
 from perfluence.data.run import Status
 from perfluence.pages.blocks import Sentence, Sized
-from perfluence.reporting.result import NOISY, Analysis, Learned, Trouble, View
+from perfluence.reporting.result import NOISY, Analysis, Trouble, View, ViewModel
 from perfluence.reporting.wording.configurations import Describer
 
 if TYPE_CHECKING:
@@ -196,7 +196,7 @@ def model_trust(view: View) -> Iterator[str]:
     yield from _learned_from(view, learned)
 
 
-def _learned_from(view: View, learned: Learned) -> Iterator[str]:
+def _learned_from(view: View, learned: ViewModel) -> Iterator[str]:
     if learned.configurations < len(view.ranking):
         yield f"It was learned from a random {learned.configurations:,} of the {len(view.ranking):,} configurations."
     if learned.timeouts and learned.timeout_penalty:

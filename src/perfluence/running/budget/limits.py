@@ -12,10 +12,10 @@ from perfluence.core.progress import Progress
 from perfluence.core.quantities import parse_duration, parse_percent
 from perfluence.core.types import Codes
 from perfluence.core.words import percent
-from perfluence.running.budget.loop import End, Spender
+from perfluence.running.budget.loop import BudgetLoop, End
 from perfluence.running.budget.planner import Planner
 from perfluence.running.plan.cells import DEFAULT_MAX_REPEAT, Plan, make_plan
-from perfluence.running.plan.loop import Measured
+from perfluence.running.plan.loop import NewRuns
 from perfluence.session.allowance import PARALLEL_BATCH
 from perfluence.session.current_runs import CurrentRuns
 from perfluence.session.measuring import Session
@@ -57,7 +57,7 @@ class Budget:
 
 def measure_on_budget(
     session: Session, stored: CurrentRuns, budget: Budget, *, keep_going: bool, progress: Progress
-) -> tuple[Measured, tuple[str, ...]]:
+) -> tuple[NewRuns, tuple[str, ...]]:
     """What was measured, and notes on why it ended."""
     study, catalogue = session.study, session.catalogue
     rng = np.random.default_rng([study.sample.seed, len(stored.data)])
@@ -81,7 +81,7 @@ def measure_on_budget(
         return _is_within(session, budget.target_error or 0.0)
 
     batch = 1 if session.executor.is_local else PARALLEL_BATCH
-    spender = Spender(
+    spender = BudgetLoop(
         planner,
         plan_for,
         session.stream,

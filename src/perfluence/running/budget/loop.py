@@ -15,7 +15,7 @@ from perfluence.data.record import CUTOFF
 from perfluence.data.run import Run, Status, Trial
 from perfluence.running.budget.planner import BatchSize, Planner
 from perfluence.running.plan.cells import Plan
-from perfluence.running.plan.loop import Measured, Stream, cell_key, trials_of
+from perfluence.running.plan.loop import NewRuns, Stream, cell_key, trials_of
 from perfluence.running.plan.order import arrange
 from perfluence.session.allowance import FAILURES_BEFORE_STOP, portions
 
@@ -39,7 +39,7 @@ class End(StrEnum):
 
 
 @dataclass
-class Spender:
+class BudgetLoop:
     """Each chosen configuration runs once in every version and on every workload, side by side."""
 
     planner: Planner
@@ -51,7 +51,7 @@ class Spender:
     clock: Callable[[], float] = time.monotonic
     progress: Progress = SILENT
     grace: float = 0.0  # seconds past the deadline in which versions may catch up with the first
-    measured: Measured = field(default_factory=Measured)
+    measured: NewRuns = field(default_factory=NewRuns)
 
     def spend(self, seconds: float = math.inf, target_reached: Callable[[], bool] | None = None) -> End:
         planner, started = self.planner, self.clock()

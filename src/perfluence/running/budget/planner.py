@@ -10,7 +10,7 @@ from perfluence.core.types import Codes, Floats
 from perfluence.data.dataset import Dataset
 from perfluence.data.run import Status
 from perfluence.regression.features import Features
-from perfluence.regression.gaussian_process import Process
+from perfluence.regression.gaussian_process import GaussianProcess
 from perfluence.regression.surrogate import Surrogate, Survival, belief, pooled_variance
 from perfluence.sampling.informative import pick_informative
 from perfluence.spaces import solve
@@ -122,10 +122,10 @@ class Planner:
             tried = np.array([known.row for known in self._known.values()])
             return fresh[pick_informative(self._space, fresh, size.least, tried)]
         again = [known for known in good if not known.failed and known.visits < self._most_visits]
-        noise, freedom = pooled_variance(
+        noise, degrees_of_freedom = pooled_variance(
             [self._scaled(values) for known in good for values in known.values.values()]
         )
-        if again and freedom < _NOISE_REPEATS and (noise or not freedom):
+        if again and degrees_of_freedom < _NOISE_REPEATS and (noise or not degrees_of_freedom):
             cheapest = min(again, key=lambda known: known.cost * known.visits)
             if cheapest.cost * self._runs[1] < size.within:
                 return cheapest.row[None]
@@ -183,7 +183,7 @@ class Planner:
     def _scaled(self, values: list[float]) -> list[float]:
         return [math.log(value) for value in values] if self._positive else values
 
-    def _value_model(self, good: list[_Known], noise: float) -> Process:
+    def _value_model(self, good: list[_Known], noise: float) -> GaussianProcess:
         """Of a configuration's average over the cells, each measured from its own mean."""
         cells = sorted({cell for known in good for cell in known.values})
         means = np.array(

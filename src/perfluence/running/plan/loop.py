@@ -12,7 +12,7 @@ from perfluence.core.types import Ints
 from perfluence.data.record import DriftCheck
 from perfluence.data.run import Run, Status, Trial
 from perfluence.running.plan.cells import Plan, Tally
-from perfluence.running.plan.order import Order, Step, arrange
+from perfluence.running.plan.order import Order, RunKind, arrange
 from perfluence.session.allowance import FAILURES_BEFORE_STOP
 
 # Like `Measure`, but it may yield runs as they end, in any order, and skip cells that have failed.
@@ -23,7 +23,7 @@ _TRIALS_AT_ONCE = 20_000
 
 
 @dataclass
-class Measured:
+class NewRuns:
     """What one call measured anew, without warm-ups and drift checks."""
 
     statuses: Counter[Status] = field(default_factory=Counter)
@@ -38,7 +38,7 @@ def follow(
     *,
     keep_going: bool = False,
     progress: Progress = SILENT,
-) -> Measured:
+) -> NewRuns:
     follower = _Follower(plan, tally, stream, progress, may_stop=not keep_going and not tally.count.any())
     cold = np.ones(len(plan), bool)
     wanted, label = tally.missing(), "measuring"
@@ -58,11 +58,11 @@ def follow(
 def trials_of(plan: Plan, cells: Ints, steps: Ints) -> Iterator[Trial]:
     study = plan.study
     for configuration, cell, step in zip(study.space.decode(plan.codes[cells]), cells, steps, strict=True):
-        yield (DriftCheck if step == Step.DRIFT_CHECK else Trial)(
+        yield (DriftCheck if step == RunKind.DRIFT_CHECK else Trial)(
             configuration,
             study.versions[plan.version[cell]].name if study.versions else None,
             study.workloads[plan.workload[cell]].name if study.workloads else None,
-            warmup=bool(step == Step.WARMUP),
+            warmup=bool(step == RunKind.WARMUP),
         )
 
 
@@ -74,7 +74,7 @@ class _Follower:
         self._may_stop = may_stop
         self._failing: set[int] = set()
         self._label, self._done = "", 0
-        self.measured = Measured()
+        self.measured = NewRuns()
 
     def execute(self, order: Order, label: str) -> None:
         if label != self._label:

@@ -14,7 +14,7 @@ _GROUPS_PER_CHECK = 4
 _MOST_CHECKS = 10
 
 
-class Step(IntEnum):
+class RunKind(IntEnum):
     WARMUP = 0
     MEASUREMENT = 1
     DRIFT_CHECK = 2
@@ -49,13 +49,13 @@ def arrange(plan: Plan, wanted: Ints, cold: Bools, rng: np.random.Generator, *, 
     cell, turn, block = cell[order], turn[order], block[order]
 
     warm = (turn == 0) & (cold[cell] | plan.grouped)
-    step = np.full(len(cell), Step.MEASUREMENT)
+    step = np.full(len(cell), RunKind.MEASUREMENT)
     if watch_drift:
         places = _places_for_checks(block, plan.grouped)
-        cell, step = np.insert(cell, places, plan.reference), np.insert(step, places, Step.DRIFT_CHECK)
+        cell, step = np.insert(cell, places, plan.reference), np.insert(step, places, RunKind.DRIFT_CHECK)
         warm = np.insert(warm, places, plan.grouped)
     copies = 1 + plan.study.run.warmup * warm
-    steps = np.full(copies.sum(), Step.WARMUP)
+    steps = np.full(copies.sum(), RunKind.WARMUP)
     steps[np.cumsum(copies) - 1] = step
     return Order(np.repeat(cell, copies), steps)
 

@@ -18,7 +18,7 @@ from perfluence.spaces.constraints.evaluator import Evaluator
 from perfluence.spaces.constraints.expression import Expr
 from perfluence.spaces.option import Option
 from perfluence.spaces.solve.atoms import MAX_TABLE_CELLS, codes_of
-from perfluence.spaces.solve.plan import Plan, Step, tight_scopes
+from perfluence.spaces.solve.plan import Level, Schedule, tight_scopes
 from perfluence.spaces.solve.ranks import Ranks, rank_type
 from perfluence.spaces.space import Group
 
@@ -89,7 +89,7 @@ def build_diagram(
     stand_ins = _stand_ins(by_name, rules)
     sizes = {name: len(np.unique(codes)) for name, codes in stand_ins.items()}
     order = _order(sizes, [scope for rule in rules for scope in tight_scopes(rule)])
-    plan = Plan(order, by_name)
+    plan = Schedule(order, by_name)
     for rule in rules:
         plan.check(rule)
     for group in groups:  # a group that is already too full need not wait for its last member
@@ -163,7 +163,7 @@ def _order(sizes: dict[str, int], scopes: Sequence[tuple[str, ...]]) -> list[str
 
 
 def _grow(
-    states: Codes, frontier: Sequence[Option], stand_ins: Codes, step: Step, kept: Sequence[str]
+    states: Codes, frontier: Sequence[Option], stand_ins: Codes, step: Level, kept: Sequence[str]
 ) -> tuple[Codes, list[Option], Codes] | None:
     """Give the frontier's last option each value in each state: the next states and frontier, and the way there."""
     if len(states) * len(stand_ins) > MAX_TABLE_CELLS:

@@ -44,16 +44,16 @@ class RunningResult:
 
 
 @dataclass(frozen=True)
-class Step:
+class Level:
     """What can be worked out once the step's option has a value."""
 
     results: list[RunningResult] = field(default_factory=list)
     rules: list[Expr] = field(default_factory=list)
 
 
-class Plan:
+class Schedule:
     def __init__(self, order: Sequence[str], options: Mapping[str, Option]) -> None:
-        self.steps = [Step() for _ in order]
+        self.steps = [Level() for _ in order]
         self._options = options
         self._known_at = {name: step for step, name in enumerate(order)}
         self._needed_until = dict(self._known_at)

@@ -35,7 +35,7 @@ _LEARNERS = {
 
 
 @dataclass(frozen=True)
-class Step:
+class Statement:
     command: str
     arguments: tuple[Any, ...]
     text: str
@@ -125,7 +125,7 @@ _READERS: Mapping[str, Callable[[_Line], Sequence[Any]]] = {
 }
 
 
-def read_script(path: Path) -> list[Step]:
+def read_script(path: Path) -> list[Statement]:
     steps = []
     for step in _steps(path, ()):
         steps.append(step)
@@ -140,7 +140,7 @@ def read_script(path: Path) -> list[Step]:
     return steps
 
 
-def _steps(path: Path, callers: tuple[Path, ...]) -> Iterator[Step]:
+def _steps(path: Path, callers: tuple[Path, ...]) -> Iterator[Statement]:
     for number, raw in enumerate(read_text(path).split("\n"), 1):
         if not (text := raw.partition("#")[0].strip()):
             continue
@@ -156,7 +156,7 @@ def _steps(path: Path, callers: tuple[Path, ...]) -> Iterator[Step]:
                     raise InputError(f"{inner} calls itself", remedy="Take that call out.")
                 yield from _steps(inner, (*callers, inner.resolve()))
             elif command in _READERS:
-                yield Step(command, tuple(_READERS[command](line)), text, where)
+                yield Statement(command, tuple(_READERS[command](line)), text, where)
             else:
                 remedy = _INSTEAD.get(command) or suggest(word, [*_READERS, "script"])
                 raise InputError(f"the command '{word}' is not supported", remedy=remedy)

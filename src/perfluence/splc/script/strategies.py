@@ -9,7 +9,7 @@ from perfluence.splc.script.arguments import named, one_of, truth, whole
 
 
 @dataclass(frozen=True)
-class Strategy:
+class StrategyRequest:
     name: str
     n: int | None = None
     as_t_wise: int | None = None  # as many as the t-wise sample of this t
@@ -19,7 +19,7 @@ class Strategy:
 
 
 @dataclass(frozen=True)
-class Design:
+class DesignRequest:
     name: str
     n: int | None = None
     seed: int = 0
@@ -27,11 +27,11 @@ class Design:
 
 
 _PLAIN = {
-    "allbinary": Strategy("all"),
-    "featurewise": Strategy("option-wise"),
-    "optionwise": Strategy("option-wise"),
-    "pairwise": Strategy("t-wise", t=2),
-    "negfw": Strategy("negative-option-wise"),
+    "allbinary": StrategyRequest("all"),
+    "featurewise": StrategyRequest("option-wise"),
+    "optionwise": StrategyRequest("option-wise"),
+    "pairwise": StrategyRequest("t-wise", t=2),
+    "negfw": StrategyRequest("negative-option-wise"),
 }
 BINARY = (*_PLAIN, "twise", "random", "satoutput")
 # Ours, and the arguments for which it has a size of its own.
@@ -63,9 +63,9 @@ def _split(kind: str, words: Sequence[str], known: Sequence[str]) -> tuple[str, 
     return name, words[1:]
 
 
-def _sized(name: str, given: Mapping[str, str]) -> Strategy:
+def _sized(name: str, given: Mapping[str, str]) -> StrategyRequest:
     strategy, size = (
-        Strategy(name, seed=whole("seed", given.get("seed", "0"))),
+        StrategyRequest(name, seed=whole("seed", given.get("seed", "0"))),
         given.get("numConfigs", "asTW2"),
     )
     if match := re.fullmatch(r"as(?:OW|TW([1-9]))", size, re.IGNORECASE):
@@ -73,20 +73,20 @@ def _sized(name: str, given: Mapping[str, str]) -> Strategy:
     return replace(strategy, n=whole("numConfigs", size, 1))
 
 
-def read_binary(words: Sequence[str]) -> Strategy:
+def read_binary(words: Sequence[str]) -> StrategyRequest:
     name, rest = _split("binary", words, BINARY)
     if name in _PLAIN:
         named(rest, ())
         return _PLAIN[name]
     if name == "twise":
-        return Strategy("t-wise", t=whole("t", named(rest, ["t"]).get("t", "3"), 1))
+        return StrategyRequest("t-wise", t=whole("t", named(rest, ["t"]).get("t", "3"), 1))
     if name == "random":
         return _sized("random", named(rest, ["numConfigs", "seed"]))
     given = named(rest, ["numConfigs", "seed", "henard"])
     return _sized("random-solver" if truth("henard", given.get("henard", "false")) else "solver", given)
 
 
-def read_hybrid(words: Sequence[str]) -> Strategy:
+def read_hybrid(words: Sequence[str]) -> StrategyRequest:
     given = named(_split("hybrid", words, ["distribution-aware"])[1], _HYBRID_ARGUMENTS)
     one_of("distance-metric", given.get("distance-metric", "manhattan"), {"manhattan": ""})
     one_of("onlyNumeric", given.get("onlyNumeric", "false"), {"false": ""})
@@ -99,11 +99,11 @@ def read_hybrid(words: Sequence[str]) -> Strategy:
     )
 
 
-def read_numeric(words: Sequence[str]) -> Design:
+def read_numeric(words: Sequence[str]) -> DesignRequest:
     name, rest = _split("numeric", words, list(_DESIGNS))
     ours, ignored = _DESIGNS[name]
     given = named(rest, [*ignored, "seed", *(["sampleSize"] if name in ("random", "kexchange") else [])])
     size = whole("sampleSize", given["sampleSize"], 1) if "sampleSize" in given else None
-    return Design(
+    return DesignRequest(
         ours, size, whole("seed", given.get("seed", "0")), tuple(key for key in given if key in ignored)
     )

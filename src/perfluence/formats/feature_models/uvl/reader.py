@@ -42,7 +42,7 @@ def _constant(text: str) -> Value | None:
 
 
 class _Builder:
-    def __init__(self, model: syntax.Model, given: Mapping[str, tuple[Value, ...]]) -> None:
+    def __init__(self, model: syntax.UvlDocument, given: Mapping[str, tuple[Value, ...]]) -> None:
         self._model, self._given = model, given
         self._features = {feature.name: feature for root in model.roots for feature in _subtree(root)}
         self._written = []

@@ -36,14 +36,14 @@ class FeatureGroup:
 
 
 @dataclass
-class Model:
+class UvlDocument:
     namespace: str = ""
     roots: list[Feature] = field(default_factory=list)
     constraints: list[tuple[int, str]] = field(default_factory=list)  # with the line of each
 
 
-def parse(text: str) -> Model:
-    model = Model()
+def parse(text: str) -> UvlDocument:
+    model = UvlDocument()
     section = ""
     path: list[tuple[int, Feature | FeatureGroup]] = []
     lines = list(_logical_lines(text))
@@ -98,7 +98,7 @@ def _logical_lines(text: str) -> Iterator[tuple[int, int, str]]:
         raise InputError("a bracket or comment is never closed", where=f"line {first}", remedy="Close it.")
 
 
-def _section(line: str, model: Model) -> str:
+def _section(line: str, model: UvlDocument) -> str:
     keyword, *rest = line.split(None, 1)
     if keyword == "namespace" and rest:
         model.namespace = rest[0].strip('"')
@@ -110,7 +110,7 @@ def _section(line: str, model: Model) -> str:
 
 
 def _tree_node(
-    line: str, number: int, above: Feature | FeatureGroup | None, model: Model
+    line: str, number: int, above: Feature | FeatureGroup | None, model: UvlDocument
 ) -> Feature | FeatureGroup:
     if isinstance(above, Feature):
         above.groups.append(_group(line))
@@ -135,7 +135,7 @@ def _group(line: str) -> FeatureGroup:
     )
 
 
-def _feature(line: str, number: int, model: Model) -> Feature:
+def _feature(line: str, number: int, model: UvlDocument) -> Feature:
     match = _FEATURE.fullmatch(line)
     if match is None or match["name"] in _GROUP_BOUNDS:
         raise InputError(

@@ -17,7 +17,7 @@ WRITERS: Mapping[str, Callable[[Space], tuple[str, Space]]] = {
 }
 
 
-def write_model(space: Space, path: PathLike) -> Space:
+def write_feature_model(space: Space, path: PathLike) -> Space:
     suffix = plain_suffix(path)
     if suffix not in WRITERS:
         raise InputError(
