@@ -1,10 +1,13 @@
 """Options gathered into the decisions that a person makes: a one-hot group is one decision, not nine."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from perfluence.core.types import Codes
+import numpy as np
+
+from perfluence.core.types import Codes, Ints
+from perfluence.spaces.option import Kind
 from perfluence.spaces.space import Space
 
 # A stem, a number and perhaps a size prefix with a unit: level_9, PS16K, CS512MB.
@@ -16,10 +19,38 @@ _LEAST_ORDERED = 3
 
 @dataclass(frozen=True)
 class Factor:
-    """One option, or switches of which at most one is on."""
+    """One option, or switches of which at most one is on.
+
+    Its level in a row is 0 for "inactive" or "none of the switches"; the values or switches follow from 1.
+    """
 
     options: tuple[str, ...]
+    columns: tuple[int, ...]
+    size: int  # the number of levels
+    ordered: bool = False
     numbers: tuple[float, ...] = ()  # what each switch stands for, ascending; empty if they have no order
+
+    @staticmethod
+    def of(space: Space, options: Sequence[str], numbers: Sequence[float] = ()) -> "Factor":
+        first, columns = space[options[0]], tuple(map(space.index, options))
+        if len(options) == 1:
+            return Factor((first.name,), columns, len(first.values) + 1, first.kind is Kind.NUMBER)
+        return Factor(tuple(options), columns, len(options) + 1, bool(numbers), tuple(numbers))
+
+    def levels(self, codes: Codes) -> Ints:
+        if len(self.columns) == 1:
+            return codes[:, self.columns[0]].astype(np.int64) + 1
+        on = codes[:, self.columns] == 1
+        return np.where(on.any(axis=1), on.argmax(axis=1) + 1, 0)
+
+    def put(self, row: Codes, level: int) -> None:
+        row[list(self.columns)] = level - 1 if len(self.columns) == 1 else np.arange(1, self.size) == level
+
+
+def declared_factors(space: Space) -> tuple[Factor, ...]:
+    """Every option in exactly one factor, with the space's own groups, whose members have no order."""
+    groups = [group.members for group in space.groups if group.high == 1]
+    return _with_the_rest(space, (Factor.of(space, members) for members in groups if members))
 
 
 def find_factors(space: Space, codes: Codes) -> tuple[Factor, ...]:
@@ -27,12 +58,18 @@ def find_factors(space: Space, codes: Codes) -> tuple[Factor, ...]:
 
     Groups come from the space, or from names like level_1 … level_9 that `codes` never has on together.
     """
+    declared = (group.members for group in space.groups if group.high == 1 and group.members)
+    return _with_the_rest(space, (_group(space, each) for each in (*declared, *_named_groups(space, codes))))
+
+
+def _with_the_rest(space: Space, groups: Iterable[Factor]) -> tuple[Factor, ...]:
     factor_of: dict[str, Factor] = {}
-    declared = (group.members for group in space.groups if group.high == 1)
-    for members in (*declared, *_named_groups(space, codes)):
-        if not any(member in factor_of for member in members):
-            factor_of.update(dict.fromkeys(members, _group(members)))
-    return tuple(dict.fromkeys(factor_of.get(name) or Factor((name,)) for name in space.names))
+    for group in groups:
+        if not any(member in factor_of for member in group.options):
+            factor_of.update(dict.fromkeys(group.options, group))
+    # By identity, since hashing a large group once for each member would take quadratic time.
+    factors = (factor_of.get(name) or Factor.of(space, [name]) for name in space.names)
+    return tuple({id(factor): factor for factor in factors}.values())
 
 
 def _split(name: str) -> tuple[str, float] | None:
@@ -40,14 +77,12 @@ def _split(name: str) -> tuple[str, float] | None:
     return (match["stem"], float(match["number"]) * _PREFIXES[match["prefix"]]) if match else None
 
 
-def _group(members: Sequence[str]) -> Factor:
+def _group(space: Space, members: Sequence[str]) -> Factor:
     parts = [part for part in map(_split, members) if part]
     numbers = [number for _, number in parts]
     if len({stem for stem, _ in parts}) != 1 or not _LEAST_ORDERED <= len(set(numbers)) == len(members):
-        return Factor(tuple(members))
-    return Factor(
-        tuple(name for _, name in sorted(zip(numbers, members, strict=True))), tuple(sorted(numbers))
-    )
+        return Factor.of(space, members)
+    return Factor.of(space, [name for _, name in sorted(zip(numbers, members, strict=True))], sorted(numbers))
 
 
 def _named_groups(space: Space, codes: Codes) -> Iterator[tuple[str, ...]]:

@@ -144,7 +144,16 @@ class Space:
 
     def default_codes(self) -> Codes:
         """One row with every option at its default. It may break a rule."""
-        return self.deactivate(self.encode([{option.name: option.default_value for option in self.options}]))
+        return self.deactivate(self.option_defaults[None])
+
+    @cached_property
+    def option_defaults(self) -> Codes:
+        """The code of each option's default, whether or not the option is active."""
+        return np.array([option.code_of(option.default_value) for option in self.options], np.int32)
+
+    def settled(self, codes: Codes) -> Codes:
+        """Edited rows with each option active exactly when it should be. A newly active one has its default."""
+        return self.deactivate(np.where(codes == INACTIVE, self.option_defaults, codes))
 
     def deactivate(self, codes: Codes) -> Codes:
         """A copy in which every option whose `when` does not hold is inactive."""

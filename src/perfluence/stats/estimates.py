@@ -1,11 +1,60 @@
-"""Estimates and their intervals."""
+"""Estimates with their standard errors, and the intervals that follow by Student's t."""
 
-MAD_TO_SIGMA = 1.4826  # for normal noise
-CONFIDENCE = 0.95
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from perfluence.core.types import Floats
+
+# The median absolute deviation of normal noise, times this, is its standard deviation.
+MAD_TO_SIGMA = 1.4826
+# The chance on each side of a 95 % interval.
+_TAIL = 0.025
 
 
-def t_quantile(degrees_of_freedom: float, tail: float = (1 - CONFIDENCE) / 2) -> float:
+def t_quantile(degrees_of_freedom: float, tail: float = _TAIL) -> float:
     """The value that Student's t exceeds with probability `tail`."""
     from scipy.special import stdtrit
 
     return -float(stdtrit(max(degrees_of_freedom, 1.0), tail))
+
+
+@dataclass(frozen=True)
+class Interval:
+    """A value with its two bounds, which are None where too little is known to give them."""
+
+    value: float
+    low: float | None = None
+    high: float | None = None
+
+    def mapped(self, function: Callable[[float], float]) -> "Interval":
+        """On another scale. `function` rises or falls throughout."""
+        ends = [function(end) for end in (self.low, self.high) if end is not None]
+        return Interval(function(self.value), *sorted(ends))
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    error: float  # the standard error; NaN if unknown
+    degrees_of_freedom: float
+
+    def margin(self, tail: float = _TAIL) -> float:
+        """Half the width of the interval that misses the truth on each side with probability `tail`."""
+        return t_quantile(self.degrees_of_freedom, tail) * self.error
+
+    def bounds(self, tail: float = _TAIL) -> tuple[float, float]:
+        margin = self.margin(tail)
+        return self.value - margin, self.value + margin
+
+    def interval(self, tail: float = _TAIL) -> Interval:
+        return Interval(self.value) if math.isnan(self.error) else Interval(self.value, *self.bounds(tail))
+
+
+def mean_of(values: Floats | Sequence[float]) -> Estimate:
+    """Of the differences or log ratios of paired runs, this is the paired t-test's estimate."""
+    count = len(values)
+    error = float(np.std(values, ddof=1)) / math.sqrt(count) if count > 1 else math.nan
+    return Estimate(float(np.mean(values)), error, count - 1.0)
