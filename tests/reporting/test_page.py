@@ -10,7 +10,7 @@ import pytest
 
 from perfluence.core.metric import Metric
 from perfluence.data.dataset import Dataset
-from perfluence.pages.figures_only import figure_page
+from perfluence.pages.page import figure_page
 from perfluence.reporting.analysis.analyser import analyse
 from perfluence.reporting.page import embedded, render
 from perfluence.spaces.option import Kind, Option

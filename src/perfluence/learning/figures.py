@@ -6,7 +6,7 @@ from perfluence.core.types import Json
 from perfluence.learning import evaluate_wording as terminal
 from perfluence.learning.evaluation import Evaluation
 from perfluence.pages import style
-from perfluence.pages.figures_only import figure_page
+from perfluence.pages.page import figure_page
 
 
 def page(evaluation: Evaluation) -> str:

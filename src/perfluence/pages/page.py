@@ -14,7 +14,8 @@ from perfluence._version import __version__
 from perfluence.core.errors import MissingExtraError
 from perfluence.core.plain_json import json_text
 from perfluence.core.types import Json
-from perfluence.pages.attachments import Attachments
+from perfluence.formats.csv_writer import csv_text
+from perfluence.pages.blocks import Figure, Table, Text
 
 if TYPE_CHECKING:
     import jinja2
@@ -99,3 +100,31 @@ def _hash(script: str) -> str:
 def _pack(text: str) -> str:
     """Less than half the size, and no text of the user's can end the element that holds it."""
     return base64.b64encode(gzip.compress(text.encode(), _GZIP_LEVEL, mtime=0)).decode()
+
+
+class Attachments:
+    def __init__(self) -> None:
+        self._plots: list[Json] = []
+        self._files: list[str] = []
+
+    def add_figure(self, figure: Figure) -> int:
+        self._plots.append(figure.plot)
+        return len(self._plots) - 1
+
+    def add_table(self, table: Table) -> int:
+        header, columns = zip(*table.saved, strict=True)
+        self._files.append(csv_text(header, zip(*columns, strict=True)))
+        return len(self._files) - 1
+
+    def to_json(self) -> Json:
+        return {"figures": self._plots, "tables": self._files}
+
+
+def figure_page(title: str, figures: Sequence[Json], paragraphs: Sequence[str] = ()) -> str:
+    """One offline page of plotly figures, each a dict with `data` and `layout`.
+
+    The page supplies fonts and colours for light and dark. Pass users' text in a figure through
+    `reporting.plots.style.label`; `title` and `paragraphs` are plain text.
+    """
+    blocks = [*map(Text, paragraphs), *(Figure("", figure) for figure in figures)]
+    return fill_page("figures.html", title, FIGURE_SCRIPTS, {}, blocks=blocks)

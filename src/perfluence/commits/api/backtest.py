@@ -12,7 +12,7 @@ from perfluence.commits.wording import verdict_sentences
 from perfluence.core.progress import SILENT, Progress
 from perfluence.data.run import Status
 from perfluence.formats.files import PathLike, refuse_to_overwrite, write_text
-from perfluence.pages.figures_only import figure_page
+from perfluence.pages.page import figure_page
 
 
 def backtest(
