@@ -1,50 +1,20 @@
 """Load, analyse and write one self-contained page."""
 
 import os
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Unpack
 
 from perfluence.core.progress import SILENT, Progress
-from perfluence.core.types import Json
 from perfluence.data.details import Details
 from perfluence.data.study import Study
 from perfluence.formats.files import PathLike, refuse_to_overwrite, write_text
 from perfluence.formats.spaces import is_study
 from perfluence.formats.tables.options import TableOptions
 from perfluence.reporting.analysis.analyser import analyse
-from perfluence.reporting.page import embedded, render
-from perfluence.reporting.result import Analysis
-from perfluence.reporting.wording import summary
+from perfluence.reporting.analysis.result import Analysis
+from perfluence.reporting.page import render
+from perfluence.reporting.result import Report
 from perfluence.session.api.load import DataSource, load
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Report:
-    analysis: Analysis
-    path: Path | None  # None: it was not written
-    title: str | None = None
-
-    @property
-    def notes(self) -> tuple[str, ...]:
-        analysis = self.analysis
-        return (*analysis.data.notes, *(one.text for one in analysis.details.warnings), *analysis.notes)
-
-    def lines(self) -> list[str]:
-        """The summary in words."""
-        return [*summary.lines(self.analysis), *(["", f"Report: {self.path}"] if self.path else [])]
-
-    def to_html(self) -> str:
-        return render(self.analysis, self.title)
-
-    def to_json(self) -> Json:
-        return {"report": self.path and str(self.path), **self.analysis.to_json(), "notes": list(self.notes)}
-
-    def __repr__(self) -> str:
-        return "\n".join(self.lines())
-
-    def _repr_html_(self) -> str:
-        return embedded(self.analysis, self.title)
 
 
 def report(

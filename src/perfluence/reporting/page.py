@@ -8,7 +8,7 @@ import numpy as np
 from perfluence.core.words import counted
 from perfluence.pages.blocks import Panel, Section, WhatIf
 from perfluence.pages.page import FIGURE_SCRIPTS, fill_page
-from perfluence.reporting.result import Analysis
+from perfluence.reporting.analysis.result import Analysis
 from perfluence.reporting.sections.answer import the_answer
 from perfluence.reporting.sections.best import best
 from perfluence.reporting.sections.effects import accuracy, effects

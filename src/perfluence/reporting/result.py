@@ -1,235 +1,37 @@
-"""Everything that the report and the summary show, computed once by `workflows.report.analyse`."""
+"""What `report` returns."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from dataclasses import dataclass
+from pathlib import Path
 
-import numpy as np
-
-from perfluence.core.metric import Metric
-from perfluence.core.types import Codes, Floats, Ints, Json
-from perfluence.data.dataset import Dataset
-from perfluence.data.details import Details
-from perfluence.data.run import Status
-from perfluence.data.study import Study
-from perfluence.spaces.condition import Condition
-from perfluence.spaces.space import Space
-
-if TYPE_CHECKING:
-    from perfluence.compare.changes.result import Changes
-    from perfluence.compare.workloads.result import Workloads
-    from perfluence.learning import Accuracy, Explanation, HeldOut, Model, Prediction
+from perfluence.core.types import Json
+from perfluence.reporting.analysis.result import Analysis
+from perfluence.reporting.page import embedded, render
+from perfluence.reporting.wording import summary
 
 
-@dataclass(frozen=True, eq=False)
-class Ranking:
-    """The configurations whose runs all succeeded, best first."""
-
-    codes: Codes
-    mean: Floats
-    deviation: Floats  # of single runs, relative to the mean; NaN if unknown
-    runs: Ints
-
-    def __len__(self) -> int:
-        return len(self.mean)
-
-
-class Reference(NamedTuple):
-    """What the best configuration is compared with: the default, or without one the median."""
-
-    is_default: bool
-    codes: Codes  # one row
-    value: float
-
-
-class Predicted(NamedTuple):
-    codes: Codes
-    prediction: "Prediction"
-
-
-@dataclass(frozen=True, eq=False)
-class Curve:
-    """Predictions along one numeric option, while the others stay as they are in a few configurations."""
-
-    option: str
-    lines: Mapping[str, tuple[Floats, "Prediction"]]  # by the configuration's name: the option's values
-    measured: tuple[Floats, Floats]  # the option and the metric, in every configuration that has both
-
-
-@dataclass(frozen=True, eq=False)
-class ViewModel:
-    explanation: "Explanation"
-    configurations: int  # how many it was learned from
-    extremes: tuple[float, float]  # the lowest and the highest measured value
-    model: "Model | None" = None  # None: only the short model was learned
-    curves: Sequence[Curve] = ()
-    promising: Predicted | None = None  # not measured, and predicted to beat all that were; best first
-    expected_of_best: float | None = None  # the full model's prediction for the best measured
-    everywhere: "Prediction | None" = None  # the full model's, for `Analysis.listed`
-    timeouts: bool = False  # some runs timed out
-    timeout_penalty: float | None = None  # they were learned as this many times the limit
+@dataclass(frozen=True, eq=False, repr=False)
+class Report:
+    analysis: Analysis
+    path: Path | None  # None: it was not written
+    title: str | None = None
 
     @property
-    def error(self) -> "Accuracy":
-        return (self.model or self.explanation).error
+    def notes(self) -> tuple[str, ...]:
+        analysis = self.analysis
+        return (*analysis.data.notes, *(one.text for one in analysis.details.warnings), *analysis.notes)
 
-    @property
-    def held_out(self) -> "HeldOut":
-        return (self.model or self.explanation).held_out
+    def lines(self) -> list[str]:
+        """The summary in words."""
+        return [*summary.lines(self.analysis), *(["", f"Report: {self.path}"] if self.path else [])]
 
-
-@dataclass(frozen=True, eq=False)
-class TradeOff:
-    """Two metrics in every configuration that has both."""
-
-    other: Metric
-    codes: Codes
-    own: Floats
-    others: Floats
-    front: Ints  # the rows that no other beats in both, from the best in the own metric
-
-
-class Trend(NamedTuple):
-    """Among the configurations that every version has: a value for each version, NaN if it has no runs."""
-
-    configurations: int
-    best: Floats
-    median: Floats
-    worst: Floats
-
-
-@dataclass(frozen=True, eq=False)
-class View:
-    """One metric on one workload, in the version that the analysis is about."""
-
-    metric: Metric
-    workload: str | None
-    ranking: Ranking
-    failing: Codes  # configurations with a run that failed or timed out
-    baseline: Reference | None  # None if the ranking is empty
-    learned: ViewModel | None
-    refusal: str = ""  # why nothing was learned
-    trade_off: TradeOff | None = None
-    trend: Trend | None = None
-
-
-@dataclass(frozen=True)
-class Trouble:
-    """Runs that failed or timed out, and what they have in common."""
-
-    status: Status
-    condition: Condition | None  # None: no more than chance would have it
-    places: Mapping[tuple[str | None, str | None], int]  # how many runs in each version and workload
-
-    @property
-    def runs(self) -> int:
-        return sum(self.places.values())
-
-    @property
-    def versions(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(version for version, _ in self.places if version is not None))
-
-    @property
-    def workloads(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(workload for _, workload in self.places if workload is not None))
-
-    def on(self, workload: str) -> "Trouble":
-        return replace(
-            self, places={place: runs for place, runs in self.places.items() if place[1] == workload}
-        )
-
-
-@dataclass(frozen=True, eq=False)
-class RunVariation:
-    """The relative standard deviation of repeated runs, for each configuration, version and workload."""
-
-    deviations: Floats
-    workload: Ints  # of each, by its position in the data
-
-    @property
-    def median(self) -> float:
-        return float(np.median(self.deviations))
-
-    @property
-    def noisy(self) -> int:
-        return int((self.deviations > NOISY).sum())
-
-    def on(self, workload: int) -> "RunVariation | None":
-        own = self.workload == workload
-        return RunVariation(self.deviations[own], self.workload[own]) if own.any() else None
-
-
-NOISY = 0.1
-
-# A word of a command: text, ("value", option) or ("arguments", *options), with options by position.
-Piece: TypeAlias = str | tuple[str | int, ...]
-Word: TypeAlias = Sequence[Piece]
-
-
-@dataclass(frozen=True)
-class CommandTemplate:
-    """A command with everything but the options filled in."""
-
-    step: str  # build, service or run
-    words: Sequence[Word]
-    env: Mapping[str, Word]
-    stdin: Word | None = None
-
-
-@dataclass(frozen=True)
-class Commands:
-    """How the study runs one workload."""
-
-    best: Mapping[str, str]  # by metric, as typed for its best configuration
-    templates: Sequence[CommandTemplate] = ()
-    arguments: Mapping[int, tuple[Sequence[Word], Sequence[Word]]] = field(default_factory=dict)  # off, on
-    function: str = ""  # called in place of a command
-
-
-@dataclass(frozen=True, eq=False)
-class Analysis:
-    data: Dataset
-    version: str | None  # the newest one with a successful run, which the views are about
-    space: Space  # as that version has it
-    listed: Codes | None  # every configuration, if they are few
-    views: Sequence[View]
-    changes: Mapping[str, "Changes"]  # by metric; empty without two versions
-    alike: Mapping[str, "Workloads"]  # by metric, where three workloads or more show changes
-    troubles: Sequence[Trouble]  # the most runs first
-    noise: Mapping[str, RunVariation]  # by metric, where runs were repeated
-    commands: Mapping[str | None, Commands]  # by workload; empty for a table
-    study: Study | None
-    details: Details
-    seed: int
-    is_suite: bool  # the rows are separate benchmarks, so none is a better choice than another
-    notes: tuple[str, ...] = ()
-
-    @property
-    def assumed_defaults(self) -> tuple[str, ...]:
-        """The options whose default is only their first value."""
-        options = self.space.options
-        return tuple(o.name for o in options if not (o.default_stated or o.mandatory or len(o.values) == 1))
+    def to_html(self) -> str:
+        return render(self.analysis, self.title)
 
     def to_json(self) -> Json:
-        return {
-            "version": self.version,
-            "views": [self._view_to_json(view) for view in self.views],
-            "changes": {metric: changes.to_json() for metric, changes in self.changes.items()},
-        }
+        return {"report": self.path and str(self.path), **self.analysis.to_json(), "notes": list(self.notes)}
 
-    def _view_to_json(self, view: View) -> Json:
-        def measured(codes: Codes, value: float) -> Json:
-            return {"configuration": dict(self.space.decode(codes)[0]), "measured": float(value)}
+    def __repr__(self) -> str:
+        return "\n".join(self.lines())
 
-        ranking, baseline, learned = view.ranking, view.baseline, view.learned
-        return {
-            "metric": view.metric.name,
-            "unit": view.metric.unit,
-            "workload": view.workload,
-            "configurations": len(ranking),
-            "best": measured(ranking.codes[:1], ranking.mean[0]) if len(ranking) else None,
-            "default": measured(*baseline[1:]) if baseline and baseline.is_default else None,
-            "error": learned.error.value if learned else None,
-            "baseline_error": learned.explanation.baseline_error.value if learned else None,
-            "terms": learned.explanation.to_json()["terms"] if learned else [],
-        }
+    def _repr_html_(self) -> str:
+        return embedded(self.analysis, self.title)

@@ -9,7 +9,7 @@ from perfluence.core import words
 from perfluence.core.types import Codes, Json
 from perfluence.data.placeholders import placeholders_in
 from perfluence.pages.style import rounded
-from perfluence.reporting.result import Analysis, Commands, View, ViewModel
+from perfluence.reporting.analysis.result import Analysis, Commands, View, ViewModel
 from perfluence.reporting.sections.selection import metric_index, workload_index
 from perfluence.reporting.what_if_constraints import tree_to_json
 from perfluence.reporting.wording import answer

@@ -15,7 +15,7 @@ from perfluence.running import wording as words
 if TYPE_CHECKING:
     import pandas
 
-    from perfluence.reporting.result import Analysis
+    from perfluence.reporting.analysis.result import Analysis
 
 
 @dataclass(frozen=True)

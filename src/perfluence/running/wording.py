@@ -11,7 +11,7 @@ from perfluence.data.run import Run, Trial
 from perfluence.data.study import Study
 
 if TYPE_CHECKING:
-    from perfluence.reporting.result import Analysis
+    from perfluence.reporting.analysis.result import Analysis
 
 NOTHING_LEFT = "Everything is already measured, so nothing was run. --fresh measures it all again."
 FAILURES_ARE_KEPT = "Stored runs that failed or timed out still count. --retry-failed tries them again."

@@ -11,7 +11,7 @@ from perfluence.measure.command_lines import shown_places, steps
 from perfluence.measure.job import BUILD_DIR, locate
 from perfluence.measure.recipe import Recipe
 from perfluence.measure.rendering import ALL_OPTIONS, has_arguments
-from perfluence.reporting.result import Commands, CommandTemplate, Piece, View, Word
+from perfluence.reporting.analysis.result import Commands, CommandTemplate, Piece, View, Word
 
 # Stands for options while the rest is filled in. No argument can hold a zero byte.
 _HOLE = re.compile(r"\0(value|arguments) ([\d ]*)\0")

@@ -8,7 +8,7 @@ import numpy as np
 from perfluence.core.types import INACTIVE, Bools, Codes, Floats
 from perfluence.learning import Prediction
 from perfluence.pages.style import thinned
-from perfluence.reporting.result import Curve, Ranking
+from perfluence.reporting.analysis.result import Curve, Ranking
 from perfluence.spaces.factors import Factor, find_factors
 from perfluence.spaces.option import Kind
 from perfluence.spaces.space import Space

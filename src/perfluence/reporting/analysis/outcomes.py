@@ -9,7 +9,7 @@ from perfluence.core.types import Codes, Floats, Ints
 from perfluence.data.dataset import Cells, Dataset, pool
 from perfluence.data.run import Status
 from perfluence.regression.conditions.fit import common_conditions
-from perfluence.reporting.result import RunVariation, Trouble
+from perfluence.reporting.analysis.result import RunVariation, Trouble
 from perfluence.spaces.condition import Condition
 from perfluence.spaces.space import Space
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from perfluence.core.metric import Metric
 from perfluence.data.dataset import Dataset, pool
-from perfluence.reporting.result import Trend
+from perfluence.reporting.analysis.result import Trend
 
 
 def trend_of(data: Dataset, metric: Metric) -> Trend | None:

@@ -13,7 +13,7 @@ from perfluence.data.dataset import Cells, Dataset, pool
 from perfluence.learning.examples import penalised_timeouts
 from perfluence.reporting.analysis.curves import curves_of
 from perfluence.reporting.analysis.outcomes import relative_deviations
-from perfluence.reporting.result import Predicted, Ranking, Reference, TradeOff, View, ViewModel
+from perfluence.reporting.analysis.result import Predicted, Ranking, Reference, TradeOff, View, ViewModel
 from perfluence.spaces.rows import find_rows
 
 # With fewer, a held-out error is mostly luck, and no effect can be told from noise.

@@ -6,7 +6,7 @@ from perfluence.core import words
 from perfluence.core.metric import Metric
 from perfluence.core.types import Floats, Json
 from perfluence.pages import style
-from perfluence.reporting.result import Curve
+from perfluence.reporting.analysis.result import Curve
 from perfluence.spaces.option import plain_number
 
 MOST_DOTS = 300

@@ -6,7 +6,7 @@ import numpy as np
 
 from perfluence.core.types import Json
 from perfluence.pages import style
-from perfluence.reporting.result import NOISY, RunVariation
+from perfluence.reporting.analysis.result import NOISY, RunVariation
 
 # In per cent. NOISY is one of them.
 _EDGES = (0, 0.5, 1, 2, 5, 10, 20, 50, np.inf)

@@ -8,7 +8,7 @@ from perfluence.core import words
 from perfluence.core.metric import Metric
 from perfluence.core.types import Codes, Floats, Ints, Json
 from perfluence.pages import style
-from perfluence.reporting.result import TradeOff
+from perfluence.reporting.analysis.result import TradeOff
 
 _HEIGHT = 380
 

@@ -9,7 +9,7 @@ from perfluence.core import words
 from perfluence.core.metric import Metric
 from perfluence.core.types import Json
 from perfluence.pages import style
-from perfluence.reporting.result import Trend
+from perfluence.reporting.analysis.result import Trend
 
 
 def trend_lines(trend: Trend, versions: Sequence[str], metric: Metric) -> Json:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from perfluence.pages.blocks import Block, Facts, Panel, Section, Sentence, Text
-from perfluence.reporting.result import Analysis, View
+from perfluence.reporting.analysis.result import Analysis, View
 from perfluence.reporting.sections.selection import (
     metric_index,
     metrics_of,

@@ -6,8 +6,8 @@ import numpy as np
 
 from perfluence.pages import style
 from perfluence.pages.blocks import Block, CodeBlock, Figure, Section, Table, Text
+from perfluence.reporting.analysis.result import Analysis, TradeOff, View
 from perfluence.reporting.plots import scatter
-from perfluence.reporting.result import Analysis, TradeOff, View
 from perfluence.reporting.sections import columns
 from perfluence.reporting.sections.selection import per_view
 from perfluence.reporting.wording import answer

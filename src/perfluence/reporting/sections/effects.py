@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 from perfluence.core import words
 from perfluence.core.types import Json
 from perfluence.pages.blocks import Block, Figure, Gallery, Heading, Section, Table, Text
+from perfluence.reporting.analysis.result import Analysis, View
 from perfluence.reporting.plots import curves, intervals, scatter
-from perfluence.reporting.result import Analysis, View
 from perfluence.reporting.sections import columns
 from perfluence.reporting.sections.selection import per_view
 from perfluence.reporting.wording import answer

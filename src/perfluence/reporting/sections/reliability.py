@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from perfluence.core.metric import Metric
 from perfluence.data.run import Run
 from perfluence.pages.blocks import Block, CodeBlock, Figure, Panel, Section, Table, Text
+from perfluence.reporting.analysis.result import Analysis
 from perfluence.reporting.plots.noise import noise_histogram
-from perfluence.reporting.result import Analysis
 from perfluence.reporting.sections import columns
 from perfluence.reporting.sections.selection import per_metric
 from perfluence.reporting.wording import answer

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 from perfluence.core.metric import Metric
 from perfluence.pages.blocks import Block, Panel
-from perfluence.reporting.result import Analysis, View
+from perfluence.reporting.analysis.result import Analysis, View
 
 
 def metric_index(analysis: Analysis, metric: Metric) -> int:

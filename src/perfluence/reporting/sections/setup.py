@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from perfluence.core.errors import listed
 from perfluence.pages.blocks import Block, CodeBlock, Facts, Heading, Panel, Section, Table
-from perfluence.reporting.result import Analysis
+from perfluence.reporting.analysis.result import Analysis
 from perfluence.reporting.sections import columns
 from perfluence.spaces.constraints.printer import to_text
 from perfluence.spaces.option import Option

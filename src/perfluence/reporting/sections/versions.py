@@ -10,9 +10,9 @@ from perfluence.compare.finding import Finding, FindingKind
 from perfluence.core.metric import Metric
 from perfluence.pages import style
 from perfluence.pages.blocks import Block, Figure, Heading, Section, Table, Text
+from perfluence.reporting.analysis.result import Analysis, View
 from perfluence.reporting.plots.heatmaps import change_heatmap
 from perfluence.reporting.plots.versions import Lifetime, timeline, trend_lines
-from perfluence.reporting.result import Analysis, View
 from perfluence.reporting.sections import columns
 from perfluence.reporting.sections.selection import per_view
 from perfluence.reporting.wording.configurations import Describer

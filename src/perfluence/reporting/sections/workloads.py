@@ -8,9 +8,9 @@ import numpy as np
 from perfluence.core import words
 from perfluence.core.metric import Metric
 from perfluence.pages.blocks import Block, Figure, Section, Table, Text
+from perfluence.reporting.analysis.result import Analysis, View
 from perfluence.reporting.plots.dendrogram import dendrogram, leaf_order
 from perfluence.reporting.plots.heatmaps import change_heatmap
-from perfluence.reporting.result import Analysis, View
 from perfluence.reporting.sections import columns
 from perfluence.reporting.sections.selection import per_metric, workloads_of
 from perfluence.reporting.wording import answer

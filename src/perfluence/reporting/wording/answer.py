@@ -11,7 +11,7 @@ from perfluence.core.metric import Metric
 from perfluence.data.dataset import Dataset
 from perfluence.data.run import Status
 from perfluence.pages.blocks import Sentence, Sized
-from perfluence.reporting.result import NOISY, Analysis, Trouble, View, ViewModel
+from perfluence.reporting.analysis.result import NOISY, Analysis, Trouble, View, ViewModel
 from perfluence.reporting.wording.configurations import Describer
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from perfluence.compare.wording import finding_sentence
 from perfluence.core import words
 from perfluence.core.metric import Metric
 from perfluence.pages.blocks import Sentence, Sized
-from perfluence.reporting.result import Analysis
+from perfluence.reporting.analysis.result import Analysis
 from perfluence.reporting.wording.answer import joined
 
 if TYPE_CHECKING:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from perfluence.core import words
 from perfluence.core.metric import BUILT_IN_METRICS, Metric
-from perfluence.reporting.result import Analysis, View
+from perfluence.reporting.analysis.result import Analysis, View
 from perfluence.reporting.wording import answer
 from perfluence.reporting.wording.history import what_changed
 
