@@ -11,9 +11,9 @@ import numpy as np
 from _common import table
 from _replay import populations
 
-from perfluence import learning
 from perfluence.data.dataset import Dataset
 from perfluence.data.study import RunSettings, Study
+from perfluence.learning.model import fit
 from perfluence.running.budget.loop import BudgetLoop
 from perfluence.running.budget.planner import Planner
 from perfluence.running.plan.cells import make_plan
@@ -27,7 +27,7 @@ def error(system, chosen, unseen, learner):
     if len(set(chosen)) < 6:
         return np.inf
     data = Dataset.of(system.space, system.codes[chosen], {system.metric: system.values[chosen]})
-    predicted = learning.fit(data, learner=learner).predict(system.codes[unseen]).predicted
+    predicted = fit(data, learner=learner).predict(system.codes[unseen]).predicted
     return 100 * np.mean(np.abs(predicted / system.values[unseen] - 1))
 
 

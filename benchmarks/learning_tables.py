@@ -10,9 +10,10 @@ from statistics import geometric_mean
 import numpy as np
 from _common import data_dir, table
 
-from perfluence import learning
 from perfluence.learning.evaluation import score
 from perfluence.learning.examples import Examples
+from perfluence.learning.model import fit
+from perfluence.learning.validation import Accuracy
 from perfluence.session.api.load import load
 
 
@@ -24,9 +25,9 @@ def replay(data, n, seeds, interval_seeds):
         if seed >= interval_seeds:  # the same predictor, without the cost of explaining it
             errors.append(score(population, order[:n], "auto", {}, seed).unseen)
             continue
-        model, others = learning.fit(data.take(order[:n]), seed=seed), population.take(order[n:])
+        model, others = fit(data.take(order[:n]), seed=seed), population.take(order[n:])
         predicted, low, high = model.predict(others.codes)
-        errors.append(learning.Accuracy.of(others.values, predicted).value)
+        errors.append(Accuracy.of(others.values, predicted).value)
         coverages.append(np.mean((low <= others.values) & (others.values <= high)))
         ratios.append(model.error.value / errors[-1])
     return np.mean(errors), 100 * np.mean(coverages), ratios

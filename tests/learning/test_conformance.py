@@ -6,13 +6,13 @@ from functools import cache
 import numpy as np
 import pytest
 
-from perfluence import learning
 from perfluence.cli.learning import LEARNER_NAMES
 from perfluence.core.errors import InputError
 from perfluence.data.dataset import Dataset
 from perfluence.learning.examples import Examples
+from perfluence.learning.model import fit
 from perfluence.learning.model_file import model_from_stored, model_to_stored
-from perfluence.learning.registry import learner_named
+from perfluence.learning.registry import LEARNERS, learner_named
 from tests.learning.planted import SPACE, TIME, additive, every, measured, multiplicative, some, values_of
 
 # Fixing what would be tuned keeps the slow learners quick.
@@ -24,12 +24,12 @@ QUICK = {
     "svr": {"gamma": 0.3},
 }
 ALL = every(SPACE)
-each_learner = pytest.mark.parametrize("name", learning.LEARNERS)
+each_learner = pytest.mark.parametrize("name", LEARNERS)
 
 
 @cache
 def model_of(name):
-    return learning.fit(measured(multiplicative, 50, 0.02), learner=name, settings=QUICK.get(name))
+    return fit(measured(multiplicative, 50, 0.02), learner=name, settings=QUICK.get(name))
 
 
 def predictions(name, data, seed=0):
@@ -75,7 +75,7 @@ def test_takes_zero_and_negative_values(name):
 @pytest.mark.parametrize("value", [0.0, 7.0])
 def test_three_equal_values_are_predicted_everywhere(name, value):
     data = Dataset.of(SPACE, some(SPACE, 3), {TIME: np.full(3, value)})
-    model = learning.fit(data, learner=name, settings=QUICK.get(name))
+    model = fit(data, learner=name, settings=QUICK.get(name))
     np.testing.assert_allclose(model.predict(ALL), value, atol=1e-6)
     assert model.explanation.terms == ()
 
@@ -83,7 +83,7 @@ def test_three_equal_values_are_predicted_everywhere(name, value):
 @each_learner
 def test_refuses_an_unknown_setting_and_is_named_in_the_help(name):
     with pytest.raises(InputError, match="no setting 'colour'"):
-        learning.fit(measured(additive), learner=name, settings={"colour": "red"})
+        fit(measured(additive), learner=name, settings={"colour": "red"})
     assert name in LEARNER_NAMES.replace(",", "").split()
 
 

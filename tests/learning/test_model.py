@@ -3,12 +3,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from perfluence import learning
 from perfluence.core.errors import InputError
 from perfluence.data.dataset import Dataset
 from perfluence.data.run import Status
 from perfluence.learning.examples import Examples
 from perfluence.learning.learners import gp
+from perfluence.learning.model import explain, fit
 from perfluence.learning.validation import interval_reach
 from perfluence.spaces.constraints.parser import parse_expression
 from perfluence.spaces.option import Kind, Option
@@ -27,7 +27,7 @@ from tests.learning.planted import (
 
 
 def test_additive_terms_are_exact_and_in_the_unit():
-    explanation = learning.explain(measured(additive))
+    explanation = explain(measured(additive))
     assert (explanation.scale, explanation.base) == ("absolute", 10)
     assert terms_of(explanation) == {
         "codec = zstd": 5,
@@ -40,7 +40,7 @@ def test_additive_terms_are_exact_and_in_the_unit():
 
 
 def test_multiplicative_terms_are_exact_fractions():
-    explanation = learning.explain(measured(multiplicative))
+    explanation = explain(measured(multiplicative))
     assert (explanation.scale, explanation.base) == ("relative", 10)
     assert terms_of(explanation) == pytest.approx(
         {"a is on": 0.3, "b is on": -0.2, "codec = zstd and level ≥ 4": 0.5}
@@ -53,15 +53,13 @@ def test_multiplicative_terms_are_exact_fractions():
 def test_exact_terms_may_be_more_than_a_short_model_has():
     space = Space(tuple(Option(f"x{at}") for at in range(16)))
     codes = np.random.default_rng(0).integers(2, size=(60, 16))
-    explanation = learning.explain(Dataset.of(space, codes, {TIME: 20.0 + codes @ np.arange(1, 17)}))
+    explanation = explain(Dataset.of(space, codes, {TIME: 20.0 + codes @ np.arange(1, 17)}))
     assert terms_of(explanation) == pytest.approx({f"x{at} is on": at + 1 for at in range(16)})
 
 
 def test_intervals_of_noisy_terms_hold_the_truth():
     truth = {"a is on": 0.3, "b is on": -0.2, "codec = zstd and level ≥ 4": 0.5}
-    terms = [
-        term for seed in range(6) for term in learning.explain(measured(multiplicative, 50, 0.02, seed)).terms
-    ]
+    terms = [term for seed in range(6) for term in explain(measured(multiplicative, 50, 0.02, seed)).terms]
     held = [term.low <= truth.get(term.condition.describe(SPACE), np.inf) <= term.high for term in terms]
     assert len(held) >= 18
     assert np.mean(held) >= 0.8
@@ -69,16 +67,14 @@ def test_intervals_of_noisy_terms_hold_the_truth():
 
 def test_no_evidence_is_not_evidence_of_no_effect():
     data = measured(multiplicative, 96, 0.01)
-    never_c = learning.explain(data.take(data.codes[:, 2] == 0))
+    never_c = explain(data.take(data.codes[:, 2] == 0))
     assert (never_c.irrelevant, never_c.unknown) == ((), ("c",))
-    assert "c" in learning.explain(measured(multiplicative, 20, 0.3)).unknown
-    assert learning.explain(data).irrelevant == ("c",)
+    assert "c" in explain(measured(multiplicative, 20, 0.3)).unknown
+    assert explain(data).irrelevant == ("c",)
 
 
 def test_an_effect_without_room_in_the_short_model_is_still_named():
-    explanation = learning.fit(
-        measured(multiplicative, 60, 0.01), learner="short", settings={"terms": 1}
-    ).explanation
+    explanation = fit(measured(multiplicative, 60, 0.01), learner="short", settings={"terms": 1}).explanation
     assert len(explanation.terms) == 1
     assert "b" in explanation.omitted
 
@@ -91,7 +87,7 @@ def test_an_inactive_option_is_credited_with_no_effect():
     def truth(zip, level, fast, x, y):
         return 10 + 4 * zip + 3 * (level == 2) - 2 * fast
 
-    model = learning.fit(measured(truth, 99, space=space))
+    model = fit(measured(truth, 99, space=space))
     off = space.encode([{"zip": 0, "level": None, "fast": 1, "x": 0, "y": 0}])
     assert model.predict(off).predicted == pytest.approx(8, rel=1e-3)
     assert terms_of(model.explanation) == {"zip is on": 4, "level = 2": 3, "fast is on": -2}
@@ -100,7 +96,7 @@ def test_an_inactive_option_is_credited_with_no_effect():
 def test_repetitions_do_not_leak_into_the_held_out_error():
     codes = np.repeat(some(SPACE, 40), 5, axis=0)
     unpredictable = np.repeat(np.random.default_rng(0).uniform(5, 15, 40), 5)
-    model = learning.fit(Dataset.of(SPACE, codes, {TIME: unpredictable}), learner="knn")
+    model = fit(Dataset.of(SPACE, codes, {TIME: unpredictable}), learner="knn")
     assert model.error.value > 0.8 * model.baseline_error.value
     assert len(model.held_out.measured) == 40
 
@@ -109,7 +105,7 @@ def test_the_reported_error_and_the_intervals_hold_on_new_measurements():
     ratios, coverages = [], []
     for seed in range(5):
         data = measured(multiplicative, 96, 0.05, seed)
-        model = learning.fit(data.take(np.arange(40)), learner="gp")
+        model = fit(data.take(np.arange(40)), learner="gp")
         (predicted, low, high), values = model.predict(data.codes[40:]), data.values["time"][40:]
         ratios.append(model.error.value / (100 * np.abs(predicted / values - 1).mean()))
         coverages.append(np.mean((low <= values) & (values <= high)))
@@ -132,13 +128,13 @@ def test_a_process_over_many_examples_rests_on_a_part_of_them(monkeypatch):
     }.items():
         monkeypatch.setattr(gp, name, limit)
     for n in (50, 90):
-        model = learning.fit(measured(multiplicative, n, 0.02), learner="gp")
+        model = fit(measured(multiplicative, n, 0.02), learner="gp")
         assert len(model.predictor.used) == min(n, 60)
         assert model.error.value < model.baseline_error.value / 3
 
 
 def test_auto_leans_on_the_short_model_where_that_is_the_truth():
-    model = learning.fit(measured(multiplicative))
+    model = fit(measured(multiplicative))
     np.testing.assert_allclose(
         model.predict(every(SPACE)).predicted, values_of(SPACE, every(SPACE), multiplicative)
     )
@@ -155,21 +151,21 @@ def with_timeouts():
 def test_a_timeout_is_no_value_unless_asked_for():
     data = with_timeouts()
     late = int((data.status != Status.OK).sum())
-    plain = learning.fit(data, learner="short")
-    doubled = learning.fit(data, learner="short", settings={"timeouts": "double"})
+    plain = fit(data, learner="short")
+    doubled = fit(data, learner="short", settings={"timeouts": "double"})
     assert (len(plain.examples), (doubled.examples.values == 34).sum()) == (40 - late, late)
     assert f"{late} timed out" in plain.notes[0]
     assert "2 × the limit of 17" in doubled.notes[0]
     assert Examples.of(replace(data, timeout_penalty=3.0)).values.max() == 51
     with pytest.raises(InputError, match="--timeout-limit"):
-        learning.fit(replace(data, timeout_limit=None), settings={"timeouts": "double"})
+        fit(replace(data, timeout_limit=None), settings={"timeouts": "double"})
 
 
 def test_refuses_too_little_data_and_pooled_versions():
     with pytest.raises(InputError, match="at least 3 configurations"):
-        learning.fit(measured(additive, 2, repeat=5))
+        fit(measured(additive, 2, repeat=5))
     with pytest.raises(InputError, match="one version"):
-        learning.fit(replace(measured(additive), versions=("1", "2"), version=np.arange(40) % 2))
+        fit(replace(measured(additive), versions=("1", "2"), version=np.arange(40) % 2))
 
 
 @pytest.mark.parametrize(
@@ -184,7 +180,7 @@ def test_refuses_too_little_data_and_pooled_versions():
 )
 def test_bad_settings_say_what_is_allowed(settings, message):
     with pytest.raises(InputError, match=message):
-        learning.fit(measured(additive), learner="influence", settings=settings)
+        fit(measured(additive), learner="influence", settings=settings)
 
 
 @pytest.mark.parametrize(("learner", "noise"), [("influence", 0), ("short", 0), ("short", 0.01)])
@@ -193,7 +189,7 @@ def test_a_full_factorial_of_three_switches(learner, noise):
         return 10 + 5 * a + 3 * b + 2 * c + 4 * a * b
 
     data = measured(truth, 8, noise, space=Space(tuple(map(Option, "abc"))), repeat=3 if noise else 1)
-    model = learning.fit(data, learner=learner)
+    model = fit(data, learner=learner)
     expected = {"a is on": 5, "b is on": 3, "c is on": 2, "a is on and b is on": 4}
     assert terms_of(model.explanation) == pytest.approx(expected, abs=40 * noise + 1e-9)
     np.testing.assert_allclose(

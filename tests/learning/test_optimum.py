@@ -4,13 +4,13 @@ from functools import cache
 import numpy as np
 import pytest
 
-from perfluence import learning
 from perfluence.core.errors import InputError
 from perfluence.core.metric import Metric
 from perfluence.data.dataset import Dataset
 from perfluence.data.run import Status
 from perfluence.learning import domain
-from perfluence.learning.optimum import optimise
+from perfluence.learning.model import fit
+from perfluence.learning.optimum import best_configurations, optimise
 from perfluence.learning.plausible import Plausible
 from perfluence.spaces.option import Kind, Option
 from perfluence.spaces.space import Group, Space
@@ -32,7 +32,7 @@ def size(a, b, c, codec, level):
 def exact_model():
     codes = some(RULED, 40)
     values = {TIME: values_of(RULED, codes, seconds), SIZE: values_of(RULED, codes, size)}
-    return learning.fit(
+    return fit(
         Dataset.of(RULED, codes, values), learner="influence", settings={"stop_error": 0, "min_gain": 0}
     )
 
@@ -48,7 +48,7 @@ VALID = RULED.decode(every(RULED))
 
 
 def test_the_best_are_those_of_brute_force(either_way):
-    found = learning.best_configurations(exact_model(), 4)
+    found = best_configurations(exact_model(), 4)
     assert [seconds(**each.configuration) for each in found] == sorted(seconds(**each) for each in VALID)[:4]
     assert all(each.configuration in VALID for each in found)
 
@@ -78,7 +78,7 @@ def test_an_impossible_requirement_is_explained(requirement, message):
 
 def test_higher_can_be_better():
     data = replace(measured(seconds), metrics=(replace(TIME, higher_is_better=True),))
-    found = learning.best_configurations(learning.fit(data, learner="influence"))[0]
+    found = best_configurations(fit(data, learner="influence"))[0]
     assert (found.configuration["codec"], found.configuration["level"]) == ("zstd", 8)
 
 
@@ -91,9 +91,7 @@ def test_a_space_too_large_to_list():
     costs, pairs = rng.uniform(-3, 3, 40), np.array([(0, 0), (0, 1), (1, 1)])
     codes = pairs[rng.integers(3, size=(120, 20))].reshape(120, 40)
     settings = {"stop_error": 0, "min_gain": 0, "max_order": 1, "terms": 0}
-    model = learning.fit(
-        Dataset.of(space, codes, {TIME: 100 + codes @ costs}), learner="influence", settings=settings
-    )
+    model = fit(Dataset.of(space, codes, {TIME: 100 + codes @ costs}), learner="influence", settings=settings)
     optimum = optimise(model)
     assert not optimum.exhaustive
     assert optimum.found[0].predicted == pytest.approx(
@@ -107,7 +105,7 @@ def test_never_recommends_what_failed_or_is_like_it():
     data = Dataset.of(
         SPACE, codes, {TIME: values_of(SPACE, codes, seconds)}, status=np.where(broken, Status.FAILED, 0)
     )
-    found = learning.best_configurations(learning.fit(data, learner="influence"), 96)
+    found = best_configurations(fit(data, learner="influence"), 96)
     assert len(found) == 72
     assert not any(each.configuration["a"] and each.configuration["b"] for each in found)
 
@@ -115,10 +113,10 @@ def test_never_recommends_what_failed_or_is_like_it():
 def test_an_option_that_the_version_lacks_stays_inactive():
     space = Space((*SPACE.options, Option("new", since="2")))
     codes = np.column_stack([some(SPACE, 30), np.full(30, -1)])
-    model = learning.fit(
+    model = fit(
         Dataset.of(space, codes, {TIME: values_of(SPACE, codes[:, :5], seconds)}), learner="influence"
     )
-    found = learning.best_configurations(model, 200)
+    found = best_configurations(model, 200)
     assert (len(found), {each.configuration["new"] for each in found}) == (96, {None})
 
 
@@ -138,4 +136,4 @@ def test_a_nearly_complete_table_is_not_completed():
     values = values_of(SPACE, codes, seconds)
     kept = values > values.min()
     data = Dataset.of(replace(SPACE, inferred=True), codes[kept], {TIME: values[kept]})
-    assert learning.best_configurations(learning.fit(data, learner="influence"))[0].measured is not None
+    assert best_configurations(fit(data, learner="influence"))[0].measured is not None

@@ -3,10 +3,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from perfluence.regression.features import Features
-from perfluence.regression.gaussian_process import GaussianProcess, Posterior, tune
-from perfluence.regression.kernel import Prior
-from perfluence.regression.warp import Warp
+from perfluence.regression.gaussian_process.features import Features
+from perfluence.regression.gaussian_process.kernel import Prior
+from perfluence.regression.gaussian_process.process import (
+    GaussianProcess,
+    Posterior,
+    Warp,
+    fit_hyperparameters,
+)
 from perfluence.sampling.informative import pick_informative
 from perfluence.spaces.factors import find_factors
 from perfluence.spaces.option import Kind, Option
@@ -31,10 +35,10 @@ def test_the_gradient_is_that_of_the_cost():
 
 def test_leaving_one_out_equals_fitting_without_it():
     features, rows, values = problem()
-    tuning = tune(features, rows, values, power=0)
-    means, variances = GaussianProcess(tuning, rows, values).leave_one_out(np.array([3, 17]))
+    hyperparameters = fit_hyperparameters(features, rows, values, power=0)
+    means, variances = GaussianProcess(hyperparameters, rows, values).leave_one_out(np.array([3, 17]))
     for at, mean, variance in zip((3, 17), means, variances, strict=True):
-        without = GaussianProcess(tuning, np.delete(rows, at, axis=0), np.delete(values, at))
+        without = GaussianProcess(hyperparameters, np.delete(rows, at, axis=0), np.delete(values, at))
         assert np.ravel(without.predict(rows[[at]])) == pytest.approx([mean, variance], rel=1e-5)
         assert without.covariance(rows[[at]], rows[[at]]).item() == pytest.approx(variance, rel=1e-5)
 
@@ -51,7 +55,7 @@ def test_a_warp_is_undone_and_has_its_slope(power):
 
 def test_options_without_effect_get_the_least_weight():
     features, rows, values = problem(additive, 0.01, 40)
-    rates = np.bincount(features.factor, tune(features, rows, values).kernel.rates)
+    rates = np.bincount(features.factor, fit_hyperparameters(features, rows, values).kernel.rates)
     assert {features.factors[at].options[0] for at in np.argsort(rates)[:2]} == {"c", "level"}
 
 

@@ -3,10 +3,15 @@ import itertools
 import numpy as np
 import pytest
 
-from perfluence import learning
 from perfluence.data.dataset import Dataset
-from perfluence.regression.influence import Rules, independent_terms, learn_influence
-from perfluence.regression.terms import Multiplicand, Product
+from perfluence.learning.model import fit
+from perfluence.regression.forward_selection import (
+    Multiplicand,
+    Product,
+    Rules,
+    independent_terms,
+    learn_influence,
+)
 from perfluence.spaces.option import Kind, Option
 from perfluence.spaces.space import Space
 from tests.learning.planted import TIME, every, terms_of, values_of
@@ -33,7 +38,7 @@ def switches(count):
 
 def test_recovers_the_running_example_exactly():
     codes, seconds = TABLE_2_2[:, :4].astype(np.int32), TABLE_2_2[:, 4]
-    model = learning.fit(Dataset.of(COMP, codes, {TIME: seconds}), learner="influence")
+    model = fit(Dataset.of(COMP, codes, {TIME: seconds}), learner="influence")
     np.testing.assert_allclose(model.predict(codes).predicted, seconds)
     np.testing.assert_allclose(model.explanation.predict(codes), seconds)
     assert (model.explanation.base, terms_of(model.explanation)["E is on"]) == (5, 3)

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from perfluence.core import words
 from perfluence.core.metric import Metric
-from perfluence.learning import Model, Recommendation
-from perfluence.learning.optimum import BestFound, PredictedValue
+from perfluence.learning.model import Model
+from perfluence.learning.optimum import BestFound, PredictedValue, Recommendation
 from perfluence.learning.wording import subject
 
 # A longer front is thinned out evenly; --json has all of it.

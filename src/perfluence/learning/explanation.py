@@ -12,9 +12,9 @@ from perfluence.learning.examples import Examples
 from perfluence.learning.learners import short
 from perfluence.learning.relevance import judge
 from perfluence.learning.validation import ENOUGH_HELD_OUT, Accuracy, HeldOut, baseline, interval_reach
+from perfluence.regression.conditions.exact import EXACT, as_effects
 from perfluence.regression.conditions.fit import Effect
-from perfluence.regression.exact import EXACT, as_effects
-from perfluence.regression.influence import InfluenceModel
+from perfluence.regression.forward_selection import InfluenceModel
 from perfluence.spaces import solve
 from perfluence.spaces.condition import Condition
 from perfluence.spaces.space import Space

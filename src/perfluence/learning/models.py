@@ -9,7 +9,7 @@ from perfluence.core.errors import InputError, listed, located, suggest
 from perfluence.data.dataset import Dataset
 from perfluence.formats.files import PathLike, read_text, write_text
 from perfluence.formats.json import parse_json
-from perfluence.learning import Model
+from perfluence.learning.model import Model
 from perfluence.learning.model_file import model_from_stored, model_to_stored
 from perfluence.spaces.option import Kind
 from perfluence.spaces.space import Space

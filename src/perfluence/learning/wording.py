@@ -6,8 +6,9 @@ from pathlib import Path
 from perfluence.core import words
 from perfluence.core.errors import listed
 from perfluence.core.metric import Metric
-from perfluence.learning import Accuracy, Explanation, Model, Term
-from perfluence.learning.validation import TestScore
+from perfluence.learning.explanation import Explanation, Term
+from perfluence.learning.model import Model
+from perfluence.learning.validation import Accuracy, TestScore
 
 _WEAK = 0.25
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from perfluence.core.types import Codes, Floats, Ints
-from perfluence.regression.features import Features
-from perfluence.regression.kernel import Kernel, Prior
+from perfluence.regression.gaussian_process.features import Features
+from perfluence.regression.gaussian_process.kernel import Kernel, Prior
 from perfluence.spaces.rows import distinct_rows
 from perfluence.spaces.space import Space
 

@@ -13,8 +13,7 @@ from perfluence.core.types import Floats
 from perfluence.data.dataset import Dataset
 from perfluence.formats.files import PathLike, read_text, write_text
 from perfluence.formats.spaces import read_space
-from perfluence.regression.influence import InfluenceModel, Rules, fit_terms, learn_influence
-from perfluence.regression.terms import Product
+from perfluence.regression.forward_selection import InfluenceModel, Product, Rules, fit_terms, learn_influence
 from perfluence.session.api.load import load
 from perfluence.splc import wording
 from perfluence.splc.experiment import Experiment, Means
@@ -158,7 +157,7 @@ class _Runner:
         )
 
     def do_learn_python(self, learner: str) -> None:
-        from perfluence.learning import fit
+        from perfluence.learning.model import fit
 
         now, training = self._now, self._now.training_set()
         data = Dataset.of(now.space, training.codes, {Metric(now.metric or ""): training.values})

@@ -10,7 +10,7 @@ from perfluence.core.errors import InputError
 from perfluence.core.types import Bools, Codes, Floats
 from perfluence.data.dataset import pool
 from perfluence.learning.validation import percentage_errors
-from perfluence.regression.influence import InfluenceModel, Rules
+from perfluence.regression.forward_selection import InfluenceModel, Rules
 from perfluence.session.api.load import load
 from perfluence.spaces.option import Kind
 from perfluence.spaces.rows import distinct_rows

@@ -6,8 +6,7 @@ from perfluence.core.types import Codes, Floats
 from perfluence.data.dataset import Dataset
 from perfluence.data.placeholders import fill
 from perfluence.formats.csv_writer import csv_text
-from perfluence.regression.influence import InfluenceModel, fit_terms
-from perfluence.regression.terms import Product
+from perfluence.regression.forward_selection import InfluenceModel, Product, fit_terms
 from perfluence.spaces.configuration import Configuration
 from perfluence.spaces.space import Space
 from perfluence.splc.experiment import Means

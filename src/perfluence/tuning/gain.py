@@ -96,7 +96,7 @@ def find_shortcut(
     codes = proposer.neighbourhood.mix(default[None], winner[None], taken)
     process = proposer.model()
     rows = proposer.features.matrix(np.vstack([default, winner, codes]))
-    losses = process.tuning.warp.undo(process.mean(rows))
+    losses = process.hyperparameters.warp.undo(process.mean(rows))
     sign = -1 if goal.metric.higher_is_better else 1
     gains = -sign * np.expm1(sign * (losses[1:] - losses[0]))
     sound = goal.space.valid(codes) & (proposer.chance_to_run(rows[2:]) > 0.5)
@@ -108,7 +108,7 @@ def find_shortcut(
     variance = (
         np.array([1, -1]) @ process.covariance(pair, pair) @ np.array([1, -1]) + process.scatter(pair).sum()
     )
-    warp = process.tuning.warp
+    warp = process.hyperparameters.warp
     half = (
         t_quantile(max(len(ledger.entries) - 1, 1)) * math.sqrt(max(variance, 0)) * warp.deviation * warp.unit
     )

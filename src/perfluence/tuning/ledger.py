@@ -11,7 +11,7 @@ from perfluence.core.metric import Metric
 from perfluence.core.types import Bools, Codes, Floats
 from perfluence.data.record import CUTOFF
 from perfluence.data.run import Run, Status
-from perfluence.regression.surrogate import pooled_variance
+from perfluence.regression.gaussian_process.surrogate import pooled_variance
 from perfluence.spaces.space import Space
 
 # One run on each workload, as the average of every metric.

@@ -4,9 +4,9 @@ import numpy as np
 from scipy.special import log_ndtr, ndtr
 
 from perfluence.core.types import Codes, Floats
-from perfluence.regression.features import Features
-from perfluence.regression.gaussian_process import GaussianProcess
-from perfluence.regression.surrogate import Surrogate, Survival, belief
+from perfluence.regression.gaussian_process.features import Features
+from perfluence.regression.gaussian_process.process import GaussianProcess
+from perfluence.regression.gaussian_process.surrogate import Surrogate, Survival, belief
 from perfluence.sampling.informative import pick_informative
 from perfluence.spaces import solve
 from perfluence.spaces.neighbours import Neighbourhood

@@ -9,7 +9,7 @@ from perfluence.compare.changes.differences import Claim, Differences, Estimate
 from perfluence.core.types import Bools
 from perfluence.regression.conditions.cover import best_cover, cover
 from perfluence.regression.conditions.fit import EffectFit
-from perfluence.regression.conditions.vocabulary import Term, Vocabulary
+from perfluence.regression.conditions.vocabulary import Conjunction, Vocabulary
 from perfluence.spaces.condition import Condition
 from perfluence.stats.estimates import t_quantile
 
@@ -125,7 +125,9 @@ def _pieces(words: Vocabulary, rows: Bools, most: int, purity: float = 1.0) -> l
     return list(zip(map(words.condition, terms), words.masks(terms)[:, : len(rows)], strict=True))
 
 
-def _disjoint(words: Vocabulary, wanted: Bools, first: Term, most: int, purity: float) -> list[Term]:
+def _disjoint(
+    words: Vocabulary, wanted: Bools, first: Conjunction, most: int, purity: float
+) -> list[Conjunction]:
     terms, left = [first], wanted & ~words.mask(first)
     while left.any():
         term = best_cover(words, left, left, ~left, max_order=_MAX_ORDER, purity=purity)

@@ -10,8 +10,13 @@ from perfluence.compare.finding import Finding, FindingKind
 from perfluence.compare.pairing import Matched, Measurements, Side
 from perfluence.core.metric import Metric
 from perfluence.core.types import Bools, Codes, Floats
-from perfluence.regression.influence import independent_terms, learn_influence
-from perfluence.regression.terms import Multiplicand, Product, design
+from perfluence.regression.forward_selection import (
+    Multiplicand,
+    Product,
+    design,
+    independent_terms,
+    learn_influence,
+)
 from perfluence.spaces.condition import Condition
 from perfluence.spaces.space import Space
 from perfluence.stats.estimates import t_quantile

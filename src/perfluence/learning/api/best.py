@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 from perfluence.core.errors import InputError
 from perfluence.core.extras import require as require_extra
 from perfluence.core.types import Json
-from perfluence.learning import Model
 from perfluence.learning import best_wording as terminal
 from perfluence.learning.caveats import unmeasured_values
+from perfluence.learning.model import Model
 from perfluence.learning.models import ModelSource, load_model
 from perfluence.learning.optimum import BestFound, optimise
 from perfluence.spaces.configuration import Configuration

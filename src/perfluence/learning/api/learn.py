@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 
-from perfluence import learning
 from perfluence.core.errors import InputError
 from perfluence.core.extras import require_pandas
 from perfluence.core.types import Json
@@ -16,10 +15,11 @@ from perfluence.formats.files import PathLike, refuse_to_overwrite
 from perfluence.formats.tables.options import TableOptions
 from perfluence.learning import wording as terminal
 from perfluence.learning.caveats import unmeasured_values
+from perfluence.learning.explanation import Term
 from perfluence.learning.learners.influence import Formula
-from perfluence.learning.model import checked_settings
+from perfluence.learning.model import Model, checked_settings, fit
 from perfluence.learning.models import one_view, require_known_choices, save_model
-from perfluence.learning.validation import TestScore
+from perfluence.learning.validation import Accuracy, TestScore
 from perfluence.session.api.load import DataSource, load
 from perfluence.spaces.rows import find_rows, recoded
 
@@ -33,7 +33,7 @@ _FEW_TEST_ROWS = 5
 class Learned:
     """Hand it to `predict` or `best` in place of a model file."""
 
-    model: learning.Model
+    model: Model
     test: TestScore | None
     output: Path | None
     notes: tuple[str, ...]
@@ -44,7 +44,7 @@ class Learned:
         return (self.test or self.model).error.value
 
     @property
-    def terms(self) -> tuple[learning.Term, ...]:
+    def terms(self) -> tuple[Term, ...]:
         return self.model.explanation.terms
 
     @property
@@ -104,7 +104,7 @@ def learn(
     checked_settings(learner, settings)
     refuse_to_overwrite(output, data, test, table.get("space"), table.get("deviations"))
     runs, workload = one_view(load(data, **table))
-    model = learning.fit(runs, workload=workload, learner=learner, settings=settings, seed=seed)
+    model = fit(runs, workload=workload, learner=learner, settings=settings, seed=seed)
     trial, test_notes = (None, []) if test is None else _put_to_test(model, test, table)
     if output is not None:
         save_model(model, output)
@@ -113,9 +113,7 @@ def learn(
     )
 
 
-def _put_to_test(
-    model: learning.Model, source: DataSource, table: TableOptions
-) -> tuple[TestScore, list[str]]:
+def _put_to_test(model: Model, source: DataSource, table: TableOptions) -> tuple[TestScore, list[str]]:
     shared = {key: value for key, value in table.items() if key in ("decimal", "timeout_value")}
     if model.workload is not None and "workloads" in table:
         shared["workloads"] = table["workloads"]
@@ -154,6 +152,6 @@ def _put_to_test(
         notes.append(f"the test has {'; '.join(unmeasured[:5])}, which the model has no measurement with")
     predicted, low, high = model.predict(codes, data.space)
     trivial = np.full(len(values), np.median(model.examples.values))
-    accuracy = learning.Accuracy.of
+    accuracy = Accuracy.of
     coverage = float(np.mean((low <= values) & (values <= high)))
     return TestScore(accuracy(values, predicted), accuracy(values, trivial), coverage, len(values)), notes

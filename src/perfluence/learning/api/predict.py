@@ -18,8 +18,8 @@ from perfluence.formats.csv_writer import csv_text, guard, write_csv
 from perfluence.formats.files import PathLike, plain_suffix, refuse_to_overwrite, write_text
 from perfluence.formats.tables.configurations import Configurations, read_configurations
 from perfluence.formats.tables.sources import TableSource
-from perfluence.learning import Model
 from perfluence.learning.caveats import unmeasured_values
+from perfluence.learning.model import Model
 from perfluence.learning.models import ModelSource, load_model, require_known_choices
 from perfluence.spaces.rows import recoded
 

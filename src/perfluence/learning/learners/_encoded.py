@@ -14,8 +14,8 @@ from perfluence.learning.examples import Examples
 from perfluence.learning.protocol import Learner, Predictor, RawPrediction
 from perfluence.learning.settings import Setting, Settings
 from perfluence.learning.validation import cross_validate, percentage_errors
-from perfluence.regression.features import Features
-from perfluence.regression.warp import Warp
+from perfluence.regression.gaussian_process.features import Features
+from perfluence.regression.gaussian_process.process import Warp
 from perfluence.spaces.factors import Factor
 from perfluence.spaces.space import Space
 

@@ -12,9 +12,13 @@ from perfluence.learning.learners import _encoded
 from perfluence.learning.protocol import Learner, RawPrediction, Trained
 from perfluence.learning.settings import Setting, Settings
 from perfluence.learning.validation import cross_validate
-from perfluence.regression.features import Features
-from perfluence.regression.gaussian_process import GaussianProcess, Hyperparameters, tune
-from perfluence.regression.kernel import Kernel
+from perfluence.regression.gaussian_process.features import Features
+from perfluence.regression.gaussian_process.kernel import Kernel
+from perfluence.regression.gaussian_process.process import (
+    GaussianProcess,
+    Hyperparameters,
+    fit_hyperparameters,
+)
 from perfluence.spaces.rows import find_rows, recoded
 from perfluence.spaces.space import Space
 
@@ -37,12 +41,14 @@ _OWN_SHARE = 0.5
 class Gaussian:
     examples: Examples
     features: Features
-    tuning: Hyperparameters
+    hyperparameters: Hyperparameters
     used: Ints  # the examples that it rests on, in random order
 
     def _process_over(self, rows: Ints) -> GaussianProcess:
         part = self.examples.take(rows)
-        return GaussianProcess(self.tuning, self.features.matrix(part.codes), part.values, part.noise)
+        return GaussianProcess(
+            self.hyperparameters, self.features.matrix(part.codes), part.values, part.noise
+        )
 
     @cached_property
     def _process(self) -> GaussianProcess:
@@ -77,7 +83,7 @@ class Gaussian:
         return self._estimate(mean, variance + self._process.scatter(rows))
 
     def _estimate(self, mean: Floats, variance: Floats) -> RawPrediction:
-        examples, warp = self.examples, self.tuning.warp
+        examples, warp = self.examples, self.hyperparameters.warp
         value = _encoded.within_reason(examples, self._unwarped(mean))
         # The slope is taken inside the measured range, where the warp is known to fit.
         near = np.clip(value, examples.values.min(), examples.values.max())
@@ -87,7 +93,7 @@ class Gaussian:
         return RawPrediction(value, np.sqrt(variance + self._typical_noise))
 
     def _unwarped(self, mean: Floats) -> Floats:
-        warp, largest = self.tuning.warp, self.examples.values.max(keepdims=True)
+        warp, largest = self.hyperparameters.warp, self.examples.values.max(keepdims=True)
         if warp.power >= 0:
             return warp.undo(mean)
         # A negative power reaches infinity soon above the measured range, so a logarithm takes over there.
@@ -106,9 +112,11 @@ class Gaussian:
     def to_json(self) -> Json:
         return {
             "factors": _encoded.features_to_json(self.features),
-            "warp": _encoded.warp_to_json(self.tuning.warp),
-            "centre": self.tuning.centre.tolist(),
-            "kernel": {name: np.asarray(part).tolist() for name, part in vars(self.tuning.kernel).items()},
+            "warp": _encoded.warp_to_json(self.hyperparameters.warp),
+            "centre": self.hyperparameters.centre.tolist(),
+            "kernel": {
+                name: np.asarray(part).tolist() for name, part in vars(self.hyperparameters.kernel).items()
+            },
             "used": self.used.tolist(),
         }
 
@@ -116,7 +124,7 @@ class Gaussian:
 def _tuned(examples: Examples, features: Features, rows: Ints, settings: Settings) -> Hyperparameters:
     part = examples.take(rows[:_MOST_TUNING_ROWS])
     power, iterations = _encoded.fixed_power(examples, settings), settings.get("iterations", _ITERATIONS)
-    return tune(
+    return fit_hyperparameters(
         features, features.matrix(part.codes), part.values, part.noise, power=power, iterations=iterations
     )
 
@@ -135,12 +143,12 @@ def _train(examples: Examples, settings: Settings, seed: int) -> Trained:
     final = _fit(examples, settings, seed)
 
     def estimate(kept: Ints, held: Ints) -> RawPrediction:
-        tuning = _tuned(examples, final.features, kept, settings)
+        hyperparameters = _tuned(examples, final.features, kept, settings)
         if len(examples) > _MOST_ROWS:
-            return Gaussian(examples, final.features, tuning, kept[:_MOST_ROWS]).predict(
+            return Gaussian(examples, final.features, hyperparameters, kept[:_MOST_ROWS]).predict(
                 examples.space, examples.codes[held]
             )
-        return Gaussian(examples, final.features, tuning, np.append(kept, held)).without_each(held)
+        return Gaussian(examples, final.features, hyperparameters, np.append(kept, held)).without_each(held)
 
     return Trained(final, *cross_validate(len(examples), seed, estimate))
 
@@ -156,11 +164,14 @@ def _load(data: Json, examples: Examples) -> Gaussian:
         stored.number(parts["strength"]),
         stored.floats(parts["scatter"], 1 + width),
     )
-    tuning = Hyperparameters(
+    hyperparameters = Hyperparameters(
         kernel, stored.floats(data["centre"], width), _encoded.warp_from_json(data["warp"]), np.zeros(0)
     )
     return Gaussian(
-        examples, features, tuning, stored.integers(data["used"], -1, below=len(examples))[:_MOST_ROWS]
+        examples,
+        features,
+        hyperparameters,
+        stored.integers(data["used"], -1, below=len(examples))[:_MOST_ROWS],
     )
 
 

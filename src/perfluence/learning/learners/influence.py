@@ -9,8 +9,14 @@ from perfluence.learning import stored
 from perfluence.learning.examples import Examples
 from perfluence.learning.protocol import Learner, RawPrediction
 from perfluence.learning.settings import Setting, Settings
-from perfluence.regression.influence import InfluenceModel, Rules, learn_influence
-from perfluence.regression.terms import Form, Multiplicand, Product
+from perfluence.regression.forward_selection import (
+    Form,
+    InfluenceModel,
+    Multiplicand,
+    Product,
+    Rules,
+    learn_influence,
+)
 from perfluence.spaces.space import Space
 
 

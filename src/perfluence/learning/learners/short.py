@@ -13,9 +13,9 @@ from perfluence.learning.learners._encoded import SCALE, fixed_power
 from perfluence.learning.protocol import Learner, RawPrediction, Trained
 from perfluence.learning.settings import Setting, Settings
 from perfluence.learning.validation import ENOUGH_HELD_OUT, cross_validate, percentage_errors
+from perfluence.regression.conditions.exact import EXACT, find_exact
 from perfluence.regression.conditions.fit import EffectFit, find_effects
-from perfluence.regression.exact import EXACT, find_exact
-from perfluence.regression.main_effects import find_main_effects
+from perfluence.regression.conditions.main_effects import find_main_effects
 from perfluence.spaces.condition import Condition
 from perfluence.spaces.rows import recoded
 from perfluence.spaces.space import Space

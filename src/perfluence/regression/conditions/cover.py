@@ -7,7 +7,7 @@ import numpy as np
 
 from perfluence.core.types import Bools, Floats, Ints
 from perfluence.regression.conditions.stepwise import spread_over
-from perfluence.regression.conditions.vocabulary import Term, Vocabulary
+from perfluence.regression.conditions.vocabulary import Conjunction, Vocabulary
 
 _BEAM = 24
 _SCREENED_ROWS = 2000  # of the wanted rows, and as many of the others
@@ -23,7 +23,7 @@ def cover(
     max_order: int,
     purity: float = _MIN_PURITY,
     left: Bools | None = None,
-) -> Iterator[Term]:
+) -> Iterator[Conjunction]:
     """Terms whose rows are wanted ones, at least to that share; the one that covers most new rows first.
 
     `left` are the wanted rows that still need a term; by default all.
@@ -39,7 +39,7 @@ def cover(
 
 def best_cover(
     words: Vocabulary, left: Bools, wanted: Bools, avoided: Bools, *, max_order: int, purity: float
-) -> Term | None:
+) -> Conjunction | None:
     """The pure enough term with most rows of `left` and fewest avoided ones, if there is any."""
     terms = [(), *_candidates(words, left, avoided, max_order)]
     masks = words.masks(terms)
@@ -49,14 +49,14 @@ def best_cover(
     return terms[int(np.where(fit, worth, -np.inf).argmax())] if fit.any() else None
 
 
-def _candidates(words: Vocabulary, left: Bools, avoided: Bools, max_order: int) -> Iterator[Term]:
+def _candidates(words: Vocabulary, left: Bools, avoided: Bools, max_order: int) -> Iterator[Conjunction]:
     """A beam search. Half the beam favours purity, and half breadth that later atoms can make pure."""
     parts = [np.flatnonzero(rows) for rows in (left, avoided)]
     picks = [_spread(part) for part in parts]
     rows = np.concatenate(picks)
     atoms = words.matrix(rows).astype(np.float32)
     split = len(picks[0])
-    parents: list[Term] = [()]
+    parents: list[Conjunction] = [()]
     for _ in range(max_order if len(atoms) else 0):
         masks = words.masks(parents, rows).astype(np.float32)
         good = (masks[:, :split] @ atoms[:, :split].T) * (len(parts[0]) / split)
@@ -80,7 +80,7 @@ def _spread(rows: Ints) -> Ints:
     return spread_over(rows, _SCREENED_ROWS)
 
 
-def _top(words: Vocabulary, parents: list[Term], score: Floats) -> Iterator[Term]:
+def _top(words: Vocabulary, parents: list[Conjunction], score: Floats) -> Iterator[Conjunction]:
     flat = score.ravel()
     useful = np.flatnonzero(flat > -np.inf)
     for index in useful[np.argsort(-flat[useful], kind="stable")[: _BEAM // 3]].tolist():
@@ -89,7 +89,7 @@ def _top(words: Vocabulary, parents: list[Term], score: Floats) -> Iterator[Term
             yield term
 
 
-def beats_chance(words: Vocabulary, term: Term, flagged: Bools) -> bool:
+def beats_chance(words: Vocabulary, term: Conjunction, flagged: Bools) -> bool:
     """Whether naming the term is shorter than listing its flagged rows one by one."""
     mask = words.mask(term)
     inside, hits, total = (int(np.count_nonzero(rows)) for rows in (mask, mask & flagged, flagged))

@@ -7,7 +7,7 @@ import numpy as np
 from perfluence.core.types import Bools, Codes, Floats
 from perfluence.regression.conditions.cover import beats_chance, cover
 from perfluence.regression.conditions.stepwise import LeastSquaresFit, StepwiseSearch
-from perfluence.regression.conditions.vocabulary import Term, Vocabulary
+from perfluence.regression.conditions.vocabulary import Conjunction, Vocabulary
 from perfluence.spaces.condition import Condition
 from perfluence.spaces.space import Space
 from perfluence.stats.estimates import MAD_TO_SIGMA, t_quantile
@@ -122,7 +122,7 @@ def common_conditions(space: Space, codes: Codes, flagged: Bools, *, max_order: 
     Flagged rows that share no more than chance would have them are left uncovered.
     """
     words = Vocabulary(space, codes)
-    terms: list[Term] = []
+    terms: list[Conjunction] = []
     for term in cover(words, flagged, ~flagged, max_order=max_order):
         explains_all = len(term) <= 1 and np.array_equal(
             np.any([words.mask(each) for each in (*terms, term)], axis=0), flagged
@@ -206,7 +206,7 @@ def _describe(search: StepwiseSearch, model: LeastSquaresFit) -> EffectFit:
     )
 
 
-def _alternatives(search: StepwiseSearch, model: LeastSquaresFit, term: Term) -> tuple[Condition, ...]:
+def _alternatives(search: StepwiseSearch, model: LeastSquaresFit, term: Conjunction) -> tuple[Condition, ...]:
     """Terms no longer than this one that fit about as well in its place, and mean something else."""
     words, others = search.words, [other for other in model.terms if other != term]
     rivals = list(words.respelled(term))

@@ -9,7 +9,7 @@ from statistics import NormalDist
 import numpy as np
 
 from perfluence.core.types import Floats, Ints
-from perfluence.regression.conditions.vocabulary import Term, Vocabulary
+from perfluence.regression.conditions.vocabulary import Conjunction, Vocabulary
 
 _SCREENED_ROWS = 1200  # candidates are ranked on at most this many rows, and the best then fitted on all
 _SCREEN_BUDGET = (
@@ -27,7 +27,7 @@ _CACHED_NUMBERS = 2_000_000  # residuals kept of earlier fits
 
 @dataclass(frozen=True, eq=False)
 class LeastSquaresFit:
-    terms: tuple[Term, ...]
+    terms: tuple[Conjunction, ...]
     coefficients: Floats  # the intercept first, if there is one
     gram: Floats
     residuals: Floats
@@ -50,7 +50,7 @@ class StepwiseSearch:
     ) -> None:
         self.words, self.y, self.intercept = words, y, intercept
         self.alpha, self.max_order, self.prior_degrees_of_freedom = alpha, max_order, prior_degrees_of_freedom
-        self._penalties: dict[Term, float] = {}
+        self._penalties: dict[Conjunction, float] = {}
         self._rows = np.arange(min(len(y), _SCREENED_ROWS), dtype=np.int64)
         self._atoms = words.matrix(self._rows).astype(float)
         self._stands_for = np.ones(len(self._rows))
@@ -58,16 +58,16 @@ class StepwiseSearch:
 
     def weigh(self, weights: Floats) -> None:
         self.weights = weights
-        self._fits: dict[tuple[Term, ...], LeastSquaresFit | None] = {}
-        self._ranks: dict[tuple[frozenset[Term], Term | None, int], list[Term]] = {}
+        self._fits: dict[tuple[Conjunction, ...], LeastSquaresFit | None] = {}
+        self._ranks: dict[tuple[frozenset[Conjunction], Conjunction | None, int], list[Conjunction]] = {}
         # Rounding must not count as something left to explain.
         self._rss_floor = self.prior_degrees_of_freedom + 1e-18 * float(weights @ self.y**2) + 1e-300
 
-    def design(self, terms: Sequence[Term]) -> Floats:
+    def design(self, terms: Sequence[Conjunction]) -> Floats:
         """Columns × rows."""
         return self.words.masks([(), *terms] if self.intercept else terms).astype(float)
 
-    def fit(self, terms: Iterable[Term]) -> LeastSquaresFit | None:
+    def fit(self, terms: Iterable[Conjunction]) -> LeastSquaresFit | None:
         """None if a term is a combination of the others."""
         chosen = tuple(terms)
         if chosen not in self._fits:
@@ -76,7 +76,7 @@ class StepwiseSearch:
             self._fits[chosen] = self._solve(chosen)
         return self._fits[chosen]
 
-    def _solve(self, chosen: tuple[Term, ...]) -> LeastSquaresFit | None:
+    def _solve(self, chosen: tuple[Conjunction, ...]) -> LeastSquaresFit | None:
         design = self.design(chosen)
         weighted = design * self.weights
         gram = weighted @ design.T
@@ -90,7 +90,7 @@ class StepwiseSearch:
         rss = float(self.weights @ residuals**2)
         return LeastSquaresFit(chosen, coefficients, gram, residuals, rss, sum(map(self._penalty, chosen)))
 
-    def _penalty(self, term: Term) -> float:
+    def _penalty(self, term: Conjunction) -> float:
         """The squared z-score that is significant at the term's share of alpha (weighted Bonferroni)."""
         if term not in self._penalties:
             tail = max(self.alpha * math.exp(-self.words.cost(term)) / 2, 1e-300)
@@ -170,20 +170,22 @@ class StepwiseSearch:
                     model = rival
         return model
 
-    def _best_with(self, model: LeastSquaresFit, candidates: Iterable[Term]) -> LeastSquaresFit | None:
+    def _best_with(self, model: LeastSquaresFit, candidates: Iterable[Conjunction]) -> LeastSquaresFit | None:
         fits = [fit for term in candidates if (fit := self.fit([*model.terms, term])) is not None]
         return max(fits, key=lambda fit: self.advantage(fit, model), default=None)
 
-    def rank(self, model: LeastSquaresFit, *, near: Term | None = None, count: int = _FITTED) -> list[Term]:
+    def rank(
+        self, model: LeastSquaresFit, *, near: Conjunction | None = None, count: int = _FITTED
+    ) -> list[Conjunction]:
         """The most promising terms to add: of all, or of those that differ from `near` by one atom."""
         key = frozenset(model.terms), near, count
         if key not in self._ranks:
             self._ranks[key] = self._rank(model, near, count)
         return self._ranks[key]
 
-    def _rank(self, model: LeastSquaresFit, near: Term | None, count: int) -> list[Term]:
+    def _rank(self, model: LeastSquaresFit, near: Conjunction | None, count: int) -> list[Conjunction]:
         probes = self._probes(model)
-        scored: list[tuple[float, Term]] = []
+        scored: list[tuple[float, Conjunction]] = []
         if near is not None:
             shorter = [near[:at] + near[at + 1 :] for at in range(len(near))]
             parents = [*shorter, near] if len(near) < self.max_order else shorter
@@ -215,8 +217,8 @@ class StepwiseSearch:
         return np.asarray(np.vstack([root, residuals - (basis @ residuals) @ basis, basis]) * root)
 
     def _extend(
-        self, model: LeastSquaresFit, probes: Floats, parents: Sequence[Term], count: int
-    ) -> list[tuple[float, Term]]:
+        self, model: LeastSquaresFit, probes: Floats, parents: Sequence[Conjunction], count: int
+    ) -> list[tuple[float, Conjunction]]:
         """The best conjunctions of a parent and one more atom, with their approximate advantage."""
         if not parents or not len(self._atoms):
             return []
@@ -233,7 +235,9 @@ class StepwiseSearch:
         score = self._evidence(model.rss, model.rss - gain, len(model.coefficients) + 1) - 2 * cost
         return list(itertools.islice(self._distinct(np.where(useful, score, -np.inf), parents, count), count))
 
-    def _distinct(self, score: Floats, parents: Sequence[Term], count: int) -> Iterator[tuple[float, Term]]:
+    def _distinct(
+        self, score: Floats, parents: Sequence[Conjunction], count: int
+    ) -> Iterator[tuple[float, Conjunction]]:
         flat = score.ravel()
         top = (
             np.argpartition(-flat, 3 * count)[: 3 * count] if len(flat) > 3 * count else np.arange(len(flat))

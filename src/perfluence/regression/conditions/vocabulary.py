@@ -14,7 +14,7 @@ from perfluence.spaces.condition import Condition
 from perfluence.spaces.constraints.expression import Value
 from perfluence.spaces.space import Space
 
-Term = tuple[int, ...]  # a conjunction: positions in Vocabulary.atoms, ascending; () holds everywhere
+Conjunction = tuple[int, ...]  # a conjunction: positions in Vocabulary.atoms, ascending; () holds everywhere
 
 _ORDER_PRIOR = (0.2, 0.4, 0.3, 0.08, 0.02)  # by the number of atoms; the last also serves longer terms
 _TIE_BREAK = 1e-3  # too small to outweigh evidence
@@ -42,8 +42,8 @@ class Vocabulary:
         self.factors = variables_of(space, codes)
         self.atoms: list[Atom] = []
         self._known: dict[tuple[int, Levels] | tuple[str, ...], int] = {}
-        self._terms: dict[Term, Term | None] = {}
-        self._costs: dict[Term, float] = {}
+        self._terms: dict[Conjunction, Conjunction | None] = {}
+        self._costs: dict[Conjunction, float] = {}
         self._order_costs: list[float] = []
         self._everywhere = np.packbits(np.ones(self.rows, bool))
         self.basic = np.array(self._without_aliases(dict.fromkeys(self._basic_atoms())), np.int64)
@@ -91,14 +91,14 @@ class Vocabulary:
             self.atoms.append(Atom(_NO_FACTOR, frozenset(), names, cost, np.packbits(covered)))
         return self._known[names]
 
-    def term(self, atoms: Iterable[int]) -> Term | None:
+    def term(self, atoms: Iterable[int]) -> Conjunction | None:
         """The conjunction with one atom to a factor, or None if it is empty or has no Condition."""
         key = tuple(sorted(atoms))
         if key not in self._terms:
             self._terms[key] = self._normalised(key)
         return self._terms[key]
 
-    def _normalised(self, atoms: Term) -> Term | None:
+    def _normalised(self, atoms: Conjunction) -> Conjunction | None:
         levels: dict[int, Levels] = {}
         either = set()
         for position in atoms:
@@ -112,7 +112,7 @@ class Vocabulary:
             return None
         return tuple(sorted([*either, *itertools.starmap(self.atom, levels.items())]))
 
-    def mask(self, term: Term) -> Bools:
+    def mask(self, term: Conjunction) -> Bools:
         bits = self._everywhere
         for atom in term:
             bits = bits & self.atoms[atom].bits
@@ -124,7 +124,7 @@ class Vocabulary:
             return np.zeros((0, len(rows)), bool)
         return _pick(self._bits, rows)
 
-    def masks(self, terms: Sequence[Term], rows: Ints | None = None) -> Bools:
+    def masks(self, terms: Sequence[Conjunction], rows: Ints | None = None) -> Bools:
         """Terms × rows; all rows unless some are named."""
         bits = np.empty((len(terms), len(self._everywhere)), np.uint8)
         for row, term in zip(bits, terms, strict=True):
@@ -140,16 +140,16 @@ class Vocabulary:
             self._order_costs.append(max(own, self._order_costs[-1]) if size > 2 else own)
         return self._order_costs[order]
 
-    def atoms_cost(self, term: Term) -> float:
+    def atoms_cost(self, term: Conjunction) -> float:
         if term not in self._costs:
             self._costs[term] = sum(self.atoms[atom].cost for atom in term)
         return self._costs[term]
 
-    def cost(self, term: Term) -> float:
+    def cost(self, term: Conjunction) -> float:
         """Minus the log of the term's prior probability: its share of the allowed false alarms."""
         return self.order_cost(len(term)) + self.atoms_cost(term)
 
-    def merged(self, first: Term, second: Term) -> Iterator[Term]:
+    def merged(self, first: Conjunction, second: Conjunction) -> Iterator[Conjunction]:
         """Single terms that might do the work of both."""
         common = [atom for atom in first if atom in second]
         rest = [self.atoms[atom] for atom in (*first, *second) if atom not in common]
@@ -174,7 +174,7 @@ class Vocabulary:
         named = factor.all_levels - atom.levels if INACTIVE in atom.levels else atom.levels
         return tuple(factor.members[level] for level in named)
 
-    def respelled(self, term: Term) -> Iterator[Term]:
+    def respelled(self, term: Conjunction) -> Iterator[Conjunction]:
         """The term with one atom replaced by an alias that says something else."""
         for atom in term:
             for alias in self.atoms[atom].aliases:
@@ -182,11 +182,11 @@ class Vocabulary:
                 if other is not None and not self.is_about_activity(other):
                     yield other
 
-    def is_about_activity(self, term: Term) -> bool:
+    def is_about_activity(self, term: Conjunction) -> bool:
         atoms = [self.atoms[atom] for atom in term if not self.atoms[atom].any_on]
         return any(self.factors[atom.factor].is_about_activity(atom.levels) for atom in atoms)
 
-    def condition(self, term: Term) -> Condition:
+    def condition(self, term: Conjunction) -> Condition:
         """The term in the input's own names, in its shortest form."""
         atoms = [self.atoms[atom] for atom in term]
         any_on = next((atom.any_on for atom in atoms if atom.any_on), ())

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 import numpy as np
 
 from perfluence.core.types import INACTIVE, Bools, Codes, Floats
-from perfluence.learning import Prediction
+from perfluence.learning.model import Prediction
 from perfluence.pages.style import thinned
 from perfluence.reporting.analysis.result import Curve, Ranking
 from perfluence.spaces.factors import Factor, find_factors

@@ -18,7 +18,9 @@ from perfluence.spaces.space import Space
 if TYPE_CHECKING:
     from perfluence.compare.changes.result import Changes
     from perfluence.compare.workloads.result import Workloads
-    from perfluence.learning import Accuracy, Explanation, HeldOut, Model, Prediction
+    from perfluence.learning.explanation import Explanation
+    from perfluence.learning.model import Model, Prediction
+    from perfluence.learning.validation import Accuracy, HeldOut
 
 
 @dataclass(frozen=True, eq=False)

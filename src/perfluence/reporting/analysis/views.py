@@ -4,13 +4,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from perfluence import learning
 from perfluence.core.errors import InputError
 from perfluence.core.metric import BUILT_IN_METRICS, MEMORY, Metric
 from perfluence.core.types import Bools, Codes, Floats
 from perfluence.core.words import counted
 from perfluence.data.dataset import Cells, Dataset, pool
 from perfluence.learning.examples import penalised_timeouts
+from perfluence.learning.model import Model, fit
+from perfluence.learning.optimum import best_configurations
 from perfluence.reporting.analysis.curves import curves_of
 from perfluence.reporting.analysis.outcomes import relative_deviations
 from perfluence.reporting.analysis.result import Predicted, Ranking, Reference, TradeOff, View, ViewModel
@@ -87,19 +88,19 @@ def _refusal(data: Dataset, cells: Cells, metric: Metric) -> str:
     return "" if np.ptp(values) else f"Every configuration has the same {metric.name}."
 
 
-def _fit(data: Dataset, cells: Cells, metric: Metric, setting: ViewContext, in_full: bool) -> learning.Model:
+def _fit(data: Dataset, cells: Cells, metric: Metric, setting: ViewContext, in_full: bool) -> Model:
     with_value = np.flatnonzero(cells.count > 0)
     if len(with_value) > MOST_LEARNED:
         left_out = np.random.default_rng(setting.seed).permutation(with_value)[MOST_LEARNED:]
         data = data.take(~np.isin(cells.cell_of_row, left_out))
     if in_full:
-        return learning.fit(data, metric=metric.name, seed=setting.seed)
+        return fit(data, metric=metric.name, seed=setting.seed)
     brief = {"terms": _FEW_TERMS} if setting.views > _MANY_VIEWS else {}
-    return learning.fit(data, metric=metric.name, learner="short", settings=brief, seed=setting.seed)
+    return fit(data, metric=metric.name, learner="short", settings=brief, seed=setting.seed)
 
 
 def _learned(
-    model: learning.Model, cells: Cells, ranking: Ranking, baseline: Reference | None, listed: Codes | None
+    model: Model, cells: Cells, ranking: Ranking, baseline: Reference | None, listed: Codes | None
 ) -> ViewModel:
     anchors = {"the best": ranking.codes[:1]} if len(ranking) else {}
     if baseline and (baseline.codes != ranking.codes[:1]).any():
@@ -127,11 +128,11 @@ def _learned(
     )
 
 
-def _promising(model: learning.Model, cells: Cells, ranking: Ranking) -> Predicted | None:
+def _promising(model: Model, cells: Cells, ranking: Ranking) -> Predicted | None:
     if (cells.count > 0).sum() > MOST_LEARNED:
         return None  # the model has seen less than the ranking has
     try:
-        found = learning.best_configurations(model, _MOST_PROMISING)
+        found = best_configurations(model, _MOST_PROMISING)
     except InputError:
         return None  # the rules allow nothing that is likely to run
     codes = model.space.encode(one.configuration for one in found)

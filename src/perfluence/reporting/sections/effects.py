@@ -14,7 +14,7 @@ from perfluence.reporting.sections.selection import per_view
 from perfluence.reporting.wording import answer
 
 if TYPE_CHECKING:
-    from perfluence.learning import Explanation, Term
+    from perfluence.learning.explanation import Explanation, Term
 
 _NAMES_SHOWN = 30
 

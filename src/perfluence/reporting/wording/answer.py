@@ -15,7 +15,8 @@ from perfluence.reporting.analysis.result import NOISY, Analysis, Trouble, View,
 from perfluence.reporting.wording.configurations import Describer
 
 if TYPE_CHECKING:
-    from perfluence.learning import Accuracy, Explanation, Term
+    from perfluence.learning.explanation import Explanation, Term
+    from perfluence.learning.validation import Accuracy
 
 _TERMS_SHOWN = 3
 _NAMES_SHOWN = 5

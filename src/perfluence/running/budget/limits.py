@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from perfluence import learning
 from perfluence.core.errors import InputError, located
 from perfluence.core.progress import Progress
 from perfluence.core.quantities import parse_duration, parse_percent
 from perfluence.core.types import Codes
 from perfluence.core.words import percent
+from perfluence.learning.model import fit
 from perfluence.running.budget.loop import BudgetLoop, End
 from perfluence.running.budget.planner import Planner
 from perfluence.running.plan.cells import DEFAULT_MAX_REPEAT, Plan, make_plan
@@ -112,7 +112,7 @@ def _is_within(session: Session, target: float) -> bool:
     data = data.select(version=data.versions[-1] if data.versions else None)
     try:
         return all(
-            learning.fit(data, workload=workload, seed=session.study.sample.seed).error.value <= 100 * target
+            fit(data, workload=workload, seed=session.study.sample.seed).error.value <= 100 * target
             for workload in data.workloads or [None]
         )
     except InputError:  # too few runs to learn from

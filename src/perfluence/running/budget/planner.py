@@ -9,9 +9,9 @@ import numpy as np
 from perfluence.core.types import Codes, Floats
 from perfluence.data.dataset import Dataset
 from perfluence.data.run import Status
-from perfluence.regression.features import Features
-from perfluence.regression.gaussian_process import GaussianProcess
-from perfluence.regression.surrogate import Surrogate, Survival, belief, pooled_variance
+from perfluence.regression.gaussian_process.features import Features
+from perfluence.regression.gaussian_process.process import GaussianProcess
+from perfluence.regression.gaussian_process.surrogate import Surrogate, Survival, belief, pooled_variance
 from perfluence.sampling.informative import pick_informative
 from perfluence.spaces import solve
 from perfluence.spaces.space import Space
@@ -145,7 +145,7 @@ class Planner:
         costs[:new] *= self._runs[0]
         costs[new:] = [known.cost * self._runs[1] for known in again]
         costs += self.overhead
-        warp = process.tuning.warp
+        warp = process.hyperparameters.warp
         scatter, run_noise = process.scatter(rows), noise / (warp.deviation * warp.unit) ** 2
         blur = scatter + run_noise
         # A repeat counts as an observation with just the precision that it adds to the configuration's mean.

@@ -1,7 +1,7 @@
 """SPL Conqueror's text form of a model: `12.5 * root + -3.1 * cache + 0.7 * log10(size)`."""
 
 from perfluence.core.errors import InputError
-from perfluence.regression.terms import Form, Multiplicand, Product
+from perfluence.regression.forward_selection import Form, Multiplicand, Product
 from perfluence.spaces.constraints import expression as tree
 from perfluence.spaces.constraints.parser import parse_expression
 from perfluence.spaces.constraints.printer import to_text

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from perfluence.core.errors import InputError
 from perfluence.formats.feature_models.splc_numeric import parse_number
-from perfluence.regression.influence import Rules
+from perfluence.regression.forward_selection import Rules
 from perfluence.splc.script.arguments import named, truth, whole
 
 _FOLLOWED = {

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from perfluence.core.types import Floats
-from perfluence.regression.features import FeatureKind, Features
+from perfluence.regression.gaussian_process.features import FeatureKind, Features
 
 # Values are standardised, so this leaves the overall level free.
 _CONSTANT = 1.0

@@ -8,9 +8,8 @@ import numpy as np
 
 from perfluence.core.types import INACTIVE, Codes, Floats
 from perfluence.regression.conditions.fit import Effect, EffectFit
-from perfluence.regression.influence import InfluenceModel, Rules, fit_terms, learn_influence
-from perfluence.regression.main_effects import find_main_effects
-from perfluence.regression.terms import Product
+from perfluence.regression.conditions.main_effects import find_main_effects
+from perfluence.regression.forward_selection import InfluenceModel, Product, Rules, fit_terms, learn_influence
 from perfluence.spaces.condition import Condition
 from perfluence.spaces.space import Space
 

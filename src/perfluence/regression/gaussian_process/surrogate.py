@@ -4,8 +4,12 @@ import numpy as np
 from scipy.special import ndtr
 
 from perfluence.core.types import Bools, Floats
-from perfluence.regression.features import Features
-from perfluence.regression.gaussian_process import GaussianProcess, Hyperparameters, tune
+from perfluence.regression.gaussian_process.features import Features
+from perfluence.regression.gaussian_process.process import (
+    GaussianProcess,
+    Hyperparameters,
+    fit_hyperparameters,
+)
 
 # The kernel is tuned again once the data has grown by this factor; between, only the process is refitted.
 _GROWTH = 1.1
@@ -18,30 +22,32 @@ class Surrogate:
 
     def __init__(self, features: Features) -> None:
         self._features = features
-        self._tuning: Hyperparameters | None = None
+        self._hyperparameters: Hyperparameters | None = None
         self._tuned_on = 0
 
     def fit(self, rows: Floats, values: Floats, noise: Floats | None = None) -> GaussianProcess:
-        if self._tuning is None or (len(rows) >= _GROWTH * self._tuned_on and len(rows) > self._tuned_on):
+        if self._hyperparameters is None or (
+            len(rows) >= _GROWTH * self._tuned_on and len(rows) > self._tuned_on
+        ):
             some = slice(None, None, -(-len(rows) // _MOST_FOR_TUNING))
-            self._tuning = tune(
+            self._hyperparameters = fit_hyperparameters(
                 self._features,
                 rows[some],
                 values[some],
                 None if noise is None else noise[some],
-                start=self._tuning,
-                iterations=_FIRST_ITERATIONS if self._tuning is None else _LATER_ITERATIONS,
+                start=self._hyperparameters,
+                iterations=_FIRST_ITERATIONS if self._hyperparameters is None else _LATER_ITERATIONS,
             )
             self._tuned_on = len(rows)
         if np.ptp(values) == 0:  # equal values say nothing about the scale, so the next fit must find it
             self._tuned_on = 0
-        return GaussianProcess(self._tuning, rows, values, noise)
+        return GaussianProcess(self._hyperparameters, rows, values, noise)
 
 
 def belief(process: GaussianProcess, rows: Floats) -> tuple[Floats, Floats]:
     """The mean and standard deviation of new configurations' values."""
     mean, variance = process.predict(rows)
-    warp = process.tuning.warp
+    warp = process.hyperparameters.warp
     return warp.undo(mean), np.sqrt(variance + process.scatter(rows)) * warp.deviation * warp.unit
 
 

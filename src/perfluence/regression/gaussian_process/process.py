@@ -1,12 +1,12 @@
 """A Gaussian process over configurations.
 
     features = Features.of(space, pool)
-    tuning = tune(features, features.matrix(codes), y, noise, start=earlier_tuning)
-    process = Process(tuning, features.matrix(codes), y, noise)
+    hyperparameters = fit_hyperparameters(features, features.matrix(codes), y, noise, start=earlier)
+    process = Process(hyperparameters, features.matrix(codes), y, noise)
     mean, variance = process.predict(features.matrix(pool))
 
-`tune` is the costly step, and a few iterations from the last result are enough after one more run.
-Means and covariances are on the scale of `tuning.warp`, whose `undo` gives values.
+`fit_hyperparameters` is the costly step, and a few iterations from the last result are enough after one more run.
+Means and covariances are on the scale of `hyperparameters.warp`, whose `undo` gives values.
 """
 
 from dataclasses import dataclass
@@ -17,9 +17,13 @@ from scipy import linalg, optimize
 from scipy.linalg import blas, lapack
 
 from perfluence.core.types import Floats, Ints
-from perfluence.regression.features import Features
-from perfluence.regression.kernel import LEAST_SCATTER, Kernel, Prior
-from perfluence.regression.warp import Warp
+from perfluence.regression.gaussian_process.features import Features
+from perfluence.regression.gaussian_process.kernel import LEAST_SCATTER, Kernel, Prior
+
+# Nearer to zero than this, the power is the logarithm.
+_LOGARITHM = 1e-6
+_LARGEST_EXPONENT = 200.0
+
 
 # The prior of the warp's power is centred on the logarithm: costs mostly multiply.
 _POWER_DEVIATION = 0.3
@@ -27,6 +31,46 @@ _POWER_RANGE = (-1.0, 1.0)
 _POWER_STEP = 1e-4
 # Kernel entries per block of predictions, so that a block stays in the processor's cache.
 _BLOCK_ENTRIES = 1 << 17
+
+
+@dataclass(frozen=True)
+class Warp:
+    """Box and Cox's power of value / unit, standardised. Power 1 takes values of any sign."""
+
+    power: float
+    unit: float = 1.0
+    mean: float = 0.0
+    deviation: float = 1.0
+
+    @staticmethod
+    def of(values: Floats, power: float) -> "Warp":
+        """Any power but 1 needs positive values."""
+        unit = float(np.exp(np.log(values).mean()) if values.min() > 0 else np.abs(values).max() or 1.0)
+        warped = Warp(power, unit).apply(values)
+        # Equal values leave nothing to scale by; a tiny deviation keeps their predictions equal too.
+        return Warp(power, unit, float(warped.mean()), max(float(warped.std()), 1e-12))
+
+    def apply(self, values: Floats) -> Floats:
+        ratio = values / self.unit
+        if self.power == 1:
+            warped = ratio - 1
+        elif abs(self.power) < _LOGARITHM:
+            warped = np.log(ratio)
+        else:
+            warped = np.expm1(self.power * np.log(ratio)) / self.power
+        return np.asarray((warped - self.mean) / self.deviation)
+
+    def undo(self, standardised: Floats) -> Floats:
+        warped = standardised * self.deviation + self.mean
+        if self.power == 1:
+            return np.asarray((warped + 1) * self.unit)
+        if abs(self.power) >= _LOGARITHM:
+            warped = np.log1p(np.maximum(self.power * warped, 1e-12 - 1)) / self.power
+        return np.asarray(np.exp(np.clip(warped, -_LARGEST_EXPONENT, _LARGEST_EXPONENT)) * self.unit)
+
+    def slope(self, values: Floats) -> Floats:
+        """The derivative of `apply`."""
+        return np.asarray((values / self.unit) ** (self.power - 1) / (self.unit * self.deviation))
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +81,7 @@ class Hyperparameters:
     numbers: Floats  # the optimiser's position, for a warm start
 
 
-def tune(
+def fit_hyperparameters(
     features: Features,
     rows: Floats,
     values: Floats,
@@ -54,7 +98,7 @@ def tune(
     posterior = Posterior(features, rows, values, noise, power)
     numbers = np.zeros(posterior.size) if start is None else start.numbers
     options = {"maxiter": iterations, "maxfun": 2 * iterations, "ftol": 1e-5, "maxcor": 20}
-    return posterior.tuning(
+    return posterior.hyperparameters(
         optimize.minimize(posterior.cost, numbers, jac=True, method="L-BFGS-B", options=options).x
     )
 
@@ -73,7 +117,7 @@ class Posterior:
         self._prior = Prior(features, self._rows)
         self.size = self._prior.size + 1
 
-    def tuning(self, numbers: Floats) -> Hyperparameters:
+    def hyperparameters(self, numbers: Floats) -> Hyperparameters:
         warp = Warp.of(self._values, self._power_at(numbers[-1]))
         return Hyperparameters(self._prior.kernel(numbers[:-1]), self._centre, warp, numbers)
 
@@ -141,14 +185,14 @@ class GaussianProcess:
     """A tuned process that has seen `values` at feature `rows`, each with the variance `noise`."""
 
     def __init__(
-        self, tuning: Hyperparameters, rows: Floats, values: Floats, noise: Floats | None = None
+        self, hyperparameters: Hyperparameters, rows: Floats, values: Floats, noise: Floats | None = None
     ) -> None:
-        self.tuning = tuning
-        self._rows = rows - tuning.centre
-        self._targets = tuning.warp.apply(values)
-        warped_noise = 0.0 if noise is None else noise * tuning.warp.slope(values) ** 2
-        covariance = tuning.kernel.between(self._rows, self._rows)
-        self._unshared = tuning.kernel.scatter_at(self._rows) + warped_noise
+        self.hyperparameters = hyperparameters
+        self._rows = rows - hyperparameters.centre
+        self._targets = hyperparameters.warp.apply(values)
+        warped_noise = 0.0 if noise is None else noise * hyperparameters.warp.slope(values) ** 2
+        covariance = hyperparameters.kernel.between(self._rows, self._rows)
+        self._unshared = hyperparameters.kernel.scatter_at(self._rows) + warped_noise
         self._factor = _cholesky(covariance, self._unshared)
         self._weights = lapack.dpotrs(self._factor, self._targets, lower=True)[0]
 
@@ -161,34 +205,43 @@ class GaussianProcess:
 
     def scatter(self, rows: Floats) -> Floats:
         """The variance of a configuration's value around the process, besides its stated noise."""
-        return self.tuning.kernel.scatter_at(rows - self.tuning.centre)
+        return self.hyperparameters.kernel.scatter_at(rows - self.hyperparameters.centre)
 
     def own_scatter(self) -> Floats:
         """For each measurement, the part of its distance from the process that is scatter and not noise."""
-        return np.asarray(self.tuning.kernel.scatter_at(self._rows) * self._weights)
+        return np.asarray(self.hyperparameters.kernel.scatter_at(self._rows) * self._weights)
 
     def _blocks(self, rows: Floats) -> list[Floats]:
         size = max(_BLOCK_ENTRIES // len(self._rows), 256)
-        return np.split(rows - self.tuning.centre, range(size, len(rows), size))
+        return np.split(rows - self.hyperparameters.centre, range(size, len(rows), size))
 
     def mean(self, rows: Floats) -> Floats:
         """Far cheaper than `predict` after many measurements."""
         return np.concatenate(
-            [self.tuning.kernel.between(block, self._rows) @ self._weights for block in self._blocks(rows)]
+            [
+                self.hyperparameters.kernel.between(block, self._rows) @ self._weights
+                for block in self._blocks(rows)
+            ]
         )
 
     def predict(self, rows: Floats) -> tuple[Floats, Floats]:
         """The mean and variance of the process, without scatter or noise."""
         means, variances = [], []
         for block in self._blocks(rows):
-            cross = self.tuning.kernel.between(block, self._rows)
+            cross = self.hyperparameters.kernel.between(block, self._rows)
             whitened = self._whitened(cross)
             means.append(cross @ self._weights)
-            variances.append(self.tuning.kernel.variance(block) - np.einsum("ij,ij->j", whitened, whitened))
+            variances.append(
+                self.hyperparameters.kernel.variance(block) - np.einsum("ij,ij->j", whitened, whitened)
+            )
         return np.concatenate(means), np.maximum(np.concatenate(variances), 0.0)
 
     def covariance(self, first: Floats, second: Floats) -> Floats:
-        kernel, first, second = self.tuning.kernel, first - self.tuning.centre, second - self.tuning.centre
+        kernel, first, second = (
+            self.hyperparameters.kernel,
+            first - self.hyperparameters.centre,
+            second - self.hyperparameters.centre,
+        )
         left, right = (self._whitened(kernel.between(rows, self._rows)) for rows in (first, second))
         return np.asarray(kernel.between(first, second) - left.T @ right)
 

@@ -1,0 +1,1 @@
+"""A Gaussian process over configurations. Start at `process`; `surrogate` refits one as runs come in."""
