@@ -14,8 +14,8 @@ from _common import data_dir, table
 from scipy.stats import spearmanr
 
 from perfluence.commits.api.features import features
-from perfluence.commits.file_model import predict_files
-from perfluence.commits.pace import PaceSettings, Style, fit_predict
+from perfluence.commits.methods.file_model import predict_files
+from perfluence.commits.methods.pace import PaceSettings, Style, fit_predict
 from perfluence.commits.syntax.languages import JAVA
 from perfluence.commits.syntax.parsing import parse
 

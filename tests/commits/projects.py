@@ -5,7 +5,7 @@ import random
 import shutil
 
 from perfluence.commits.project import store_of
-from perfluence.commits.records import CaseTime, SuiteRun
+from perfluence.commits.recording.records import CaseTime, SuiteRun
 from perfluence.data.run import Status
 from tests.vcs.sandbox import Sandbox
 

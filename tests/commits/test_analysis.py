@@ -5,11 +5,11 @@ import json
 
 import pytest
 
-from perfluence.commits.cache import Cache
-from perfluence.commits.codebase import Codebase, Sources
-from perfluence.commits.cost import Cost, CostReader
-from perfluence.commits.diff import compare
-from perfluence.commits.locate import Locator, function_name
+from perfluence.commits.sources.cache import Cache
+from perfluence.commits.sources.codebase import Codebase, Sources
+from perfluence.commits.sources.cost import Cost, CostReader
+from perfluence.commits.sources.diff import compare
+from perfluence.commits.sources.locate import Locator, function_name
 from perfluence.commits.syntax.units import Outline
 from perfluence.vcs import Snapshot
 

@@ -3,13 +3,13 @@ import math
 import numpy as np
 import pytest
 
-from perfluence.commits.anchor import SuiteTimes, Transition, anchor
-from perfluence.commits.anchored import TimesOnly
 from perfluence.commits.backtest import backtest
-from perfluence.commits.locate import Location
-from perfluence.commits.pace import REGRESSORS
-from perfluence.commits.records import CommitRecord
-from perfluence.commits.scores import really_moved
+from perfluence.commits.methods.anchor import SuiteTimes, Transition, anchor
+from perfluence.commits.methods.anchored import TimesOnly
+from perfluence.commits.methods.pace import REGRESSORS
+from perfluence.commits.methods.scores import really_moved
+from perfluence.commits.recording.records import CommitRecord
+from perfluence.commits.sources.locate import Location
 from perfluence.data.run import Status
 
 

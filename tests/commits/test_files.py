@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from perfluence.commits.source_model import Calibration
+from perfluence.commits.methods.source_model import Calibration
 from perfluence.commits.syntax import parsing
 
 JAVA = """package a;

@@ -196,7 +196,7 @@ def test_the_cache_changes_nothing_even_when_damaged(cli, dozen):
 
 
 def test_a_warm_forecast_parses_only_what_changed(cli, dozen, monkeypatch):
-    from perfluence.commits import codebase
+    from perfluence.commits.sources import codebase
 
     dozen.box.write({"tests/test_other.py": "def test_a(): pass"})
     predict(cli)

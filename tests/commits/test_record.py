@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from perfluence.commits.project import store_of
-from perfluence.commits.records import CaseTime, RecordStore, Suite
+from perfluence.commits.recording.records import CaseTime, RecordStore, Suite
 from perfluence.data.run import Status
 from tests.commits.projects import junit
 

@@ -3,10 +3,10 @@ import sys
 import pytest
 
 from perfluence.commits import verify
-from perfluence.commits.locate import Location
 from perfluence.commits.project import store_of
-from perfluence.commits.records import Suite, SuiteRun
-from perfluence.commits.runners import Selection, only, with_reports
+from perfluence.commits.recording.records import Suite, SuiteRun
+from perfluence.commits.recording.runners import Selection, only, with_reports
+from perfluence.commits.sources.locate import Location
 from perfluence.data.run import Status
 from tests.commits.projects import sleeping_test
 

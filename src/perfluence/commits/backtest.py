@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from perfluence.commits import track_record
-from perfluence.commits.estimate import Method
-from perfluence.commits.pace import Pace
-from perfluence.commits.records import CommitRecord
-from perfluence.commits.scores import Errors, errors, really_moved
+from perfluence.commits.methods import track_record
+from perfluence.commits.methods.estimate import Method
+from perfluence.commits.methods.pace import Pace
+from perfluence.commits.methods.scores import Errors, errors, really_moved
+from perfluence.commits.methods.track_record import Assessment, Baseline
+from perfluence.commits.recording.records import CommitRecord
 from perfluence.commits.tables import frame
-from perfluence.commits.track_record import Assessment, Baseline
 from perfluence.core.errors import InputError
 from perfluence.core.progress import SILENT, Progress
 from perfluence.core.types import Json

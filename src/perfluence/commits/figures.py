@@ -3,7 +3,7 @@
 import numpy as np
 
 from perfluence.commits.backtest import MODEL, Backtest
-from perfluence.commits.track_record import Baseline
+from perfluence.commits.methods.track_record import Baseline
 from perfluence.commits.wording import NAMES
 from perfluence.core.types import Json
 from perfluence.pages.style import BETTER, INK, MUTED, WORSE, figure, hover, label, rounded, thinned

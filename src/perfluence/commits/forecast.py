@@ -7,16 +7,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from perfluence.commits import track_record
-from perfluence.commits.anchored import Anchored, summed
-from perfluence.commits.codebase import Codebase, Sources
-from perfluence.commits.diff import Diff, EditKind, compare
-from perfluence.commits.estimate import RawForecast
-from perfluence.commits.pace import Pace
-from perfluence.commits.pricing import Pricer, TimeChange
-from perfluence.commits.records import CommitRecord
+from perfluence.commits.methods import track_record
+from perfluence.commits.methods.anchored import Anchored, summed
+from perfluence.commits.methods.estimate import RawForecast
+from perfluence.commits.methods.pace import Pace
+from perfluence.commits.methods.pricing import Pricer, TimeChange
+from perfluence.commits.methods.track_record import RECENT, Baseline, PastForecast
+from perfluence.commits.recording.records import CommitRecord
+from perfluence.commits.sources.codebase import Codebase, Sources
+from perfluence.commits.sources.diff import Diff, EditKind, compare
 from perfluence.commits.syntax.languages import language_of
-from perfluence.commits.track_record import RECENT, Baseline, PastForecast
 from perfluence.core.errors import listed
 from perfluence.core.progress import Progress
 from perfluence.core.types import Json

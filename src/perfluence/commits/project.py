@@ -5,12 +5,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from perfluence.commits.anchor import WINDOW
-from perfluence.commits.anchored import Anchored
-from perfluence.commits.cache import Cache
-from perfluence.commits.codebase import Sources
-from perfluence.commits.pace import Pace, PaceSettings
-from perfluence.commits.records import CommitRecord, RecordStore
+from perfluence.commits.methods.anchor import WINDOW
+from perfluence.commits.methods.anchored import Anchored
+from perfluence.commits.methods.pace import Pace, PaceSettings
+from perfluence.commits.recording.records import CommitRecord, RecordStore
+from perfluence.commits.sources.cache import Cache
+from perfluence.commits.sources.codebase import Sources
 from perfluence.core.errors import InputError, listed, suggest
 from perfluence.data.run import Status
 from perfluence.formats.files import PathLike

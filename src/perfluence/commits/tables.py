@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from perfluence.commits.file_model import FilePredictions
-from perfluence.commits.scores import Errors, errors
+from perfluence.commits.methods.file_model import FilePredictions
+from perfluence.commits.methods.scores import Errors, errors
 from perfluence.commits.syntax.features import FileFeatures
 from perfluence.core.extras import require_pandas
 from perfluence.core.types import Floats, Json

@@ -8,16 +8,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from perfluence.commits import runners
-from perfluence.commits.anchored import Anchored
-from perfluence.commits.checkout import check_program, checkout_folder, run_tests
-from perfluence.commits.codebase import Codebase
-from perfluence.commits.diff import Diff
 from perfluence.commits.forecast import Forecast, Pending, Span, Verification
-from perfluence.commits.locate import Location
-from perfluence.commits.pricing import Pricer
+from perfluence.commits.methods.anchored import Anchored
+from perfluence.commits.methods.pricing import Pricer
 from perfluence.commits.project import Project
-from perfluence.commits.records import CommitRecord, Suite
+from perfluence.commits.recording import runners
+from perfluence.commits.recording.checkout import check_program, checkout_folder, run_tests
+from perfluence.commits.recording.records import CommitRecord, Suite
+from perfluence.commits.sources.codebase import Codebase
+from perfluence.commits.sources.diff import Diff
+from perfluence.commits.sources.locate import Location
 from perfluence.commits.syntax.units import TOP_LEVEL
 from perfluence.core.errors import InputError
 from perfluence.core.progress import Progress

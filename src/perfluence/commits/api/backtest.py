@@ -1,13 +1,13 @@
 """`commits backtest`: how well a method would have forecast the recorded commits."""
 
 from perfluence.commits import backtest as rolling
-from perfluence.commits.anchored import TimesOnly
 from perfluence.commits.backtest import Backtest
 from perfluence.commits.figures import backtest_figures
-from perfluence.commits.inputs import read_series
-from perfluence.commits.pace import Pace
+from perfluence.commits.methods.anchored import TimesOnly
+from perfluence.commits.methods.pace import Pace
 from perfluence.commits.project import open_project, pace_settings
-from perfluence.commits.records import CommitRecord
+from perfluence.commits.recording.inputs import read_series
+from perfluence.commits.recording.records import CommitRecord
 from perfluence.commits.wording import verdict_sentences
 from perfluence.core.progress import SILENT, Progress
 from perfluence.data.run import Status

@@ -6,7 +6,7 @@ from contextlib import suppress
 from io import FileIO
 from pathlib import Path
 
-from perfluence.commits.pace import PaceSettings, Style, encoder
+from perfluence.commits.methods.pace import PaceSettings, Style, encoder
 from perfluence.commits.syntax.features import FileFeatures, file_features
 from perfluence.commits.syntax.languages import SUFFIXES, language_of
 from perfluence.commits.syntax.parsing import collection_paused, parse, syntax_warning

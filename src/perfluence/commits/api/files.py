@@ -3,9 +3,14 @@
 from pathlib import Path
 
 from perfluence.commits.api.features import read_features, source_files, syntax_warnings
-from perfluence.commits.file_model import MAX_KNOWN_FILES, MIN_KNOWN_FILES, predict_files, predict_like_pace
-from perfluence.commits.inputs import read_file_times
+from perfluence.commits.methods.file_model import (
+    MAX_KNOWN_FILES,
+    MIN_KNOWN_FILES,
+    predict_files,
+    predict_like_pace,
+)
 from perfluence.commits.project import pace_settings
+from perfluence.commits.recording.inputs import read_file_times
 from perfluence.commits.tables import FileTimes
 from perfluence.core.errors import InputError, located
 from perfluence.formats.files import PathLike

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from perfluence.commits.codebase import Codebase
 from perfluence.commits.forecast import Forecast, Pending, forecast
 from perfluence.commits.project import Project, open_project, pace_settings
+from perfluence.commits.sources.codebase import Codebase
 from perfluence.core.errors import InputError
 from perfluence.core.progress import SILENT, Progress
 from perfluence.data.run import Status

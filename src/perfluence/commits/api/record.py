@@ -6,14 +6,14 @@ import statistics
 from collections.abc import Sequence
 from pathlib import Path
 
-from perfluence.commits import track_record
-from perfluence.commits.anchored import Anchored
-from perfluence.commits.checkout import check_program, checkout_folder, run_tests
-from perfluence.commits.inputs import matching_files, read_reports, read_series
+from perfluence.commits.methods import track_record
+from perfluence.commits.methods.anchored import Anchored
 from perfluence.commits.project import open_project, store_of
-from perfluence.commits.records import RecordStore, Suite, SuiteRun
+from perfluence.commits.recording.checkout import check_program, checkout_folder, run_tests
+from perfluence.commits.recording.inputs import matching_files, read_reports, read_series
+from perfluence.commits.recording.records import RecordStore, Suite, SuiteRun
+from perfluence.commits.recording.runners import whole_suite, with_reports
 from perfluence.commits.result import Recorded, Recording
-from perfluence.commits.runners import whole_suite, with_reports
 from perfluence.core.errors import InputError, MissingExtraError, located
 from perfluence.core.progress import SILENT, Progress
 from perfluence.data.run import Status

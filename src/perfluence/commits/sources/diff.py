@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
-from perfluence.commits.codebase import Codebase
-from perfluence.commits.cost import FREE, Cost, CostReader
-from perfluence.commits.imports import folder, folders_above
+from perfluence.commits.sources.codebase import Codebase
+from perfluence.commits.sources.cost import FREE, Cost, CostReader
+from perfluence.commits.sources.imports import folder, folders_above
 from perfluence.commits.syntax.language import RunsWhen
 from perfluence.commits.syntax.languages import is_test_file, language_of
 from perfluence.commits.syntax.parsing import syntax_warning

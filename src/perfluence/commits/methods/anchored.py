@@ -7,13 +7,13 @@ from collections.abc import Sequence
 from functools import lru_cache
 from itertools import pairwise
 
-from perfluence.commits.anchor import WINDOW, Anchor, SuiteTimes, Transition, anchor
-from perfluence.commits.codebase import Sources
-from perfluence.commits.diff import Diff, EditKind, compare
-from perfluence.commits.estimate import RawForecast
-from perfluence.commits.locate import Location, Locator, function_name
-from perfluence.commits.pricing import Pricer, TimeChange, margins, stated_seconds, stated_total
-from perfluence.commits.records import CommitRecord, RecordStore
+from perfluence.commits.methods.anchor import WINDOW, Anchor, SuiteTimes, Transition, anchor
+from perfluence.commits.methods.estimate import RawForecast
+from perfluence.commits.methods.pricing import Pricer, TimeChange, margins, stated_seconds, stated_total
+from perfluence.commits.recording.records import CommitRecord, RecordStore
+from perfluence.commits.sources.codebase import Sources
+from perfluence.commits.sources.diff import Diff, EditKind, compare
+from perfluence.commits.sources.locate import Location, Locator, function_name
 
 
 class Anchored:

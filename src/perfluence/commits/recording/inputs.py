@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from perfluence.commits.records import CaseTime, SuiteRun
+from perfluence.commits.recording.records import CaseTime, SuiteRun
 from perfluence.core.errors import InputError, listed
 from perfluence.core.types import Floats
 from perfluence.data.run import Status

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable
 from functools import cached_property, lru_cache
 from typing import Any, Generic, TypeVar
 
-from perfluence.commits.cache import Cache
-from perfluence.commits.imports import ImportGraph
+from perfluence.commits.sources.cache import Cache
+from perfluence.commits.sources.imports import ImportGraph
 from perfluence.commits.syntax.language import Language
 from perfluence.commits.syntax.languages import is_test_file, language_of
 from perfluence.commits.syntax.outline import outline

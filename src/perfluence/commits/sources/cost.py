@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from perfluence.commits.codebase import Codebase
+from perfluence.commits.sources.codebase import Codebase
 from perfluence.commits.syntax.amounts import Amount
 from perfluence.commits.syntax.language import RunsWhen
 from perfluence.commits.syntax.units import ITERATION, MAIN_BLOCK, SLEEP, TOP_LEVEL, CallSite, Unit

@@ -9,9 +9,9 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from perfluence.commits.estimate import Method, RawForecast
-from perfluence.commits.pricing import TimeChange
-from perfluence.commits.records import CommitRecord
+from perfluence.commits.methods.estimate import Method, RawForecast
+from perfluence.commits.methods.pricing import TimeChange
+from perfluence.commits.recording.records import CommitRecord
 from perfluence.core.progress import SILENT, Progress
 
 COVERAGE = 0.9

@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from perfluence.commits.inputs import matching_files, read_reports
-from perfluence.commits.records import Suite, SuiteRun
-from perfluence.commits.runners import whole_suite
+from perfluence.commits.recording.inputs import matching_files, read_reports
+from perfluence.commits.recording.records import Suite, SuiteRun
+from perfluence.commits.recording.runners import whole_suite
 from perfluence.core.errors import InputError
 from perfluence.data.run import Status
 from perfluence.measure.folders import scratch_folder

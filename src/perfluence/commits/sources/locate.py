@@ -5,8 +5,8 @@ from collections import defaultdict
 from functools import cached_property
 from typing import NamedTuple
 
-from perfluence.commits.codebase import Codebase
-from perfluence.commits.imports import endings, folder, stem
+from perfluence.commits.sources.codebase import Codebase
+from perfluence.commits.sources.imports import endings, folder, stem
 
 _SEPARATORS = re.compile(r"[\s.>\u203a]+")
 _CASE_OF_FUNCTION = re.compile(r"(\w+)(?:[\[(/].*)?", re.DOTALL)

@@ -5,8 +5,8 @@ import re
 from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
-from perfluence.commits.imports import folder, stem
-from perfluence.commits.locate import Location
+from perfluence.commits.sources.imports import folder, stem
+from perfluence.commits.sources.locate import Location
 
 #: In a recorded command this argument stands for the test files to run, and for nothing when all are run.
 PLACEHOLDER = "{tests}"

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from perfluence.commits.pace import PaceSettings, Style, fit_predict
-from perfluence.commits.source_model import (
+from perfluence.commits.methods.pace import PaceSettings, Style, fit_predict
+from perfluence.commits.methods.source_model import (
     Calibration,
     Description,
     Encoder,

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
-from perfluence.commits.records import CommitRecord
+from perfluence.commits.recording.records import CommitRecord
 
 
 class RawForecast(NamedTuple):

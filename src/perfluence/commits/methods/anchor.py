@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from perfluence.commits.locate import Location
+from perfluence.commits.sources.locate import Location
 from perfluence.core.types import Bools, Floats
 
 #: How many records an anchor rests on.

@@ -9,12 +9,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from perfluence.commits.anchor import Anchor
-from perfluence.commits.codebase import Codebase
-from perfluence.commits.cost import FREE, Cost, CostReader
-from perfluence.commits.diff import ChangedTest, Diff, DiffedTest, EditKind, versions
-from perfluence.commits.imports import folder, folders_above
-from perfluence.commits.source_model import PRIOR_SPREAD, Calibration, Description, Encoder, Ridge, to_log
+from perfluence.commits.methods.anchor import Anchor
+from perfluence.commits.methods.source_model import (
+    PRIOR_SPREAD,
+    Calibration,
+    Description,
+    Encoder,
+    Ridge,
+    to_log,
+)
+from perfluence.commits.sources.codebase import Codebase
+from perfluence.commits.sources.cost import FREE, Cost, CostReader
+from perfluence.commits.sources.diff import ChangedTest, Diff, DiffedTest, EditKind, versions
+from perfluence.commits.sources.imports import folder, folders_above
 from perfluence.commits.syntax.languages import language_of
 from perfluence.commits.syntax.units import TOP_LEVEL
 from perfluence.commits.syntax.vocabulary import terms

@@ -1,0 +1,1 @@
+"""The forecasting methods, and how they are scored."""

@@ -1,0 +1,1 @@
+"""The test times of commits: measuring them, importing them, and keeping them."""
