@@ -33,7 +33,7 @@ _HOMES = {
     "report": "reporting.api",
     "run": "running.api",
     "sample": "sampling.api",
-    "space": "sampling.space_api",
+    "space": "sampling.api",
     "tune": "tuning.api",
     "workloads": "compare.workloads.api",
 }
