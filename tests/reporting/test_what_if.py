@@ -10,7 +10,7 @@ from perfluence.core.types import INACTIVE
 from perfluence.data.dataset import Dataset
 from perfluence.formats.study import read_study
 from perfluence.measure.catalogue import Catalogue
-from perfluence.measure.command_lines import command_line
+from perfluence.measure.rendering import command_line
 from perfluence.reporting.analysis.analyser import analyse
 from perfluence.reporting.page import render
 from perfluence.spaces.option import Kind, Option

@@ -1,6 +1,7 @@
 """Mistakes that show only on this machine, found before anything runs."""
 
 import os
+import re
 import shutil
 import sys
 from collections.abc import Iterator, Mapping
@@ -11,15 +12,24 @@ from perfluence.data.placeholders import check_placeholders
 from perfluence.data.study import Study
 from perfluence.measure import job as places
 from perfluence.measure.catalogue import Catalogue
+from perfluence.measure.fingerprints import SCRIPT_SUFFIXES, local_modules
 from perfluence.measure.recipe import Recipe
 from perfluence.measure.rendering import ALL_OPTIONS, has_arguments, mentioned
-from perfluence.measure.working_tree import require_commit_is_used, working_tree_notes
 from perfluence.spaces.constraints.expression import Value, names_in
 
 _KEYS = (
     "run.command", "run.setup", "run.verify", "run.teardown",
     "service.command", "service.setup", "service.ready", "build.command",
 )  # fmt: skip
+
+
+# With -m and -c, Python looks in the present folder before PYTHONPATH.
+_IMPORTED = re.compile(r"(?:\s-m\s*|\bimport\s+|\bfrom\s+)(\w+)")
+_SAFE_PATH = (
+    "Python looks beside the script, or in the study's folder, first; "
+    'PYTHONSAFEPATH = "1" in `env` stops that.'
+)
+_NAME_THE_CHECKOUT = 'Name the program through {version.dir} or {build.dir}, as in "{version.dir}/bench.py".'
 
 
 def check_version(catalogue: Catalogue, version: str, *, look_for_programs: bool = True) -> None:
@@ -199,3 +209,83 @@ def _check_function(catalogue: Catalogue, folder: Path, is_commit: bool) -> None
         near = suggest(function.package, [file.stem for file in folder.glob("*.py")])
         remedy = near if near.endswith("?") else "Put it beside the study file, or install it."
         raise InputError(f"there is no module '{function.package}'", where="run.function", remedy=remedy)
+
+
+def require_commit_is_used(recipe: Recipe) -> None:
+    """Refuse a run of a git commit that would take its code from the user's working tree instead.
+
+    Commands run in the study's folder, so this is easy to write by mistake. It is also how one benchmark
+    script is used for every commit, so only what is surely wrong is refused, and the rest gets a note.
+    """
+    study, used = recipe.study, recipe.run_placeholders
+    installs = places.STUDY_DIR in recipe.placeholders - used
+    if not recipe.code.commit or study.run.function or installs:
+        return
+    scripts, modules = _differing_code(recipe)
+    subject = f"version '{recipe.code.version.name}' is a git commit, but"
+    # By the version's name or keys alone, a command may still find a program that is kept elsewhere.
+    by_name = any(name.partition(".")[0] == "version" for name in used) and not (scripts or modules)
+    if used.isdisjoint((places.VERSION_DIR, places.BUILD_DIR)) and not by_name:
+        raise InputError(
+            f"{subject} the command never refers to its checkout, so it would measure the files in the "
+            "study's folder",
+            where="run.command",
+            remedy=_NAME_THE_CHECKOUT,
+        )
+    search_path = [entry.rstrip("/") for entry in study.run.env.get("PYTHONPATH", "").split(os.pathsep)]
+    hiding = [name for name in modules if re.split("[/.]", name)[0] in recipe.code.modules]
+    if hiding and f"{{{places.VERSION_DIR}}}" in search_path:
+        cause = f"{subject} the working tree's {hiding[0]} would be imported, and not the commit's"
+        raise InputError(cause, where="run.env", remedy=_SAFE_PATH)
+
+
+def working_tree_notes(recipe: Recipe) -> Iterator[str]:
+    if not recipe.code.commit:
+        return
+    scripts, modules = _differing_code(recipe)
+    if scripts or modules:
+        remedy = (
+            "For each commit's own, give the versions a `dir`."
+            if recipe.study.run.function
+            else f"For each commit's own, go through {{version.dir}}. {_SAFE_PATH if modules else ''}"
+        )
+        yield (
+            f"Every version runs the working tree's {listed([*scripts, *modules])}, "
+            f"although the commits differ from it there. {remedy}"
+        ).strip()
+    elif package := _installed_target(recipe):
+        yield (
+            f"The function's module '{package}' is not in each commit's folder or its src, so the installed one "
+            "is measured. For each commit's own, give the versions a `dir`, or install it with [build]."
+        )
+
+
+def _installed_target(recipe: Recipe) -> str | None:
+    """The function's package, if nothing but the interpreter's own environment can supply it."""
+    run = recipe.study.run
+    if not isinstance(run.function, str) or recipe.study.build or "PYTHONPATH" in run.env:
+        return None
+    package = re.split("[.:]", run.function)[0]
+    return None if package in recipe.code.modules or recipe.python_modules else package
+
+
+def _differing_code(recipe: Recipe) -> tuple[list[str], list[str]]:
+    """The programs and scripts, and the Python modules, that the commit has with other contents."""
+    folder = recipe.study.folder
+    named = [Path(path) for path in recipe.measured_files if Path(path).is_file()]
+    scripts = [path for path in named if path.suffix in SCRIPT_SUFFIXES or os.access(path, os.X_OK)]
+    modules = recipe.python_modules if recipe.study.run.function else _imported(recipe, scripts)
+    differing = recipe.code.differing([*scripts, *modules.values()])
+    return (
+        [os.path.relpath(path, folder) for path in scripts if path in differing],
+        [name for name, path in modules.items() if path in differing],
+    )
+
+
+def _imported(recipe: Recipe, scripts: list[Path]) -> dict[str, Path]:
+    if recipe.imports_from_checkout:
+        return {}
+    names = _IMPORTED.findall(" ".join(recipe.measured_arguments))
+    python = [path for path in scripts if path.suffix == ".py"]
+    beside = local_modules((), python, [path.parent for path in python])
+    return local_modules(names, (), [recipe.study.folder]) | beside

@@ -13,11 +13,10 @@ from perfluence.core.errors import InputError
 from perfluence.data.record import Cell, Role, configuration_text
 from perfluence.data.study import Command, MetricSource, Study, Workload
 from perfluence.measure import job as places
-from perfluence.measure.fingerprints import file_digest
+from perfluence.measure.fingerprints import file_digest, local_modules
 from perfluence.measure.functions import Function
 from perfluence.measure.job import BuildStep, Job, ServiceStep, digest, mark
 from perfluence.measure.named_files import NamedFiles
-from perfluence.measure.python_imports import local_modules
 from perfluence.measure.rendering import ALL_OPTIONS, Renderer, has_arguments, mentioned
 from perfluence.measure.versions import Code
 from perfluence.spaces.constraints.expression import Value

@@ -12,14 +12,12 @@ from perfluence.core.progress import SILENT, Progress
 from perfluence.data.record import CUTOFF, Cell, Record, Role
 from perfluence.data.run import Status
 from perfluence.measure import fingerprints, functions
-from perfluence.measure.builds import Builder
 from perfluence.measure.folders import remove, scratch_folder
 from perfluence.measure.job import PORT, RUN_DIR, STDERR, STDOUT, Batch, Job, mark
 from perfluence.measure.machine import LoadMeter, describe_machine, node_name
 from perfluence.measure.metrics import read_metrics
 from perfluence.measure.process import Limits, Termination
-from perfluence.measure.services import Server, free_port
-from perfluence.measure.stages import Environment, StageError, require_ok
+from perfluence.measure.stages import Builder, Environment, Server, StageError, free_port, require_ok
 from perfluence.vcs import clean_environment
 
 # A hook gets the run's time limit, but a short limit must not fail a slow setup.

@@ -16,9 +16,9 @@ from perfluence.data.record import MAIN_PURPOSE
 from perfluence.data.run import Status
 from perfluence.data.study import Study
 from perfluence.formats.files import PathLike
-from perfluence.measure.command_lines import steps
 from perfluence.measure.executors import make_executor
 from perfluence.measure.preflight import study_notes
+from perfluence.measure.rendering import steps
 from perfluence.running import wording as words
 from perfluence.running.plan.cells import Tally
 from perfluence.running.plan.loop import NewRuns, follow, trials_of

@@ -9,13 +9,13 @@ from perfluence.data.record import CUTOFF, MAIN_PURPOSE, Record, Role
 from perfluence.data.run import Run, Status, Trial
 from perfluence.data.study import Study, Version
 from perfluence.measure.catalogue import Catalogue
-from perfluence.measure.command_lines import command_line
 from perfluence.measure.executors import Executor, make_executor
 from perfluence.measure.folders import locked
 from perfluence.measure.job import Batch, Job
 from perfluence.measure.launcher import require_posix
 from perfluence.measure.named_files import Freshness, freshness, present_digests
 from perfluence.measure.preflight import check_cpus, check_version, version_notes
+from perfluence.measure.rendering import command_line
 from perfluence.session.current_runs import CurrentRuns, current_runs
 from perfluence.store import Store, make_home, open_store
 

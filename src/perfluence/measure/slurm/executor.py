@@ -13,10 +13,8 @@ from perfluence.data.run import Status
 from perfluence.data.study import Study
 from perfluence.measure.folders import remove
 from perfluence.measure.job import Batch, Job
-from perfluence.measure.slurm.cluster import Cluster
-from perfluence.measure.slurm.flight import PREFIX, Flight
-from perfluence.measure.slurm.split import builds_collide, split
-from perfluence.measure.slurm.task import Task
+from perfluence.measure.slurm.cluster import PREFIX, Cluster, Flight
+from perfluence.measure.slurm.task import Task, builds_collide, split
 
 DEFAULT_TASKS = 8
 # A task that ends this often without finishing its next block never will.

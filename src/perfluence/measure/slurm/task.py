@@ -1,5 +1,7 @@
-"""What runs on a node. It writes its own file of results, and never touches the store."""
+"""Dividing a batch into tasks, and running one on a node. A task writes a file of results, never the store."""
 
+import itertools
+import json
 import os
 import signal
 import time
@@ -7,18 +9,46 @@ import uuid
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TypeAlias
 
 from perfluence.data.record import Cell, Record, Role
 from perfluence.data.run import Status
-from perfluence.measure.job import Batch, Job, from_json, to_json
+from perfluence.measure.job import VERSION_DIR, Batch, Job, from_json, to_json
 from perfluence.measure.machine import node_name
-from perfluence.measure.slurm.split import Block
 from perfluence.measure.worker import Worker
+from perfluence.spaces.space import Space
+
+# Neighbouring jobs of one configuration. A block is stored whole or measured again whole.
+Block: TypeAlias = tuple[Job, ...]
+
 
 _REFERENCE_RUNS = 3
 # Slurm ends a task by signalling all its processes, in no fixed order. A failure is written only after this
 # long, so that a run which died with the task is measured again and not blamed on its configuration.
 _SECONDS_TO_BE_KILLED = 0.5
+
+
+def split(jobs: Sequence[Job], space: Space, tasks: int) -> list[list[Block]]:
+    """At most `tasks` lists of blocks, each in the batch's order. A configuration's versions share a node."""
+    versioned = {option.name for option in space.options if option.since or option.until}
+    # An option that some version lacks may take the options that depend on it along.
+    ignored = versioned | {option.name for option in space.conditional if versioned}
+
+    def configuration(job: Job) -> str:
+        values = json.loads(job.cell.configuration)
+        return json.dumps({name: value for name, value in values.items() if name not in ignored})
+
+    task_of: dict[str, int] = {}
+    parts: list[list[Block]] = [[] for _ in range(tasks)]
+    for key, block in itertools.groupby(jobs, configuration):
+        parts[task_of.setdefault(key, len(task_of) % tasks)].append(tuple(block))
+    return [part for part in parts if part]
+
+
+def builds_collide(jobs: Sequence[Job]) -> bool:
+    """Whether two of them build different things in one folder, and so cannot run at the same time."""
+    builds = {(job.cell.version, job.build.key) for job in jobs if job.build and job.build.in_place}
+    return len(builds) > 1 and len({job.places[VERSION_DIR] for job in jobs}) < len(builds)
 
 
 @dataclass(frozen=True)

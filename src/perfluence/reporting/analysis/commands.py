@@ -7,10 +7,9 @@ from dataclasses import replace
 from perfluence.data.placeholders import fill
 from perfluence.data.study import Command
 from perfluence.measure.catalogue import Catalogue
-from perfluence.measure.command_lines import shown_places, steps
 from perfluence.measure.job import BUILD_DIR, locate
 from perfluence.measure.recipe import Recipe
-from perfluence.measure.rendering import ALL_OPTIONS, has_arguments
+from perfluence.measure.rendering import ALL_OPTIONS, has_arguments, shown_places, steps
 from perfluence.reporting.analysis.result import Commands, CommandTemplate, Piece, View, Word
 
 # Stands for options while the rest is filled in. No argument can hold a zero byte.
