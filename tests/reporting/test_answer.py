@@ -269,3 +269,30 @@ def test_limits_on_effort_are_stated(monkeypatch):
     assert [view.learned.model is not None for view in analysis.views] == [True, False, False]
     assert f"a random 30 of the {len(every_configuration(SPACE))} configurations" in page
     assert "the first 3 of 4 pairs" in page and "This metric was not analysed on this workload" in page
+
+
+def test_a_workload_on_which_all_fails_says_so_in_every_section():
+    labels = {"workloads": ["good", "bad"], "workload": np.repeat([0, 1], 9)}
+    page = told(levels([*range(1, 10)] * 2, status=np.repeat([0, Status.FAILED], 9), **labels))[1]
+    assert page.count("No run gave a value for time.") == 3  # the answer, the effects and the accuracy
+    assert page.count("Nothing: no configuration ran without failing.") == 2  # the answer and the best
+    assert (
+        "Runs fail in every configuration, on bad."
+        in told(levels([1] * 18, status=labels["workload"], **labels))[0]
+    )
+
+
+def test_a_best_configuration_that_moves_is_listed():
+    def time(values, version, _):
+        return true_time(values, "1.0") * (3 if version == "2" and values["cache"] else 1)
+
+    page = told(time_only(planted(("1", "2"), time=time)))[1]
+    assert re.search(r"Where the best configuration moved .* 1 → 2 moved to cache=0", page)
+
+
+def test_a_model_that_adds_up_has_its_effects_in_the_metrics_unit():
+    data = time_only(planted(repeat=1, noise=0, time=lambda values, *_: 3 * values["cache"] - values["crc"]))
+    figures = carried(render(analyse(data)))["figures"]
+    better, worse = figures[0]["data"]
+    assert (better["x"], worse["x"]) == (pytest.approx([-1], abs=0.01), pytest.approx([3], abs=0.01))
+    assert figures[0]["layout"]["xaxis"]["ticksuffix"] == " s"

@@ -118,3 +118,25 @@ def test_the_dissertations_experiment_on_x264(cli, data_dir):
     (model,) = cli("splc", "x264.a", "--json").json["models"]
     assert model["configurations"] == 65
     assert 6 < model["overall_error"] < 12  # Table 3.3 has 8.8
+
+
+def test_a_python_learner_writes_its_predictions_beside_the_log(script):
+    text = START + "select-all-measurements true\nlearn-python DecisionTreeRegression\n"
+    outcome = script(text)
+    assert "Model 1, from 24 configurations" in outcome.out and "none was held out" in outcome.out
+    assert len(Path("out/learn_predictions_cart_1.csv").read_text().splitlines()) == 1 + 24
+
+
+def test_cleaning_forgets_the_sample_and_the_settings(script):
+    text = "vm model.xml\nbinary allbinary\nmlsettings numberOfRounds:3\nprintsettings\nclean-learning\n"
+    text += "printsettings\nclean-sampling\nbinary random numConfigs:1\nnumeric fullfactorial\nprintconfigs s.csv\n"
+    before, after = (line for line in script(text).out.splitlines() if "max_rounds" in line)
+    assert "max_rounds:3 " in before and "max_rounds:70 " in after
+    assert len(Path("s.csv").read_text().splitlines()) == 1 + 3  # one setting of the switches, at each size
+
+
+@pytest.mark.parametrize(("text", "words"), [("\n", "holds no model"), ("a\nb < 2\n", "terms.txt, line 2")])
+def test_a_bad_file_of_formulas_is_named(script, text, words):
+    Path("terms.txt").write_text(text)
+    outcome = script(START + "truemodel terms.txt\n")
+    assert outcome.code == 2 and words in outcome.err
