@@ -6,7 +6,7 @@ import random
 import numpy as np
 
 from perfluence.pages.page import static_text
-from perfluence.reporting.what_if_constraints import tree_to_json
+from perfluence.reporting.sections.what_if import tree_to_json
 from perfluence.spaces.constraints import expression as tree
 from perfluence.spaces.constraints.evaluator import FOLDING_FUNCTIONS, UNARY_FUNCTIONS
 from perfluence.spaces.constraints.printer import to_text

@@ -16,8 +16,8 @@ from perfluence.reporting.sections.reliability import reliability
 from perfluence.reporting.sections.selection import metric_index, metrics_of, workload_index, workloads_of
 from perfluence.reporting.sections.setup import setup
 from perfluence.reporting.sections.versions import versions
+from perfluence.reporting.sections.what_if import what_if_data
 from perfluence.reporting.sections.workloads import workloads
-from perfluence.reporting.what_if import what_if_data
 from perfluence.reporting.wording.answer import row_count
 
 _SCRIPTS = (

@@ -16,12 +16,10 @@ from perfluence.formats.spaces import read_space
 from perfluence.regression.forward_selection import InfluenceModel, Product, Rules, fit_terms, learn_influence
 from perfluence.session.api.load import load
 from perfluence.splc import wording
+from perfluence.splc.arguments import DesignRequest, StrategyRequest
 from perfluence.splc.experiment import Experiment, Means
-from perfluence.splc.order import check_order
 from perfluence.splc.result import ScriptModel, ScriptResult, judge
-from perfluence.splc.script.formulas import read_formula
-from perfluence.splc.script.reader import read_script
-from perfluence.splc.script.strategies import DesignRequest, StrategyRequest
+from perfluence.splc.script import check_order, read_formula, read_script
 
 
 def splc(script: PathLike) -> ScriptResult:

@@ -15,8 +15,7 @@ from perfluence.session.api.load import load
 from perfluence.spaces.option import Kind
 from perfluence.spaces.rows import distinct_rows
 from perfluence.spaces.space import Space
-from perfluence.splc.script.settings import read_settings
-from perfluence.splc.script.strategies import DesignRequest, StrategyRequest
+from perfluence.splc.arguments import DesignRequest, StrategyRequest, read_settings
 
 
 @dataclass(frozen=True, eq=False)

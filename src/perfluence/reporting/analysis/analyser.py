@@ -18,8 +18,7 @@ from perfluence.data.run import Status
 from perfluence.data.study import Study
 from perfluence.reporting.analysis.outcomes import noise_of, troubles_of
 from perfluence.reporting.analysis.result import Analysis, Commands, View
-from perfluence.reporting.analysis.trend import trend_of
-from perfluence.reporting.analysis.views import MOST_LEARNED, ViewContext, view_of
+from perfluence.reporting.analysis.views import MOST_LEARNED, ViewContext, trend_of, view_of
 from perfluence.spaces import solve
 from perfluence.spaces.constraints import expression as tree
 from perfluence.spaces.space import Space

@@ -14,7 +14,15 @@ from perfluence.learning.model import Model, fit
 from perfluence.learning.optimum import best_configurations
 from perfluence.reporting.analysis.curves import curves_of
 from perfluence.reporting.analysis.outcomes import relative_deviations
-from perfluence.reporting.analysis.result import Predicted, Ranking, Reference, TradeOff, View, ViewModel
+from perfluence.reporting.analysis.result import (
+    Predicted,
+    Ranking,
+    Reference,
+    TradeOff,
+    Trend,
+    View,
+    ViewModel,
+)
 from perfluence.spaces.rows import find_rows
 
 # With fewer, a held-out error is mostly luck, and no effect can be told from noise.
@@ -157,3 +165,16 @@ def _trade_off(data: Dataset, metric: Metric, cells: Cells, usable: Bools) -> Tr
                 other, cells.codes[both], cells.mean[both], values[both], order[second[order] < best_so_far]
             )
     return None
+
+
+def trend_of(data: Dataset, metric: Metric) -> Trend | None:
+    """Of one workload. Only configurations with a value in every version count, so that like meets like."""
+    cells = pool(data, metric.name)
+    values = np.full((len(data.distinct[0]), max(len(data.versions), 1)), np.nan)
+    values[cells.configuration, cells.version] = cells.mean
+    measured = np.isfinite(values).any(axis=0)
+    common = values[np.isfinite(values[:, measured]).all(axis=1)]
+    if measured.sum() < 2 or not len(common):
+        return None
+    low, median, high = np.quantile(common, [0, 0.5, 1], axis=0)
+    return Trend(len(common), *((high, median, low) if metric.higher_is_better else (low, median, high)))

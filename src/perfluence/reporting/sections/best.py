@@ -1,13 +1,15 @@
 """The best configurations, and the trade-off between two metrics."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from perfluence.core import words
+from perfluence.core.metric import Metric
+from perfluence.core.types import Codes, Ints, Json
 from perfluence.pages import style
 from perfluence.pages.blocks import Block, CodeBlock, Figure, Section, Table, Text
 from perfluence.reporting.analysis.result import Analysis, TradeOff, View
-from perfluence.reporting.plots import scatter
 from perfluence.reporting.sections import columns
 from perfluence.reporting.sections.selection import per_view
 from perfluence.reporting.wording import answer
@@ -86,7 +88,7 @@ def _trade_off(analysis: Analysis, view: View, found: TradeOff, describe: Descri
     )
     if max(len(found.own) - len(front), len(front)) > most:
         caption += f" The {len(found.own):,} measured configurations are thinned to about {most:,}."
-    yield Figure(f"Trade-off with {other.name}", scatter.trade_off(found, metric, describe, most), caption)
+    yield Figure(f"Trade-off with {other.name}", trade_off(found, metric, describe, most), caption)
     yield Table(
         "Table of the best trade-offs",
         [
@@ -96,3 +98,44 @@ def _trade_off(analysis: Analysis, view: View, found: TradeOff, describe: Descri
         ],
         folded=True,
     )
+
+
+def trade_off(found: TradeOff, metric: Metric, describe: Callable[[Codes], str], most: int) -> Json:
+    """The front, and at most `most` of the other configurations."""
+    across, up = style.Scale.of(metric, found.own), style.Scale.of(found.other, found.others)
+
+    def dots(rows: Ints, **settings: object) -> Json:
+        texts = [
+            style.hover(
+                f"{metric.name} {words.quantity(found.own[row], metric.unit)}",
+                f"{found.other.name} {words.quantity(found.others[row], found.other.unit)}",
+                describe(found.codes[row]),
+            )
+            for row in rows
+        ]
+        return {
+            "x": across(found.own[rows]),
+            "y": up(found.others[rows]),
+            "hovertext": texts,
+            "hoverinfo": "text",
+            **settings,
+        }
+
+    beaten = np.setdiff1d(np.arange(len(found.own)), found.front)
+    beaten = beaten[np.argsort(found.own[beaten], kind="stable")][style.thinned(len(beaten), most)]
+    traces = [
+        dots(
+            beaten,
+            name="beaten in both",
+            mode="markers",
+            marker={"color": style.MUTED, "size": 6, "opacity": 0.4},
+        ),
+        dots(
+            found.front[style.thinned(len(found.front), most)],
+            name="best trade-offs",
+            mode="lines+markers",
+            marker={"color": style.BETTER, "size": 9, "symbol": "diamond"},
+            line={"color": style.BETTER, "width": 1.2, "shape": "hv"},
+        ),
+    ]
+    return style.figure(traces, 380, xaxis=across.axis(), yaxis=up.axis(), showlegend=True)

@@ -1,22 +1,32 @@
 """What each option and interaction does, and how well the model predicts."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from perfluence.core import words
-from perfluence.core.types import Json
+from perfluence.core.metric import Metric
+from perfluence.core.types import Floats, Json
+from perfluence.pages import style
 from perfluence.pages.blocks import Block, Figure, Gallery, Heading, Section, Table, Text
-from perfluence.reporting.analysis.result import Analysis, View
-from perfluence.reporting.plots import curves, intervals, scatter
+from perfluence.reporting.analysis.result import Analysis, Curve, View
 from perfluence.reporting.sections import columns
 from perfluence.reporting.sections.selection import per_view
 from perfluence.reporting.wording import answer
+from perfluence.spaces.option import plain_number
 
 if TYPE_CHECKING:
     from perfluence.learning.explanation import Explanation, Term
 
 _NAMES_SHOWN = 30
+
+
+MOST_DOTS = 300
+_MOST_TICKS = 9
+# The line's colour, its band's, and its dashes: the lines differ in more than colour.
+_LOOKS = ((style.BETTER, "var(--band)", "solid"), (style.MUTED, "var(--second-band)", "dash"))
 
 
 def effects(analysis: Analysis) -> Section:
@@ -41,16 +51,14 @@ def _effects(analysis: Analysis, view: View) -> Iterator[Block]:
     yield from (Text(text, "aside") for text in answer.without_a_term(explanation, view.metric, _NAMES_SHOWN))
     if view.learned.curves:
         yield Heading("Numeric options")
-        many = len(view.ranking) > curves.MOST_DOTS
+        many = len(view.ranking) > MOST_DOTS
         yield Text(
             f"Lines are the {'full' if view.learned.model else 'short'} model's predictions, with 90 % intervals, "
             "when only this option is changed in the configuration named. Dots are measured configurations"
-            + (f", thinned to {curves.MOST_DOTS}." if many else "."),
+            + (f", thinned to {MOST_DOTS}." if many else "."),
             "aside",
         )
-        yield Gallery(
-            [Figure(curve.option, curves.curve(curve, view.metric)) for curve in view.learned.curves]
-        )
+        yield Gallery([Figure(curve.option, _curve(curve, view.metric)) for curve in view.learned.curves])
 
 
 def _terms(view: View, explanation: "Explanation") -> Iterator[Block]:
@@ -85,7 +93,7 @@ def _bars(view: View, explanation: "Explanation", terms: Sequence["Term"]) -> Js
     largest = max(abs(term.effect) for term in terms)
     unit, size = ("%", 0.01) if explanation.relative else words.readable_unit(largest, metric.unit)
     estimates = [
-        intervals.IntervalRow(
+        IntervalRow(
             term.condition.describe(explanation.space),
             term.effect / size,
             term.low / size,
@@ -95,7 +103,7 @@ def _bars(view: View, explanation: "Explanation", terms: Sequence["Term"]) -> Js
         )
         for term in terms
     ]
-    return intervals.interval_bars(estimates, f"effect on {metric.name}", f" {unit}".rstrip())
+    return interval_bars(estimates, f"effect on {metric.name}", f" {unit}".rstrip())
 
 
 def _table(view: View, explanation: "Explanation") -> Table:
@@ -132,10 +140,142 @@ def _accuracy(analysis: Analysis, view: View) -> Iterator[Block]:
     )
     yield Figure(
         "Predicted against measured",
-        scatter.predicted_against_measured(*learned.held_out, view.metric),
+        predicted_against_measured(*learned.held_out, view.metric),
         f"The {'full' if learned.model else 'short'} model. A perfect one would put every dot on the line.",
     )
     mean, low, high = zip(*((error.value, error.low, error.high) for error in errors.values()), strict=True)
     in_words = [answer.error_in_words(error) for error in errors.values()]
     column = replace(columns.quantities("Mean error", mean, "%", low, high), cells=in_words)
     yield Table("Error on unseen configurations", [columns.texts("Predictor", errors), column])
+
+
+@dataclass(frozen=True)
+class IntervalRow:
+    label: str
+    value: float
+    low: float
+    high: float
+    text: str  # the three numbers in words
+    worse: bool
+
+
+def interval_bars(estimates: Sequence[IntervalRow], axis_title: str, suffix: str = "") -> Json:
+    traces = [
+        _bar_trace(
+            [(row, estimate) for row, estimate in enumerate(estimates) if estimate.worse == worse], worse
+        )
+        for worse in (False, True)
+    ]
+    texts = style.row_axis([estimate.text for estimate in estimates])
+    return style.row_figure(
+        traces,
+        [estimate.label for estimate in estimates],
+        xaxis={"title": {"text": style.label(axis_title)}, "ticksuffix": style.label(suffix), "nticks": 7},
+        yaxis2={**texts, "overlaying": "y", "side": "right"},
+        barmode="overlay",
+        showlegend=True,
+    )
+
+
+def _bar_trace(rows: Sequence[tuple[int, IntervalRow]], worse: bool) -> Json:
+    estimates = [estimate for _, estimate in rows]
+    return {
+        "type": "bar",
+        "orientation": "h",
+        "name": "worse" if worse else "better",
+        # An axis is drawn only if a trace uses it, and an empty one counts.
+        "yaxis": "y2" if worse else "y",
+        "x": style.rounded([estimate.value for estimate in estimates]),
+        "y": [row for row, _ in rows],
+        "width": 0.5,
+        "marker": {"color": "var(--worse-soft)" if worse else "var(--better-soft)"},
+        "error_x": {
+            "array": style.rounded([estimate.high - estimate.value for estimate in estimates]),
+            "arrayminus": style.rounded([estimate.value - estimate.low for estimate in estimates]),
+            "color": style.colour(worse),
+            "thickness": 1.6,
+            "width": 3,
+        },
+        "hovertext": [style.hover(estimate.label, estimate.text) for estimate in estimates],
+        "hoverinfo": "text",
+    }
+
+
+def _curve(found: Curve, metric: Metric) -> Json:
+    settings, measured = (column[style.thinned(len(column), MOST_DOTS)] for column in found.measured)
+    predicted = [prediction.predicted for _, prediction in found.lines.values()]
+    scale = style.Scale.of(metric, np.concatenate([measured, *predicted]))
+    dots = {"color": style.MUTED, "size": 4, "opacity": 0.35}
+    traces: list[Json] = [
+        {
+            "x": settings,
+            "y": scale(measured),
+            "name": "measured",
+            "mode": "markers",
+            "marker": dots,
+            "hoverinfo": "skip",
+        }
+    ]
+    for (name, (values, prediction)), (colour, band, dash) in zip(found.lines.items(), _LOOKS, strict=False):
+        texts = [
+            style.hover(
+                f"{found.option} = {plain_number(value)}",
+                words.quantity_with_interval(middle, low, high, metric.unit),
+            )
+            for value, middle, low, high in zip(values, *prediction, strict=True)
+        ]
+        traces += [
+            {
+                "x": [*values, *values[::-1]],
+                "y": [*scale(prediction.low), *scale(prediction.high[::-1])],
+                "mode": "none",
+                "fill": "toself",
+                "fillcolor": band,
+                "hoverinfo": "skip",
+                "showlegend": False,
+            },
+            {
+                "x": values,
+                "y": scale(prediction.predicted),
+                "name": name,
+                "mode": "lines+markers",
+                "line": {"color": colour, "dash": dash, "width": 2},
+                "marker": {"size": 5},
+                "hovertext": texts,
+                "hoverinfo": "text",
+            },
+        ]
+    values = np.unique(np.concatenate([settings, *(values for values, _ in found.lines.values())]))
+    xaxis: Json = {"title": {"text": style.label(found.option)}, "zeroline": False, "showgrid": False}
+    if values[0] > 0 and _unevenness(np.log(values)) < _unevenness(values) - 1e-9:
+        xaxis["type"] = "log"
+    if len(values) <= _MOST_TICKS:
+        xaxis |= {"tickvals": values, "ticktext": [str(plain_number(value)) for value in values]}
+    return style.figure(traces, 280, xaxis=xaxis, yaxis=scale.axis(), showlegend=True)
+
+
+def _unevenness(values: Floats) -> float:
+    """Least for the axis on which the values lie evenly: a log axis, if they double from one to the next."""
+    steps = np.diff(values)
+    return float(steps.max() / steps.mean())
+
+
+def predicted_against_measured(measured: Floats, predicted: Floats, metric: Metric) -> Json:
+    both = np.concatenate([measured, predicted])
+    scale, shown = style.Scale.of(metric, both), style.thinned(len(measured))
+    ends = scale(np.array([both.min(), both.max()]))
+    diagonal = {
+        "x": ends,
+        "y": ends,
+        "mode": "lines",
+        "hoverinfo": "skip",
+        "line": {"color": style.MUTED, "width": 1, "dash": "dot"},
+    }
+    dots = {
+        "x": scale(measured[shown]),
+        "y": scale(predicted[shown]),
+        "mode": "markers",
+        "marker": {"color": style.BETTER, "size": 7, "opacity": 0.7},
+        "hovertemplate": "measured %{x:,.4~r}<br>predicted %{y:,.4~r}<extra></extra>",
+    }
+    return style.figure([diagonal, dots], 380, xaxis=scale.axis("measured "), yaxis=scale.axis("predicted "))

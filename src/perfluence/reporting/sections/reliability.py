@@ -1,18 +1,26 @@
 """Failed runs, and the noise in the others."""
 
 from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
 
 from perfluence.core.metric import Metric
+from perfluence.core.types import Json
 from perfluence.data.run import Run
+from perfluence.pages import style
 from perfluence.pages.blocks import Block, CodeBlock, Figure, Panel, Section, Table, Text
-from perfluence.reporting.analysis.result import Analysis
-from perfluence.reporting.plots.noise import noise_histogram
+from perfluence.reporting.analysis.result import NOISY, Analysis, RunVariation
 from perfluence.reporting.sections import columns
 from perfluence.reporting.sections.selection import per_metric
 from perfluence.reporting.wording import answer
 
 _REASONS_SHOWN = 10
 _TROUBLES_SHOWN = 12
+
+
+# In per cent. NOISY is one of them.
+_EDGES = (0, 0.5, 1, 2, 5, 10, 20, 50, np.inf)
 
 
 def reliability(analysis: Analysis) -> Section:
@@ -65,3 +73,26 @@ def _noise(analysis: Analysis, metric: Metric) -> Iterator[Block]:
     if noise and noise.deviations.any() and len(noise.deviations) > 1:
         caption = "A case is one configuration in one version on one workload."
         yield Figure(f"Noise in {metric.name}", noise_histogram(noise), caption)
+
+
+def noise_histogram(noise: RunVariation) -> Json:
+    counts = np.histogram(100 * noise.deviations, _EDGES)[0]
+    labels = [f"{low}–{high}" for low, high in pairwise(_EDGES[:-1])]
+    bars = {
+        "type": "bar",
+        "y": counts,
+        "text": [f"{count:,}" if count else "" for count in counts],
+        "textposition": "outside",
+        "cliponaxis": False,
+        "marker": {
+            "color": [
+                "var(--worse-soft)" if low >= 100 * NOISY else "var(--better-soft)" for low in _EDGES[:-1]
+            ]
+        },
+        "hoverinfo": "skip",
+    }
+    xaxis = {
+        **style.labelled_axis([*labels, f"> {_EDGES[-2]}"]),
+        "title": {"text": "standard deviation, % of the mean"},
+    }
+    return style.figure([bars], 220, xaxis=xaxis, yaxis={"visible": False, "range": [0, 1.15 * counts.max()]})

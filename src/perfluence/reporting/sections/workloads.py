@@ -1,17 +1,18 @@
 """The workloads side by side: what matters on each, where each changed, and which behave alike."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from perfluence.core import words
 from perfluence.core.metric import Metric
+from perfluence.core.types import Floats, Json
+from perfluence.pages import style
 from perfluence.pages.blocks import Block, Figure, Section, Table, Text
 from perfluence.reporting.analysis.result import Analysis, View
-from perfluence.reporting.plots.dendrogram import dendrogram, leaf_order
-from perfluence.reporting.plots.heatmaps import change_heatmap
 from perfluence.reporting.sections import columns
+from perfluence.reporting.sections.heatmap import change_heatmap
 from perfluence.reporting.sections.selection import per_metric, workloads_of
 from perfluence.reporting.wording import answer
 from perfluence.reporting.wording.history import step_name
@@ -24,6 +25,10 @@ _LONGEST_OPEN_TABLE = 12
 # With more, a row for each makes a figure too tall to read.
 _MOST_ROWS = 120
 _PICKS_NAMED = 12
+
+
+# Blue and orange come last, since elsewhere they mean better and worse.
+_CLUSTER_COLOURS = ("series-3", "series-4", "series-5", "series-6", "better", "worse")
 
 
 def workloads(analysis: Analysis) -> Section:
@@ -109,3 +114,58 @@ def _heatmap(changes: "Changes", metric: Metric, alike: "Workloads | None") -> F
     return Figure(
         "Change by workload", plot, "The geometric mean over the configurations, where a change was found."
     )
+
+
+def dendrogram(linkage: Floats, names: Sequence[str], clusters: Sequence[Collection[str]]) -> Json:
+    """`linkage` is SciPy's: row i joins two nodes at a distance into node len(names) + i."""
+    joins = [(int(left), int(right), float(distance)) for left, right, distance, _ in linkage]
+    order = leaf_order(linkage)
+    cluster_of = {name: number for number, members in enumerate(clusters) for name in members}
+    rows = {leaf: row for row, leaf in enumerate(order)}
+    # Each node's distance, row and cluster; a node that spans several clusters has none.
+    nodes = [(0.0, float(rows[leaf]), cluster_of.get(name)) for leaf, name in enumerate(names)]
+    lines: dict[int | None, tuple[list[float | None], list[float | None]]] = {}
+    for left, right, distance in joins:
+        (left_x, left_y, left_cluster), (right_x, right_y, right_cluster) = nodes[left], nodes[right]
+        cluster = left_cluster if left_cluster == right_cluster else None
+        x, y = lines.setdefault(cluster, ([], []))
+        x += [*style.rounded([left_x, distance, distance, right_x]), None]
+        y += [left_y, left_y, right_y, right_y, None]
+        nodes.append((distance, (left_y + right_y) / 2, cluster))
+    traces = [
+        {
+            "x": x,
+            "y": y,
+            "mode": "lines",
+            "hoverinfo": "skip",
+            "line": {"color": _colour(cluster), "width": 1.5},
+        }
+        for cluster, (x, y) in lines.items()
+    ]
+    leaves = {
+        "x": [0] * len(order),
+        "y": list(range(len(order))),
+        "mode": "markers",
+        "marker": {"color": [_colour(nodes[leaf][2]) for leaf in order], "size": 7},
+        "hovertext": [style.hover(names[leaf], f"cluster {(nodes[leaf][2] or 0) + 1}") for leaf in order],
+        "hoverinfo": "text",
+    }
+    xaxis = {"title": {"text": "distance"}, "zeroline": False}
+    return style.row_figure([*traces, leaves], [names[leaf] for leaf in order], 19, xaxis=xaxis)
+
+
+def _colour(cluster: int | None) -> str:
+    return style.MUTED if cluster is None else f"var(--{_CLUSTER_COLOURS[cluster % len(_CLUSTER_COLOURS)]})"
+
+
+def leaf_order(linkage: Floats) -> list[int]:
+    """From top to bottom, so that no lines cross."""
+    count = len(linkage) + 1
+    order, pending = [], [2 * count - 2]
+    while pending:
+        node = pending.pop()
+        if node < count:
+            order.append(node)
+        else:
+            pending += map(int, linkage[node - count, 1::-1])
+    return order

@@ -1,7 +1,7 @@
-"""A script and its subscripts as one list of steps."""
+"""Reading a script, its subscripts and its files of formulas. A script is checked whole before anything runs."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,9 +9,21 @@ from typing import Any
 from perfluence.core.errors import InputError, located, suggest
 from perfluence.core.limits import MAX_NESTING
 from perfluence.formats.files import read_text
-from perfluence.splc.script import strategies
-from perfluence.splc.script.arguments import one_of, plain, truth
-from perfluence.splc.script.settings import read_settings
+from perfluence.regression.forward_selection import Form, Multiplicand, Product
+from perfluence.spaces.constraints import expression as tree
+from perfluence.spaces.constraints.parser import parse_expression
+from perfluence.spaces.constraints.printer import to_text
+from perfluence.spaces.space import Space
+from perfluence.splc.arguments import (
+    BINARY,
+    one_of,
+    plain,
+    read_binary,
+    read_hybrid,
+    read_numeric,
+    read_settings,
+    truth,
+)
 
 _MOST_STEPS = 100_000
 _OLDER_NAMES = {
@@ -31,6 +43,29 @@ _LEARNERS = {
     "randomforestregressor": "forest",
     "kneighborsregressor": "knn",
     "kernelridge": "krr",
+}
+
+
+_SAMPLE = "binary, hybrid or select-all-measurements true"
+_TO_LEARN = ("vm", "all", "nfp", _SAMPLE)
+_NEEDS = {
+    "all": ("vm",),
+    "evaluationset": ("vm",),
+    "optionorder": ("vm",),
+    "printconfigs": ("vm", _SAMPLE),
+    "measurementstocsv": ("vm", "all"),
+    "learn-splconqueror": _TO_LEARN,
+    "learn-python": _TO_LEARN,
+    "analyze-learning": ("learn-splconqueror",),
+    "predict-configs-splconqueror": ("learn-splconqueror",),
+    "truemodel": ("vm", "all", "nfp"),
+    "evaluate-model": ("vm", "all", "nfp"),
+}
+_SAMPLING = {"binary", "hybrid", "numeric"}
+_FORGETS = {
+    "clean-sampling": _SAMPLING,
+    "clean-learning": {"learn-splconqueror"},
+    "vm": {"all", "learn-splconqueror"},
 }
 
 
@@ -107,9 +142,9 @@ _READERS: Mapping[str, Callable[[_Line], Sequence[Any]]] = {
     "load-mlsettings": _settings_file,
     "printsettings": _nothing,
     "select-all-measurements": lambda line: [truth("select-all-measurements", line.rest)],
-    "binary": lambda line: [strategies.read_binary(line.words)],
-    "hybrid": lambda line: [strategies.read_hybrid(line.words)],
-    "numeric": lambda line: [strategies.read_numeric(line.words)],
+    "binary": lambda line: [read_binary(line.words)],
+    "hybrid": lambda line: [read_hybrid(line.words)],
+    "numeric": lambda line: [read_numeric(line.words)],
     "optionorder": lambda line: line.words,
     "printconfigs": _printing,
     "measurementstocsv": lambda line: [line.path()],
@@ -146,7 +181,7 @@ def _steps(path: Path, callers: tuple[Path, ...]) -> Iterator[Statement]:
             continue
         word, rest = [*text.split(None, 1), ""][:2]
         command, where = _OLDER_NAMES.get(plain(word), plain(word)), f"{path}, line {number}"
-        if command in strategies.BINARY:  # once commands of their own
+        if command in BINARY:  # once commands of their own
             command, rest = "binary", text
         line = _Line(rest, path.parent)
         with located(where):
@@ -160,3 +195,50 @@ def _steps(path: Path, callers: tuple[Path, ...]) -> Iterator[Statement]:
             else:
                 remedy = _INSTEAD.get(command) or suggest(word, [*_READERS, "script"])
                 raise InputError(f"the command '{word}' is not supported", remedy=remedy)
+
+
+def check_order(steps: Iterable[Statement]) -> None:
+    done: set[str] = set()
+    for step in steps:
+        have = done | ({_SAMPLE} if done & {*_SAMPLING, "select-all-measurements"} else set())
+        for needed in _NEEDS.get(step.command, ()):
+            if needed not in have:
+                raise InputError(
+                    f"'{step.command}' comes too early", where=step.where, remedy=f"Put {needed} before it."
+                )
+        done = set() if step.command == "clean-global" else done - _FORGETS.get(step.command, set())
+        done.add(step.command)
+        if step.command == "select-all-measurements" and not step.arguments[0]:
+            done.remove(step.command)
+
+
+def read_formula(text: str, space: Space) -> list[tuple[float, Product]]:
+    """Each term with its coefficient, which is 1 where none is written."""
+    expr = parse_expression(text)
+    return [_product(part, space) for part in (expr.operands if isinstance(expr, tree.Sum) else [expr])]
+
+
+def _product(expr: tree.Expr, space: Space) -> tuple[float, Product]:
+    match expr:
+        case tree.Const(int() | float() as number):
+            return number, Product()
+        case tree.Name("root"):
+            return 1, Product()
+        case tree.Name(name):
+            return 1, Product((Multiplicand(name, Form.ON if space[name].is_switch else Form.NUMBER),))
+        case tree.Call("log10", (tree.Name(name),)):
+            return 1, Product((Multiplicand(space[name].name, Form.LOGARITHM),))
+        case tree.Negate(operand):
+            coefficient, term = _product(operand, space)
+            return -coefficient, term
+        case tree.Arithmetic("/", left, tree.Name(name)):
+            coefficient, term = _product(left, space)
+            return coefficient, term.times(Multiplicand(space[name].name, Form.INVERSE))
+        case tree.Arithmetic("*", left, right):
+            (first, term), (second, other) = _product(left, space), _product(right, space)
+            for atom in other.atoms:
+                term = term.times(atom)
+            return first * second, term
+    raise InputError(
+        f"'{to_text(expr)}' is not a term", remedy="Write a product such as 2.5 * cache * log10(size)."
+    )

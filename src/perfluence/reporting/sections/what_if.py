@@ -11,10 +11,10 @@ from perfluence.data.placeholders import placeholders_in
 from perfluence.pages.style import rounded
 from perfluence.reporting.analysis.result import Analysis, Commands, View, ViewModel
 from perfluence.reporting.sections.selection import metric_index, workload_index
-from perfluence.reporting.what_if_constraints import tree_to_json
 from perfluence.reporting.wording import answer
 from perfluence.spaces.condition import Condition
 from perfluence.spaces.constraints import expression as tree
+from perfluence.spaces.constraints.expression import Expr
 from perfluence.spaces.constraints.printer import to_text
 from perfluence.spaces.option import Kind, Option
 from perfluence.spaces.rows import distinct_rows
@@ -25,6 +25,18 @@ _MOST_MEASURED_CELLS = 400_000
 # In a wider space, only the options that a model names get a control.
 _MOST_CONTROLS = 200
 _MAGNITUDES = tuple(10.0**power for power in range(12, -13, -3))
+
+
+_CONNECTIVES = {
+    tree.Not: ("not",),
+    tree.And: ("and",),
+    tree.Or: ("or",),
+    tree.Implies: ("=>",),
+    tree.Iff: ("<=>",),
+    tree.Holds: ("holds",),
+    tree.Sum: ("apply", "+"),
+    tree.Negate: ("apply", "negate"),
+}
 
 
 def what_if_data(analysis: Analysis) -> Json | None:
@@ -226,3 +238,21 @@ def _condition(condition: Condition, space: Space) -> Json:
         ],
         "anyOn": [space.index(name) for name in condition.any_on],
     }
+
+
+def tree_to_json(expr: Expr, space: Space) -> list[object]:
+    parts = [tree_to_json(child, space) for child in tree.children(expr)]
+    match expr:
+        case tree.Const(value):
+            return ["const", value]
+        case tree.Name(name):
+            return ["name", space.index(name)]
+        case tree.Active(name):
+            return ["active", space.index(name)]
+        case tree.In(_, values):
+            return ["in", *parts, list(values)]
+        case tree.Compare(operator):
+            return ["compare", operator, *parts]
+        case tree.Arithmetic(operation) | tree.Call(operation):
+            return ["apply", operation, *parts]
+    return [*_CONNECTIVES[type(expr)], *parts]

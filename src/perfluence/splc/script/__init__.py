@@ -1,1 +1,0 @@
-"""SPL Conqueror's automation scripts, read whole and checked before anything runs."""
