@@ -10,9 +10,9 @@ from perfluence.cli.learning import LEARNER_NAMES
 from perfluence.core.errors import InputError
 from perfluence.data.dataset import Dataset
 from perfluence.learning.examples import Examples
+from perfluence.learning.learners import LEARNERS, learner_named
 from perfluence.learning.model import fit
 from perfluence.learning.model_file import model_from_stored, model_to_stored
-from perfluence.learning.registry import LEARNERS, learner_named
 from tests.learning.planted import SPACE, TIME, additive, every, measured, multiplicative, some, values_of
 
 # Fixing what would be tuned keeps the slow learners quick.

@@ -9,9 +9,9 @@ from perfluence.core.metric import Metric
 from perfluence.data.dataset import Dataset
 from perfluence.data.run import Status
 from perfluence.learning import domain
+from perfluence.learning.domain import Plausible
 from perfluence.learning.model import fit
 from perfluence.learning.optimum import best_configurations, optimise
-from perfluence.learning.plausible import Plausible
 from perfluence.spaces.option import Kind, Option
 from perfluence.spaces.space import Group, Space
 from tests.learning.planted import SPACE, TIME, every, measured, some, values_of

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from perfluence.sampling import draw, walk
+from perfluence.sampling import distance, draw
 from perfluence.sampling.coverage import coverage_of
 from perfluence.sampling.protocol import Sample
 from perfluence.spaces import solve
@@ -169,7 +169,7 @@ def test_a_distance_is_given_up_silently_only_when_it_is_empty(route):
 
 
 def test_a_distance_that_the_solver_cannot_settle_gets_a_note(monkeypatch):
-    monkeypatch.setattr(walk, "_CONFLICTS", 10)
+    monkeypatch.setattr(distance, "_CONFLICTS", 10)
     space = make_space(switches(60), *(f"s{at} <=> s{at + 1}" for at in range(0, 60, 2)))
     sample = draw(space, "distance", n=20)
     assert len(sample.codes) == 20

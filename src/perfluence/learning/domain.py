@@ -1,16 +1,17 @@
 """The configurations among which the best is sought: listed if they are few, else reached step by step."""
 
+import itertools
 from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
 
-from perfluence.core.types import INACTIVE, Bools, Codes
-from perfluence.learning.plausible import Plausible
+from perfluence.core.types import INACTIVE, Bools, Codes, Floats
 from perfluence.spaces import solve
 from perfluence.spaces.constraints import evaluator
 from perfluence.spaces.constraints import expression as tree
 from perfluence.spaces.factors import Factor, find_factors
+from perfluence.spaces.option import Kind
 from perfluence.spaces.rows import distinct_rows
 from perfluence.spaces.space import Constraint, Space
 
@@ -22,6 +23,14 @@ _POOL_CELLS, _MOST_POOL = 300_000, 3000
 _MOST_VALUES, _MOST_NEIGHBOURS, _MOST_REPAIRS = 24, 600, 12
 # A table with this share of all that it makes plausible was meant to be complete: what it lacks is invalid.
 _COMPLETE_SHARE = 0.75
+
+
+# With numbers, most pairs of values are missing from a sample by chance. A gap counts as a rule only
+# where independent options would have put this many rows.
+_SURPRISING_ROWS = 2.5
+# Wider tables have too many pairs to check, and nothing new would pass: only their rows are believed.
+_MOST_OPTIONS = 300
+_MOST_PAIRS_OF_VALUES = 250_000
 
 
 class Domain:
@@ -137,3 +146,83 @@ class Domain:
     @cached_property
     def _solver(self) -> solve.Solver:
         return solve.Solver(self.space)
+
+
+class Plausible:
+    """A configuration is believed if each pair of its values is, and its switches add up as in every row.
+
+    The second rule finds one-hot groups, and parents that are on with their children.
+    """
+
+    def __init__(self, space: Space, rows: Codes) -> None:
+        self.seen = [np.unique(column) for column in rows.T]
+        self.checkable = sum(len(values) > 1 for values in self.seen) <= _MOST_OPTIONS
+        self._forbidden: dict[int, list[tuple[int, Bools]]] = {}
+        varying = [at for at, values in enumerate(self.seen) if len(values) > 1 and self.checkable]
+        ranks = {at: np.searchsorted(self.seen[at], rows[:, at]) for at in varying}
+        for first, second in itertools.combinations(varying, 2):
+            shape = len(self.seen[first]), len(self.seen[second])
+            if shape[0] * shape[1] <= _MOST_PAIRS_OF_VALUES:
+                counts = np.bincount(ranks[first] * shape[1] + ranks[second], minlength=shape[0] * shape[1])
+                ordered = [space.options[at].kind is Kind.NUMBER for at in (first, second)]
+                inactive = [bool(self.seen[at][0] < 0) for at in (first, second)]
+                if (gaps := _gaps(counts.reshape(shape).astype(float), ordered, inactive)).any():
+                    self._forbidden.setdefault(second, []).append((first, gaps))
+        self._switches = [at for at in varying if space.options[at].is_switch]
+        sums = self._with_one(rows)
+        sizes, directions = np.linalg.eigh(sums.T @ sums)
+        self._always_zero = directions[:, sizes < 1e-10 * sizes.max()]
+
+    def _with_one(self, codes: Codes) -> Floats:
+        return np.column_stack([np.ones(len(codes)), codes[:, self._switches] == 1])
+
+    def _fits_earlier(self, codes: Codes, column: int) -> Bools:
+        seen = self.seen[column]
+        fits = np.isin(codes[:, column], seen)
+        rank = np.searchsorted(seen, codes[:, column]).clip(max=len(seen) - 1)
+        for other, gaps in self._forbidden.get(column, ()):
+            fits &= ~gaps[np.searchsorted(self.seen[other], codes[:, other]).clip(max=len(gaps) - 1), rank]
+        return fits
+
+    def believes(self, codes: Codes) -> Bools:
+        believed = np.abs(self._with_one(codes) @ self._always_zero).max(axis=1, initial=0) < 1e-6
+        for column in range(len(self.seen)):
+            believed &= self._fits_earlier(codes, column)
+        return np.asarray(believed & self.checkable)
+
+    def list_all(self, limit: int) -> Codes | None:
+        """None if there are too many."""
+        codes = np.zeros((int(self.checkable), 0), np.int32)
+        for column, values in enumerate(self.seen):
+            if len(codes) * len(values) > 2 * limit:
+                return None
+            codes = np.column_stack([np.repeat(codes, len(values), axis=0), np.tile(values, len(codes))])
+            codes = codes[self._fits_earlier(codes, column)]
+        codes = codes[self.believes(codes)]
+        return codes if len(codes) <= limit else None
+
+
+def _gaps(counts: Floats, ordered: list[bool], inactive: list[bool]) -> Bools:
+    """The pairs of values that are not believed, from how many rows have each."""
+    missing = counts == 0
+    if not any(ordered) or not missing.any():
+        return np.asarray(missing)
+    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
+    gaps = missing & (expected >= _SURPRISING_ROWS)
+    axes = [axis for axis in (0, 1) if ordered[axis]]
+    # A rule such as threads * level <= 36 leaves a corner empty.
+    for steps in itertools.product(*([1, -1] if is_ordered else [1] for is_ordered in ordered)):
+        view = slice(None, None, steps[0]), slice(None, None, steps[1])
+        found, wanted = counts[view], expected[view]
+        for axis in axes:
+            found, wanted = found.cumsum(axis=axis), wanted.cumsum(axis=axis)
+        corners = (found == 0) & (wanted >= _SURPRISING_ROWS)
+        for axis in axes:
+            corners = np.flip(np.logical_or.accumulate(np.flip(corners, axis), axis=axis), axis)
+        gaps[view] |= corners
+    # Whether a number is active at all follows from the other options, never from chance.
+    for axis in (axis for axis in (0, 1) if inactive[axis] and not ordered[1 - axis]):
+        own, empty = np.moveaxis(gaps, axis, 0), np.moveaxis(missing, axis, 0)
+        own[0] |= empty[0]
+        own[1:] |= empty[1:].all(axis=0)
+    return np.asarray(gaps)

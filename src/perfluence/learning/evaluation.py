@@ -9,9 +9,9 @@ import numpy as np
 from perfluence.core.metric import Metric
 from perfluence.core.types import Ints, Json
 from perfluence.learning.examples import Examples
+from perfluence.learning.learners import learner_named
+from perfluence.learning.learners.protocol import Settings
 from perfluence.learning.model import estimate_with, one_thread
-from perfluence.learning.registry import learner_named
-from perfluence.learning.settings import Settings
 from perfluence.learning.validation import percentage_errors
 from perfluence.stats.estimates import t_quantile
 from perfluence.stats.significance import SampleComparison, compare_samples

@@ -5,11 +5,15 @@ from functools import cached_property
 
 import numpy as np
 
-from perfluence.core.errors import InputError
+from perfluence.core.errors import InputError, listed
 from perfluence.core.metric import Metric
-from perfluence.core.types import Bools, Codes, Floats, Ints
+from perfluence.core.types import INACTIVE, Bools, Codes, Floats, Ints
 from perfluence.data.dataset import Cells, Dataset, pool
 from perfluence.data.run import Status
+from perfluence.regression.conditions.fit import common_conditions
+from perfluence.spaces.condition import Condition
+from perfluence.spaces.option import Kind
+from perfluence.spaces.rows import find_rows, recoded
 from perfluence.spaces.space import Space
 
 LEAST_EXAMPLES = 3
@@ -110,3 +114,57 @@ def _with_penalties(data: Dataset, metric: Metric) -> Dataset:
     penalty = (data.timeout_penalty or 0.0) * (data.timeout_limit or 0.0)
     values = np.where(penalised_timeouts(data, metric), penalty, data.values[metric.name])
     return replace(data, values={**data.values, metric.name: values})
+
+
+def one_view(data: Dataset) -> tuple[Dataset, str | None]:
+    """The newest version that has runs, and the first workload that it has. Notes say what was chosen."""
+    if not len(data):
+        raise InputError(
+            "there are no runs", where=data.source, remedy="Measure first, with `perfluence run`."
+        )
+    if len(data.versions) > 1:
+        newest = data.versions[int(data.version.max())]
+        note = f"using version {newest}, the newest of {len(data.versions)}; --version picks another"
+        data = data.select(version=newest).noting(note)
+    present = [data.workloads[at] for at in np.unique(data.workload)] if data.workloads else []
+    if len(present) > 1:
+        data = data.noting(f"using workload {present[0]}; --workload picks another: {listed(present[1:], 5)}")
+    return data, present[0] if present else None
+
+
+def unmeasured_values(examples: Examples, space: Space, codes: Codes) -> list[str]:
+    """Values in these rows that the examples neither have nor, for numbers, lie on both sides of."""
+    found = []
+    measured = recoded(examples.codes, examples.space, space)
+    for option, column, known in zip(space.options, codes.T, measured.T, strict=True):
+        new, known = np.setdiff1d(column[column != INACTIVE], known), known[known != INACTIVE]
+        if option.kind is Kind.NUMBER and len(known):
+            new = new[(new < known.min()) | (new > known.max())]
+        if len(new):
+            found.append(f"{option.name} = {listed((option.values[code] for code in new), 3)}")
+    return found
+
+
+@dataclass(frozen=True, eq=False)
+class Failures:
+    space: Space
+    failed: Codes  # configurations with at least one run that failed or timed out
+    passed: Codes
+    regions: tuple[Condition, ...]  # what the failed ones have in common
+
+    @staticmethod
+    def of(data: Dataset) -> "Failures":
+        codes, index = data.distinct
+        flagged = np.bincount(index, data.status != Status.OK, len(codes)) > 0
+        regions = common_conditions(data.space, codes, flagged) if flagged.any() else []
+        return Failures(data.space, codes[flagged], codes[~flagged], tuple(r for r in regions if r.options))
+
+    def suspect(self, codes: Codes) -> Bools:
+        """The rows that failed, or that lie in a failing region and have not themselves passed."""
+        if not len(self.failed):
+            return np.zeros(len(codes), bool)
+        inside = np.zeros(len(codes), bool)
+        for region in self.regions:
+            inside |= region.mask(self.space, codes)
+        inside[inside] = find_rows(codes[inside], self.passed) < 0
+        return np.asarray(inside | (find_rows(codes, self.failed) >= 0))

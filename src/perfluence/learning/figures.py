@@ -3,22 +3,22 @@
 import numpy as np
 
 from perfluence.core.types import Json
-from perfluence.learning import evaluate_wording as terminal
+from perfluence.learning import wording
 from perfluence.learning.evaluation import Evaluation
 from perfluence.pages import style
 from perfluence.pages.page import figure_page
 
 
 def page(evaluation: Evaluation) -> str:
-    verdicts = [next(terminal.verdicts(evaluation, n)) for n in evaluation.comparisons]
-    legend = f"{terminal.heading(evaluation)}. Each box is one strategy + learner, and each point one seed."
+    verdicts = [next(wording.verdicts(evaluation, n)) for n in evaluation.comparisons]
+    legend = f"{wording.evaluate_heading(evaluation)}. Each box is one strategy + learner, and each point one seed."
     return figure_page("Strategies and learners compared", [boxes(evaluation)], [legend, *verdicts])
 
 
 def boxes(evaluation: Evaluation) -> Json:
     traces: dict[str, Json] = {}
     for result in evaluation.results:
-        name = style.label(terminal.name(result))
+        name = style.label(wording.arm_name(result))
         trace = traces.setdefault(
             name,
             {

@@ -8,21 +8,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from perfluence.core.errors import InputError
+from perfluence.core.errors import InputError, suggest
 from perfluence.core.metric import Metric
 from perfluence.core.types import Codes, Floats, Json
 from perfluence.data.dataset import Dataset
 from perfluence.data.run import Status
-from perfluence.learning.caveats import caveats
-from perfluence.learning.examples import Examples
+from perfluence.learning.examples import Examples, Failures, penalised_timeouts
 from perfluence.learning.explanation import Explanation, explanation_by, explanation_of
-from perfluence.learning.failures import Failures
+from perfluence.learning.learners import learner_named
 from perfluence.learning.learners.influence import Formula
+from perfluence.learning.learners.protocol import Predictor, RawPrediction, Setting, Settings, read_settings
 from perfluence.learning.learners.short import MOST_TERMS
-from perfluence.learning.protocol import Predictor, RawPrediction
-from perfluence.learning.registry import learner_named
-from perfluence.learning.settings import Setting, Settings, read_settings
 from perfluence.learning.validation import Accuracy, HeldOut, baseline, interval_reach, train
+from perfluence.spaces.option import Kind
 from perfluence.spaces.space import Space
 
 # Every learner takes these besides its own.
@@ -36,6 +34,10 @@ _SCALE_OF_EFFECTS = {"relative": "log", "absolute": "linear"}
 _BLOCK_CELLS = 500_000
 # Even an exact model's interval is as wide as rounding, as a share of the value.
 _ROUNDING = 1e-9
+
+
+# With fewer configurations, even the error is a rough guess.
+_FEW = 10
 
 
 class Prediction(NamedTuple):
@@ -89,7 +91,7 @@ class Model:
     def notes(self) -> tuple[str, ...]:
         """What was left out or assumed, and reasons for doubt."""
         runs = self.data.select(workload=self.workload)
-        notes = list(caveats(runs, self.examples, self.error, self.baseline_error))
+        notes = list(_caveats(runs, self.examples, self.error, self.baseline_error))
         asked = self.settings.get("scale") == "log" or self.settings.get("effects") == "relative"
         if asked and not self.examples.positive:
             notes.append(
@@ -237,3 +239,36 @@ def explain(data: Dataset, metric: str | None = None, *, seed: int = 0) -> Expla
     """The short model alone."""
     with one_thread():
         return explanation_of(Examples.of(data, metric), seed=seed)
+
+
+def require_known_choices(model: Model, space: Space, where: str) -> None:
+    """A table may bring new numbers to an inferred space, but of a new word the model knows nothing."""
+    for own, other in zip(model.space.options, space.options, strict=True):
+        if own.values != other.values and not own.kind is other.kind is Kind.NUMBER:
+            new = next(value for value in other.values if not own.has_value(value))
+            raise InputError(
+                f"the model does not know the value '{new}' of {own.name}",
+                where=where,
+                remedy=suggest(str(new), map(str, own.values)),
+            )
+
+
+def _caveats(data: Dataset, examples: Examples, error: Accuracy, baseline: Accuracy) -> Iterator[str]:
+    name = examples.metric.name
+    penalised = penalised_timeouts(data, examples.metric)
+    if penalised.any():
+        penalty = f"{data.timeout_penalty:g} × the limit of {data.timeout_limit:g}"
+        yield f"timed-out runs ({penalised.sum():,}) count as {penalty}"
+    reasons = {
+        "failed": data.status == Status.FAILED,
+        "timed out": (data.status == Status.TIMEOUT) & ~penalised,
+        f"lack {name}": (data.status == Status.OK) & ~np.isfinite(data.values[name]),
+    }
+    if counts := [f"{rows.sum():,} {reason}" for reason, rows in reasons.items() if rows.any()]:
+        yield f"of {len(data):,} runs, {' and '.join(counts)}; the model leaves them out"
+    if zeros := int((examples.values == 0).sum()):
+        yield f"{name} is 0 in {zeros:,} configurations; errors there are shares of its mean size"
+    if len(examples) < _FEW:
+        yield f"with only {len(examples)} configurations, the model and its error are rough"
+    elif error.value >= baseline.value > 0:
+        yield f"the model predicts {name} no better than its median: the options hardly matter, or runs are too few"

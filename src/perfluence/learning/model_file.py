@@ -3,21 +3,24 @@
 Format 1 is the first. Whatever changes the meaning of a stored number (features, kernel, warp) needs a new one.
 """
 
+import json
 from dataclasses import asdict, fields
-from typing import Any
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
-from perfluence.core.errors import InputError
+from perfluence.core.errors import InputError, located
 from perfluence.core.metric import Metric
 from perfluence.core.types import INACTIVE, Floats, Json
 from perfluence.data.dataset import Dataset
 from perfluence.data.run import Status
+from perfluence.formats.files import PathLike, read_text, write_text
+from perfluence.formats.json import parse_json
 from perfluence.learning import stored
 from perfluence.learning.examples import Examples
 from perfluence.learning.explanation import explanation_from_stored, explanation_to_stored
+from perfluence.learning.learners import learner_named
 from perfluence.learning.model import Model, checked_settings
-from perfluence.learning.registry import learner_named
 from perfluence.learning.validation import HeldOut
 from perfluence.spaces.constraints.parser import parse_expression
 from perfluence.spaces.constraints.printer import to_text
@@ -28,6 +31,33 @@ from perfluence.spaces.space import Constraint, Group, Space
 FORMAT = 1
 _KIND = "perfluence model"
 _LEARN_AGAIN = "Write it again with `perfluence learn DATA -o MODEL`."
+
+
+class HasModel(Protocol):
+    @property
+    def model(self) -> Model: ...
+
+
+ModelSource: TypeAlias = PathLike | Model | HasModel
+
+
+def save_model(model: Model, path: PathLike) -> None:
+    """One key to a line, so that the head of the file can be read."""
+    lines = (
+        f"{json.dumps(key)}: {json.dumps(value, allow_nan=False, separators=(',', ':'))}"
+        for key, value in model_to_stored(model).items()
+    )
+    write_text(path, "{\n" + ",\n".join(lines) + "\n}\n")
+
+
+def load_model(source: ModelSource) -> Model:
+    """A model file, or what `learn` returned."""
+    model = getattr(source, "model", source)
+    if isinstance(model, Model):
+        return model
+    text = read_text(model)  # type: ignore[arg-type]
+    with located(str(model)):
+        return model_from_stored(parse_json(text) if text.lstrip().startswith("{") else None)
 
 
 def model_to_stored(model: Model) -> Json:

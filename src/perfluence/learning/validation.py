@@ -9,8 +9,7 @@ import numpy as np
 
 from perfluence.core.types import Floats, Ints
 from perfluence.learning.examples import Examples
-from perfluence.learning.protocol import Learner, RawPrediction, Trained
-from perfluence.learning.settings import Settings
+from perfluence.learning.learners.protocol import Learner, RawPrediction, Settings, Trained
 from perfluence.stats.estimates import t_quantile
 
 COVERAGE = 0.9

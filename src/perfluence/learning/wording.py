@@ -1,16 +1,24 @@
-"""A model in a few lines."""
+"""A model, its best configurations, and the errors of strategies and learners, in words."""
 
+import math
 from collections.abc import Iterator
 from pathlib import Path
 
 from perfluence.core import words
 from perfluence.core.errors import listed
 from perfluence.core.metric import Metric
+from perfluence.learning.evaluation import Evaluation, Result
 from perfluence.learning.explanation import Explanation, Term
 from perfluence.learning.model import Model
+from perfluence.learning.optimum import BestFound, PredictedValue, Recommendation
 from perfluence.learning.validation import Accuracy, TestScore
+from perfluence.stats.significance import ALPHA, Test
 
 _WEAK = 0.25
+
+
+# A longer front is thinned out evenly; --json has all of it.
+_MOST_ON_A_FRONT = 25
 
 
 def subject(model: Model) -> str:
@@ -30,7 +38,7 @@ def _accuracy(error: Accuracy, baseline: Accuracy) -> str:
     return f"{error_text(error.value)} ({low} to {high}); always guessing the median: {error_text(baseline.value)}"
 
 
-def lines(model: Model, test: TestScore | None = None, output: Path | None = None) -> Iterator[str]:
+def learn_lines(model: Model, test: TestScore | None = None, output: Path | None = None) -> Iterator[str]:
     yield f"Model of {subject(model)} from {len(model.examples):,} configurations, learner {model.learner}"
     yield f"Error on held-out configurations: {_accuracy(model.error, model.baseline_error)}"
     if test is not None:
@@ -87,3 +95,137 @@ def _when(term: Term, explanation: Explanation) -> str:
     return (
         f"{text} (or else: {term.alternatives[0].describe(explanation.space)})" if term.alternatives else text
     )
+
+
+def best_lines(model: Model, optimum: BestFound, pareto: str | None) -> Iterator[str]:
+    found, goal = optimum.found, "highest" if model.metric.higher_is_better else "lowest"
+    among = words.counted(optimum.considered, "configuration")
+    if pareto is not None:
+        yield f"Best trade-offs between {subject(model)} and {pareto}: {len(found):,} of {among}"
+        step = max((len(found) - 1) / (_MOST_ON_A_FRONT - 1), 1)
+        shown = tuple(found[round(at * step)] for at in range(min(len(found), _MOST_ON_A_FRONT)))
+        yield from _table(model, shown)
+        if len(shown) < len(found):
+            yield f"These are {len(shown)} of them; --json lists all."
+    elif len(found) > 1:
+        yield f"The {len(found)} {goal} predictions of {subject(model)} among {among}"
+        yield from _table(model, found)
+    else:
+        yield f"The {goal} prediction of {subject(model)} among {among}"
+        yield from words.aligned(
+            (metric.name, _in_full(forecast, metric)) for metric, forecast in _forecasts(model, found[0])
+        )
+        yield "with"
+        yield from words.aligned(row for row in _settings(model, found[0]).items() if row[1])
+    yield "In brackets: the 90 % interval."
+
+
+def _forecasts(model: Model, each: Recommendation) -> list[tuple[Metric, PredictedValue]]:
+    own = PredictedValue(each.predicted, each.low, each.high, each.measured)
+    return [
+        (model.metric, own),
+        *((model.data.metric(name), forecast) for name, forecast in each.others.items()),
+    ]
+
+
+def _briefly(forecast: PredictedValue, metric: Metric) -> str:
+    return words.quantity_with_interval(forecast.predicted, forecast.low, forecast.high, metric.unit)
+
+
+def _in_full(forecast: PredictedValue, metric: Metric) -> str:
+    measured = (
+        "not measured"
+        if forecast.measured is None
+        else f"measured: {words.quantity(forecast.measured, metric.unit)}"
+    )
+    return f"{_briefly(forecast, metric)}; {measured}"
+
+
+def _settings(model: Model, each: Recommendation) -> dict[str, str]:
+    """Empty for what goes without saying: an inactive or mandatory option, or the rest of a one-hot group."""
+    grouped = {member for group in model.space.groups if group.high == 1 for member in group.members}
+    texts = {}
+    for option in model.space.options:
+        value = each.configuration[option.name]
+        if value is None or (option.is_switch and option.mandatory) or (option.name in grouped and not value):
+            texts[option.name] = ""
+        else:
+            texts[option.name] = ("on" if value else "off") if option.is_switch else str(value)
+    return texts
+
+
+def _table(model: Model, found: tuple[Recommendation, ...]) -> Iterator[str]:
+    settings = [_settings(model, each) for each in found]
+    varying = [name for name in model.space.names if len({row[name] for row in settings}) > 1]
+    rows = [[*(metric.name for metric, _ in _forecasts(model, found[0])), "configuration" if varying else ""]]
+    for each, row in zip(found, settings, strict=True):
+        own = ", ".join(f"{name}={row[name]}" for name in varying if row[name])
+        rows.append([*(_briefly(forecast, metric) for metric, forecast in _forecasts(model, each)), own])
+    yield from words.aligned(rows)
+    if shared := [f"{name}={text}" for name, text in settings[0].items() if text and name not in varying]:
+        yield f"All have {', '.join(shared)}."
+
+
+def evaluate_heading(evaluation: Evaluation) -> str:
+    return (
+        f"Mean error in predicting {evaluation.metric.name} for all {evaluation.configurations:,} "
+        f"configurations, over {words.counted(evaluation.seeds, 'seed')}"
+    )
+
+
+def arm_name(result: Result) -> str:
+    return f"{result.strategy} + {result.learner}"
+
+
+def evaluate_lines(evaluation: Evaluation, output: Path | None = None) -> Iterator[str]:
+    yield evaluate_heading(evaluation)
+    rows = [("n", "strategy", "learner", "error", "95 % interval", "unseen only", "guessing the median")]
+    for n in evaluation.sizes:
+        for result in sorted(evaluation.at(n), key=lambda result: result.mean):
+            means = result.means
+            interval = " to ".join(error_text(end).removesuffix(" %") for end in result.interval or ())
+            unseen = "" if math.isnan(means.unseen) else error_text(means.unseen)
+            size = str(n) if means.size == n else f"{n} ({means.size} drawn)"
+            rows.append(
+                (
+                    size,
+                    result.strategy,
+                    result.learner,
+                    error_text(result.mean),
+                    interval,
+                    unseen,
+                    error_text(means.baseline),
+                )
+            )
+    yield from words.aligned(rows)
+    for n in evaluation.comparisons:
+        first, *others = verdicts(evaluation, n)
+        yield from ("", first, *(f"  {line}" for line in others))
+    if output is not None:
+        yield from ("", f"Plot: {output}")
+
+
+def verdicts(evaluation: Evaluation, n: int) -> Iterator[str]:
+    """The overall tests, then the leader against each of the others."""
+    results, tests = evaluation.at(n), evaluation.comparisons[n]
+    levels = "differ" if tests.kruskal_wallis.significant else "cannot be told apart"
+    spreads = "differ" if tests.levene.significant else "cannot be told apart"
+    yield (
+        f"At n = {n}, the errors {levels} (Kruskal-Wallis {_p(tests.kruskal_wallis)}); "
+        f"their variances {spreads} (Levene {_p(tests.levene)})."
+    )
+    leader = min(range(len(results)), key=lambda at: results[at].mean)
+    for duel in tests.duels:
+        if duel.first != leader:
+            continue
+        first, second = arm_name(results[leader]), arm_name(results[duel.second])
+        if tests.kruskal_wallis.significant:
+            verb = "beats" if duel.holm_p < ALPHA else "is not shown to beat"
+            test = f"Mann-Whitney {_p(duel.mann_whitney)}, corrected {duel.holm_p:.2g}"
+            yield f"{first} {verb} {second} ({test}; Â12 = {duel.a12:.2f})."
+        if tests.levene.significant and duel.f_holm_p < ALPHA:
+            yield f"{first} varies less than {second} (F-test {_p(duel.f_test)}, corrected {duel.f_holm_p:.2g})."
+
+
+def _p(test: Test) -> str:
+    return "undefined" if test.p is None else f"p = {test.p:.2g}"

@@ -3,6 +3,6 @@
 from perfluence.sampling.designs import DESIGNS
 from perfluence.sampling.distance import DISTRIBUTIONS
 from perfluence.sampling.protocol import Sample
-from perfluence.sampling.registry import STRATEGIES, check_settings, draw
+from perfluence.sampling.strategies import STRATEGIES, check_settings, draw
 
 __all__ = ["DESIGNS", "DISTRIBUTIONS", "STRATEGIES", "Sample", "check_settings", "draw"]

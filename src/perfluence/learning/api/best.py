@@ -1,67 +1,14 @@
 """Find the configuration that a model predicts to be best."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from dataclasses import replace
 
 from perfluence.core.errors import InputError
-from perfluence.core.extras import require as require_extra
-from perfluence.core.types import Json
-from perfluence.learning import best_wording as terminal
-from perfluence.learning.caveats import unmeasured_values
+from perfluence.learning.examples import unmeasured_values
 from perfluence.learning.model import Model
-from perfluence.learning.models import ModelSource, load_model
+from perfluence.learning.model_file import ModelSource, load_model
 from perfluence.learning.optimum import BestFound, optimise
-from perfluence.spaces.configuration import Configuration
-
-if TYPE_CHECKING:
-    import pandas
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Best:
-    model: Model
-    optimum: BestFound
-    pareto: str | None
-    notes: tuple[str, ...]
-
-    @property
-    def configuration(self) -> Configuration:
-        return self.optimum.found[0].configuration
-
-    @property
-    def predicted(self) -> float:
-        return self.optimum.found[0].predicted
-
-    def __repr__(self) -> str:
-        return "\n".join(terminal.lines(self.model, self.optimum, self.pareto))
-
-    def to_json(self) -> Json:
-        found = [each.to_json() for each in self.optimum.found]
-        return {
-            "metric": self.model.metric.name,
-            "unit": self.model.metric.unit,
-            "workload": self.model.workload,
-            **found[0],
-            "exhaustive": self.optimum.exhaustive,
-            "top" if self.pareto is None else "front": found,
-        }
-
-    def to_pandas(self) -> "pandas.DataFrame":
-        """A row for each configuration found."""
-        rows = [
-            {
-                **each.configuration,
-                "predicted": each.predicted,
-                "low": each.low,
-                "high": each.high,
-                "measured": each.measured,
-                **{name: forecast.predicted for name, forecast in each.others.items()},
-            }
-            for each in self.optimum.found
-        ]
-        frame: pandas.DataFrame = require_extra("pandas", "pandas", "A pandas table").DataFrame(rows)
-        return frame
+from perfluence.learning.result import Best
 
 
 def best(

@@ -3,54 +3,25 @@
 import itertools
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Unpack
+from typing import Unpack
 
 import numpy as np
 
 from perfluence import sampling
 from perfluence.core.errors import InputError
-from perfluence.core.extras import require_pandas
 from perfluence.core.progress import SILENT, Progress
-from perfluence.core.types import Codes, Ints, Json
+from perfluence.core.types import Codes, Ints
 from perfluence.formats.files import PathLike, refuse_to_overwrite, write_text
 from perfluence.formats.tables.options import TableOptions
-from perfluence.learning import evaluate_wording as terminal
 from perfluence.learning.evaluation import Evaluation, ModelErrors, Result, score
-from perfluence.learning.examples import LEAST_EXAMPLES, Examples
-from perfluence.learning.models import one_view
-from perfluence.learning.registry import learner_named
-from perfluence.learning.settings import Settings, read_settings
+from perfluence.learning.examples import LEAST_EXAMPLES, Examples, one_view
+from perfluence.learning.learners import learner_named
+from perfluence.learning.learners.protocol import Settings, read_settings
+from perfluence.learning.result import Evaluated
 from perfluence.sampling.informative import pick_informative
 from perfluence.session.api.load import DataSource, load
 from perfluence.spaces.rows import find_rows
-
-if TYPE_CHECKING:
-    import pandas
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Evaluated:
-    evaluation: Evaluation
-    output: Path | None
-    notes: tuple[str, ...]
-
-    def __repr__(self) -> str:
-        return "\n".join(terminal.lines(self.evaluation, self.output))
-
-    def to_json(self) -> Json:
-        return {**self.evaluation.to_json(), "plot": None if self.output is None else str(self.output)}
-
-    def to_pandas(self) -> "pandas.DataFrame":
-        """A row for each strategy, learner, size and seed."""
-        rows = [
-            {**result.arm, "n": result.n, "repetition": at, "error": each.whole, "unseen_error": each.unseen}
-            for result in self.evaluation.results
-            for at, each in enumerate(result.scores)
-        ]
-        frame: pandas.DataFrame = require_pandas().DataFrame(rows)
-        return frame
 
 
 def evaluate(

@@ -1,90 +1,24 @@
 """Learn a model of one metric from measurements."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Unpack
+from typing import Unpack
 
 import numpy as np
 
 from perfluence.core.errors import InputError
-from perfluence.core.extras import require_pandas
-from perfluence.core.types import Json
 from perfluence.data.dataset import Dataset, pool
 from perfluence.formats.files import PathLike, refuse_to_overwrite
 from perfluence.formats.tables.options import TableOptions
-from perfluence.learning import wording as terminal
-from perfluence.learning.caveats import unmeasured_values
-from perfluence.learning.explanation import Term
-from perfluence.learning.learners.influence import Formula
-from perfluence.learning.model import Model, checked_settings, fit
-from perfluence.learning.models import one_view, require_known_choices, save_model
+from perfluence.learning.examples import one_view, unmeasured_values
+from perfluence.learning.model import Model, checked_settings, fit, require_known_choices
+from perfluence.learning.model_file import save_model
+from perfluence.learning.result import Learned
 from perfluence.learning.validation import Accuracy, TestScore
 from perfluence.session.api.load import DataSource, load
 from perfluence.spaces.rows import find_rows, recoded
 
-if TYPE_CHECKING:
-    import pandas
-
 _FEW_TEST_ROWS = 5
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Learned:
-    """Hand it to `predict` or `best` in place of a model file."""
-
-    model: Model
-    test: TestScore | None
-    output: Path | None
-    notes: tuple[str, ...]
-
-    @property
-    def error(self) -> float:
-        """In per cent: on the test table if there was one, else cross-validated."""
-        return (self.test or self.model).error.value
-
-    @property
-    def terms(self) -> tuple[Term, ...]:
-        return self.model.explanation.terms
-
-    @property
-    def formula(self) -> str | None:
-        """An `influence` model in SPL Conqueror's text form."""
-        predictor = self.model.predictor
-        return str(predictor.model) if isinstance(predictor, Formula) else None
-
-    def save(self, path: PathLike) -> None:
-        save_model(self.model, path)
-
-    def __repr__(self) -> str:
-        return "\n".join(terminal.lines(self.model, self.test, self.output))
-
-    def to_json(self) -> Json:
-        judged = self.test or self.model
-        return {
-            **self.model.to_json(),
-            "error": judged.error.value,
-            "error_low": judged.error.low,
-            "error_high": judged.error.high,
-            "baseline_error": judged.baseline_error.value,
-            "cross_validated_error": self.model.error.value,
-            "test": None
-            if self.test is None
-            else {**asdict(self.test), "error": self.error, "baseline_error": judged.baseline_error.value},
-            "formula": self.formula,
-            "model": None if self.output is None else str(self.output),
-        }
-
-    def to_pandas(self) -> "pandas.DataFrame":
-        """A row for each term."""
-        explanation = self.model.explanation
-        rows = [
-            (t.condition.describe(self.model.space), t.effect, t.low, t.high, explanation.scale, t.share)
-            for t in self.terms
-        ]
-        columns = ["when", "effect", "low", "high", "scale", "share"]
-        frame: pandas.DataFrame = require_pandas().DataFrame(rows, columns=columns)
-        return frame
 
 
 def learn(

@@ -8,13 +8,11 @@ import numpy as np
 from perfluence.core.types import Codes, Floats, Json
 from perfluence.learning import stored
 from perfluence.learning.examples import Examples
-from perfluence.learning.learners import short
-from perfluence.learning.learners._encoded import SCALE
+from perfluence.learning.learners import learner_named, short
+from perfluence.learning.learners.encoded import SCALE
 from perfluence.learning.learners.gp import GP
+from perfluence.learning.learners.protocol import Learner, Predictor, RawPrediction, Settings, Trained
 from perfluence.learning.learners.trees import boosting_settings
-from perfluence.learning.protocol import Learner, Predictor, RawPrediction, Trained
-from perfluence.learning.registry import learner_named
-from perfluence.learning.settings import Settings
 from perfluence.learning.validation import percentage_errors, train
 from perfluence.spaces.space import Space
 

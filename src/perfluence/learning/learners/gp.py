@@ -8,9 +8,8 @@ import numpy as np
 from perfluence.core.types import Codes, Floats, Ints, Json
 from perfluence.learning import stored
 from perfluence.learning.examples import Examples
-from perfluence.learning.learners import _encoded
-from perfluence.learning.protocol import Learner, RawPrediction, Trained
-from perfluence.learning.settings import Setting, Settings
+from perfluence.learning.learners import encoded
+from perfluence.learning.learners.protocol import Learner, RawPrediction, Setting, Settings, Trained
 from perfluence.learning.validation import cross_validate
 from perfluence.regression.gaussian_process.features import Features
 from perfluence.regression.gaussian_process.kernel import Kernel
@@ -84,7 +83,7 @@ class Gaussian:
 
     def _estimate(self, mean: Floats, variance: Floats) -> RawPrediction:
         examples, warp = self.examples, self.hyperparameters.warp
-        value = _encoded.within_reason(examples, self._unwarped(mean))
+        value = encoded.within_reason(examples, self._unwarped(mean))
         # The slope is taken inside the measured range, where the warp is known to fit.
         near = np.clip(value, examples.values.min(), examples.values.max())
         variance = variance / (warp.slope(near) * (near if examples.positive else 1.0)) ** 2
@@ -111,8 +110,8 @@ class Gaussian:
 
     def to_json(self) -> Json:
         return {
-            "factors": _encoded.features_to_json(self.features),
-            "warp": _encoded.warp_to_json(self.hyperparameters.warp),
+            "factors": encoded.features_to_json(self.features),
+            "warp": encoded.warp_to_json(self.hyperparameters.warp),
             "centre": self.hyperparameters.centre.tolist(),
             "kernel": {
                 name: np.asarray(part).tolist() for name, part in vars(self.hyperparameters.kernel).items()
@@ -123,7 +122,7 @@ class Gaussian:
 
 def _tuned(examples: Examples, features: Features, rows: Ints, settings: Settings) -> Hyperparameters:
     part = examples.take(rows[:_MOST_TUNING_ROWS])
-    power, iterations = _encoded.fixed_power(examples, settings), settings.get("iterations", _ITERATIONS)
+    power, iterations = encoded.fixed_power(examples, settings), settings.get("iterations", _ITERATIONS)
     return fit_hyperparameters(
         features, features.matrix(part.codes), part.values, part.noise, power=power, iterations=iterations
     )
@@ -156,7 +155,7 @@ def _train(examples: Examples, settings: Settings, seed: int) -> Trained:
 def _load(data: Json, examples: Examples) -> Gaussian:
     if not data["used"]:
         raise ValueError("the process has no examples")
-    features = _encoded.features_from_json(data["factors"], examples.space)
+    features = encoded.features_from_json(data["factors"], examples.space)
     width, parts = len(features.factor), data["kernel"]
     kernel = Kernel(
         stored.floats(parts["additive"], width),
@@ -165,7 +164,7 @@ def _load(data: Json, examples: Examples) -> Gaussian:
         stored.floats(parts["scatter"], 1 + width),
     )
     hyperparameters = Hyperparameters(
-        kernel, stored.floats(data["centre"], width), _encoded.warp_from_json(data["warp"]), np.zeros(0)
+        kernel, stored.floats(data["centre"], width), encoded.warp_from_json(data["warp"]), np.zeros(0)
     )
     return Gaussian(
         examples,
@@ -175,4 +174,4 @@ def _load(data: Json, examples: Examples) -> Gaussian:
     )
 
 
-GP = Learner((_encoded.SCALE, Setting("iterations", int, 1, 1000)), _fit, _load, _train)
+GP = Learner((encoded.SCALE, Setting("iterations", int, 1, 1000)), _fit, _load, _train)

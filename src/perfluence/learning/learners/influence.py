@@ -7,8 +7,7 @@ import numpy as np
 from perfluence.core.types import Codes, Json
 from perfluence.learning import stored
 from perfluence.learning.examples import Examples
-from perfluence.learning.protocol import Learner, RawPrediction
-from perfluence.learning.settings import Setting, Settings
+from perfluence.learning.learners.protocol import Learner, RawPrediction, Setting, Settings
 from perfluence.regression.forward_selection import (
     Form,
     InfluenceModel,

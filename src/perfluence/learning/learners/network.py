@@ -10,8 +10,8 @@ import numpy as np
 
 from perfluence.core.types import Floats, Json
 from perfluence.learning import stored
-from perfluence.learning.learners._encoded import tuned_learner
-from perfluence.learning.settings import Setting, Settings
+from perfluence.learning.learners.encoded import tuned_learner
+from perfluence.learning.learners.protocol import Setting, Settings
 
 _REFITS = 3
 _STEPS_PER_FIT = 70

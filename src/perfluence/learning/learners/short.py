@@ -9,9 +9,8 @@ import numpy as np
 from perfluence.core.types import Codes, Floats, Ints, Json
 from perfluence.learning import stored
 from perfluence.learning.examples import Examples
-from perfluence.learning.learners._encoded import SCALE, fixed_power
-from perfluence.learning.protocol import Learner, RawPrediction, Trained
-from perfluence.learning.settings import Setting, Settings
+from perfluence.learning.learners.encoded import SCALE, fixed_power
+from perfluence.learning.learners.protocol import Learner, RawPrediction, Setting, Settings, Trained
 from perfluence.learning.validation import ENOUGH_HELD_OUT, cross_validate, percentage_errors
 from perfluence.regression.conditions.exact import EXACT, find_exact
 from perfluence.regression.conditions.fit import EffectFit, find_effects

@@ -6,8 +6,8 @@ import numpy as np
 
 from perfluence.core.types import Floats, Ints, Json
 from perfluence.learning import stored
-from perfluence.learning.learners._encoded import tuned_learner
-from perfluence.learning.settings import Setting, Settings
+from perfluence.learning.learners.encoded import tuned_learner
+from perfluence.learning.learners.protocol import Setting, Settings
 
 # Kernel methods take time in the cube of the rows, so they learn from a random choice of this many.
 _MOST_ROWS = 4000

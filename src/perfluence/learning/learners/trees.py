@@ -8,8 +8,8 @@ import numpy as np
 
 from perfluence.core.types import Floats, Ints, Json
 from perfluence.learning import stored
-from perfluence.learning.learners._encoded import tuned_learner
-from perfluence.learning.settings import Setting, Settings
+from perfluence.learning.learners.encoded import tuned_learner
+from perfluence.learning.learners.protocol import Setting, Settings
 
 _LEAF = -1
 # Rows times trees that are walked at once.

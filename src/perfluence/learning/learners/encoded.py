@@ -11,8 +11,7 @@ import numpy as np
 from perfluence.core.types import Codes, Floats, Ints, Json
 from perfluence.learning import stored
 from perfluence.learning.examples import Examples
-from perfluence.learning.protocol import Learner, Predictor, RawPrediction
-from perfluence.learning.settings import Setting, Settings
+from perfluence.learning.learners.protocol import Learner, Predictor, RawPrediction, Setting, Settings
 from perfluence.learning.validation import cross_validate, percentage_errors
 from perfluence.regression.gaussian_process.features import Features
 from perfluence.regression.gaussian_process.process import Warp

@@ -6,8 +6,7 @@ import numpy as np
 import pytest
 
 from perfluence.core.errors import InputError
-from perfluence.learning.model_file import FORMAT, model_from_stored
-from perfluence.learning.models import load_model
+from perfluence.learning.model_file import FORMAT, load_model, model_from_stored
 
 # Written by the first release. It must go on predicting what it did then, so never write it again.
 FORMAT_1 = Path(__file__).with_name("model-format-1.json")

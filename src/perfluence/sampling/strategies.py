@@ -10,8 +10,7 @@ from perfluence.core.errors import InputError, require_known
 from perfluence.core.progress import SILENT, Progress
 from perfluence.core.types import Codes
 from perfluence.sampling import covering, distance, minimal, plain
-from perfluence.sampling.crossing import crossed, numeric_columns
-from perfluence.sampling.designs import DESIGNS
+from perfluence.sampling.designs import DESIGNS, crossed, numeric_columns
 from perfluence.sampling.protocol import Request, Sample, Sampler, most_rows
 from perfluence.spaces import solve
 from perfluence.spaces.rows import distinct_rows
