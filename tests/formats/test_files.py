@@ -2,9 +2,12 @@ import gzip
 import lzma
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from perfluence.core.errors import InputError
-from perfluence.formats.files import read_text, replacing, write_text
+from perfluence.formats import streams
+from perfluence.formats.files import decode, read_text, replacing, write_text
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"])
@@ -30,3 +33,70 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
         file.write(b"new")
         raise OSError(28, "No space left on device")
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("out", "old")]
+
+
+MARKED = ["utf-8-sig", "utf-16", "utf-32"]
+UNMARKED_WIDE = ["utf-16-le", "utf-16-be"]
+# A detector that judges how much a text looks like prose gets these wrong.
+WESTERN = [
+    "cache,level,time\né,1,49.5 €\nè,6,66.0 €\n",
+    "a;b;time (µs)\n0;3;12.7\n1;1;37.4\n",
+    "#### ---- **** !!!! $$$ %% ^^ && @@ ~~\n+---+---+\n",
+    "\x1b[32mBenchmarkA-8\x1b[0m \t 100\t 12 ns/op\n\x1b[1mPASS\x1b[0m\n",
+    '<?xml version="1.0" encoding="ISO-8859-5"?>\n<vm name="größe"/>\n',
+    "# coding: cp1252\nname = 'é'\n",
+]
+WORLDWIDE = ["cache;level;time\n✗;3;12.2\n✓;9;66.3\n", "압축,レベル,time\n✅,1,12.5\n❌,2,30.25\n"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", *MARKED, *UNMARKED_WIDE])
+@pytest.mark.parametrize("text", WESTERN + WORLDWIDE)
+def test_text_that_is_no_prose(text, encoding):
+    assert decode(text.encode(encoding), "file") == text
+
+
+@pytest.mark.parametrize("text", [*WESTERN, "", "a", "ab", "é", "sépeed =", "x\x01\x02\x07\x08y\x0c\n"])
+def test_windows_text_however_short(text):
+    assert decode(text.encode("cp1252"), "file") == text
+
+
+@given(
+    st.text(st.characters(codec="utf-8", exclude_characters="\0\r\x1a\ufeff")),
+    st.sampled_from(["utf-8", *MARKED]),
+)
+def test_any_unicode_text_comes_back(text, encoding):
+    assert decode(text.encode(encoding), "file") == text
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_one_accent_far_into_a_large_file(encoding):
+    text = "0,1.5\n" * 2_000_000 + "é\n"
+    assert decode(text.encode(encoding), "file").endswith("1.5\né\n")
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01",
+        bytes(range(256)),
+        bytes(64),
+        b"a,time\n0,1.5\n1,\0.5\n\n",
+        "a,time\n".encode("utf-16")[:-1],
+        "a,time\n".encode("utf-8-sig") + b"\xe9,1\n",
+    ],
+    ids=["picture", "every byte", "zeros", "stray zero", "cut off", "two encodings"],
+)
+def test_what_is_not_text_is_refused(data):
+    with pytest.raises(InputError, match=r"^file: this is not a text file in a known encoding"):
+        decode(data, "file")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", *MARKED, *UNMARKED_WIDE])
+@pytest.mark.parametrize("shift", range(8))
+def test_blocks_tear_neither_characters_nor_line_ends(tmp_path, monkeypatch, encoding, shift):
+    monkeypatch.setattr(streams, "_CHUNK", 256)
+    name = "größe" if encoding == "cp1252" else "größe 時間 😀"
+    text = "<results>" + " " * shift + "<row/>\n" * 100 + f'<data column="{name}">1.5</data>\n' * 200
+    (tmp_path / "file").write_bytes(text.replace("\n", "\r\n").encode(encoding))
+    with streams.open_file(tmp_path / "file") as file:
+        assert "".join(file.chunks()) == text

@@ -1,9 +1,9 @@
 """Opening people's files (packed, in any usual encoding, within limits) and replacing ours atomically."""
 
-import codecs
 import gzip
 import io
 import lzma
+import math
 import os
 import secrets
 import zlib
@@ -21,13 +21,6 @@ if TYPE_CHECKING:
 PathLike: TypeAlias = str | os.PathLike[str]
 
 _GZIP, _XZ = b"\x1f\x8b", b"\xfd7zXZ\x00"
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 _CHUNK = 1 << 20
 
 
@@ -93,34 +86,27 @@ def _open(path: Path) -> io.BufferedReader:
         raise InputError(f"cannot be read: {error.strerror}", where=str(path), remedy=remedy) from None
 
 
-def wide_encoding(start: bytes) -> str | None:
-    """The encoding that a byte-order mark, or the zero bytes of UTF-16 without one, give away."""
-    for mark, encoding in _BYTE_ORDER_MARKS:
-        if start.startswith(mark):
-            return encoding
-    head = start[:256]
-    for zeros, others, encoding in (
-        (head[1::2], head[::2], "utf-16-le"),
-        (head[::2], head[1::2], "utf-16-be"),
-    ):
-        if 2 * zeros.count(0) > len(zeros) and 0 not in others:
-            return encoding
-    return None
-
-
 def decode(data: bytes, where: str) -> str:
     """Text from UTF-8, UTF-16, UTF-32 or Windows-1252, with every line end as a line feed."""
-    marked = wide_encoding(data)
-    for encoding in [marked] if marked else ["utf-8", "cp1252"]:
-        try:
-            text = data.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-        if "\0" not in text:
-            return text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\x1a")
-    raise InputError(
-        "this is not a text file in a known encoding", where=where, remedy="Save it as UTF-8 text."
-    )
+    from charset_normalizer import from_bytes
+
+    # The library ranks encodings by how much a sample looks like prose, and so takes many a UTF-8 table for
+    # Windows-1252 or UTF-16. It gets a sample only to find the byte order of text that is rich in zero bytes.
+    is_wide = 4 * data[:256].count(0) > len(data[:256])
+    match = from_bytes(
+        data,
+        cp_isolation=["utf_16", "utf_32", *(["utf_16_le", "utf_16_be"] if is_wide else ["utf_8", "cp1252"])],
+        steps=1,
+        chunk_size=4096 if is_wide else 0,
+        threshold=math.inf,
+        preemptive_behaviour=False,  # a declaration often outlives the encoding that it names
+    ).best()
+    # "ï»¿" is the byte-order mark of a damaged UTF-8 file, read as Windows-1252.
+    if match is None or "\0" in (text := str(match)) or text.startswith("ï»¿"):
+        raise InputError(
+            "this is not a text file in a known encoding", where=where, remedy="Save it as UTF-8 text."
+        )
+    return text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\x1a")
 
 
 def read_text(path: PathLike, limit: int = MAX_TEXT_BYTES) -> str:

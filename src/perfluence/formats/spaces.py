@@ -3,10 +3,11 @@
 import re
 from pathlib import Path
 
-from perfluence.formats.files import PathLike, open_input, plain_suffix, wide_encoding
+from perfluence.formats.files import PathLike, open_input, plain_suffix
+from perfluence.formats.streams import InputFile
 from perfluence.spaces.space import Space
 
-_HEAD_BYTES = 1 << 16
+_HEAD_LENGTH = 1 << 16
 _STUDY_LINE = re.compile(r"""^\s*(\[(options|run)[\].]|space\s*=\s*["'])""", re.MULTILINE)
 
 
@@ -16,8 +17,7 @@ def is_study(path: PathLike) -> bool:
     if not Path(path).is_file():  # a pipe can be read only once
         return False
     with open_input(path) as stream:
-        head = stream.read(_HEAD_BYTES)
-    return bool(_STUDY_LINE.search(head.decode(wide_encoding(head) or "utf-8", "replace")))
+        return bool(_STUDY_LINE.search(InputFile(path, stream).head[:_HEAD_LENGTH]))
 
 
 def read_space(path: PathLike) -> Space:

@@ -1,6 +1,5 @@
 """An input file that is read once: first its start, to tell the format by, then all of it."""
 
-import codecs
 import io
 import re
 from collections.abc import Iterator
@@ -11,10 +10,11 @@ from typing import Any
 
 from perfluence.core.errors import InputError, located
 from perfluence.core.limits import MAX_TEXT_BYTES
-from perfluence.formats.files import PathLike, decode, open_input, plain_suffix, wide_encoding
+from perfluence.formats.files import PathLike, decode, open_input, plain_suffix
 from perfluence.formats.json import parse_json
 
 _CHUNK = 1 << 20
+_SAFE_END = re.compile(rb"[^\r\x80-\xff]*")
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 
 
@@ -24,13 +24,23 @@ class InputFile:
     def __init__(self, path: PathLike, stream: io.BufferedIOBase) -> None:
         self.path = Path(path)
         self._stream = stream
-        self._start = stream.read(_CHUNK)
-        self._marked = wide_encoding(self._start)
+        self._start = self._read_block()
+
+    def _read_block(self) -> bytes:
+        """About a megabyte, which ends between two characters and not within a line end."""
+        block = bytearray(self._stream.read(_CHUNK))
+        while (
+            not _SAFE_END.fullmatch(block[-4:]) and len(block) < 2 * _CHUNK and (more := self._stream.read(4))
+        ):
+            block += more
+        return bytes(block)
 
     @cached_property
     def head(self) -> str:
-        text = self._start.decode(self._marked or "utf-8", "replace")
-        return text.replace("\r\n", "\n").replace("\r", "\n").lstrip("\ufeff")
+        try:
+            return decode(self._start, str(self.path)).lstrip("\ufeff")
+        except InputError:  # a workbook or a damaged file has a format too, and its reader reports on it
+            return self._start.decode("ascii", "replace")
 
     @property
     def is_xml(self) -> bool:
@@ -63,20 +73,11 @@ class InputFile:
         return parse_json(self.text) if self.is_json else None
 
     def chunks(self) -> Iterator[str]:
-        """UTF-8, UTF-16 or UTF-32; from the first byte that is not UTF-8 on, Windows-1252."""
-        decoder = codecs.getincrementaldecoder(self._marked or "utf-8")()
-        chunk = self._start
-        while chunk:
-            try:
-                yield decoder.decode(chunk)
-            except UnicodeDecodeError as error:
-                if self._marked:
-                    raise InputError(
-                        f"this is not valid {self._marked}", remedy="Save it as UTF-8."
-                    ) from error
-                decoder = codecs.getincrementaldecoder("cp1252")("replace")
-                yield error.object[: error.start].decode() + decoder.decode(error.object[error.start :])
-            chunk = self._stream.read(_CHUNK)
+        """The text, block by block. The file's first bytes go before each, as they hold any byte-order mark."""
+        where, first = str(self.path), self._start[:4]
+        yield decode(self._start, where)
+        while block := self._read_block():
+            yield decode(first + block, where)[len(decode(first, where)) :]
 
 
 @contextmanager
