@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from _common import data_dir, table
 
-from perfluence.commits.api.backtest import backtest
+from perfluence.commits.api.backtest import backtest_commits
 
 PUBLISHED = {"addressbook": 0.0763, "dspace": 0.7366}
 FORECASTS = ("model", "previous", "median")
@@ -18,7 +18,9 @@ FORECASTS = ("model", "previous", "median")
 def paper_rows():
     for name, published in PUBLISHED.items():
         times = data_dir() / f"commits/{name}_commits.csv"
-        pace, default = (backtest(times=times, method=method).paper_means for method in ("pace", "auto"))
+        pace, default = (
+            backtest_commits(times=times, method=method).paper_means for method in ("pace", "auto")
+        )
         means = (*(pace[forecast] for forecast in FORECASTS), default["model"])
         yield [name, published, *(f"{mean:.5f}" for mean in means)]
 
@@ -32,7 +34,7 @@ def saving(rows):
 
 
 def repository_rows(path):
-    result = backtest(repository=path)
+    result = backtest_commits(repository=path)
     for group, moved in (("all", None), ("moved", True), ("the rest", False)):
         if rows := [row for row in result.rows if moved in (None, row.moved)]:
             errors = result.errors(moved)

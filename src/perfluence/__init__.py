@@ -15,7 +15,7 @@ _HOMES = {
     "Finding": "compare.finding",
     "InputError": "core.errors",
     "PerfluenceError": "core.errors",
-    "backtest_commits": "commits.public",
+    "backtest_commits": "commits.api.backtest",
     "best": "learning.api.best",
     "bisect": "compare.bisect.api",
     "changes": "compare.changes.api",
@@ -23,13 +23,13 @@ _HOMES = {
     "convert": "formats.feature_models.api",
     "evaluate": "learning.api.evaluate",
     "export": "session.api.export",
-    "forecast_commit": "commits.public",
+    "forecast_commit": "commits.api.predict",
     "import_results": "formats.results.api",
     "learn": "learning.api.learn",
     "load": "session.api.load",
     "merge": "session.api.merge",
     "predict": "learning.api.predict",
-    "record_commits": "commits.public",
+    "record_commits": "commits.api.record",
     "report": "reporting.api",
     "run": "running.api",
     "sample": "sampling.api",
@@ -69,7 +69,9 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from perfluence.commits.public import backtest_commits, forecast_commit, record_commits
+    from perfluence.commits.api.backtest import backtest_commits
+    from perfluence.commits.api.predict import forecast_commit
+    from perfluence.commits.api.record import record_commits
     from perfluence.compare.bisect.api import bisect
     from perfluence.compare.changes.api import changes
     from perfluence.compare.finding import Finding

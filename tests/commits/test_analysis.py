@@ -5,8 +5,7 @@ import json
 
 import pytest
 
-from perfluence.commits.sources.cache import Cache
-from perfluence.commits.sources.codebase import Codebase, Sources
+from perfluence.commits.sources.codebase import Cache, Codebase, Sources
 from perfluence.commits.sources.cost import Cost, CostReader
 from perfluence.commits.sources.diff import compare
 from perfluence.commits.sources.locate import Locator, function_name

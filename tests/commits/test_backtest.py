@@ -3,11 +3,10 @@ import math
 import numpy as np
 import pytest
 
-from perfluence.commits.backtest import backtest
-from perfluence.commits.methods.anchor import SuiteTimes, Transition, anchor
-from perfluence.commits.methods.anchored import TimesOnly
+from perfluence.commits.api.backtest import backtest
+from perfluence.commits.methods.anchored import SuiteTimes, TimesOnly, Transition, anchor
 from perfluence.commits.methods.pace import REGRESSORS
-from perfluence.commits.methods.scores import really_moved
+from perfluence.commits.methods.track_record import really_moved
 from perfluence.commits.recording.records import CommitRecord
 from perfluence.commits.sources.locate import Location
 from perfluence.data.run import Status

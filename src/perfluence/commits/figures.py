@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from perfluence.commits.backtest import MODEL, Backtest
 from perfluence.commits.methods.track_record import Baseline
+from perfluence.commits.result import MODEL, Backtest
 from perfluence.commits.wording import NAMES
 from perfluence.core.types import Json
 from perfluence.pages.style import BETTER, INK, MUTED, WORSE, figure, hover, label, rounded, thinned

@@ -4,13 +4,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
-from perfluence.commits.methods.anchor import WINDOW
-from perfluence.commits.methods.anchored import Anchored
+from perfluence.commits.methods.anchored import WINDOW, Anchored
 from perfluence.commits.methods.pace import Pace, PaceSettings
 from perfluence.commits.recording.records import CommitRecord, RecordStore
-from perfluence.commits.sources.cache import Cache
-from perfluence.commits.sources.codebase import Sources
+from perfluence.commits.sources.codebase import Cache, Codebase, Sources
 from perfluence.core.errors import InputError, listed, suggest
 from perfluence.data.run import Status
 from perfluence.formats.files import PathLike
@@ -90,3 +89,11 @@ def pace_settings(
     if regressor or representation:
         raise InputError("--regressor and --representation belong to PACE", remedy="Add --method pace.")
     return None
+
+
+class Pending(NamedTuple):
+    """A change to forecast: from the commit `base` to the codebase `after`."""
+
+    label: str
+    base: str
+    after: Codebase

@@ -1,11 +1,32 @@
-"""The result of recording commits."""
+"""What the `commits` commands return."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from perfluence.core.types import Json
+import numpy as np
+
+from perfluence.commits.methods.file_model import FilePredictions
+from perfluence.commits.methods.pricing import TimeChange
+from perfluence.commits.methods.track_record import (
+    Assessment,
+    Baseline,
+    Errors,
+    errors,
+)
+from perfluence.commits.sources.diff import Diff, EditKind
+from perfluence.commits.syntax.features import FileFeatures
+from perfluence.core.extras import require_pandas
+from perfluence.core.types import Floats, Json
 from perfluence.data.run import Status
+
+if TYPE_CHECKING:
+    import pandas
+
+
+MODEL = "model"
 
 
 class Recorded(NamedTuple):
@@ -39,5 +60,316 @@ class Recording:
             "runs": self.counts,
             "commits": [{**commit._asdict(), "status": commit.status.label} for commit in self.commits],
             "store": str(self.store),
+            "warnings": list(self.notes),
+        }
+
+
+class Span(NamedTuple):
+    """Seconds with their 90 % interval."""
+
+    seconds: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Verification:
+    """The tests at risk, measured before and after the change."""
+
+    #: What the test runner was asked to run; None for the whole suite.
+    tests: list[str] | None
+    before: list[float]
+    after: list[float]
+    #: The change that had been forecast.
+    forecast_change: float
+    #: Why there is no result.
+    failure: str = ""
+
+
+@dataclass(frozen=True)
+class Forecast:
+    method: str
+    label: str
+    base: str
+    time: Span
+    change: Span
+    baselines: dict[Baseline, float]
+    leans_on: Baseline | None
+    recorded: int
+    diff: Diff
+    effects: list[TimeChange] = field(default_factory=list)
+    notes: tuple[str, ...] = ()
+    #: The commit's own recorded time, which the forecast did not use.
+    measured: float | None = None
+    verification: Verification | None = None
+
+    @property
+    def seconds(self) -> float:
+        return self.time.seconds
+
+    @property
+    def low(self) -> float:
+        return self.time.low
+
+    @property
+    def high(self) -> float:
+        return self.time.high
+
+    @property
+    def change_seconds(self) -> float:
+        return self.change.seconds
+
+    @property
+    def verified(self) -> bool:
+        return self.verification is not None and not self.verification.failure
+
+    def with_measured_change(self, change: Span, verification: Verification) -> "Forecast":
+        """The same level and noise, with the change as measured."""
+        own = (self.change.high - self.change.seconds) ** 2
+        scatter = math.sqrt(max((self.high - self.seconds) ** 2 - own, 0.0))
+        seconds = max(self.seconds - self.change.seconds + change.seconds, 0.0)
+        margin = math.hypot(scatter, change.high - change.seconds)
+        time = Span(seconds, max(seconds - margin, 0.0), seconds + margin)
+        return replace(self, time=time, change=change, verification=verification)
+
+    def files(self) -> list[Json]:
+        """The changed files, the one with the largest effect first."""
+        rows: dict[str, Json] = {
+            file.path: {
+                "file": file.path,
+                "change_seconds": 0.0,
+                "added": file.added._asdict(),
+                "reaches": [],
+            }
+            for file in sorted(self.diff.files, key=lambda file: -file.risk)
+        }
+        for effect in self.effects:
+            rows[effect.cause]["change_seconds"] += effect.seconds
+            if effect.test is None and effect.kind is EditKind.REACHED:
+                rows[effect.cause]["reaches"].append(effect.path)
+        return sorted(rows.values(), key=lambda row: -abs(row["change_seconds"]))
+
+    def to_json(self) -> Json:
+        return {
+            **self.time._asdict(),
+            "change_seconds": self.change.seconds,
+            "change_low": self.change.low,
+            "change_high": self.change.high,
+            "method": self.method,
+            "base": self.base,
+            "baselines": {baseline.value: seconds for baseline, seconds in self.baselines.items()},
+            "leans_on": self.leans_on and self.leans_on.value,
+            "recorded_commits": self.recorded,
+            "measured": self.measured,
+            "files": self.files(),
+            "tests": [
+                _effect_json(effect)
+                for effect in self.effects
+                if effect.test or effect.kind is EditKind.REACHED
+            ],
+            "verified": self.verified,
+            "verification": self.verification and vars(self.verification),
+            "warnings": list(self.notes),
+        }
+
+
+def _effect_json(effect: TimeChange) -> Json:
+    return {
+        "file": effect.path,
+        "test": effect.test,
+        "kind": effect.kind.value,
+        "cause": effect.cause,
+        "change_seconds": effect.seconds,
+        "low": effect.seconds - effect.down,
+        "high": effect.seconds + effect.up,
+    }
+
+
+class Row(NamedTuple):
+    commit: str
+    seconds: float
+    predicted: float
+    low: float
+    high: float
+    previous: float
+    median: float
+    moved: bool
+    change_seconds: float
+    #: The paper's mean of the four errors for this commit, and how much lower it is than the last commit's.
+    paper_error: float
+    impact: float | None
+
+
+@dataclass(frozen=True)
+class Backtest:
+    method: str
+    rows: list[Row]
+    judgement: Assessment
+    #: The baseline that `predict` would now start from.
+    leans_on: Baseline | None
+    notes: tuple[str, ...] = ()
+
+    def errors(self, moved: bool | None = None) -> dict[str, Errors]:
+        """Of the model and of each baseline: on all commits, or on those that did or did not move."""
+        rows = [row for row in self.rows if moved in (None, row.moved)]
+        actual = np.array([row.seconds for row in rows])
+        columns = {MODEL: "predicted", **{baseline.value: baseline.value for baseline in Baseline}}
+        return {
+            name: errors(actual, np.array([getattr(row, column) for row in rows]))
+            for name, column in columns.items()
+            if rows
+        }
+
+    @property
+    def paper_means(self) -> dict[str, float]:
+        """As the paper has it: the mean of the four errors for each commit, then the mean over commits."""
+        means = {MODEL: float(np.mean([row.paper_error for row in self.rows]))}
+        for baseline in Baseline:
+            each = [errors(row.seconds, np.array([getattr(row, baseline)])).paper_mean for row in self.rows]
+            means[baseline.value] = float(np.mean(each))
+        return means
+
+    @property
+    def moved(self) -> int:
+        return sum(row.moved for row in self.rows)
+
+    @property
+    def coverage(self) -> float:
+        return sum(row.low <= row.seconds <= row.high for row in self.rows) / len(self.rows)
+
+    def to_json(self) -> Json:
+        def group(moved: bool | None) -> Json:
+            return {name: found._asdict() for name, found in self.errors(moved).items()}
+
+        judgement = self.judgement
+        return {
+            "method": self.method,
+            "forecasts": len(self.rows),
+            "errors": group(None),
+            "moved": {"forecasts": self.moved, "errors": group(True)},
+            "steady": {"forecasts": len(self.rows) - self.moved, "errors": group(False)},
+            "paper_mean": self.paper_means,
+            "coverage": self.coverage,
+            "verdict": judgement.verdict.value,
+            "best_baseline": judgement.rival.value,
+            "mae_difference": {"seconds": judgement.difference, "low": judgement.low, "high": judgement.high},
+            "leans_on": self.leans_on and self.leans_on.value,
+            "commits": [row._asdict() for row in self.rows],
+            "warnings": list(self.notes),
+        }
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        return frame(self.rows)
+
+
+def frame(rows: Sequence[object]) -> "pandas.DataFrame":
+    table: pandas.DataFrame = require_pandas().DataFrame(rows)
+    return table
+
+
+@dataclass(frozen=True)
+class FeatureTable:
+    paths: list[str]
+    features: list[FileFeatures]
+    #: PACE's neural representation, if it was asked for.
+    neural: Floats | None
+    notes: tuple[str, ...]
+
+    def entries(self) -> list[Json]:
+        entries: list[Json] = [
+            {
+                "file": path,
+                "language": file.language,
+                "characters": file.characters,
+                "lines": file.lines,
+                "counts": dict(file.classes),
+                "statistical": file.statistical,
+                **file.traits._asdict(),
+                "sleep_seconds": file.sleep_seconds,
+                "syntax_error_line": file.error_line,
+            }
+            for path, file in zip(self.paths, self.features, strict=True)
+        ]
+        if self.neural is not None:
+            for entry, vector in zip(entries, self.neural.tolist(), strict=True):
+                entry["neural"] = vector
+        return entries
+
+    def rows(self) -> list[Json]:
+        """The entries with a column for each class and dimension, such as counts_controls and neural_0."""
+        rows = []
+        for entry in self.entries():
+            row: Json = {}
+            for key, value in entry.items():
+                parts = dict(enumerate(value)) if isinstance(value, list) else value
+                row |= (
+                    {f"{key}_{k}": part for k, part in parts.items()}
+                    if isinstance(parts, dict)
+                    else {key: value}
+                )
+            rows.append(row)
+        return rows
+
+    def to_json(self) -> Json:
+        return {"files": self.entries(), "warnings": list(self.notes)}
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        return frame(self.rows())
+
+
+@dataclass(frozen=True)
+class FileTimes:
+    method: str
+    paths: list[str]
+    predictions: FilePredictions
+    notes: tuple[str, ...]
+
+    @property
+    def errors(self) -> dict[str, Errors]:
+        """On the known files, each predicted without itself: by the model, and by the mean of the others."""
+        known = self.predictions.known_seconds
+        others_mean = (known.sum() - known) / (len(known) - 1)
+        return {
+            "model": errors(known, self.predictions.held_out.expected),
+            "mean": errors(known, others_mean),
+        }
+
+    def rows(self) -> list[Json]:
+        times = self.predictions.times
+        columns = np.column_stack([times.expected, times.low, times.high, times.typical]).tolist()
+        return [
+            {"file": path, "seconds": seconds, "low": low, "high": high, "typical_seconds": typical}
+            for path, (seconds, low, high, typical) in zip(self.paths, columns, strict=True)
+        ]
+
+    def to_json(self) -> Json:
+        return {
+            "files": self.rows(),
+            "method": self.method,
+            "known_files": len(self.predictions.known_seconds),
+            "mean_seconds": float(self.predictions.known_seconds.mean()),
+            "errors": {name: found._asdict() for name, found in self.errors.items()},
+            "warnings": list(self.notes),
+        }
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        return frame(self.rows())
+
+
+@dataclass(frozen=True)
+class HookChange:
+    path: Path
+    installed: bool
+    changed: bool
+    blocks: bool = False
+    #: Whether a hook of the user's was there, and still runs.
+    kept: bool = False
+    notes: tuple[str, ...] = ()
+
+    def to_json(self) -> Json:
+        keys = ("installed", "changed", "blocks", "kept")
+        return {
+            "hook": str(self.path),
+            **{key: getattr(self, key) for key in keys},
             "warnings": list(self.notes),
         }

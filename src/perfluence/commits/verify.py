@@ -8,13 +8,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from perfluence.commits.forecast import Forecast, Pending, Span, Verification
 from perfluence.commits.methods.anchored import Anchored
 from perfluence.commits.methods.pricing import Pricer
-from perfluence.commits.project import Project
+from perfluence.commits.project import Pending, Project
 from perfluence.commits.recording import runners
-from perfluence.commits.recording.checkout import check_program, checkout_folder, run_tests
 from perfluence.commits.recording.records import CommitRecord, Suite
+from perfluence.commits.recording.runners import check_program, checkout_folder, run_tests
+from perfluence.commits.result import Forecast, Span, Verification
 from perfluence.commits.sources.codebase import Codebase
 from perfluence.commits.sources.diff import Diff
 from perfluence.commits.sources.locate import Location

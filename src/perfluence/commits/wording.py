@@ -3,13 +3,9 @@
 import statistics
 from collections.abc import Iterator
 
-from perfluence.commits.backtest import MODEL, Backtest
-from perfluence.commits.forecast import Forecast, Span
 from perfluence.commits.methods.pricing import TimeChange
-from perfluence.commits.methods.scores import Errors
-from perfluence.commits.methods.track_record import Baseline, Standing
-from perfluence.commits.result import Recording
-from perfluence.commits.tables import FeatureTable, FileTimes
+from perfluence.commits.methods.track_record import Baseline, Errors, Standing
+from perfluence.commits.result import MODEL, Backtest, FeatureTable, FileTimes, Forecast, Recording, Span
 from perfluence.core.errors import listed
 from perfluence.core.words import aligned, counted, number, percent, quantity, quantity_with_interval
 from perfluence.data.run import Status

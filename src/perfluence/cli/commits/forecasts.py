@@ -35,7 +35,7 @@ def predict(
     Example:
       perfluence commits predict --staged --verify
     """
-    from perfluence.commits.api.predict import predict as workflow
+    from perfluence.commits.api.predict import forecast_commit as workflow
     from perfluence.commits.wording import forecast_lines
 
     with show_progress() as progress:
@@ -79,7 +79,7 @@ def backtest(
     Example:
       perfluence commits backtest -o backtest.html
     """
-    from perfluence.commits.api.backtest import backtest as workflow
+    from perfluence.commits.api.backtest import backtest_commits as workflow
     from perfluence.commits.wording import backtest_lines
 
     with show_progress() as progress:

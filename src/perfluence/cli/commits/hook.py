@@ -64,12 +64,12 @@ def run(
       perfluence commits hook run --threshold 20%
     """
     from perfluence.commits.api.hook import allowed_rise
-    from perfluence.commits.api.predict import predict
+    from perfluence.commits.api.predict import forecast_commit
     from perfluence.commits.wording import hook_lines
 
     allowed_rise(threshold, 1.0)
     try:
-        result = predict(staged=True, store=store)
+        result = forecast_commit(staged=True, store=store)
     except PerfluenceError as error:
         # Having no forecast is no reason to hold a commit up.
         emit(as_json, {"exceeds": False, "blocked": False}, [f"perfluence: no forecast: {error}"])

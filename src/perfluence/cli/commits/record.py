@@ -55,7 +55,7 @@ def record(
         result = workflow.record_times(times, store=store)
     elif last:
         with show_progress() as progress:
-            result = workflow.record(
+            result = workflow.record_commits(
                 command or (),
                 last=last,
                 junit=junit,

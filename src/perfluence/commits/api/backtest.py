@@ -1,21 +1,28 @@
 """`commits backtest`: how well a method would have forecast the recorded commits."""
 
-from perfluence.commits import backtest as rolling
-from perfluence.commits.backtest import Backtest
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+
 from perfluence.commits.figures import backtest_figures
+from perfluence.commits.methods import Method, track_record
 from perfluence.commits.methods.anchored import TimesOnly
 from perfluence.commits.methods.pace import Pace
+from perfluence.commits.methods.track_record import Baseline, errors, really_moved
 from perfluence.commits.project import open_project, pace_settings
 from perfluence.commits.recording.inputs import read_series
 from perfluence.commits.recording.records import CommitRecord
+from perfluence.commits.result import Backtest, Row
 from perfluence.commits.wording import verdict_sentences
+from perfluence.core.errors import InputError
 from perfluence.core.progress import SILENT, Progress
 from perfluence.data.run import Status
 from perfluence.formats.files import PathLike, refuse_to_overwrite, write_text
 from perfluence.pages.page import figure_page
 
 
-def backtest(
+def backtest_commits(
     ref: str = "HEAD",
     *,
     times: PathLike | None = None,
@@ -36,7 +43,7 @@ def backtest(
     if times is None:
         with open_project(repository, store) as project:
             history = project.history(ref)
-            result = rolling.backtest(method, project.method(pace), history.records, history.notes, progress)
+            result = backtest(method, project.method(pace), history.records, history.notes, progress)
     else:
         refuse_to_overwrite(output, times)
         rows, notes = read_series(times)
@@ -50,8 +57,49 @@ def backtest(
         )
         if failed := len(rows) - len(series):
             notes.append(f"rows without a time are left out: {failed}")
-        result = rolling.backtest(method, Pace(None, pace) if pace else TimesOnly(), series, notes, progress)
+        result = backtest(method, Pace(None, pace) if pace else TimesOnly(), series, notes, progress)
     if output is not None:
         paragraphs = [*verdict_sentences(result), *(f"Note: {note}." for note in result.notes)]
         write_text(output, figure_page("Backtest of commit forecasts", backtest_figures(result), paragraphs))
     return result
+
+
+def backtest(
+    name: str,
+    method: Method,
+    history: Sequence[CommitRecord],
+    notes: Sequence[str],
+    progress: Progress = SILENT,
+) -> Backtest:
+    if len(history) < 2:
+        raise InputError(
+            f"a backtest needs the times of two commits or more, and has {len(history)}",
+            remedy="Record more with `perfluence commits record --last 30 -- COMMAND`.",
+        )
+    trials = track_record.roll(method, history, len(history), progress)
+    moved = really_moved(np.array([record.seconds for record in history]))
+    rows: list[Row] = []
+    for index, (last, record) in enumerate(pairwise(history)):
+        estimate, baselines = trials[index].estimate, trials[index].baselines
+        by_file = (
+            method.rows(last, record.commit) if isinstance(method, Pace) else np.array([estimate.seconds])
+        )
+        paper_error = errors(record.seconds, by_file).paper_mean
+        low, high = track_record.interval(estimate, track_record.noise(trials[:index]))
+        rows.append(
+            Row(
+                commit=record.commit,
+                seconds=record.seconds,
+                predicted=estimate.seconds,
+                low=low,
+                high=high,
+                previous=baselines[Baseline.PREVIOUS],
+                median=baselines[Baseline.MEDIAN],
+                moved=bool(moved[index]),
+                change_seconds=record.seconds - last.seconds,
+                paper_error=paper_error,
+                impact=rows[-1].paper_error - paper_error if rows else None,
+            )
+        )
+    leans_on = None if isinstance(method, Pace) else track_record.baseline_to_lean_on(trials)
+    return Backtest(name, rows, track_record.judge(trials), leans_on, tuple(notes))

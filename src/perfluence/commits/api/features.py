@@ -7,10 +7,10 @@ from io import FileIO
 from pathlib import Path
 
 from perfluence.commits.methods.pace import PaceSettings, Style, encoder
+from perfluence.commits.result import FeatureTable
 from perfluence.commits.syntax.features import FileFeatures, file_features
 from perfluence.commits.syntax.languages import SUFFIXES, language_of
 from perfluence.commits.syntax.parsing import collection_paused, parse, syntax_warning
-from perfluence.commits.tables import FeatureTable
 from perfluence.core.errors import InputError, listed
 from perfluence.formats.csv_writer import write_csv
 from perfluence.formats.files import PathLike, decode, open_input, refuse_to_overwrite

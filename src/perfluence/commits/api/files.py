@@ -11,7 +11,7 @@ from perfluence.commits.methods.file_model import (
 )
 from perfluence.commits.project import pace_settings
 from perfluence.commits.recording.inputs import read_file_times
-from perfluence.commits.tables import FileTimes
+from perfluence.commits.result import FileTimes
 from perfluence.core.errors import InputError, located
 from perfluence.formats.files import PathLike
 

@@ -1,37 +1,32 @@
 """`commits hook`: a forecast before every commit."""
 
 import os
+import re
+import shlex
 import sys
-from dataclasses import dataclass
+from collections.abc import Sequence
 from pathlib import Path
 
-from perfluence.commits import hook as script
+from perfluence.commits.result import HookChange
 from perfluence.core.errors import InputError
 from perfluence.core.quantities import parse_duration, parse_percent
-from perfluence.core.types import Json
 from perfluence.formats.files import PathLike, replacing
 from perfluence.vcs import Repository
 
 DEFAULT_THRESHOLD = "10%"
 
 
-@dataclass(frozen=True)
-class HookChange:
-    path: Path
-    installed: bool
-    changed: bool
-    blocks: bool = False
-    #: Whether a hook of the user's was there, and still runs.
-    kept: bool = False
-    notes: tuple[str, ...] = ()
-
-    def to_json(self) -> Json:
-        keys = ("installed", "changed", "blocks", "kept")
-        return {
-            "hook": str(self.path),
-            **{key: getattr(self, key) for key in keys},
-            "warnings": list(self.notes),
-        }
+#: A hook that is no shell script is moved to this name, and called from ours.
+KEPT_NAME = "pre-commit.before-perfluence"
+_BEGIN, _END = "# >>> perfluence >>>", "# <<< perfluence <<<"
+_BLOCK = re.compile(f"{_BEGIN}\n.*?{_END}\n", re.DOTALL)
+_SHELL = re.compile(r"#![^\n]*\b(sh|bash|dash|zsh|ksh)\b[^\n]*\n")
+#: The script that holds our block when there was no shell script to add it to.
+OWN_SCRIPT = f"""#!/bin/sh
+# Written by `perfluence commits hook install`; `perfluence commits hook remove` takes it away.
+kept="$(dirname "$0")/{KEPT_NAME}"
+if [ -x "$kept" ]; then exec "$kept" "$@"; fi
+"""
 
 
 def allowed_rise(threshold: str, seconds: float) -> float:
@@ -50,9 +45,9 @@ def install_hook(
     allowed_rise(threshold, 1.0)
     repo = Repository.find(repository)
     path = repo.hooks_dir / "pre-commit"
-    aside, text = path.with_name(script.KEPT_NAME), _read(path)
+    aside, text = path.with_name(KEPT_NAME), _read(path)
     if os.path.lexists(path) and (
-        path.is_symlink() or not os.access(path, os.X_OK) or not script.is_shell_script(text)
+        path.is_symlink() or not os.access(path, os.X_OK) or not is_shell_script(text)
     ):
         if os.path.lexists(aside):
             raise InputError(
@@ -61,25 +56,25 @@ def install_hook(
         path.rename(aside)
         text = ""
     flags = ["--threshold", threshold, *(["--store", str(Path(store).resolve())] if store else [])]
-    updated = script.with_block(text or script.OWN_SCRIPT, script.block(sys.executable, flags, block))
+    updated = with_block(text or OWN_SCRIPT, hook_block(sys.executable, flags, block))
     _write(path, updated)
     notes = []
     if not path.is_relative_to(repo.common_dir):
         notes.append(
             f"core.hooksPath puts the hook in {path.parent}, which others may share; it names this Python"
         )
-    kept = os.path.lexists(aside) or script.without_block(updated) != script.OWN_SCRIPT
+    kept = os.path.lexists(aside) or without_block(updated) != OWN_SCRIPT
     return HookChange(path, True, updated != text, block, kept, tuple(notes))
 
 
 def remove_hook(*, repository: PathLike = ".") -> HookChange:
     """Leave the pre-commit hook as it was before `install_hook`."""
     path = Repository.find(repository).hooks_dir / "pre-commit"
-    aside, text = path.with_name(script.KEPT_NAME), _read(path)
-    if not script.has_block(text):
+    aside, text = path.with_name(KEPT_NAME), _read(path)
+    if not has_block(text):
         return HookChange(path, installed=False, changed=False, kept=os.path.lexists(path))
-    if script.without_block(text) != script.OWN_SCRIPT:
-        _write(path, script.without_block(text))
+    if without_block(text) != OWN_SCRIPT:
+        _write(path, without_block(text))
     elif os.path.lexists(aside):
         aside.replace(path)
     else:
@@ -96,3 +91,31 @@ def _write(path: Path, text: str) -> None:
     with replacing(path) as file:
         file.write(os.fsencode(text))
     path.chmod(mode)
+
+
+def hook_block(python: str, flags: Sequence[str], blocking: bool) -> str:
+    """Only the verdict may stop a commit: never an error, nor a perfluence that has been uninstalled."""
+    # -P keeps the repository's own modules from shadowing those that perfluence imports.
+    start = shlex.join([python, "-P"])
+    command = f"{start} -m perfluence commits hook run {shlex.join(flags)}"
+    if blocking:
+        command += f" --block || {{ [ $? -eq 1 ] && {start} -c 'import perfluence.cli.main' 2>/dev/null && exit 1; }}"
+    return f"{_BEGIN}\n{command} || true\n{_END}\n"
+
+
+def is_shell_script(script: str) -> bool:
+    return _SHELL.match(script) is not None
+
+
+def has_block(script: str) -> bool:
+    return _BLOCK.search(script) is not None
+
+
+def with_block(script: str, text: str) -> str:
+    """At the top, because a script may end in `exit` or `exec`."""
+    first, _, rest = without_block(script).partition("\n")
+    return f"{first}\n{text}{rest}"
+
+
+def without_block(script: str) -> str:
+    return _BLOCK.sub("", script)

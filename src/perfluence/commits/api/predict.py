@@ -1,17 +1,33 @@
 """`commits predict`: what a pending commit will do to the test time."""
 
+import math
+import re
+import sys
+from collections.abc import Sequence
 from dataclasses import replace
 
-from perfluence.commits.forecast import Forecast, Pending, forecast
-from perfluence.commits.project import Project, open_project, pace_settings
-from perfluence.commits.sources.codebase import Codebase
-from perfluence.core.errors import InputError
+from perfluence.commits.methods import RawForecast, track_record
+from perfluence.commits.methods.anchored import Anchored, summed
+from perfluence.commits.methods.pace import Pace
+from perfluence.commits.methods.pricing import Pricer, TimeChange
+from perfluence.commits.methods.track_record import RECENT, Baseline, PastForecast
+from perfluence.commits.project import Pending, Project, open_project, pace_settings
+from perfluence.commits.recording.records import CommitRecord
+from perfluence.commits.result import Forecast, Span
+from perfluence.commits.sources.codebase import Codebase, Sources
+from perfluence.commits.sources.diff import Diff, compare
+from perfluence.commits.syntax.languages import language_of
+from perfluence.core.errors import InputError, listed
 from perfluence.core.progress import SILENT, Progress
 from perfluence.data.run import Status
 from perfluence.formats.files import PathLike
 
+# A diff is far larger than the known ones at this many times the largest, if it is not small anyway.
+_FAR_LARGER, _SMALL_DIFF_TOKENS = 3, 1000
+_COMMITS_FOR_TRUST = 5
 
-def predict(
+
+def forecast_commit(
     ref: str | None = None,
     *,
     staged: bool = False,
@@ -60,3 +76,110 @@ def _pending(project: Project, ref: str | None, staged: bool, base: str | None) 
             raise InputError(f"{ref} has no earlier commit to learn from", remedy="Name a later commit.")
         start = commit.parents[0]
     return Pending(f"commit {commit.id[:10]}", start, project.sources.at(commit.id))
+
+
+def forecast(
+    name: str,
+    method: Anchored | Pace,
+    sources: Sources,
+    history: Sequence[CommitRecord],
+    pending: Pending,
+    progress: Progress,
+) -> Forecast:
+    trials = track_record.roll(method, history, RECENT, progress)
+    base = sources.at(pending.base)
+    diff = compare(base, pending.after)
+    baselines = {baseline: baseline.of(history) for baseline in Baseline}
+    effects: list[TimeChange] = []
+    leans_on, notes = None, [*diff.warnings, *_doubts(diff, base, pending.after, trials)]
+    if isinstance(method, Pace):
+        last = history[-1]
+        predicted = float(method.rows_of(last, pending.after.snapshot).mean())
+        gap, own = RawForecast(last.seconds), RawForecast(0.0, learned=round(predicted - last.seconds, 9))
+        notes = [
+            *diff.warnings,
+            "PACE gives every file of a commit the same label, so it repeats the previous time",
+        ]
+    else:
+        anchor, recorded = method.anchor(history), sources.at(history[-1].commit)
+        pricer = Pricer(anchor, recorded)
+        gap = summed(anchor.seconds, pricer.effects(compare(recorded, base)), 0)
+        effects = pricer.effects(diff)
+        if idle := sorted(
+            path for path in {test.latest.path for test in diff.tests} if not pricer.is_run(path)
+        ):
+            notes.append(
+                f"no time is counted for {listed(idle, 3)}: the recorded runs do not include these tests"
+            )
+        if leans_on := _leaning_on(trials, baselines):
+            gap = track_record.doubted(gap)._replace(level=baselines[leans_on])
+            effects = [track_record.doubted(effect) for effect in effects]
+            trials = [trial.leaning_on(leans_on) for trial in trials]
+        own = summed(0.0, effects, diff.size)
+    change = max(own.stated + own.learned, -gap.seconds)
+    total = RawForecast(gap.seconds, change, 0.0, math.hypot(gap.down, own.down), math.hypot(gap.up, own.up))
+    return Forecast(
+        method=name,
+        label=pending.label,
+        base=pending.base,
+        time=Span(total.seconds, *track_record.interval(total, track_record.noise(trials))),
+        change=Span(change, max(change - own.down, -gap.seconds), change + own.up),
+        baselines=baselines,
+        leans_on=leans_on,
+        recorded=len(history),
+        diff=diff,
+        effects=sorted(effects, key=lambda effect: (-abs(effect.seconds), -effect.up)),
+        notes=tuple(notes),
+    )
+
+
+def _leaning_on(trials: Sequence[PastForecast], baselines: dict[Baseline, float]) -> Baseline | None:
+    baseline = track_record.baseline_to_lean_on(trials)
+    if baseline is Baseline.MEDIAN:
+        # A good record does not help the median once the time has left it behind.
+        previous, median = baselines[Baseline.PREVIOUS], baselines[Baseline.MEDIAN]
+        if abs(previous - median) > 2 * track_record.noise(trials) * median:
+            return Baseline.PREVIOUS
+    return baseline
+
+
+def _doubts(diff: Diff, base: Codebase, after: Codebase, trials: Sequence[PastForecast]) -> list[str]:
+    """Reasons to trust this forecast less than the earlier ones."""
+    doubts = []
+    if len(trials) + 1 < _COMMITS_FOR_TRUST:
+        doubts.append(
+            f"fewer than {_COMMITS_FOR_TRUST} commits are recorded, so the interval is a rough guess"
+        )
+    largest = max((trial.estimate.size for trial in trials), default=0)
+    if diff.size > max(_FAR_LARGER * largest, _SMALL_DIFF_TOKENS):
+        doubts.append(
+            f"this change is far larger than those it learned from ({diff.size:,} tokens in the functions "
+            f"it touches, against at most {largest:,})"
+        )
+    known = {language.name for path in base.snapshot.files if (language := language_of(path))}
+    languages = {language.name for file in diff.files if (language := language_of(file.path))}
+    if new := sorted(languages - known):
+        doubts.append(f"this change is unlike those it learned from: it brings the first {listed(new)} code")
+    if unread := [file.path for file in diff.files if not language_of(file.path)]:
+        doubts.append(
+            f"the effect of {listed(unread, 3)} cannot be read from source code; --verify measures it"
+        )
+    if libraries := _new_libraries(diff, base, after):
+        doubts.append(
+            f"this change is unlike those it learned from: it is the first to use {listed(libraries, 3)}"
+        )
+    return doubts
+
+
+def _new_libraries(diff: Diff, base: Codebase, after: Codebase) -> list[str]:
+    """What the change imports from outside the repository that no file did before."""
+    changed = after.references_of(file.path for file in diff.files)
+    added = {_library(name) for found in changed.values() for name in found.imports}
+    if added := added - {"", *sys.stdlib_module_names, "java", "javax"}:
+        added -= {_library(name) for found in base.references.values() for name in found.imports}
+        added -= {part.partition(".")[0] for path in after.snapshot.files for part in path.split("/")}
+    return sorted(added)
+
+
+def _library(imported: str) -> str:
+    return re.split(r"[./]", imported, maxsplit=1)[0]

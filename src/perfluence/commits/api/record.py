@@ -9,10 +9,15 @@ from pathlib import Path
 from perfluence.commits.methods import track_record
 from perfluence.commits.methods.anchored import Anchored
 from perfluence.commits.project import open_project, store_of
-from perfluence.commits.recording.checkout import check_program, checkout_folder, run_tests
 from perfluence.commits.recording.inputs import matching_files, read_reports, read_series
 from perfluence.commits.recording.records import RecordStore, Suite, SuiteRun
-from perfluence.commits.recording.runners import whole_suite, with_reports
+from perfluence.commits.recording.runners import (
+    check_program,
+    checkout_folder,
+    run_tests,
+    whole_suite,
+    with_reports,
+)
 from perfluence.commits.result import Recorded, Recording
 from perfluence.core.errors import InputError, MissingExtraError, located
 from perfluence.core.progress import SILENT, Progress
@@ -21,7 +26,7 @@ from perfluence.formats.files import PathLike
 from perfluence.vcs import Commit, Repository
 
 
-def record(
+def record_commits(
     command: Sequence[str] = (),
     *,
     last: int,

@@ -12,11 +12,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from perfluence.commits.methods.estimate import RawForecast
+from perfluence.commits.methods import RawForecast
 from perfluence.commits.recording.records import CommitRecord
 from perfluence.commits.sources.codebase import BlobAnalysis, Sources
 from perfluence.commits.syntax.features import FileFeatures, file_features
-from perfluence.commits.syntax.language import NODE_CLASSES, Language
+from perfluence.commits.syntax.languages import NODE_CLASSES, Language
 from perfluence.commits.syntax.parsing import parse
 from perfluence.core.errors import InputError, suggest
 from perfluence.core.extras import require

@@ -4,12 +4,12 @@ import math
 import random
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from perfluence.commits.methods.anchor import Anchor
 from perfluence.commits.methods.source_model import (
     PRIOR_SPREAD,
     Calibration,
@@ -22,6 +22,7 @@ from perfluence.commits.sources.codebase import Codebase
 from perfluence.commits.sources.cost import FREE, Cost, CostReader
 from perfluence.commits.sources.diff import ChangedTest, Diff, DiffedTest, EditKind, versions
 from perfluence.commits.sources.imports import folder, folders_above
+from perfluence.commits.sources.locate import Location
 from perfluence.commits.syntax.languages import language_of
 from perfluence.commits.syntax.units import TOP_LEVEL
 from perfluence.commits.syntax.vocabulary import terms
@@ -46,6 +47,26 @@ _SECONDS_PER_ITEM, _MOST_ITEMS = 5e-5, 20_000
 _UNTRACED_CALLS = 3
 # Tests that a change reaches may move by the first share, and rise by the second for each point of risk.
 _REACHED_MARGIN, _MARGIN_PER_RISK, _MAX_MARGIN = 0.03, 0.015, 0.5
+
+
+@dataclass(frozen=True)
+class Anchor:
+    seconds: float
+    #: Each test's own time, all its cases together. Empty if only totals were recorded.
+    tests: dict[Location, float]
+
+    @property
+    def overlap(self) -> float:
+        """What a second of one test adds to the total: less than 1 if tests run in parallel."""
+        summed = sum(self.tests.values())
+        return min(1.0, self.seconds / summed) if summed else 1.0
+
+    def to_json(self) -> Any:
+        return [self.seconds, [[*place, seconds] for place, seconds in self.tests.items()]]
+
+    @classmethod
+    def from_json(cls, data: Any) -> "Anchor":
+        return cls(data[0], {Location(path, name): seconds for path, name, seconds in data[1]})
 
 
 class TimeChange(NamedTuple):

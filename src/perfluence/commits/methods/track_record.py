@@ -1,4 +1,4 @@
-"""How a method's earlier forecasts fared: the source of intervals, and of the verdict on the method."""
+"""How a method's earlier forecasts fared: their errors, the intervals that follow, and the verdict on it."""
 
 import math
 import statistics
@@ -9,10 +9,11 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from perfluence.commits.methods.estimate import Method, RawForecast
+from perfluence.commits.methods import Method, RawForecast
 from perfluence.commits.methods.pricing import TimeChange
 from perfluence.commits.recording.records import CommitRecord
 from perfluence.core.progress import SILENT, Progress
+from perfluence.core.types import Bools, Floats
 
 COVERAGE = 0.9
 #: A forecast is judged and calibrated by at most this many earlier ones.
@@ -31,6 +32,11 @@ _SILENT_SECONDS = 1.0
 _DOUBTED_SHARE = 0.5
 
 _Change = TypeVar("_Change", RawForecast, TimeChange)
+
+
+# A commit moved the time if its step is this many times the usual step, and at least this share.
+_USUAL_STEPS, _LEAST_MOVE = 3.0, 0.05
+_COMMITS_AROUND_MOVE = 3
 
 
 class Baseline(StrEnum):
@@ -137,3 +143,43 @@ def interval(estimate: RawForecast, noise_share: float) -> tuple[float, float]:
     seconds = estimate.seconds
     scatter = noise_share * seconds
     return max(seconds - math.hypot(scatter, estimate.down), 0.0), seconds + math.hypot(scatter, estimate.up)
+
+
+class Errors(NamedTuple):
+    """The four errors have different units, so each is reported by itself."""
+
+    rmse: float
+    mse: float
+    mae: float
+    rmsle: float
+
+    @property
+    def paper_mean(self) -> float:
+        """The PACE paper's headline figure. It mixes units, and serves only to compare with the paper."""
+        return sum(self) / len(self)
+
+
+def errors(actual: Floats | float, predicted: Floats) -> Errors:
+    missed = predicted - actual
+    log_missed = np.log1p(np.maximum(predicted, 0.0)) - np.log1p(actual)
+    mse = float(np.mean(missed**2))
+    return Errors(math.sqrt(mse), mse, float(np.mean(np.abs(missed))), math.sqrt(np.mean(log_missed**2)))
+
+
+def really_moved(seconds: Floats) -> Bools:
+    """For each commit but the first: whether the time took a step beyond the noise, and stayed there.
+
+    This looks at later commits, so it may sort forecasts into groups but never inform one.
+    """
+    logs = np.log(np.maximum(seconds, 1e-9))
+    steps = np.diff(logs)
+    least = max(_USUAL_STEPS * float(np.median(np.abs(steps))), math.log1p(_LEAST_MOVE))
+    span = _COMMITS_AROUND_MOVE
+    shifts = np.array(
+        [
+            np.median(logs[at : at + span]) - np.median(logs[max(0, at - span) : at])
+            for at in range(1, len(logs))
+        ]
+    )
+    moved: Bools = (np.abs(steps) > least) & (shifts * np.sign(steps) > least)
+    return moved

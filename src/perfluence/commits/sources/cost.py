@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from perfluence.commits.sources.codebase import Codebase
 from perfluence.commits.syntax.amounts import Amount
-from perfluence.commits.syntax.language import RunsWhen
+from perfluence.commits.syntax.languages import RunsWhen
 from perfluence.commits.syntax.units import ITERATION, MAIN_BLOCK, SLEEP, TOP_LEVEL, CallSite, Unit
 
 # Calls are matched by name alone, so each further step is less sure than the last.

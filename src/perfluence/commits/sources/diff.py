@@ -9,8 +9,7 @@ from typing import NamedTuple
 from perfluence.commits.sources.codebase import Codebase
 from perfluence.commits.sources.cost import FREE, Cost, CostReader
 from perfluence.commits.sources.imports import folder, folders_above
-from perfluence.commits.syntax.language import RunsWhen
-from perfluence.commits.syntax.languages import is_test_file, language_of
+from perfluence.commits.syntax.languages import RunsWhen, is_test_file, language_of
 from perfluence.commits.syntax.parsing import syntax_warning
 from perfluence.commits.syntax.units import TOP_LEVEL, Outline, Traits, Unit
 

@@ -7,7 +7,7 @@ import re
 from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
-from perfluence.commits.syntax.language import Language
+from perfluence.commits.syntax.languages import Language
 from perfluence.commits.syntax.parsing import COMMENTS, descendants, text
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from perfluence.commits.syntax import amounts
-from perfluence.commits.syntax.language import NODE_CLASSES, Language
+from perfluence.commits.syntax.languages import NODE_CLASSES, Language
 from perfluence.commits.syntax.parsing import first_error_line, kind_names, text
 from perfluence.commits.syntax.units import Traits
 from perfluence.commits.syntax.vocabulary import IO_NAMES, count_identifiers, heading

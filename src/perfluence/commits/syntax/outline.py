@@ -11,10 +11,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from perfluence.commits.syntax import amounts
 from perfluence.commits.syntax.amounts import ONCE, Amount
-from perfluence.commits.syntax.body import Body
-from perfluence.commits.syntax.language import Language, RunsWhen
+from perfluence.commits.syntax.languages import Language, RunsWhen
 from perfluence.commits.syntax.parsing import COMMENTS, STRINGS, descendants, first_error_line, text
-from perfluence.commits.syntax.units import MAIN_BLOCK, SLEEP, TOP_LEVEL, CallSite, Outline, Unit
+from perfluence.commits.syntax.units import MAIN_BLOCK, SLEEP, TOP_LEVEL, Body, CallSite, Outline, Unit
 
 if TYPE_CHECKING:
     from tree_sitter import Node

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from functools import cache
 from typing import TYPE_CHECKING
 
-from perfluence.commits.syntax.language import Language
+from perfluence.commits.syntax.languages import Language
 from perfluence.core.extras import require
 
 if TYPE_CHECKING:

@@ -1,12 +1,22 @@
 """A source file as a list of functions, each with what it does that takes time."""
 
-from collections.abc import Mapping
+from __future__ import annotations
+
+import hashlib
+import re
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from perfluence.commits.syntax.amounts import Amount
-from perfluence.commits.syntax.language import RunsWhen
+from perfluence.commits.syntax import amounts
+from perfluence.commits.syntax.amounts import LARGE_LITERAL, NUMBERS, ONCE, Amount
+from perfluence.commits.syntax.languages import Language, RunsWhen
+from perfluence.commits.syntax.parsing import COMMENTS, STRINGS, text
+from perfluence.commits.syntax.vocabulary import IO_NAMES
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
 
 #: The name of the unit that holds a file's code outside any function.
 TOP_LEVEL = "(top level)"
@@ -14,6 +24,16 @@ TOP_LEVEL = "(top level)"
 MAIN_BLOCK = "(main block)"
 #: Names of calls that stand for a sleep of argument "0" seconds, and for one pass through a loop.
 SLEEP, ITERATION = "(sleep)", "(iteration)"
+
+
+# Formatters add and remove these without changing what the code does.
+_LAYOUT = frozenset({",", ";", "(", ")", "line_continuation", "parenthesized_expression"})
+_MAY_SLEEP = re.compile(r"(?i)sleep|delay|timeout")
+_CONSUMERS = frozenset({"sum", "list", "sorted", "set", "tuple", "max", "min"})
+# A loop inside a built-in such as sum(range(n)) costs about this share of one that is written out.
+_BUILT_IN_LOOP = Amount(0.4)
+# A name that no lookup finds.
+_UNKNOWN = Amount(1.0, ("?",))
 
 
 class CallSite(NamedTuple):
@@ -84,7 +104,7 @@ class Outline:
         return [list(self.units.values()), self.digest, self.error_line]
 
     @classmethod
-    def from_json(cls, data: Any) -> "Outline":
+    def from_json(cls, data: Any) -> Outline:
         units, digest, error_line = data
         return cls({unit[0]: _unit(Unit(*unit)) for unit in units}, digest, error_line)
 
@@ -106,3 +126,140 @@ def _unit(plain: Unit) -> Unit:
 
 def _amounts(plain: Mapping[str, Amount]) -> dict[str, Amount]:
     return {key: Amount(factor, tuple(names)) for key, (factor, names) in plain.items()}
+
+
+class _Place(NamedTuple):
+    """Where a node stands: how often it runs, whether for sure, in how many loops and in which helper."""
+
+    times: Amount = ONCE
+    certain: bool = True
+    nesting: int = 0
+    helper: str = ""
+
+
+class Body:
+    """What the given nodes do, leaving out the nodes whose ids are in `skip`."""
+
+    def __init__(self, nodes: Iterable[Node], language: Language, skip: Collection[int] = ()) -> None:
+        self._language = language
+        self._tokens: list[bytes] = []
+        self._calls: list[tuple[CallSite, str]] = []
+        self._loops = self._nesting = self._sleeps = self._io = self._large_literals = 0
+        self.identifiers: dict[str, None] = {}
+        self.constants: dict[str, Amount] = {}
+        self.largest_literal = 0.0
+        pending = [(node, _Place(), 0) for node in nodes][::-1]
+        while pending:
+            node, place, level = pending.pop()
+            kind = node.type
+            if node.id in skip or kind in COMMENTS or _is_docstring(node):
+                continue
+            if node.child_count == 0 or kind == "string_content":
+                self._leaf(node, level)
+                continue
+            place = self._enter(node, place)
+            inner = level + (kind not in _LAYOUT)
+            pending += [(child, place, inner) for child in reversed(node.children)]
+
+    @property
+    def digest(self) -> str:
+        return hashlib.blake2b(b"\0".join(self._tokens), digest_size=8).hexdigest()
+
+    @property
+    def tokens(self) -> int:
+        return len(self._tokens)
+
+    @property
+    def traits(self) -> Traits:
+        return Traits(self._loops, self._nesting, self._sleeps, self._io, self._large_literals)
+
+    @property
+    def calls(self) -> tuple[CallSite, ...]:
+        """Calls in a nested function are certain only if the body itself calls that function."""
+        calls = []
+        for call, helper in self._calls:
+            callers = (
+                [other for other, owner in self._calls if other.name == helper and not owner]
+                if helper
+                else []
+            )
+            calls += [
+                call._replace(times=call.times.times(caller.times), certain=call.certain and caller.certain)
+                for caller in callers
+            ] or [call._replace(certain=call.certain and not helper)]
+        return tuple(calls)
+
+    def _leaf(self, node: Node, level: int) -> None:
+        kind = node.type
+        if kind in _LAYOUT or (not (node.text or b"").strip() and kind != "string_content"):
+            return
+        # The level stands in for indentation and brackets, which decide what belongs to a loop.
+        self._tokens.append(b"%d %b" % (level, (node.text or b"").replace(b"'", b'"')))
+        if kind.endswith("identifier"):
+            name = text(node)
+            self.identifiers[name] = None
+            self._io += name in IO_NAMES
+        elif kind in NUMBERS:
+            self._literal(amounts.amount(node))
+
+    def _literal(self, value: Amount | None) -> None:
+        if value and not value.names:
+            self.largest_literal = max(self.largest_literal, value.factor)
+            self._large_literals += value.factor >= LARGE_LITERAL
+
+    def _enter(self, node: Node, place: _Place) -> _Place:
+        """Takes note of an inner node, and returns the place of its children."""
+        kind, language = node.type, self._language
+        if kind in language.calls:
+            self._call(node, place)
+        elif kind in language.loops:
+            return self._loop(node, place)
+        elif kind in language.optional:
+            return place._replace(certain=False)
+        elif kind in language.functions:
+            return place._replace(helper=text(node.child_by_field_name("name")) or "(nested)")
+        elif kind in language.assignments:
+            name, value = map(node.child_by_field_name, language.assignments[kind])
+            if name and (stated := amounts.amount(value)):
+                self.constants[amounts.last_name(text(name))] = stated
+        elif text(node.child_by_field_name("operator")) in ("**", "<<"):
+            self._literal(amounts.amount(node))
+        return place
+
+    def _loop(self, node: Node, place: _Place) -> _Place:
+        self._loops += 1
+        self._nesting = max(self._nesting, place.nesting + 1)
+        count = amounts.iterations(node)
+        if count is None:
+            return place._replace(certain=False, nesting=place.nesting + 1)
+        inside = place._replace(times=place.times.times(count), nesting=place.nesting + 1)
+        self._add(ITERATION, inside, {})
+        return inside
+
+    def _call(self, node: Node, place: _Place) -> None:
+        name, given = amounts.callee(node), amounts.arguments(node)
+        if _MAY_SLEEP.search(name) and (seconds := amounts.sleep_seconds(node, self._language)):
+            self._sleeps += 1
+            self._add(SLEEP, place, {"0": seconds})
+        elif name in _CONSUMERS and given and (count := amounts.length(given[0])):
+            self._add(ITERATION, place._replace(times=place.times.times(count).times(_BUILT_IN_LOOP)), {})
+        elif name.isidentifier():
+            self._add(name, place, _numeric_arguments(given))
+
+    def _add(self, name: str, place: _Place, given: dict[str, Amount]) -> None:
+        self._calls.append((CallSite(name, place.times, given, place.certain), place.helper))
+
+
+def _numeric_arguments(given: list[Node]) -> dict[str, Amount]:
+    found = {}
+    for position, node in enumerate(given):
+        by_keyword = node.type == "keyword_argument"
+        value = node.child_by_field_name("value") if by_keyword else node
+        if value and value.type not in STRINGS:
+            key = text(node.child_by_field_name("name")) if by_keyword else str(position)
+            found[key] = amounts.amount(value) or _UNKNOWN
+    return found
+
+
+def _is_docstring(node: Node) -> bool:
+    return node.type == "expression_statement" and all(child.type in STRINGS for child in node.children)
