@@ -13,7 +13,7 @@ import numpy as np
 from _common import data_dir, table
 from scipy.stats import spearmanr
 
-from perfluence.commits.api.features import features
+from perfluence.commits.api.features import feature_table
 from perfluence.commits.methods.file_model import predict_files
 from perfluence.commits.methods.pace import PaceSettings, Style, fit_predict
 from perfluence.commits.syntax.languages import JAVA
@@ -65,7 +65,7 @@ def scores(found, seconds):
 
 def accuracy(sources, seeds):
     for project, rows in projects(sources).items():
-        files = features(*(path for path, _ in rows)).features
+        files = feature_table(*(path for path, _ in rows)).features
         seconds = np.array([value for _, value in rows])
         runs = np.array([scores(cross_validate(files, seconds, seed), seconds) for seed in range(seeds)])
         mean = runs.mean(axis=0)
@@ -90,7 +90,7 @@ def speed(sources):
     rates = []
     for _ in range(3):
         start = time.perf_counter()
-        features(*paths)
+        feature_table(*paths)
         rates.append(len(paths) / (time.perf_counter() - start))
     table(
         ["Java files", "files a second", "target", "tree-sitter's parsing alone"],

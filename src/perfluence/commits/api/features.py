@@ -18,7 +18,7 @@ from perfluence.formats.files import PathLike, decode, open_input, refuse_to_ove
 _NOT_THE_PROJECT = ("node_modules", "site-packages", "__pycache__", "__MACOSX")
 
 
-def features(
+def feature_table(
     *paths: PathLike, representation: str = "statistical", output: PathLike | None = None, seed: int = 0
 ) -> FeatureTable:
     """The features of source files, and of those in folders. `output` gets them as a CSV file."""

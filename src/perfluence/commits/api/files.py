@@ -16,7 +16,7 @@ from perfluence.core.errors import InputError, located
 from perfluence.formats.files import PathLike
 
 
-def files(
+def file_times(
     *paths: PathLike,
     times: PathLike,
     method: str = "auto",
