@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from perfluence.core.errors import InputError
-from perfluence.formats import streams
+from perfluence.formats import files
 from perfluence.formats.files import decode, read_text, replacing, write_text
 
 
@@ -94,9 +94,9 @@ def test_what_is_not_text_is_refused(data):
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252", *MARKED, *UNMARKED_WIDE])
 @pytest.mark.parametrize("shift", range(8))
 def test_blocks_tear_neither_characters_nor_line_ends(tmp_path, monkeypatch, encoding, shift):
-    monkeypatch.setattr(streams, "_CHUNK", 256)
+    monkeypatch.setattr(files, "_CHUNK", 256)
     name = "größe" if encoding == "cp1252" else "größe 時間 😀"
     text = "<results>" + " " * shift + "<row/>\n" * 100 + f'<data column="{name}">1.5</data>\n' * 200
     (tmp_path / "file").write_bytes(text.replace("\n", "\r\n").encode(encoding))
-    with streams.open_file(tmp_path / "file") as file:
+    with files.open_file(tmp_path / "file") as file:
         assert "".join(file.chunks()) == text

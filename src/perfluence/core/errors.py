@@ -61,3 +61,7 @@ def require_known(kind: str, name: str | None, known: Collection[str], where: st
     """Refuse a name that is given and is not among the known ones."""
     if name is not None and name not in known:
         raise InputError(f"there is no {kind} '{name}'", where=where, remedy=suggest(name, known))
+
+
+def shortened(text: str, length: int = 60) -> str:
+    return text if len(text) <= length else text[: length - 1] + "…"

@@ -7,9 +7,9 @@ import re
 from collections.abc import Iterable, Sequence
 
 from perfluence.core.errors import InputError
+from perfluence.core.numbers import is_plain_number
 from perfluence.data.dataset import Dataset
 from perfluence.formats.files import PathLike, plain_suffix, write_text
-from perfluence.formats.numbers import is_plain_number
 from perfluence.formats.tables.layout import dataset_columns
 
 # Apostrophes of the text's own count too, so that taking one off always restores it.

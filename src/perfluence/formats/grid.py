@@ -3,22 +3,21 @@
 import itertools
 import re
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from perfluence.core.errors import InputError, located
+from perfluence.core.errors import InputError, located, shortened
 from perfluence.core.limits import MAX_OPTIONS, MAX_TEXT_BYTES
+from perfluence.core.numbers import Numerals, is_known_unit, is_missing
 from perfluence.core.types import Bools
-from perfluence.formats.columns import UNNAMED, Column, Grid, shortened
+from perfluence.formats.columns import UNNAMED, Column, Grid
 from perfluence.formats.csv_writer import unguard
 from perfluence.formats.delimited import Row, split_rows
-from perfluence.formats.files import PathLike, decode, open_input
-from perfluence.formats.header import find_header, is_comment
-from perfluence.formats.numbers import Numerals
-from perfluence.formats.streams import without_colours
+from perfluence.formats.files import PathLike, decode, open_input, without_colours
+from perfluence.formats.tables.statuses import STATUS_WORDS
 from perfluence.formats.workbook import OLD_EXCEL_START, ZIP_START, sheet_rows
 
 # Padded to the header's width; bounds memory where a few very long lines stand over many short ones.
@@ -34,6 +33,9 @@ _PLAIN_CHARACTERS = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060")) | 
 _KEPT_AS_TEXT = re.compile(r'="([^"]*)"')  # how spreadsheets are told to leave 1.10 alone
 _SUMMARY = re.compile(r"(?:grand |sub)?(?:totals?|sum|average|mean|avg|median|summe|gesamt):?", re.IGNORECASE)
 _RULE = re.compile(r"[-=:+_]{3,}")
+
+
+_BRACKETED = re.compile(r"[(\[][^()\[\]]{1,16}[)\]]")
 
 
 def read_grid(path: PathLike, *, sheet: str | None = None, decimal: str | None = None) -> Grid:
@@ -166,3 +168,81 @@ def _looks_like_footer(grid: Grid, row: int) -> bool:
 def _without_unused_columns(grid: Grid) -> Grid:
     used = (column for column in grid.columns if any(column.texts) or not column.name.startswith(UNNAMED))
     return replace(grid, columns=tuple(used))
+
+
+def find_header(sample: Sequence[list[str]]) -> tuple[list[str], int]:
+    """The names, and where the data starts among these first rows, none of which is empty."""
+    top = _header_position(sample)
+    while _is_under_title(sample, top + 1):
+        top += 1
+    header = list(sample[top])
+    if is_comment(header):
+        header[0] = header[0].lstrip("# ")
+    if not _is_row_of_units(sample, top + 1):
+        return header, top + 1
+    for at, unit in enumerate(sample[top + 1][: len(header)]):
+        if unit.strip("-"):
+            header[at] += f" ({unit.strip('()[]')})"
+    return header, top + 2
+
+
+def is_comment(cells: Sequence[str]) -> bool:
+    return cells[0].startswith("# ") if cells else False
+
+
+def _is_text(cells: Sequence[str]) -> bool:
+    return not Numerals.of(cells).is_number.any()
+
+
+def _header_position(sample: Sequence[list[str]]) -> int:
+    """The first row that fills the table's columns; most titles and remarks above it do not."""
+    rows = [at for at, cells in enumerate(sample) if not is_comment(cells)] or [0]
+    wide = [at for at in rows if sum(map(bool, sample[at])) > 1] or rows
+    counts = Counter(column for at in wide for column, cell in enumerate(sample[at]) if cell)
+    used = sorted(column for column, count in counts.items() if 2 * count > len(wide))
+    # The first column may be the nameless index of a data frame.
+    needed = used[1:] if len(used) > 1 else used
+
+    def covered(at: int) -> int:
+        return sum(column < len(sample[at]) and bool(sample[at][column]) for column in needed)
+
+    first = next((at for at in rows if covered(at) == len(needed)), rows[0])
+    if _is_text(sample[first]):
+        return first
+    # That may be data, under a header that has a gap or a # in front, or is too short.
+    above = [at for at in range(first) if _is_text(sample[at]) and covered(at)]
+    return max(above, key=lambda at: (covered(at), at), default=first)
+
+
+def _is_under_title(sample: Sequence[list[str]], at: int) -> bool:
+    """Whether this row is the real header: it has names over numbers, and they never come again."""
+    if at + 1 >= len(sample) or _is_row_of_units(sample, at):
+        return False
+    cells, below = sample[at], sample[at + 1 :]
+    names = [cell for cell in cells if cell]
+    is_data = any(is_missing(name) or name.lower() in STATUS_WORDS for name in names)
+    if is_data or len(set(names)) < max(len(names), 2) or not _is_text(cells) or is_comment(cells):
+        return False
+    numeric = [column for column, is_number in enumerate(Numerals.of(below[0]).is_number) if is_number]
+    if not numeric or numeric[-1] >= len(cells) or not all(cells[column] for column in numeric if column):
+        return False
+    # One odd word in a column of numbers may be a value, such as "auto"; then the row above is no title.
+    is_title = (
+        len(numeric) > 1 or sum(map(bool, sample[at - 1])) != len(names) or not _is_text(sample[at - 1])
+    )
+    return is_title and not any(
+        name and name == cell for row in below for name, cell in zip(cells, row, strict=False)
+    )
+
+
+def _is_row_of_units(sample: Sequence[list[str]], at: int) -> bool:
+    """Only over numbers: m and s may be values of an option."""
+    if at + 1 >= len(sample):
+        return False
+    below = sample[at + 1]
+    units = {column: cell for column, cell in enumerate(sample[at]) if cell not in ("", "-")}
+    if not all(is_known_unit(cell) or _BRACKETED.fullmatch(cell) for cell in units.values()):
+        return False
+    return bool(
+        Numerals.of([below[column] if column < len(below) else "" for column in units]).is_number.all()
+    )

@@ -3,8 +3,7 @@
 import re
 from pathlib import Path
 
-from perfluence.formats.files import PathLike, open_input, plain_suffix
-from perfluence.formats.streams import InputFile
+from perfluence.formats.files import InputFile, PathLike, open_input, plain_suffix
 from perfluence.spaces.space import Space
 
 _HEAD_LENGTH = 1 << 16

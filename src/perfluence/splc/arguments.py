@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from perfluence.core.errors import InputError, suggest
-from perfluence.formats.feature_models.splc_numeric import parse_number
+from perfluence.formats.feature_models.splc import parse_number
 from perfluence.regression.forward_selection import Rules
 
 _FOLLOWED = {

@@ -4,7 +4,7 @@ import pytest
 from pysat.formula import CNF
 from pysat.solvers import Solver
 
-from perfluence.formats.feature_models.registry import parse_feature_model
+from perfluence.formats.feature_models.reading import parse_feature_model
 from perfluence.formats.feature_models.writing import write_feature_model
 from perfluence.formats.feature_models.writing.one_hot import one_hot
 from perfluence.formats.spaces import read_space

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from perfluence.core.errors import InputError
-from perfluence.formats.feature_models.registry import parse_feature_model
+from perfluence.formats.feature_models.reading import parse_feature_model
 from perfluence.formats.spaces import read_space
 from tests.formats.feature_models import samples
 from tests.spaces.reference import valid_codes

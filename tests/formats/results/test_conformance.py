@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 from perfluence.core.errors import InputError
 from perfluence.core.metric import TIME
 from perfluence.data.run import Status
+from perfluence.formats.files import open_file
 from perfluence.formats.results.api import import_results
 from perfluence.formats.results.registry import FORMATS
-from perfluence.formats.streams import open_file
 from perfluence.session.api.load import load
 from tests.formats.results.samples import WRITERS, Bench
 

@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 
 from perfluence.core.errors import InputError
 from perfluence.core.limits import MAX_NESTING
-from perfluence.formats import grid, streams, workbook
+from perfluence.core.numbers import Numerals
+from perfluence.formats import files, grid, workbook
 from perfluence.formats.json import parse_json
-from perfluence.formats.numbers import Numerals
 from perfluence.formats.xml import parse_xml
 from perfluence.session.api.load import load
 
@@ -63,7 +63,7 @@ def zipped(text):
 @pytest.mark.parametrize(
     ("module", "limit", "content"),
     [
-        (streams, "MAX_TEXT_BYTES", gzip.compress(b"a,time\n" + b"0,1.5\n" * 1000)),
+        (files, "MAX_TEXT_BYTES", gzip.compress(b"a,time\n" + b"0,1.5\n" * 1000)),
         (workbook, "MAX_TEXT_BYTES", zipped(" " * 5000)),
         (grid, "MAX_CELLS", "a,time\n" + "0,1.5\n" * 1000),
         (grid, "MAX_OPTIONS", ",".join(f"o{k}" for k in range(2000)) + "\n" + "1," * 1999 + "1\n"),

@@ -10,13 +10,12 @@ import numpy as np
 
 from perfluence.commits.recording.records import CaseTime, SuiteRun
 from perfluence.core.errors import InputError, listed
+from perfluence.core.numbers import unit_factor
 from perfluence.core.types import Floats
 from perfluence.data.run import Status
-from perfluence.formats.column_numbers import read_numbers, without_unit
-from perfluence.formats.columns import Column, Grid, plain_name
+from perfluence.formats.columns import Column, Grid, plain_name, read_numbers, without_unit
 from perfluence.formats.files import PathLike
 from perfluence.formats.grid import read_grid
-from perfluence.formats.numbers import unit_factor
 from perfluence.formats.results.junit import read_cases, read_total
 from perfluence.formats.tables.statuses import STATUS_WORDS, without_status_words
 

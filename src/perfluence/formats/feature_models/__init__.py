@@ -1,5 +1,5 @@
 """Variability models: found by content when read, chosen by suffix when written."""
 
-from perfluence.formats.feature_models.registry import read_feature_model
+from perfluence.formats.feature_models.reading import read_feature_model
 
 __all__ = ["read_feature_model"]

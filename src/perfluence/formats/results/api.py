@@ -3,67 +3,20 @@
 import os
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from perfluence.core.errors import InputError, listed
-from perfluence.core.types import Json
-from perfluence.data.dataset import Dataset
+from perfluence.core.numbers import check_decimal_mark
 from perfluence.formats.csv_writer import write_csv
-from perfluence.formats.files import PathLike, plain_suffix, refuse_to_overwrite
-from perfluence.formats.numbers import check_decimal_mark
-from perfluence.formats.results.records import SampleStatus
+from perfluence.formats.files import PathLike, open_file, plain_suffix, refuse_to_overwrite
+from perfluence.formats.results.merging import labelled
 from perfluence.formats.results.registry import ResultFile, format_of, read_results
-from perfluence.formats.results.table import ResultTable, result_table
-from perfluence.formats.results.versions import labelled
-from perfluence.formats.streams import open_file
-from perfluence.formats.tables import layout
-from perfluence.formats.tables.frames import to_pandas
-from perfluence.formats.tables.measurements import read_measurements
-
-if TYPE_CHECKING:
-    import pandas
+from perfluence.formats.results.result import Imported
+from perfluence.formats.results.table import result_table
 
 # What is looked at in a folder.
 _SUFFIXES = (".json", ".xml", ".txt", ".log", ".out", ".bench")
-
-
-@dataclass(frozen=True, eq=False)
-class Imported:
-    """Every function that takes data takes this too."""
-
-    files: tuple[ResultFile, ...]
-    table: ResultTable
-    output: Path | None
-    notes: tuple[str, ...]
-
-    @cached_property
-    def data(self) -> Dataset:
-        return read_measurements(self.table.grid, None, {})
-
-    def to_pandas(self) -> "pandas.DataFrame":
-        return to_pandas(self.data)
-
-    def to_json(self) -> Json:
-        grid = self.table.grid
-        statuses = Counter(grid.column(layout.STATUS).cells())
-        return {
-            "output": None if self.output is None else str(self.output),
-            "files": [
-                {"path": str(file.path), "format": file.format, "version": file.version or None}
-                for file in self.files
-            ],
-            "rows": {outcome.value: statuses[outcome] for outcome in SampleStatus},
-            "benchmarks": len(grid.column(layout.BENCHMARK).texts),
-            "options": list(self.table.options),
-            "versions": list(self.table.versions),
-            "metrics": [
-                {"name": metric.name, "unit": metric.unit, "better": layout.direction(metric)}
-                for metric in self.table.metrics
-            ],
-        }
 
 
 def import_results(

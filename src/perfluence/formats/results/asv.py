@@ -9,10 +9,9 @@ from dataclasses import replace
 from perfluence.core.errors import InputError
 from perfluence.core.limits import MAX_VALUES_PER_OPTION
 from perfluence.core.metric import MEMORY, TIME, Metric
-from perfluence.formats.json import read_json
-from perfluence.formats.results.node import Node, texts
+from perfluence.formats.files import InputFile, read_json
+from perfluence.formats.json import Node, texts
 from perfluence.formats.results.records import BenchmarkRun, Results, SampleStatus
-from perfluence.formats.streams import InputFile
 
 NAME = "asv"
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 
 from perfluence.core.errors import listed
 from perfluence.core.metric import TIME, Metric
+from perfluence.core.numbers import is_plain_number
 from perfluence.core.quantities import SECONDS_PER_UNIT
-from perfluence.formats.numbers import is_plain_number
+from perfluence.formats.files import InputFile, without_colours
 from perfluence.formats.results.records import BenchmarkRun, Results, SampleStatus, scaled
-from perfluence.formats.streams import InputFile, without_colours
 
 NAME = "go"
 

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 
 from perfluence.core.metric import CPU, TIME, Metric
 from perfluence.core.quantities import SECONDS_PER_UNIT
-from perfluence.formats.results.node import Node
+from perfluence.formats.files import InputFile
+from perfluence.formats.json import Node
 from perfluence.formats.results.records import BenchmarkRun, Results, SampleStatus, scaled, timestamp
-from perfluence.formats.streams import InputFile
 
 NAME = "google-benchmark"
 

@@ -7,9 +7,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from perfluence.core.metric import MEMORY, TIME
-from perfluence.formats.results.node import Node, texts
+from perfluence.formats.files import InputFile
+from perfluence.formats.json import Node, texts
 from perfluence.formats.results.records import BenchmarkRun, Results, SampleStatus, numbered
-from perfluence.formats.streams import InputFile
 
 NAME = "hyperfine"
 

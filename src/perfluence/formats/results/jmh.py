@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from perfluence.core.errors import InputError
 from perfluence.core.metric import TIME, Metric
 from perfluence.core.quantities import SECONDS_PER_UNIT
-from perfluence.formats.results.node import Node, texts
+from perfluence.formats.files import InputFile
+from perfluence.formats.json import Node, texts
 from perfluence.formats.results.records import BenchmarkRun, Results, SampleStatus, scaled
-from perfluence.formats.streams import InputFile
 
 NAME = "jmh"
 

@@ -6,11 +6,10 @@ import re
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-from perfluence.core.errors import InputError
+from perfluence.core.errors import InputError, shortened
 from perfluence.core.metric import TIME
-from perfluence.formats.columns import shortened
-from perfluence.formats.files import PathLike
-from perfluence.formats.numbers import Numerals, unit_factor
+from perfluence.core.numbers import Numerals, unit_factor
+from perfluence.formats.files import InputFile, PathLike, open_file
 from perfluence.formats.results.records import (
     BenchmarkRun,
     Results,
@@ -19,7 +18,6 @@ from perfluence.formats.results.records import (
     scaled,
     timestamp,
 )
-from perfluence.formats.streams import InputFile, open_file
 from perfluence.formats.xml import stream_xml
 
 NAME = "junit"

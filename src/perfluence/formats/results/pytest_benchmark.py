@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from perfluence.core.metric import TIME
-from perfluence.formats.results.node import Node, texts
+from perfluence.formats.files import InputFile
+from perfluence.formats.json import Node, texts
 from perfluence.formats.results.records import BenchmarkRun, Results, timestamp
-from perfluence.formats.streams import InputFile
 
 NAME = "pytest-benchmark"
 

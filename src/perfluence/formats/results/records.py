@@ -8,7 +8,7 @@ from enum import StrEnum
 from typing import Protocol
 
 from perfluence.core.metric import Metric
-from perfluence.formats.streams import InputFile
+from perfluence.formats.files import InputFile
 
 
 class SampleStatus(StrEnum):

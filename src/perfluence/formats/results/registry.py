@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from perfluence.core.errors import InputError, listed
+from perfluence.formats.files import InputFile
 from perfluence.formats.results import asv, go, google_benchmark, hyperfine, jmh, junit, pytest_benchmark
 from perfluence.formats.results.records import ResultFormat, Results
-from perfluence.formats.streams import InputFile
 
 FORMATS: tuple[ResultFormat, ...] = (asv, hyperfine, pytest_benchmark, google_benchmark, jmh, go, junit)
 

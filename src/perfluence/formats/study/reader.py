@@ -10,16 +10,20 @@ from perfluence.core.errors import InputError, located, require_known, suggest
 from perfluence.core.metric import Metric
 from perfluence.data import study as values
 from perfluence.data.sampling_names import DESIGN_NAMES, STRATEGY_NAMES
-from perfluence.data.study import Study
+from perfluence.data.study import MetricSource, Study
 from perfluence.formats.files import PathLike, read_text
 from perfluence.formats.study import schema
 from perfluence.formats.study.checks import check_all_placeholders, check_names
 from perfluence.formats.study.document import Document
-from perfluence.formats.study.metrics import read_metric
 from perfluence.formats.study.options import build_space
+from perfluence.formats.study.schema import MetricTable
 from perfluence.spaces.space import Space
 
 STUDY_FORMAT = 1
+
+
+_REDUCTIONS = ("last", "first", "mean", "median", "min", "max", "sum")
+_PERCENTILE = re.compile(r"p(100|[0-9]{1,2}(\.[0-9]+)?)")
 
 
 def read_study(path: PathLike) -> Study:
@@ -161,3 +165,34 @@ def _check(document: Document, table: schema.CheckTable, study: Study) -> values
             when = None if entry.when is None else study.space.parse(entry.when)
         accepted.append(values.Accepted(entry.reason, when, entry.metric, entry.workload))
     return values.CheckSettings(table.thresholds, table.on_unknown == "fail", tuple(accepted))
+
+
+def read_metric(name: str, table: MetricTable) -> MetricSource:
+    ways = [way for way in (table.regex, table.json_path, table.size) if way is not None]
+    if len(ways) != 1 or (table.size is not None and table.file is not None):
+        raise InputError(
+            "a metric is read in exactly one way",
+            remedy="Give `regex` or `json` (with `file`, or else from the output), or `size`.",
+        )
+    if table.regex is not None:
+        _check_regex(table.regex)
+    reduce = table.reduce or "last"
+    if reduce not in _REDUCTIONS and not _PERCENTILE.fullmatch(reduce):
+        raise InputError(f"there is no reduction '{reduce}'", remedy=suggest(reduce, [*_REDUCTIONS, "p99"]))
+    unit = table.unit if table.unit is not None else "B" if table.size is not None else ""
+    metric = Metric(name, unit, higher_is_better=table.better == "higher")
+    return MetricSource(metric, table.regex, table.json_path, table.size, table.file, reduce)
+
+
+def _check_regex(pattern: str) -> None:
+    try:
+        groups = re.compile(pattern).groups
+    except (re.error, OverflowError, RecursionError) as error:
+        raise InputError(
+            f"the regex cannot be read: {error}",
+            remedy="Write it in 'single quotes', as in '([0-9.]+) MB/s'.",
+        ) from None
+    if groups == 0:
+        raise InputError(
+            "the regex captures nothing", remedy="Put brackets round the number: '([0-9.]+) MB/s'."
+        )

@@ -8,8 +8,7 @@ from perfluence.core.errors import InputError, listed
 from perfluence.core.types import INACTIVE, Codes, Floats, Ints
 from perfluence.data.dataset import Dataset
 from perfluence.data.run import Status
-from perfluence.formats.column_numbers import read_numbers
-from perfluence.formats.columns import Column, Grid
+from perfluence.formats.columns import Column, Grid, read_numbers
 from perfluence.formats.tables.labels import with_pointed_versions
 from perfluence.formats.tables.matching import columns_of_space, encode_in_space
 from perfluence.formats.tables.roles import find_labels

@@ -1,29 +1,47 @@
-"""The space that a table's rows suggest."""
+"""The space that a table's rows suggest: options, their conditions, and one-hot groups."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from perfluence.core.errors import located
+from perfluence.core.numbers import is_known_unit, is_missing
 from perfluence.core.types import INACTIVE, Bools, Codes
-from perfluence.formats.columns import Column, Grid, capped
-from perfluence.formats.tables.groups import with_groups
-from perfluence.formats.tables.matching import MatchedColumns
-from perfluence.formats.tables.values import codes_of, infer_option
+from perfluence.formats.columns import (
+    Column,
+    Grid,
+    capped,
+    holds_numbers,
+    holds_switch,
+    marks_elsewhere,
+    switch_values,
+)
+from perfluence.formats.tables.layout import BENCHMARK
+from perfluence.formats.tables.matching import MatchedColumns, codes_of, number_values
 from perfluence.spaces.constraints import expression as tree
-from perfluence.spaces.constraints.expression import Expr
+from perfluence.spaces.constraints.expression import Expr, Value
 from perfluence.spaces.constraints.printer import to_text
-from perfluence.spaces.option import Kind, Option
+from perfluence.spaces.option import Kind, Option, ascending
 from perfluence.spaces.rows import distinct_rows
-from perfluence.spaces.space import Space
+from perfluence.spaces.space import Group, Space
 
 # Empty cells are put down to a condition if cells lost at random would fit one less often than this.
-_DOUBT = 0.05
+_CONDITION_SIGNIFICANCE = 0.05
 _MOST_PARTS = 3
 # What an option depends on is looked for this many columns away at most, which keeps wide tables quick.
-_REACH = 60
+_CONDITION_REACH = 60
+
+
+# A group is accepted if independent columns would look like some group less often than this.
+_GROUP_SIGNIFICANCE = 1e-4
+# Members are looked for this many columns apart at most, which keeps wide tables quick.
+_GROUP_REACH = 150
+
+
+_SPACED_UNIT = re.compile(r"\s(\S+)$|(%)$")
 
 
 def infer_space(grid: Grid, names: Sequence[str], *, blanks_are_meant: bool) -> MatchedColumns:
@@ -48,7 +66,7 @@ def infer_space(grid: Grid, names: Sequence[str], *, blanks_are_meant: bool) -> 
     blanks = (configurations == INACTIVE).sum(axis=0)
     for at in np.flatnonzero(blanks).tolist():
         # Resting only on options with fewer empty cells, conditions cannot run in a circle.
-        near = range(max(at - _REACH, 0), min(at + _REACH, len(names)))
+        near = range(max(at - _CONDITION_REACH, 0), min(at + _CONDITION_REACH, len(names)))
         others = [other for other in near if blanks[other] < blanks[at]]
         when = _condition(space, configurations, at, others, blanks_are_meant)
         if when is not None:
@@ -96,7 +114,7 @@ def _condition(
     conditions = sum(len(space.options[other].values) for other in excludes) ** len(chosen)
     fewer = int(min(active.sum(), (~active).sum()))
     if not certain and (
-        fewer < 2 or conditions > _DOUBT * min(math.comb(len(active), min(fewer, 50)), 1e300)
+        fewer < 2 or conditions > _CONDITION_SIGNIFICANCE * min(math.comb(len(active), min(fewer, 50)), 1e300)
     ):
         return None
     return tree.all_of(
@@ -109,3 +127,158 @@ def _restriction(option: Option, codes: Codes) -> Expr:
     if option.is_switch and len(values) == 1:
         return name if values[0] else tree.Not(name)
     return tree.Compare("==", name, tree.Const(values[0])) if len(values) == 1 else tree.In(name, values)
+
+
+def with_groups(space: Space, configurations: Codes) -> Space:
+    """`configurations` are distinct. Sets of rows are held as the bits of an integer."""
+    every = (1 << len(configurations)) - 1
+    on = {
+        option.name: int.from_bytes(np.packbits(column == 1, bitorder="little").tobytes(), "little")
+        for option, column in zip(space.options, configurations.T, strict=True)
+        if option.is_switch and (column >= 0).all()
+    }
+    names = list(on)
+    by_rows: dict[int, list[str]] = {every: []}
+    for name, rows in on.items():
+        by_rows.setdefault(rows, []).append(name)
+    groups: list[Group] = []
+    parents: dict[str, str | None] = {}
+    for start, name in enumerate(names):
+        if name in parents or on[name] in (0, every):
+            continue
+        later = [
+            other
+            for other in names[start : start + _GROUP_REACH]
+            if other not in parents and on[other] not in (0, every)
+        ]
+        kin = [other for other in later if _stem(other) == _stem(name)]
+        members = _partition(kin, on, by_rows) or _partition(later, on, by_rows)
+        rows = sum(on[member] for member in members)
+        if not members or not _beyond_doubt(
+            [on[member] for member in members], len(configurations), len(names)
+        ):
+            continue
+        free = [
+            other
+            for other in by_rows[rows]
+            if all(other != group.parent for group in groups) or rows != every
+        ]
+        parent = _parent(members, free, names, required=rows != every)
+        members += _never_on(members, names, on, parents)
+        parents.update(dict.fromkeys(members, parent))
+        groups.append(Group(parent, tuple(sorted(members, key=names.index))))
+    heads = {group.parent for group in groups}
+    options = tuple(
+        replace(
+            option,
+            parent=parents.get(option.name),
+            mandatory=option.name in heads and on[option.name] == every,
+        )
+        if option.name in on
+        else option
+        for option in space.options
+    )
+    return replace(space, options=options, groups=tuple(groups))
+
+
+def _stem(name: str) -> str:
+    return name.rstrip("0123456789.") if name[-1].isdigit() else name.rpartition("_")[0]
+
+
+def _partition(candidates: Sequence[str], on: dict[str, int], by_rows: dict[int, list[str]]) -> list[str]:
+    """From the first candidate on, the most that never meet and together fill all rows or another column's."""
+    members: list[str] = []
+    rows = found = 0
+    for name in candidates:
+        if not rows & on[name]:
+            members.append(name)
+            rows |= on[name]
+            if len(members) > 1 and rows in by_rows:
+                found = len(members)
+    return members[:found]
+
+
+def _beyond_doubt(members: Sequence[int], count: int, switches: int) -> bool:
+    """Of all ways to place each member's rows, how many never meet? Times the sets of columns tried."""
+
+    def log_choices(total: int, chosen: int) -> float:
+        return math.lgamma(total + 1) - math.lgamma(chosen + 1) - math.lgamma(total - chosen + 1)
+
+    sizes = [rows.bit_count() for rows in members]
+    left = count - np.cumsum([0, *sizes[:-1]])
+    chance = sum(
+        log_choices(int(free), size) - log_choices(count, size)
+        for free, size in zip(left, sizes, strict=True)
+    )
+    chance -= log_choices(count, sum(sizes))  # that they then fill just the parent's rows
+    return chance + 2 * math.log(switches) < math.log(_GROUP_SIGNIFICANCE)
+
+
+def _parent(
+    members: Sequence[str], candidates: Sequence[str], names: Sequence[str], *, required: bool
+) -> str | None:
+    """Of the columns that are on just when a member is: one whose name they bear, or else a neighbour."""
+    first, last = names.index(members[0]), names.index(members[-1])
+    bearers = [
+        name for name in candidates if all(member.lower().startswith(name.lower()) for member in members)
+    ]
+    neighbours = [
+        name for name in (*names[first - 1 : first], *names[last + 1 : last + 2]) if name in candidates
+    ]
+    # Not one that heads other columns, as `level` does level_1, nor one in a row of such parents.
+    neighbours = [
+        name
+        for name in neighbours
+        if name != "root"
+        and not any(other.startswith(f"{name}_") for other in names)
+        and not any(other in candidates and other != "root" for other in _beside(name, names))
+    ]
+    fallback = sorted(candidates, key=lambda name: abs(names.index(name) - first)) if required else []
+    return next(iter([*sorted(bearers, key=len, reverse=True), *neighbours, *fallback]), None)
+
+
+def _beside(name: str, names: Sequence[str]) -> list[str]:
+    at = names.index(name)
+    return [*names[max(at - 1, 0) : at], *names[at + 1 : at + 2]]
+
+
+def _never_on(
+    members: Sequence[str], names: Sequence[str], on: dict[str, int], taken: dict[str, str | None]
+) -> list[str]:
+    """Members that the sample happens to lack: they are named like the others."""
+    stems = {_stem(member) for member in members}
+    alike = len(stems) == 1 and "" not in stems
+    return [name for name in names if alike and not on[name] and name not in taken and _stem(name) in stems]
+
+
+def infer_option(grid: Grid, column: Column) -> tuple[Option, list[Value | None]]:
+    """The option that the cells suggest, and the value of each of the column's texts."""
+    values: list[Value | None]
+    is_name = column.name == BENCHMARK  # even the command `true`
+    if holds_switch(column) and not is_name:
+        return Option(column.name), list(switch_values(column))
+    if _holds_quantities(grid, column) and not is_name:
+        values = number_values(grid, column)
+        numbers = ascending(float(value) for value in values if value is not None)
+        return Option(column.name, Kind.NUMBER, numbers), values
+    # Among words, "none" and "null" are words too.
+    values = [None if text.lower() in ("", "na", "n/a", "#n/a", "nan") else text for text in column.texts]
+    known = tuple(value for value in values if value is not None)
+    return (Option(column.name, Kind.CHOICE, known) if known else Option(column.name)), values
+
+
+def _holds_quantities(grid: Grid, column: Column) -> bool:
+    """Not so for none/1/2, for 3.9 beside 3.10, for labels like 4k, or for lists like 0,1."""
+    texts = [text for text in column.texts if not is_missing(text)]
+    if not holds_numbers(column) or any(text.lower() == "none" for text in column.texts):
+        return False
+    if "," in column.numerals.marks and (grid.decimal or "".join(marks_elsewhere(grid, column))) == ".":
+        return False
+    if any(column.numerals.units):
+        spaced = [_SPACED_UNIT.search(text) for text in texts]
+        return all(match and is_known_unit(match[1] or match[2]) for match in spaced)
+    decimals = [text.partition(".")[2] for text in texts if "." in text and not text.startswith("0")]
+    return not (
+        any(len(each) == 1 for each in decimals)
+        and any(len(each) > 1 and each[-1] == "0" for each in decimals)
+    )

@@ -9,8 +9,7 @@ import numpy as np
 from perfluence.core.errors import InputError, listed
 from perfluence.core.types import Bools, Ints
 from perfluence.data.dataset import Dataset
-from perfluence.formats.column_numbers import read_numbers
-from perfluence.formats.columns import Column, Grid
+from perfluence.formats.columns import Column, Grid, read_numbers
 from perfluence.formats.tables import layout
 from perfluence.formats.version_order import is_placed, natural_order
 

@@ -17,9 +17,8 @@ from perfluence.core.metric import BUILT_IN_METRICS, Metric
 from perfluence.core.types import Floats, Ints
 from perfluence.data.dataset import Dataset
 from perfluence.data.run import Status
-from perfluence.formats.column_numbers import unit_in_name
-from perfluence.formats.columns import Grid
-from perfluence.formats.tables.vocabulary import suggests_higher_is_better
+from perfluence.formats.columns import Grid, unit_in_name
+from perfluence.formats.tables.guessing import suggests_higher_is_better
 from perfluence.formats.version_order import natural_order
 from perfluence.spaces.rows import distinct_rows
 

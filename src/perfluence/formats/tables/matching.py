@@ -1,21 +1,29 @@
-"""A table's columns as the options of a declared space."""
+"""A table's columns as the options of a declared space, and their cells as those options' values."""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from perfluence.core.errors import InputError, listed
+from perfluence.core.numbers import is_missing
 from perfluence.core.types import INACTIVE, Codes
-from perfluence.formats.column_numbers import holds_switch, without_unit
-from perfluence.formats.columns import Column, Grid, plain_name
+from perfluence.formats.columns import (
+    Column,
+    Grid,
+    holds_switch,
+    plain_name,
+    read_numbers,
+    switch_values,
+    without_unit,
+)
 from perfluence.formats.tables import layout
-from perfluence.formats.tables.values import codes_of, declared_values
 from perfluence.spaces.constraints import expression as tree
 from perfluence.spaces.constraints.expression import Value
-from perfluence.spaces.option import Kind, Option, ascending
+from perfluence.spaces.option import Kind, Option, ascending, plain_number
 from perfluence.spaces.space import Constraint, Space
 
 _MEMBER = re.compile(r"(.+?)[_=]?(-?[0-9][0-9._]*)")
@@ -212,3 +220,59 @@ def _fill_forced(grid: Grid, space: Space, unknown: list[Option], codes: Codes) 
         )
     for option in unknown:
         codes[:, space.index(option.name)] = forced[option.name]
+
+
+def number_values(grid: Grid, column: Column) -> list[Value | None]:
+    """For each of the column's texts."""
+    numbers = np.full(len(column.texts), np.nan)
+    numbers[column.index] = read_numbers(grid, column).values
+    return [plain_number(number) if number == number else None for number in numbers.tolist()]
+
+
+def declared_values(
+    grid: Grid, column: Column, option: Option, *, ticked: bool = False
+) -> list[Value | None]:
+    """For each of the column's texts, the value of a declared option; it may be one that the option lacks."""
+    if option.kind is Kind.NUMBER:
+        return [_nearest(value, option) for value in number_values(grid, column)]
+    switches = switch_values(column)
+    if option.is_switch:
+        wrong = np.array([value is None for value in switches]) & ~column.numerals.missing
+        if wrong.any():
+            raise grid.refuse(column, wrong[column.index], "is neither on nor off", "Write 1 or 0.")
+        # Ticks in a column: on, or empty.
+        return [value or 0 for value in switches] if ticked and set(switches) == {1, None} else list(switches)
+    exact = {str(value): value for value in option.values}
+    spellings: dict[object, Value] = {text.strip().lower(): value for text, value in exact.items()}
+    # A spreadsheet may have turned 1.50 into 1.5 or 1,5, and "on" into TRUE.
+    declared = Column.of("", exact)
+    for value, number, switch in zip(
+        exact.values(), _bare_numbers(declared), switch_values(declared), strict=True
+    ):
+        spellings.setdefault(number if switch is None else switch, value)
+    values: list[Value | None] = []
+    for text, number, switch in zip(column.texts, _bare_numbers(column), switches, strict=True):
+        known = (
+            spellings[key] for key in (text.lower(), number, switch) if key is not None and key in spellings
+        )
+        values.append(exact[text] if text in exact else next(known, None if is_missing(text) else text))
+    return values
+
+
+def _bare_numbers(column: Column) -> list[float | None]:
+    numbers = zip(column.numerals.values(None).tolist(), column.numerals.units, strict=True)
+    return [number if number == number and not unit else None for number, unit in numbers]
+
+
+def _nearest(value: Value | None, option: Option) -> Value | None:
+    """0.30000000000000004 is 0.3."""
+    if value is None or option.has_value(value):
+        return value
+    close = np.flatnonzero(np.isclose(option.numbers, float(value), rtol=1e-9, atol=0))
+    return option.values[close[0]] if len(close) else value
+
+
+def codes_of(option: Option, values: Sequence[Value | None], column: Column) -> NDArray[np.int32]:
+    return np.array([INACTIVE if value is None else option.code_of(value) for value in values], np.int32)[
+        column.index
+    ]

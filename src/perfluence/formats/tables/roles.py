@@ -5,11 +5,24 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from perfluence.core.errors import InputError, listed, suggest
-from perfluence.formats.column_numbers import VERSION_COLUMNS, holds_numbers, holds_switch, without_unit
-from perfluence.formats.columns import Column, Grid, plain_name
-from perfluence.formats.numbers import is_missing
+from perfluence.core.numbers import is_missing
+from perfluence.formats.columns import (
+    VERSION_COLUMNS,
+    Column,
+    Grid,
+    holds_numbers,
+    holds_switch,
+    plain_name,
+    without_unit,
+)
 from perfluence.formats.tables import layout
-from perfluence.formats.tables.guessing import could_be_metric, guess_metrics
+from perfluence.formats.tables.guessing import (
+    could_be_metric,
+    guess_metrics,
+    is_bookkeeping,
+    main_metric_rank,
+    outcome_hint,
+)
 from perfluence.formats.tables.matching import columns_of_space
 from perfluence.formats.tables.options import TableOptions
 from perfluence.formats.tables.statuses import (
@@ -18,7 +31,6 @@ from perfluence.formats.tables.statuses import (
     STATUS_WORDS,
     without_status_words,
 )
-from perfluence.formats.tables.vocabulary import is_bookkeeping, main_metric_rank, outcome_hint
 from perfluence.spaces.space import Space
 
 # From this many rows on, a text column that never repeats holds names of rows, not values of an option.

@@ -8,11 +8,11 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from perfluence.core.errors import InputError
+from perfluence.core.errors import InputError, shortened
 from perfluence.core.limits import MAX_OPTIONS
-from perfluence.formats.columns import Column, Grid, shortened
+from perfluence.core.numbers import Numerals, is_plain_number
+from perfluence.formats.columns import Column, Grid
 from perfluence.formats.grid import MAX_CELLS
-from perfluence.formats.numbers import Numerals, is_plain_number
 from perfluence.formats.xml import stream_xml
 from perfluence.spaces.space import Space
 

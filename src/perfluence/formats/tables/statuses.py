@@ -3,10 +3,10 @@
 import numpy as np
 
 from perfluence.core.errors import InputError
+from perfluence.core.numbers import is_plain_number
 from perfluence.core.types import Ints
 from perfluence.data.run import Status
 from perfluence.formats.columns import Column, Grid, plain_name
-from perfluence.formats.numbers import is_plain_number
 
 _SPELLINGS = {
     Status.OK: "ok,success,successful,succeeded,pass,passed,done,complete,completed",

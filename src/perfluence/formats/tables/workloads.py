@@ -8,8 +8,7 @@ import numpy as np
 from perfluence.core.errors import InputError, suggest
 from perfluence.core.types import INACTIVE, Codes
 from perfluence.data.dataset import Dataset
-from perfluence.formats.column_numbers import holds_switch
-from perfluence.formats.columns import Grid
+from perfluence.formats.columns import Grid, holds_switch
 from perfluence.formats.tables.inference import infer_space
 from perfluence.formats.tables.matching import columns_of_space
 from perfluence.spaces.constraints import expression as tree

@@ -4,12 +4,13 @@ A typed feature (Integer, Real, String) is an option with values, inactive while
 If it can be deselected by itself, or has children, a switch NAME_selected stands beside it in the tree.
 """
 
-from collections.abc import Iterator, Mapping
+import math
+from collections.abc import Iterable, Iterator, Mapping
 
 from perfluence.core.errors import InputError, listed, located, suggest
+from perfluence.core.limits import MAX_VALUES_PER_OPTION
 from perfluence.formats.feature_models.names import unused_name
 from perfluence.formats.feature_models.uvl import syntax
-from perfluence.formats.feature_models.uvl.domains import bounded_values
 from perfluence.formats.feature_models.uvl.syntax import Feature
 from perfluence.spaces.constraints import expression as tree
 from perfluence.spaces.constraints.expression import Expr, Value
@@ -19,6 +20,9 @@ from perfluence.spaces.option import Kind, Option, ascending
 from perfluence.spaces.space import Constraint, Group, Space
 
 _CONNECTIVES = tree.Not | tree.And | tree.Or | tree.Implies | tree.Iff
+
+
+_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
 
 
 def read(text: str, given: Mapping[str, tuple[Value, ...]]) -> Space:
@@ -199,3 +203,46 @@ class _Builder:
         return tree.Arithmetic(
             "/", tree.sum_of(terms), tree.Call("max", (tree.sum_of(owners), tree.Const(1)))
         )
+
+
+def bounded_values(name: str, whole: bool, constraints: Iterable[Expr]) -> list[Value] | None:
+    """A finite list that holds every value which the constraints allow, or None if they give none."""
+    low, high = -math.inf, math.inf
+    for fact in (fact for constraint in constraints for fact in _facts(constraint, name)):
+        if (values := _listed(fact, name)) is not None:
+            return list(dict.fromkeys(values))
+        match _against_constant(fact, name):
+            case (">" | ">=") as operator, int() | float() as bound:
+                low = max(low, math.floor(bound) + 1 if operator == ">" else math.ceil(bound))
+            case ("<" | "<=") as operator, int() | float() as bound:
+                high = min(high, math.ceil(bound) - 1 if operator == "<" else math.floor(bound))
+    return list(range(int(low), int(high) + 1)) if whole and high - low < MAX_VALUES_PER_OPTION else None
+
+
+def _facts(expr: Expr, name: str) -> Iterator[Expr]:
+    """What must hold whenever the feature is selected."""
+    if isinstance(expr, tree.And):
+        for operand in expr.operands:
+            yield from _facts(operand, name)
+    elif isinstance(expr, tree.Implies) and expr.left == tree.Name(name):
+        yield from _facts(expr.right, name)
+    else:
+        yield expr
+
+
+def _against_constant(expr: Expr, name: str) -> tuple[str, Value] | None:
+    match expr:
+        case tree.Compare(operator, tree.Name(subject), tree.Const(value)) if subject == name:
+            return operator, value
+        case tree.Compare(operator, tree.Const(value), tree.Name(subject)) if subject == name:
+            return _MIRRORED[operator], value
+    return None
+
+
+def _listed(expr: Expr, name: str) -> list[Value] | None:
+    """The constants of `x == 1 | x == 2`."""
+    comparisons = [
+        _against_constant(part, name) for part in (expr.operands if isinstance(expr, tree.Or) else [expr])
+    ]
+    values = [comparison[1] for comparison in comparisons if comparison and comparison[0] == "=="]
+    return values if len(values) == len(comparisons) else None

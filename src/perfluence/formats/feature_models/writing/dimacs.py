@@ -1,7 +1,7 @@
 """DIMACS CNF with named variables."""
 
 from perfluence.formats.feature_models.dimacs import RULE_COMMENT
-from perfluence.formats.feature_models.writing.clauses import clauses_of
+from perfluence.formats.feature_models.writing.logic import clauses_of
 from perfluence.formats.feature_models.writing.one_hot import one_hot
 from perfluence.spaces.constraints.printer import to_text
 from perfluence.spaces.option import Option

@@ -7,7 +7,7 @@ from dataclasses import replace
 from perfluence.core.errors import InputError, listed
 from perfluence.core.types import INACTIVE
 from perfluence.formats.feature_models.names import unused_name
-from perfluence.formats.feature_models.writing.tabulation import among_values, negation, tabulate
+from perfluence.formats.feature_models.writing.logic import among_values, negation, tabulate
 from perfluence.spaces.constraints import expression as tree
 from perfluence.spaces.constraints.expression import Expr, Value
 from perfluence.spaces.constraints.printer import to_text

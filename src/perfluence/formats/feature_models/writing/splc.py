@@ -7,9 +7,9 @@ from xml.etree.ElementTree import Element, SubElement
 
 from perfluence.core.errors import InputError
 from perfluence.data.placeholders import fill
+from perfluence.formats.feature_models.names import can_be_root, renamed, under_root
 from perfluence.formats.feature_models.splc import ROOT, SECTIONS
-from perfluence.formats.feature_models.writing.clauses import clauses_of
-from perfluence.formats.feature_models.writing.naming import can_be_root, renamed, under_root
+from perfluence.formats.feature_models.writing.logic import clauses_of
 from perfluence.formats.feature_models.writing.one_hot import one_hot
 from perfluence.spaces.constraints import expression as tree
 from perfluence.spaces.constraints.expression import Expr

@@ -5,10 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
-from perfluence.formats.feature_models.names import unused_name
-from perfluence.formats.feature_models.writing.naming import can_be_root, renamed, under_root
+from perfluence.formats.feature_models.names import can_be_root, renamed, under_root, unused_name
+from perfluence.formats.feature_models.writing.logic import among_values, tabulate
 from perfluence.formats.feature_models.writing.one_hot import one_hot
-from perfluence.formats.feature_models.writing.tabulation import among_values, tabulate
 from perfluence.spaces.constraints import expression as tree
 from perfluence.spaces.constraints.expression import Expr
 from perfluence.spaces.constraints.printer import Dialect, to_text

@@ -1,0 +1,55 @@
+"""What `import` returns."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from perfluence.core.types import Json
+from perfluence.data.dataset import Dataset
+from perfluence.formats.results.records import SampleStatus
+from perfluence.formats.results.registry import ResultFile
+from perfluence.formats.results.table import ResultTable
+from perfluence.formats.tables import layout
+from perfluence.formats.tables.frames import to_pandas
+from perfluence.formats.tables.measurements import read_measurements
+
+if TYPE_CHECKING:
+    import pandas
+
+
+@dataclass(frozen=True, eq=False)
+class Imported:
+    """Every function that takes data takes this too."""
+
+    files: tuple[ResultFile, ...]
+    table: ResultTable
+    output: Path | None
+    notes: tuple[str, ...]
+
+    @cached_property
+    def data(self) -> Dataset:
+        return read_measurements(self.table.grid, None, {})
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        return to_pandas(self.data)
+
+    def to_json(self) -> Json:
+        grid = self.table.grid
+        statuses = Counter(grid.column(layout.STATUS).cells())
+        return {
+            "output": None if self.output is None else str(self.output),
+            "files": [
+                {"path": str(file.path), "format": file.format, "version": file.version or None}
+                for file in self.files
+            ],
+            "rows": {outcome.value: statuses[outcome] for outcome in SampleStatus},
+            "benchmarks": len(grid.column(layout.BENCHMARK).texts),
+            "options": list(self.table.options),
+            "versions": list(self.table.versions),
+            "metrics": [
+                {"name": metric.name, "unit": metric.unit, "better": layout.direction(metric)}
+                for metric in self.table.metrics
+            ],
+        }
