@@ -66,3 +66,13 @@ def test_a_tree_with_a_loop_is_refused():
     document["predictor"]["members"][-1]["predictor"]["children"][0] = [0, 0]
     with pytest.raises(InputError, match="damaged"):
         model_from_stored(document)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"), [(["nope"], "there is no option 'nope'"), ([], "tuple index out of range")]
+)
+def test_a_damaged_factor_is_refused(options, cause):
+    document = copy.deepcopy(DOCUMENT)
+    document["predictor"]["members"][0]["predictor"]["factors"][0]["options"] = options
+    with pytest.raises(InputError, match=rf"the model is damaged \({cause}\)"):
+        model_from_stored(document)

@@ -1,8 +1,6 @@
 """The configurations among which the best is sought: listed if they are few, else reached step by step."""
 
 import itertools
-from collections.abc import Iterator
-from functools import cached_property
 
 import numpy as np
 
@@ -10,21 +8,16 @@ from perfluence.core.types import INACTIVE, Bools, Codes, Floats
 from perfluence.spaces import solve
 from perfluence.spaces.constraints import evaluator
 from perfluence.spaces.constraints import expression as tree
-from perfluence.spaces.factors import Factor, find_factors
+from perfluence.spaces.neighbours import Neighbourhood
 from perfluence.spaces.option import Kind
-from perfluence.spaces.rows import distinct_rows
+from perfluence.spaces.rows import distinct
 from perfluence.spaces.space import Constraint, Space
 
 # Listing is exact, and is done up to this many configurations, and this many cells.
 _MOST_LISTED, _MOST_CELLS = 250_000, 20_000_000
 _POOL_CELLS, _MOST_POOL = 300_000, 3000
-# For each row that a step starts from: the values tried of one option, the neighbours, and the invalid
-# ones among those that the solver repairs.
-_MOST_VALUES, _MOST_NEIGHBOURS, _MOST_REPAIRS = 24, 600, 12
 # A table with this share of all that it makes plausible was meant to be complete: what it lacks is invalid.
 _COMPLETE_SHARE = 0.75
-
-
 # With numbers, most pairs of values are missing from a sample by chance. A gap counts as a rule only
 # where independent options would have put this many rows.
 _SURPRISING_ROWS = 2.5
@@ -34,16 +27,18 @@ _MOST_PAIRS_OF_VALUES = 250_000
 
 
 class Domain:
+    """A declared space allows what is valid, and one inferred from a table what is plausible."""
+
     def __init__(self, space: Space, measured: Codes, rng: np.random.Generator) -> None:
         self._measured, self._rng = measured, rng
-        # Options that the model's version does not have.
-        self._absent = [
-            at for at, option in enumerate(space.options)
-            if (option.since or option.until) and (measured[:, at] == INACTIVE).all()
-        ]  # fmt: skip
-        off = (tree.Not(tree.Name(space.names[at])) for at in self._absent if space.options[at].is_switch)
-        self.space = space.constrained(*map(Constraint, off))
+        # The options that the model's version does not have.
+        versioned = np.array([bool(option.since or option.until) for option in space.options], bool)
+        self._absent = versioned & (measured == INACTIVE).all(axis=0)
+        absent = itertools.compress(space.options, self._absent)
+        off = (Constraint(tree.Not(tree.Name(option.name))) for option in absent if option.is_switch)
+        self.space = space.constrained(*off)
         self._plausible = Plausible(space, measured) if space.inferred else None
+        self._neighbourhood = Neighbourhood(self.space, measured)
 
     def listed(self) -> Codes | None:
         limit = min(_MOST_LISTED, _MOST_CELLS // max(len(self.space.options), 1))
@@ -64,69 +59,26 @@ class Domain:
             near = self.neighbours(self._rng.permutation(self._measured)[:50])
             return np.vstack([self._measured[self._keeps_rules(self._measured)], near])
         size = int(np.clip(_POOL_CELLS // len(self.space.options), 30, _MOST_POOL))
-        measured = self._woken(self._measured[:_MOST_POOL])
-        return self._as_measured(
-            np.vstack([measured[self.space.valid(measured)], solve.random_pool(self.space, size, self._rng)])
-        )
+        measured = self.space.settled(self._as_declared(self._measured[:_MOST_POOL]))
+        pool = solve.random_pool(self.space, size, self._rng)
+        return self._as_measured(np.vstack([measured[self.space.valid(measured)], pool]))
 
     def neighbours(self, rows: Codes) -> Codes:
         """Valid rows that differ from one of these in one decision, or in as little more as the rules demand."""
-        moved = [np.vstack([rows[:0], *self._moves(row)]) for row in rows]
+        near, rng = self._neighbourhood, self._rng
+        steps = [near.steps(row, rng) for row in rows]
         if self._plausible is not None:
-            codes = self.space.deactivate(np.vstack([rows[:0], *moved, self._crossed(rows)]))
+            codes = self.space.deactivate(np.vstack([*steps, near.crossovers(rows, rng)]))
             return codes[self._plausible.believes(codes) & self._keeps_rules(codes)]
-        return self._as_measured(
-            np.vstack(
-                [self._repaired(row, self._woken(codes)) for row, codes in zip(rows, moved, strict=True)]
-            )
-        )
+        pairs = zip(self._as_declared(rows), map(self._as_declared, steps), strict=True)
+        return self._as_measured(np.vstack([near.repaired(row, moved, rng) for row, moved in pairs]))
 
-    def _moves(self, row: Codes) -> Iterator[Codes]:
-        left = _MOST_NEIGHBOURS
-        for at in self._rng.permutation(len(self._factors)):
-            columns = [self.space.index(name) for name in self._factors[at].options]
-            if len(columns) > 1:
-                settings = np.eye(len(columns) + 1, len(columns), dtype=np.int32)
-            else:
-                settings = np.arange(len(self.space.options[columns[0]].values), dtype=np.int32)[:, None]
-            if len(settings) > _MOST_VALUES:
-                close = np.clip(row[columns[0]] + np.array([-2, -1, 1, 2]), 0, len(settings) - 1)
-                settings = settings[[0, -1, *close, *self._rng.choice(len(settings), _MOST_VALUES)]]
-            settings = settings[(settings != row[columns]).any(axis=1)]
-            codes = np.tile(row, (len(settings), 1))
-            codes[:, columns] = settings
-            yield codes
-            if (left := left - len(codes)) <= 0:
-                return
-
-    def _crossed(self, rows: Codes) -> Codes:
-        """Rows with a run of columns from a measured one: options that change together stand side by side."""
-        count, width = 100 * len(rows), rows.shape[1]
-        ends = np.sort(self._rng.integers(width, size=(2, count, 1)), axis=0)
-        donated = (ends[0] <= np.arange(width)) & (np.arange(width) <= ends[1])
-        return np.where(donated, self._rng.choice(self._measured, count), np.repeat(rows, 100, axis=0))
-
-    def _repaired(self, row: Codes, moved: Codes) -> Codes:
-        valid, start = self.space.valid(moved), self._woken(row[None, :])[0]
-        repaired = []
-        for codes in self._rng.permutation(moved[~valid])[:_MOST_REPAIRS]:
-            # Without being held to the change, the solver would simply take it back.
-            changed = np.flatnonzero((codes != start) & (codes != INACTIVE) & (start != INACTIVE))
-            held = [self._solver.cnf.literals[at][codes[at]] for at in changed]
-            if (model := self._solver.near(codes, held)) is not None:
-                repaired.append(self._solver.cnf.decode(model))
-        return np.vstack([moved[valid], *repaired])
-
-    def _woken(self, codes: Codes) -> Codes:
-        """With every option active exactly when it should be."""
-        return self.space.deactivate(np.where(codes == INACTIVE, self._defaults, codes))
+    def _as_declared(self, codes: Codes) -> Codes:
+        """The space demands a value even of an option that the version lacks, so it gets its first."""
+        return np.where(self._absent & (codes == INACTIVE), 0, codes)
 
     def _as_measured(self, codes: Codes) -> Codes:
-        if not self._absent:
-            return codes
-        codes = codes.copy()
-        codes[:, self._absent] = INACTIVE
-        return codes[distinct_rows(codes)[0]]
+        return distinct(np.where(self._absent, INACTIVE, codes)) if self._absent.any() else codes
 
     def _keeps_rules(self, codes: Codes) -> Bools:
         meaning, keeps = self.space.evaluator(codes), np.ones(len(codes), bool)
@@ -134,23 +86,11 @@ class Domain:
             keeps &= meaning.truth(rule.expr) != evaluator.FALSE
         return keeps
 
-    @cached_property
-    def _defaults(self) -> Codes:
-        defaults = [option.code_of(option.default_value) for option in self.space.options]
-        return np.array([0 if at in self._absent else code for at, code in enumerate(defaults)], np.int32)
-
-    @cached_property
-    def _factors(self) -> tuple[Factor, ...]:
-        return find_factors(self.space, self._measured)
-
-    @cached_property
-    def _solver(self) -> solve.Solver:
-        return solve.Solver(self.space)
-
 
 class Plausible:
-    """A configuration is believed if each pair of its values is, and its switches add up as in every row.
+    """Which configurations a table gives reason to believe valid, when its real constraints are unknown.
 
+    One is believed if each pair of its values is, and its switches add up as in every row.
     The second rule finds one-hot groups, and parents that are on with their children.
     """
 

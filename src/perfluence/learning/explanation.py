@@ -26,8 +26,6 @@ from perfluence.stats.estimates import t_quantile
 _DIGITS = 12
 # A search for more terms than this is slow, so it is repeated only until this many rows were held out.
 _QUICK_TERMS, _HELD_OUT_IF_SLOW = 5, 30
-
-
 # An option does not matter if its effect is shown to be below a fifth of the values' standard deviation,
 # a bound that is kept between these shares of the typical value.
 _MARGIN_SHARE = 0.2
@@ -220,7 +218,7 @@ def judge(found: FoundEffects, named: set[str]) -> Relevance:
     skipped = _without_a_say(space, examples.codes, named)
     verdicts: dict[str, list[str]] = {"irrelevant": [], "omitted": [], "unknown": []}
     for factor in factors:
-        verdict = test.verdict(_levels(space, examples.codes, factor))
+        verdict = test.verdict(_levels(examples.codes, factor))
         for name in factor.options:
             if name not in skipped:
                 covered = verdict == "omitted" or _is_covered(space, examples.codes, name)
@@ -255,17 +253,13 @@ def _is_covered(space: Space, codes: Codes, name: str) -> bool:
     return len(seen) == len(option.values) > 1
 
 
-def _levels(space: Space, codes: Codes, factor: Factor) -> Ints:
+def _levels(codes: Codes, factor: Factor) -> Ints:
     """Each row's level, counted from 0, or INACTIVE."""
-    columns = codes[:, [space.index(name) for name in factor.options]]
-    level = (
-        columns[:, 0]
-        if len(factor.options) == 1
-        else np.where((columns == 1).any(axis=1), 1 + (columns == 1).argmax(axis=1), 0)
-    )
+    # Level 0 of a single option is "inactive", whereas that of a group is a setting like the others.
+    level = factor.levels(codes) - (len(factor.options) == 1)
     seen = np.unique(level[level != INACTIVE])
     rank = np.searchsorted(seen, level)
-    if len(seen) > _MOST_LEVELS and (factor.numbers or space[factor.options[0]].kind is Kind.NUMBER):
+    if len(seen) > _MOST_LEVELS and factor.ordered:
         rank = rank * _MOST_LEVELS // len(seen)
     return np.where(level == INACTIVE, INACTIVE, rank).astype(np.int64)
 

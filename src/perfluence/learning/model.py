@@ -34,8 +34,6 @@ _SCALE_OF_EFFECTS = {"relative": "log", "absolute": "linear"}
 _BLOCK_CELLS = 500_000
 # Even an exact model's interval is as wide as rounding, as a share of the value.
 _ROUNDING = 1e-9
-
-
 # With fewer configurations, even the error is a rough guess.
 _FEW = 10
 

@@ -13,7 +13,7 @@ from perfluence.learning.model import Model
 from perfluence.learning.requirements import Requirements
 from perfluence.spaces.configuration import Configuration
 from perfluence.spaces.constraints.printer import to_text
-from perfluence.spaces.rows import distinct_rows, find_rows
+from perfluence.spaces.rows import find_rows, new_rows
 from perfluence.spaces.space import Space
 
 # In a space too large to list, each round takes a step from this many of the best rows not yet stepped from.
@@ -113,8 +113,7 @@ class _Archive:
         self._novelty = np.zeros(0)
 
     def add(self, codes: Codes) -> None:
-        first = distinct_rows(np.vstack([self.codes, codes]))[0] - len(self.codes)
-        codes = codes[first[first >= 0]]
+        codes = codes[new_rows(codes, self.codes)]
         codes = codes[~self._main.failures.suspect(codes)]
         predicted = {name: model.predict(codes).predicted for name, model in self.models.items()}
         costs = [

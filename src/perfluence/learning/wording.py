@@ -15,8 +15,6 @@ from perfluence.learning.validation import Accuracy, TestScore
 from perfluence.stats.significance import ALPHA, Test
 
 _WEAK = 0.25
-
-
 # A longer front is thinned out evenly; --json has all of it.
 _MOST_ON_A_FRONT = 25
 

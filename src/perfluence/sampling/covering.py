@@ -26,8 +26,6 @@ from perfluence.spaces.solve.solver import Solver
 _MAX_VALUES = 15_000
 _MAX_COMBINATIONS = 10_000_000
 _MAX_ROWS = 20_000
-
-
 # Patches in all, and for one dropped row. Counting these and not seconds keeps the result repeatable.
 _PATCHES = 3_000
 _PATCHES_PER_ROW = 600

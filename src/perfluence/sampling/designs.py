@@ -17,7 +17,7 @@ from perfluence.sampling.protocol import Request, Sample, most_rows
 from perfluence.spaces import solve
 from perfluence.spaces.constraints import expression as tree
 from perfluence.spaces.option import Kind, Option
-from perfluence.spaces.rows import distinct_rows
+from perfluence.spaces.rows import distinct
 from perfluence.spaces.solve.components import subspace
 from perfluence.spaces.solve.solver import Solver
 from perfluence.spaces.space import Constraint, Space
@@ -33,8 +33,6 @@ _EXCHANGE_PASSES = 10
 _MAX_INTERACTING = 20
 # Keeps the information matrix invertible while the design cannot yet determine every term.
 _RIDGE = 1e-4
-
-
 _MAX_REDRAWS = 30
 
 
@@ -135,8 +133,9 @@ def _d_optimal(space: Space, n: int, rng: np.random.Generator) -> Codes:
     else:
         grid = rng.choice([-1.0, 0.0, 1.0], (_CANDIDATES, options))
     corners = _at_levels(space, grid)
-    pool = np.vstack([corners[space.valid(corners)], solve.random_pool(space, _CANDIDATES + n, rng)])
-    pool = pool[distinct_rows(pool)[0]]
+    pool = distinct(
+        np.vstack([corners[space.valid(corners)], solve.random_pool(space, _CANDIDATES + n, rng)])
+    )
     if len(pool) <= n:
         return pool
     terms = _quadratic(2 * pool / np.maximum(_last_codes(space), 1) - 1)
@@ -205,8 +204,7 @@ def crossed(request: Request, sampler: Callable[[Request], Sample], name: str, n
     base = _sample_others(request, sampler, others, solver) if others else Sample(np.zeros((1, 0), np.int32))
     numbers = _numeric_space(space, numeric)
     size = n if n is not None and not others else default_size(numbers)
-    points = design.points(numbers, min(size, most_rows(space)), request.rng())
-    points = points[np.sort(distinct_rows(points)[0])]
+    points = distinct(design.points(numbers, min(size, most_rows(space)), request.rng()))
     if len(base.codes) * len(points) > most_rows(space):
         raise InputError(
             f"{len(base.codes):,} configurations crossed with {len(points):,} numeric points are too many rows",
@@ -221,8 +219,7 @@ def crossed(request: Request, sampler: Callable[[Request], Sample], name: str, n
     for done, at in enumerate(moved):
         request.advance(done, len(moved))
         rows[at], valid[at] = _move(solver, wanted[at], numeric, others), True
-    rows = rows[valid]
-    rows = rows[np.sort(distinct_rows(rows)[0])]
+    rows = distinct(rows[valid])
 
     notes = list(base.notes)
     if others and n is not None:

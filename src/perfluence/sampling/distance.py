@@ -23,8 +23,6 @@ from perfluence.spaces.space import Space
 
 # The geometric distribution has its mean this far along the range of distances, before it is cut off.
 _GEOMETRIC_MEAN = 0.25
-
-
 _MAX_STEPS = 40
 # This close to the distance, some options are probed for a change of just the right size.
 _NEARLY = 3

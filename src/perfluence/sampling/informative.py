@@ -5,7 +5,7 @@ import numpy as np
 from perfluence.core.types import Codes, Floats, Ints
 from perfluence.regression.gaussian_process.features import Features
 from perfluence.regression.gaussian_process.kernel import Kernel, Prior
-from perfluence.spaces.rows import distinct_rows
+from perfluence.spaces.rows import new_rows
 from perfluence.spaces.space import Space
 
 # The work goes in rounds, so that its cost grows only linearly with the sample. Each round picks among the
@@ -24,8 +24,7 @@ def pick_informative(space: Space, pool: Codes, n: int, given: Codes | None = No
     """
     given = pool[:0] if given is None else given
     pool = pool[: len(given) + _WINDOW * (2 + n // _ROUND)]  # the rest would never come into view
-    first = distinct_rows(np.vstack([given, pool]))[0] - len(given)
-    waiting = first[first >= 0]
+    waiting = new_rows(pool, given)
     n = min(n, len(waiting))
     if n <= 0:
         return waiting[:0]

@@ -10,7 +10,7 @@ from perfluence.core.words import roughly
 from perfluence.sampling.distance import diversified
 from perfluence.sampling.protocol import Request, Sample, most_rows
 from perfluence.spaces.option import Kind
-from perfluence.spaces.rows import distinct_rows
+from perfluence.spaces.rows import distinct
 from perfluence.spaces.solve import external
 from perfluence.spaces.solve.backbone import possible_values
 from perfluence.spaces.solve.pools import random_pool, solver_order, spread_order, stack
@@ -42,8 +42,7 @@ def auto(request: Request) -> Sample:
     places = np.concatenate(
         [np.arange(len(picks)), (_PICKS_PER_RARE_ROW * np.arange(1, len(rare) + 1)) - 0.5]
     )
-    codes = np.vstack([picks, rare])[np.argsort(places)]
-    codes = codes[distinct_rows(codes)[0]]
+    codes = distinct(np.vstack([picks, rare])[np.argsort(places)])
     if quick_population(space) is None and len(pool) >= request.n:
         return Sample(codes, ("uniform draws are slow in this space, so auto picks from the solver's",))
     return Sample(codes)

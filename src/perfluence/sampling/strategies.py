@@ -13,7 +13,7 @@ from perfluence.sampling import covering, distance, minimal, plain
 from perfluence.sampling.designs import DESIGNS, crossed, numeric_columns
 from perfluence.sampling.protocol import Request, Sample, Sampler, most_rows
 from perfluence.spaces import solve
-from perfluence.spaces.rows import distinct_rows
+from perfluence.spaces.rows import distinct, new_rows
 from perfluence.spaces.space import Space
 
 
@@ -68,7 +68,7 @@ def draw(
         raise InputError("the time limit must be above 0")
     solve.require_nonempty(space)
     nothing = np.zeros((0, len(space.options)), np.int32)
-    given = nothing if given is None or not len(given) else given[distinct_rows(given)[0]]
+    given = nothing if given is None or not len(given) else distinct(given)
     size = n or int(np.clip(_ROWS_PER_OPTION * len(space.options), *_DEFAULT_ROWS))
     request = Request(
         space, size, seed, t or _DEFAULT_T, distribution or "uniform", given, time_limit, progress
@@ -140,7 +140,4 @@ def _sized(name: str, n: int | None, request: Request) -> Sample:
 
 
 def _without(codes: Codes, given: Codes) -> Codes:
-    if not len(given):
-        return codes
-    first = np.sort(distinct_rows(np.vstack([given, codes]))[0]) - len(given)
-    return codes[first[first >= 0]]
+    return codes[new_rows(codes, given)] if len(given) else codes

@@ -33,7 +33,7 @@ class Factor:
     @staticmethod
     def of(space: Space, options: Sequence[str], numbers: Sequence[float] = ()) -> "Factor":
         first, columns = space[options[0]], tuple(map(space.index, options))
-        if len(options) == 1:
+        if len(options) == 1 and not numbers:
             return Factor((first.name,), columns, len(first.values) + 1, first.kind is Kind.NUMBER)
         return Factor(tuple(options), columns, len(options) + 1, bool(numbers), tuple(numbers))
 
@@ -43,8 +43,10 @@ class Factor:
         on = codes[:, self.columns] == 1
         return np.where(on.any(axis=1), on.argmax(axis=1) + 1, 0)
 
-    def put(self, row: Codes, level: int) -> None:
-        row[list(self.columns)] = level - 1 if len(self.columns) == 1 else np.arange(1, self.size) == level
+    def put(self, codes: Codes, levels: int | Ints) -> None:
+        """Set the level of one row, or of each row of a matrix."""
+        level = np.asarray(levels)[..., None]
+        codes[..., self.columns] = level - 1 if len(self.columns) == 1 else np.arange(1, self.size) == level
 
 
 def declared_factors(space: Space) -> tuple[Factor, ...]:

@@ -1,40 +1,85 @@
-"""Valid configurations that differ little from given ones."""
+"""Configurations that differ little from given ones."""
+
+from functools import cached_property
 
 import numpy as np
 
 from perfluence.core.types import INACTIVE, Bools, Codes, Ints
 from perfluence.spaces.factors import find_factors
-from perfluence.spaces.rows import distinct_rows
+from perfluence.spaces.rows import distinct
+from perfluence.spaces.solve import Solver
 from perfluence.spaces.space import Space
+
+# For each row that a step starts from: the levels tried of one factor, the neighbours, the invalid
+# ones among those that the solver repairs, and the crossovers.
+_MOST_LEVELS, _MOST_NEIGHBOURS, _MOST_REPAIRS, _CROSSOVERS = 24, 600, 12, 100
 
 
 class Neighbourhood:
-    """Changes whole decisions, so that a one-hot group moves from one member to another in one step."""
+    """Changes whole decisions, so that a one-hot group moves from one member to another in one step.
+
+    `pool` holds valid rows, which show what the decisions are and donate values.
+    """
 
     def __init__(self, space: Space, pool: Codes) -> None:
-        self._space, self._pool = space, pool
+        self._space, self._pool, self._factors = space, pool, find_factors(space, pool)
         self.decision_of: Ints = np.zeros(len(space.options), np.int64)
-        for number, factor in enumerate(find_factors(space, pool)):
-            self.decision_of[[space.index(name) for name in factor.options]] = number
-        self._open = np.unique(self.decision_of[(pool != pool[:1]).any(axis=0)])
-        self._defaults = space.encode([{option.name: option.default_value for option in space.options}])
+        for number, factor in enumerate(self._factors):
+            self.decision_of[list(factor.columns)] = number
+        self._varying = np.unique(self.decision_of[(pool != pool[:1]).any(axis=0)])
 
     def around(self, centres: Codes, count: int, rng: np.random.Generator) -> Codes:
-        """Up to `count` rows that take one, or at times a few, of their decisions from a random valid row."""
-        if not len(self._open):
+        """Up to `count` valid rows that take one, or at times a few, of their decisions from the pool."""
+        if not len(self._varying):
             return centres[:0]
-        taken = np.zeros((count, self.decision_of.max() + 1), bool)
+        taken = np.zeros((count, len(self._factors)), bool)
         for share in (1.0, 0.5, 0.25):
             rows = np.arange(int(count * share))
-            taken[rows, rng.choice(self._open, len(rows))] = True
+            taken[rows, rng.choice(self._varying, len(rows))] = True
         own, donors = centres[rng.integers(len(centres), size=count)], rng.choice(self._pool, count)
-        mixed = self.mix(own, donors, taken)
-        mixed = mixed[distinct_rows(mixed)[0]]
+        mixed = distinct(self.mix(own, donors, taken))
         return mixed[self._space.valid(mixed)]
 
     def mix(self, own: Codes, donors: Codes, taken: Bools) -> Codes:
-        """`own` with the `taken` decisions from `donors`. An option that this wakes gets a value; it may be invalid."""
-        mixed = np.where(taken[:, self.decision_of], donors, own)
-        for fallback in (own, self._defaults):
-            mixed = np.where(mixed == INACTIVE, fallback, mixed)
-        return self._space.deactivate(mixed)
+        """`own` with the `taken` decisions from `donors`. The rows are settled, but may break a rule."""
+        return self._space.settled(np.where(taken[:, self.decision_of] & (donors != INACTIVE), donors, own))
+
+    def steps(self, row: Codes, rng: np.random.Generator) -> Codes:
+        """The row with one factor at another level, for the factors in random order. They may be invalid."""
+        found, left = [row[None][:0]], _MOST_NEIGHBOURS
+        for at in rng.permutation(len(self._factors)):
+            factor = self._factors[at]
+            # Level 0 is a choice only in a group, where it turns every member off.
+            levels = np.arange(1, factor.size + (len(factor.columns) > 1)) % factor.size
+            if len(levels) > _MOST_LEVELS:
+                close = np.clip(row[factor.columns[0]] + np.array([-2, -1, 1, 2]), 0, len(levels) - 1)
+                levels = levels[[0, -1, *close, *rng.choice(len(levels), _MOST_LEVELS)]]
+            moved = np.tile(row, (len(levels), 1))
+            factor.put(moved, levels)
+            found.append(moved[(moved != row).any(axis=1)])
+            if (left := left - len(found[-1])) <= 0:
+                break
+        return np.vstack(found)
+
+    def crossovers(self, rows: Codes, rng: np.random.Generator) -> Codes:
+        """Two-point crossover with rows of the pool, since related options are usually adjacent columns."""
+        count, width = _CROSSOVERS * len(rows), rows.shape[1]
+        ends = np.sort(rng.integers(width, size=(2, count, 1)), axis=0)
+        donated = (ends[0] <= np.arange(width)) & (np.arange(width) <= ends[1])
+        return np.where(donated, rng.choice(self._pool, count), np.repeat(rows, _CROSSOVERS, axis=0))
+
+    def repaired(self, row: Codes, steps: Codes, rng: np.random.Generator) -> Codes:
+        """The valid steps from the row, and a few of the others with the further changes that the rules demand."""
+        start, steps = self._space.settled(row[None])[0], self._space.settled(steps)
+        valid, repaired = self._space.valid(steps), []
+        for codes in rng.permutation(steps[~valid])[:_MOST_REPAIRS]:
+            # Without being held to the change, the solver would simply take it back.
+            changed = np.flatnonzero((codes != start) & (codes != INACTIVE) & (start != INACTIVE))
+            held = [self._solver.cnf.literals[at][codes[at]] for at in changed]
+            if (model := self._solver.near(codes, held)) is not None:
+                repaired.append(self._solver.cnf.decode(model))
+        return np.vstack([steps[valid], *repaired])
+
+    @cached_property
+    def _solver(self) -> Solver:
+        return Solver(self._space)

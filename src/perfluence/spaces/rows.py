@@ -19,6 +19,17 @@ def distinct_rows(table: Codes | Ints) -> tuple[Ints, Ints]:
     return first[order].astype(np.int64), np.argsort(order)[index].astype(np.int64)
 
 
+def distinct(codes: Codes) -> Codes:
+    """Each row once, in order of first appearance."""
+    return codes[distinct_rows(codes)[0]]
+
+
+def new_rows(codes: Codes, known: Codes) -> Ints:
+    """Where each distinct row that is not among the known ones first appears, ascending."""
+    first = distinct_rows(np.vstack([known, codes]))[0] - len(known)
+    return first[first >= 0]
+
+
 def _sort_keys(table: Codes | Ints) -> NDArray[Any]:
     """One value for each row: a number where that fits, since those sort many times faster than bytes."""
     if table.dtype.kind == "i":

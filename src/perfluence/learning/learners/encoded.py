@@ -32,7 +32,7 @@ def features_to_json(features: Features) -> list[Json]:
 def features_from_json(data: Any, space: Space) -> Features:
     return Features(
         space,
-        tuple(Factor.of(space, f["options"], stored.floats(f["numbers"], -1).tolist()) for f in data),
+        tuple(Factor.of(space, tuple(f["options"]), stored.floats(f["numbers"], -1).tolist()) for f in data),
     )
 
 

@@ -12,7 +12,6 @@ from perfluence.core.types import Codes, Floats
 from perfluence.regression.conditions.fit import Effect, EffectFit
 from perfluence.spaces.condition import Condition
 from perfluence.spaces.factors import find_factors
-from perfluence.spaces.option import Kind
 from perfluence.spaces.space import Space
 from perfluence.stats.estimates import t_quantile
 
@@ -105,14 +104,11 @@ def _conditions(space: Space, codes: Codes) -> Iterator[Condition]:
             yield Condition.of({members[-1]: [1]})
         elif option.is_switch:
             yield from (Condition.of({member: [1]}) for member in reversed(members))
-        elif option.kind is Kind.NUMBER:
+        elif factor.ordered:
             yield from (Condition.of({option.name: option.values[at:]}) for at in _steps(len(option.values)))
         else:
-            yield from (
-                Condition.of({option.name: [value]})
-                for value in option.values
-                if value != option.default_value
-            )
+            others = (value for value in option.values if value != option.default_value)
+            yield from (Condition.of({option.name: [value]}) for value in others)
 
 
 def _pairs(conditions: list[Condition]) -> Iterator[Condition]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from perfluence.core.types import INACTIVE, Codes
 from perfluence.spaces.constraints.expression import Value
-from perfluence.spaces.factors import find_factors
+from perfluence.spaces.factors import Factor, find_factors
 from perfluence.spaces.option import Kind, Option
 from perfluence.spaces.space import Space
 
@@ -98,17 +98,16 @@ class Variable:
 def variables_of(space: Space, codes: Codes) -> list[Variable]:
     """The factors that vary among these rows, in the order of the space's options."""
     codes, found = np.asfortranarray(codes), []
-    for decision in find_factors(space, codes):
-        names = decision.options
-        group = _group_factor(space, codes, names, bool(decision.numbers)) if len(names) > 1 else None
-        if group is not None:
-            found.append(group)
+    for factor in find_factors(space, codes):
+        # Rows that contradict a group, as measurements of an outdated feature model do, break it up.
+        if len(factor.options) > 1 and ((codes[:, factor.columns] == 1).sum(axis=1) <= 1).all():
+            found.append(_group_variable(space, codes, factor))
             continue
-        for option in (space[name] for name in names):
-            column = codes[:, space.index(option.name)]
+        for at in factor.columns:
+            option, column = space.options[at], codes[:, at]
             if not _repeats_parent(space, codes, option):
                 found.append(Variable(column, *_levels(column), option.kind is Kind.NUMBER, option))
-    return [factor for factor in found if len(factor.all_levels) > 1]
+    return [variable for variable in found if len(variable.all_levels) > 1]
 
 
 def _levels(column: Codes) -> tuple[tuple[int, ...], bool]:
@@ -122,14 +121,8 @@ def _repeats_parent(space: Space, codes: Codes, option: Option) -> bool:
     return np.array_equal(codes[:, space.index(option.name)], codes[:, space.index(option.parent)])
 
 
-def _group_factor(space: Space, codes: Codes, members: tuple[str, ...], ordered: bool) -> Variable | None:
-    """None if the rows contradict the group, as measurements of an outdated model do."""
-    on = codes[:, [space.index(member) for member in members]] == 1
-    if (on.sum(axis=1) > 1).any():
-        return None
-    some = on.any(axis=1)
-    column = np.where(some, on.argmax(axis=1), INACTIVE).astype(np.int32)
-    parent = space[members[0]].parent
-    if parent is not None and not np.array_equal(codes[:, space.index(parent)] == 1, some):
+def _group_variable(space: Space, codes: Codes, group: Factor) -> Variable:
+    column, parent = (group.levels(codes) - 1).astype(np.int32), space[group.options[0]].parent
+    if parent is not None and not np.array_equal(codes[:, space.index(parent)] == 1, column != INACTIVE):
         parent = None
-    return Variable(column, *_levels(column), ordered, members=members, parent=parent)
+    return Variable(column, *_levels(column), group.ordered, members=group.options, parent=parent)

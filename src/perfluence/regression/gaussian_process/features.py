@@ -40,10 +40,7 @@ class Features:
     @staticmethod
     def of(space: Space, codes: Codes) -> "Features":
         varies = (codes != codes[:1]).any(axis=0)
-        factors = find_factors(space, codes)
-        return Features(
-            space, tuple(f for f in factors if any(varies[space.index(name)] for name in f.options))
-        )
+        return Features(space, tuple(f for f in find_factors(space, codes) if varies[list(f.columns)].any()))
 
     def matrix(self, codes: Codes, space: Space | None = None) -> Floats:
         """`space` is that of `codes`, if it gives numeric options other values than ours does."""
@@ -78,26 +75,23 @@ class Features:
     def _blocks(
         self, factor: Factor, codes: Codes, space: Space | None
     ) -> Iterator[tuple[FeatureKind, Floats]]:
-        option = self.space[factor.options[0]]
-        columns = codes[:, [self.space.index(name) for name in factor.options]]
+        option, columns = self.space[factor.options[0]], codes[:, list(factor.columns)]
         if factor.numbers:
-            on = columns == 1
-            numbers = np.array(factor.numbers)
-            yield from _ordered(numbers, np.where(on.any(axis=1), numbers[on.argmax(axis=1)], np.nan))
-            yield FeatureKind.SWITCH, 1.0 * ~on.any(axis=1, keepdims=True)
+            numbers, levels = np.array(factor.numbers), factor.levels(codes)
+            yield from _ordered(numbers, np.append(np.nan, numbers)[levels])
+            yield FeatureKind.SWITCH, 1.0 * (levels[:, None] == 0)
         elif option.is_switch:
             yield FeatureKind.SWITCH if len(factor.options) == 1 else FeatureKind.LEVEL, 1.0 * (columns == 1)
         elif option.kind is Kind.NUMBER:
-            yield from _ordered(
-                option.numbers[:-1], (space or self.space)[option.name].numbers[columns[:, 0]]
-            )
+            values = (space or self.space)[option.name].numbers[columns[:, 0]]
+            yield from _ordered(option.numbers[:-1], values)
             yield FeatureKind.SWITCH, 1.0 * (columns == INACTIVE)
         else:
-            yield FeatureKind.LEVEL, _levels(option, columns)
+            yield FeatureKind.LEVEL, _one_hot(option, columns)
             yield FeatureKind.SWITCH, 1.0 * (columns == INACTIVE)
 
 
-def _levels(option: Option, column: Codes) -> Floats:
+def _one_hot(option: Option, column: Codes) -> Floats:
     count = min(len(option.values), _MOST_LEVELS)
     return np.asarray((column % count == np.arange(count)) & (column != INACTIVE), float)
 

@@ -23,8 +23,6 @@ from perfluence.regression.gaussian_process.kernel import LEAST_SCATTER, Kernel,
 # Nearer to zero than this, the power is the logarithm.
 _LOGARITHM = 1e-6
 _LARGEST_EXPONENT = 200.0
-
-
 # The prior of the warp's power is centred on the logarithm: costs mostly multiply.
 _POWER_DEVIATION = 0.3
 _POWER_RANGE = (-1.0, 1.0)
