@@ -1,11 +1,11 @@
-"""The page's evaluator against the one in core, on random expressions."""
+"""The page's evaluator against the one in `spaces`, on random expressions."""
 
 import itertools
 import random
 
 import numpy as np
 
-from perfluence.pages.page import static_text
+from perfluence.pages.page import static_texts
 from perfluence.reporting.sections.what_if import tree_to_json
 from perfluence.spaces.constraints import expression as tree
 from perfluence.spaces.constraints.evaluator import FOLDING_FUNCTIONS, UNARY_FUNCTIONS
@@ -70,7 +70,8 @@ def test_the_page_and_core_agree_on_all_three_truth_values(open_page):
     rng = random.Random(0)
     conditions = [random_condition(rng, rng.randrange(3)) for _ in range(500)]
     codes = np.array(list(itertools.product(*(range(-1, len(o.values)) for o in SPACE.options))), np.int32)
-    page = open_page(f"<script>{static_text('constraints.js')}</script>")
+    (script,) = static_texts("perfluence.reporting", ["constraints.js"])
+    page = open_page(f"<script>{script}</script>")
     answers = page.evaluate(
         """([options, trees, rows]) => trees.map((node) =>
             rows.map((codes) => evaluator(options, (position) => codes[position])(node)).join(""))""",

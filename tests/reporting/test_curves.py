@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from perfluence.learning import Prediction
+from perfluence.learning.model import Prediction
 from perfluence.reporting.analysis.curves import curves_of
 from perfluence.reporting.analysis.result import Ranking
 from perfluence.spaces.constraints.parser import parse_expression

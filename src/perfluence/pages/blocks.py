@@ -1,7 +1,7 @@
 """What a page is made of. Every string in a block is plain text: the templates escape it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar, NamedTuple, TypeAlias
 
@@ -107,26 +107,11 @@ class Table:
 
 
 @dataclass(frozen=True)
-class WhatIf:
-    """The place of the panel, which its script fills."""
+class Included:
+    """Fixed HTML from one of the page's templates, for its scripts to fill."""
 
-    kind: ClassVar[str] = "what-if"
-
-
-Block: TypeAlias = Text | Heading | CodeBlock | Facts | Figure | Gallery | Table | WhatIf
+    kind: ClassVar[str] = "template"
+    name: str
 
 
-@dataclass(frozen=True)
-class Panel:
-    """Blocks that are shown while this metric and workload are selected. None stands for any."""
-
-    blocks: Sequence[Block]
-    metric: int | None = None
-    workload: int | None = None
-
-
-@dataclass(frozen=True)
-class Section:
-    anchor: str
-    title: str
-    panels: Sequence[Panel] = field(default_factory=tuple)
+Block: TypeAlias = Text | Heading | CodeBlock | Facts | Figure | Gallery | Table | Included

@@ -1,4 +1,4 @@
-"""The shell of every HTML page: one file with its styles, scripts and data inside, that asks for nothing."""
+"""The shell of every HTML page: one file with its styles, scripts and data inside, that makes no requests."""
 
 import base64
 import gzip
@@ -21,30 +21,41 @@ if TYPE_CHECKING:
     import jinja2
 
 _STYLES = ("theme.css", "layout.css", "blocks.css", "what-if.css")
-FIGURE_SCRIPTS = ("unpack.js", "theme.js", "save.js", "figure-style.js", "figures.js")
+_FIGURE_SCRIPTS = ("unpack.js", "theme.js", "save.js", "figure-style.js", "figures.js")
 # Within a tenth of the smallest size, in a third of the time.
 _GZIP_LEVEL = 4
 # Where plotly.js starts all its types of chart: `.register([a(),b(),...])`.
 _ALL_MODULES = re.compile(r"\.register\(\[((?:[\w$]+\(\),){20,}[\w$]+\(\))\]\)")
 
 
-def fill_page(template: str, title: str, scripts: Sequence[str], data: Json, **context: Any) -> str:
-    """A template as a page that runs `scripts`, which read `data`. No other script is allowed to run."""
-    attachments = Attachments()
-    body = _templates().get_template(template).render(**context, title=title, attachments=attachments)
-    data = {**data, **attachments.to_json()}
-    script = "\n".join(map(static_text, scripts))
+def figure_page(title: str, figures: Sequence[Json], paragraphs: Sequence[str] = ()) -> str:
+    """One offline page of plotly figures, each a dict with `data` and `layout`.
+
+    The page supplies fonts and colours for light and dark. Pass users' text in a figure through
+    `style.label`; `title` and `paragraphs` are plain text.
+    """
+    blocks = [*map(Text, paragraphs), *(Figure("", figure) for figure in figures)]
+    return fill_page(__package__, "figures.html", title, (), {}, blocks=blocks)
+
+
+def fill_page(
+    package: str, template: str, title: str, scripts: Sequence[str], data: Json, **context: Any
+) -> str:
+    """A page from `package`'s templates/ and static/ folders. Its scripts read `data`, and no other may run."""
+    attachments, templates = _Attachments(), _templates(package)
+    body = templates.get_template(template).render(**context, title=title, attachments=attachments)
+    data = {**data, "figures": attachments.plots, "tables": attachments.files}
+    script = "\n".join([*static_texts(__package__, _FIGURE_SCRIPTS), *static_texts(package, scripts)])
     library, licence, library_hash = _plotting_library()
     policy = (
         f"default-src 'none'; script-src '{_hash(script)}' '{library_hash}'; style-src 'unsafe-inline'; "
         "img-src data: blob:; base-uri 'none'; form-action 'none'"
     )
-    page = _templates().get_template("page.html")
-    return page.render(
+    return templates.get_template("page.html").render(
         title=title,
         body=body,
         policy=policy,
-        style="\n".join(map(static_text, _STYLES)),
+        style="\n".join(static_texts(__package__, _STYLES)),
         script=script,
         data=_pack(json_text(data, compact=True)),
         library=library,
@@ -53,16 +64,16 @@ def fill_page(template: str, title: str, scripts: Sequence[str], data: Json, **c
     )
 
 
-def static_text(name: str) -> str:
-    return (resources.files(__package__) / "static" / name).read_text("utf-8")
+def static_texts(package: str, names: Sequence[str]) -> list[str]:
+    return [(resources.files(package) / "static" / name).read_text("utf-8") for name in names]
 
 
 @cache
-def _templates() -> "jinja2.Environment":
+def _templates(package: str) -> "jinja2.Environment":
     import jinja2
 
     return jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__),
+        loader=jinja2.ChoiceLoader([jinja2.PackageLoader(package), jinja2.PackageLoader(__package__)]),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
@@ -72,7 +83,7 @@ def _templates() -> "jinja2.Environment":
 
 @cache
 def _plotting_library() -> tuple[str, str, str]:
-    """plotly.js packed, its copyright notice and its hash. The Python package is slow to import, so it is not."""
+    """plotly.js packed, its copyright notice and its hash. Importing plotly is slow, so only its file is read."""
     package = util.find_spec("plotly")
     if package is None or package.origin is None:
         raise MissingExtraError("figures need the package plotly", remedy="Run: pip install plotly")
@@ -85,7 +96,7 @@ def _plotting_library() -> tuple[str, str, str]:
 def _with_modules_deferred(source: str) -> str:
     """Starting maps and 3D takes most of the library's time, so figures.js starts only what it needs.
 
-    A release that is built another way stays as it is, which is slower but as right.
+    A release of plotly.js that does not match the pattern is left unchanged: it works, but starts more slowly.
     """
     deferred, places = _ALL_MODULES.subn(
         lambda found: f".deferredModules=[{found[1].replace('()', '')}]", source
@@ -98,33 +109,22 @@ def _hash(script: str) -> str:
 
 
 def _pack(text: str) -> str:
-    """Less than half the size, and no text of the user's can end the element that holds it."""
+    """Gzip in base64: less than half the size, and no text of the user's can end the element that holds it."""
     return base64.b64encode(gzip.compress(text.encode(), _GZIP_LEVEL, mtime=0)).decode()
 
 
-class Attachments:
+class _Attachments:
+    """The figures and CSV files of a page, numbered as its template meets them."""
+
     def __init__(self) -> None:
-        self._plots: list[Json] = []
-        self._files: list[str] = []
+        self.plots: list[Json] = []
+        self.files: list[str] = []
 
     def add_figure(self, figure: Figure) -> int:
-        self._plots.append(figure.plot)
-        return len(self._plots) - 1
+        self.plots.append(figure.plot)
+        return len(self.plots) - 1
 
     def add_table(self, table: Table) -> int:
         header, columns = zip(*table.saved, strict=True)
-        self._files.append(csv_text(header, zip(*columns, strict=True)))
-        return len(self._files) - 1
-
-    def to_json(self) -> Json:
-        return {"figures": self._plots, "tables": self._files}
-
-
-def figure_page(title: str, figures: Sequence[Json], paragraphs: Sequence[str] = ()) -> str:
-    """One offline page of plotly figures, each a dict with `data` and `layout`.
-
-    The page supplies fonts and colours for light and dark. Pass users' text in a figure through
-    `reporting.plots.style.label`; `title` and `paragraphs` are plain text.
-    """
-    blocks = [*map(Text, paragraphs), *(Figure("", figure) for figure in figures)]
-    return fill_page("figures.html", title, FIGURE_SCRIPTS, {}, blocks=blocks)
+        self.files.append(csv_text(header, zip(*columns, strict=True)))
+        return len(self.files) - 1

@@ -87,7 +87,6 @@ def row_axis(rows: Sequence[str]) -> Json:
 
 def labelled_axis(labels: Sequence[object]) -> Json:
     """Positions 0, 1, ... under names, so that a version such as 10.0 is never taken for a number."""
-
     return {
         "tickvals": list(range(len(labels))),
         "ticktext": list(map(label, labels)),

@@ -1,19 +1,22 @@
 """The report: one page, with the answer first."""
 
 import html
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import product
 from pathlib import PurePath
+from typing import NamedTuple
 
 import numpy as np
 
+from perfluence.core.metric import Metric
 from perfluence.core.words import counted
-from perfluence.pages.blocks import Panel, Section, WhatIf
-from perfluence.pages.page import FIGURE_SCRIPTS, fill_page
-from perfluence.reporting.analysis.result import Analysis
+from perfluence.pages.blocks import Block, Included, Text
+from perfluence.pages.page import fill_page
+from perfluence.reporting.analysis.result import Analysis, View
 from perfluence.reporting.sections.answer import the_answer
 from perfluence.reporting.sections.best import best
 from perfluence.reporting.sections.effects import accuracy, effects
-from perfluence.reporting.sections.reliability import reliability
-from perfluence.reporting.sections.selection import metric_index, metrics_of, workload_index, workloads_of
+from perfluence.reporting.sections.reliability import failures, noise
 from perfluence.reporting.sections.setup import setup
 from perfluence.reporting.sections.versions import versions
 from perfluence.reporting.sections.what_if import what_if_data
@@ -21,7 +24,6 @@ from perfluence.reporting.sections.workloads import workloads
 from perfluence.reporting.wording.answer import row_count
 
 _SCRIPTS = (
-    *FIGURE_SCRIPTS,
     "selection.js",
     "navigation.js",
     "units.js",
@@ -34,28 +36,26 @@ _SCRIPTS = (
 )
 
 
+class Panel(NamedTuple):
+    """Blocks that are shown while this metric and workload are selected. None stands for any."""
+
+    blocks: Sequence[Block]
+    metric: int | None = None
+    workload: int | None = None
+
+
 def render(analysis: Analysis, title: str | None = None) -> str:
     what_if = what_if_data(analysis)
-    sections = [
-        the_answer(analysis),
-        effects(analysis),
-        accuracy(analysis),
-        best(analysis),
-        Section("what-if", "What if", [Panel([WhatIf()])] if what_if else ()),
-        versions(analysis),
-        workloads(analysis),
-        reliability(analysis),
-        setup(analysis),
-    ]
     return fill_page(
+        __package__,
         "report.html",
         title or _title(analysis),
         _SCRIPTS,
         {"whatIf": what_if},
         subtitle=_subtitle(analysis),
-        sections=[section for section in sections if section.panels],
-        metrics={metric_index(analysis, metric): metric.name for metric in metrics_of(analysis)},
-        workloads={workload_index(analysis, name): name for name in workloads_of(analysis)},
+        sections=list(_sections(analysis, what_if is not None)),
+        metrics={analysis.metric_index(metric): metric.name for metric in analysis.metrics},
+        workloads={analysis.workload_index(name): name for name in analysis.workloads},
     )
 
 
@@ -65,6 +65,43 @@ def embedded(analysis: Analysis, title: str | None = None) -> str:
         f'<iframe srcdoc="{html.escape(render(analysis, title))}" sandbox="allow-scripts allow-downloads" '
         'title="perfluence report" style="width: 100%; height: 44rem; border: 0"></iframe>'
     )
+
+
+def _sections(analysis: Analysis, has_what_if: bool) -> Iterator[tuple[str, str, list[Panel]]]:
+    """The anchor, the title and the panels of each section that has something to say."""
+
+    def per_view(blocks_of: Callable[[Analysis, View], Iterable[Block]]) -> list[Panel]:
+        return [_panel(analysis, blocks_of(analysis, v), v.metric, v.workload) for v in analysis.views]
+
+    def per_metric(blocks_of: Callable[[Analysis, Metric], Iterable[Block]]) -> list[Panel]:
+        return [Panel(list(blocks_of(analysis, m)), analysis.metric_index(m)) for m in analysis.metrics]
+
+    warnings = Panel([Text(note, "warning") for note in analysis.notes])
+    yield "answer", "The answer", [warnings, *per_view(the_answer), *_not_analysed(analysis)]
+    if any(view.learned for view in analysis.views):
+        yield "effects", "Effects", per_view(effects)
+        yield "accuracy", "Accuracy", per_view(accuracy)
+    if any(len(view.ranking) for view in analysis.views):
+        yield "best", "Measurements" if analysis.is_suite else "Best configurations", per_view(best)
+    if has_what_if:
+        yield "what-if", "What if", [Panel([Included("what-if.html")])]
+    if analysis.changes:
+        yield "versions", "Versions", per_view(versions)
+    if len(analysis.workloads) > 1:
+        yield "workloads", "Workloads", per_metric(workloads)
+    yield "reliability", "Failures and noise", [Panel(list(failures(analysis))), *per_metric(noise)]
+    yield "setup", "Setup", [Panel(list(setup(analysis)))]
+
+
+def _panel(analysis: Analysis, blocks: Iterable[Block], metric: Metric, workload: str | None) -> Panel:
+    return Panel(list(blocks), analysis.metric_index(metric), analysis.workload_index(workload))
+
+
+def _not_analysed(analysis: Analysis) -> Iterator[Panel]:
+    present = {(view.metric, view.workload) for view in analysis.views}
+    for place in product(analysis.metrics, analysis.workloads):
+        if place not in present:
+            yield _panel(analysis, [Text("This metric was not analysed on this workload.")], *place)
 
 
 def _title(analysis: Analysis) -> str:

@@ -2,25 +2,23 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from perfluence.compare.changes.result import Changes
+from perfluence.compare.workloads.result import Workloads
 from perfluence.core.metric import Metric
 from perfluence.core.types import Codes, Floats, Ints, Json
 from perfluence.data.dataset import Dataset
 from perfluence.data.details import Details
 from perfluence.data.run import Status
 from perfluence.data.study import Study
+from perfluence.learning.explanation import Explanation
+from perfluence.learning.model import Model, Prediction
+from perfluence.learning.validation import Accuracy, HeldOut
 from perfluence.spaces.condition import Condition
 from perfluence.spaces.space import Space
-
-if TYPE_CHECKING:
-    from perfluence.compare.changes.result import Changes
-    from perfluence.compare.workloads.result import Workloads
-    from perfluence.learning.explanation import Explanation
-    from perfluence.learning.model import Model, Prediction
-    from perfluence.learning.validation import Accuracy, HeldOut
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +44,7 @@ class Reference(NamedTuple):
 
 class Predicted(NamedTuple):
     codes: Codes
-    prediction: "Prediction"
+    prediction: Prediction
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,29 +52,29 @@ class Curve:
     """Predictions along one numeric option, while the others stay as they are in a few configurations."""
 
     option: str
-    lines: Mapping[str, tuple[Floats, "Prediction"]]  # by the configuration's name: the option's values
+    lines: Mapping[str, tuple[Floats, Prediction]]  # by the configuration's name: the option's values
     measured: tuple[Floats, Floats]  # the option and the metric, in every configuration that has both
 
 
 @dataclass(frozen=True, eq=False)
 class ViewModel:
-    explanation: "Explanation"
+    explanation: Explanation
     configurations: int  # how many it was learned from
     extremes: tuple[float, float]  # the lowest and the highest measured value
-    model: "Model | None" = None  # None: only the short model was learned
+    model: Model | None = None  # None: only the short model was learned
     curves: Sequence[Curve] = ()
     promising: Predicted | None = None  # not measured, and predicted to beat all that were; best first
     expected_of_best: float | None = None  # the full model's prediction for the best measured
-    everywhere: "Prediction | None" = None  # the full model's, for `Analysis.listed`
+    everywhere: Prediction | None = None  # the full model's, for `Analysis.listed`
     timeouts: bool = False  # some runs timed out
     timeout_penalty: float | None = None  # they were learned as this many times the limit
 
     @property
-    def error(self) -> "Accuracy":
+    def error(self) -> Accuracy:
         return (self.model or self.explanation).error
 
     @property
-    def held_out(self) -> "HeldOut":
+    def held_out(self) -> HeldOut:
         return (self.model or self.explanation).held_out
 
 
@@ -195,8 +193,8 @@ class Analysis:
     space: Space  # as that version has it
     listed: Codes | None  # every configuration, if they are few
     views: Sequence[View]
-    changes: Mapping[str, "Changes"]  # by metric; empty without two versions
-    alike: Mapping[str, "Workloads"]  # by metric, where three workloads or more show changes
+    changes: Mapping[str, Changes]  # by metric; empty without two versions
+    alike: Mapping[str, Workloads]  # by metric, where three workloads or more show changes
     troubles: Sequence[Trouble]  # the most runs first
     noise: Mapping[str, RunVariation]  # by metric, where runs were repeated
     commands: Mapping[str | None, Commands]  # by workload; empty for a table
@@ -205,6 +203,22 @@ class Analysis:
     seed: int
     is_suite: bool  # the rows are separate benchmarks, so none is a better choice than another
     notes: tuple[str, ...] = ()
+
+    @property
+    def metrics(self) -> list[Metric]:
+        """Those that have a view."""
+        return list(dict.fromkeys(view.metric for view in self.views))
+
+    @property
+    def workloads(self) -> list[str | None]:
+        return list(dict.fromkeys(view.workload for view in self.views))
+
+    def metric_index(self, metric: Metric) -> int:
+        """The page's selectors and scripts know a metric and a workload by its position in the data."""
+        return self.data.metrics.index(metric)
+
+    def workload_index(self, workload: str | None) -> int:
+        return 0 if workload is None else self.data.workload_index(workload)
 
     @property
     def assumed_defaults(self) -> tuple[str, ...]:

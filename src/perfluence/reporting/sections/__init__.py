@@ -1,1 +1,1 @@
-"""The sections of the report. Each module turns an Analysis into one or two of them."""
+"""The blocks of each section, with their figures. `reporting.page` puts them in order."""

@@ -8,10 +8,9 @@ from perfluence.core import words
 from perfluence.core.metric import Metric
 from perfluence.core.types import Codes, Ints, Json
 from perfluence.pages import style
-from perfluence.pages.blocks import Block, CodeBlock, Figure, Section, Table, Text
+from perfluence.pages.blocks import Block, CodeBlock, Figure, Table, Text
 from perfluence.reporting.analysis.result import Analysis, TradeOff, View
 from perfluence.reporting.sections import columns
-from perfluence.reporting.sections.selection import per_view
 from perfluence.reporting.wording import answer
 from perfluence.reporting.wording.configurations import Describer
 
@@ -20,16 +19,7 @@ _BEST_SHOWN = 8
 _MOST_SAVED, _MOST_DRAWN = 20_000, 12_000
 
 
-def best(analysis: Analysis) -> Section:
-    measured = any(len(view.ranking) for view in analysis.views)
-    return Section(
-        "best",
-        "Measurements" if analysis.is_suite else "Best configurations",
-        per_view(analysis, _best) if measured else (),
-    )
-
-
-def _best(analysis: Analysis, view: View) -> Iterator[Block]:
+def best(analysis: Analysis, view: View) -> Iterator[Block]:
     if not len(view.ranking):
         yield Text(next(answer.what_to_run(analysis, view)))
         return

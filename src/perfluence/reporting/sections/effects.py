@@ -2,23 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from perfluence.core import words
 from perfluence.core.metric import Metric
 from perfluence.core.types import Floats, Json
+from perfluence.learning.explanation import Explanation, Term
 from perfluence.pages import style
-from perfluence.pages.blocks import Block, Figure, Gallery, Heading, Section, Table, Text
+from perfluence.pages.blocks import Block, Figure, Gallery, Heading, Table, Text
 from perfluence.reporting.analysis.result import Analysis, Curve, View
 from perfluence.reporting.sections import columns
-from perfluence.reporting.sections.selection import per_view
 from perfluence.reporting.wording import answer
 from perfluence.spaces.option import plain_number
-
-if TYPE_CHECKING:
-    from perfluence.learning.explanation import Explanation, Term
 
 _NAMES_SHOWN = 30
 
@@ -29,17 +25,7 @@ _MOST_TICKS = 9
 _LOOKS = ((style.BETTER, "var(--band)", "solid"), (style.MUTED, "var(--second-band)", "dash"))
 
 
-def effects(analysis: Analysis) -> Section:
-    learned = any(view.learned for view in analysis.views)
-    return Section("effects", "Effects", per_view(analysis, _effects) if learned else ())
-
-
-def accuracy(analysis: Analysis) -> Section:
-    learned = any(view.learned for view in analysis.views)
-    return Section("accuracy", "Accuracy", per_view(analysis, _accuracy) if learned else ())
-
-
-def _effects(analysis: Analysis, view: View) -> Iterator[Block]:
+def effects(analysis: Analysis, view: View) -> Iterator[Block]:
     if view.learned is None:
         yield Text(view.refusal)
         return
@@ -61,7 +47,7 @@ def _effects(analysis: Analysis, view: View) -> Iterator[Block]:
         yield Gallery([Figure(curve.option, _curve(curve, view.metric)) for curve in view.learned.curves])
 
 
-def _terms(view: View, explanation: "Explanation") -> Iterator[Block]:
+def _terms(view: View, explanation: Explanation) -> Iterator[Block]:
     metric, base = view.metric, words.quantity(explanation.base, view.metric.unit)
     notable = answer.notable_terms(explanation)
     single = [term for term in notable if len(term.condition.options) == 1]
@@ -88,7 +74,7 @@ def _terms(view: View, explanation: "Explanation") -> Iterator[Block]:
     yield _table(view, explanation)
 
 
-def _bars(view: View, explanation: "Explanation", terms: Sequence["Term"]) -> Json:
+def _bars(view: View, explanation: Explanation, terms: Sequence[Term]) -> Json:
     metric = view.metric
     largest = max(abs(term.effect) for term in terms)
     unit, size = ("%", 0.01) if explanation.relative else words.readable_unit(largest, metric.unit)
@@ -106,7 +92,7 @@ def _bars(view: View, explanation: "Explanation", terms: Sequence["Term"]) -> Js
     return interval_bars(estimates, f"effect on {metric.name}", f" {unit}".rstrip())
 
 
-def _table(view: View, explanation: "Explanation") -> Table:
+def _table(view: View, explanation: Explanation) -> Table:
     terms, metric = explanation.terms, view.metric
     effect, low, high = zip(*((term.effect, term.low, term.high) for term in terms), strict=True)
     return Table(
@@ -122,7 +108,7 @@ def _table(view: View, explanation: "Explanation") -> Table:
     )
 
 
-def _accuracy(analysis: Analysis, view: View) -> Iterator[Block]:
+def accuracy(analysis: Analysis, view: View) -> Iterator[Block]:
     if (learned := view.learned) is None:
         yield Text(view.refusal)
         return

@@ -9,28 +9,22 @@ from perfluence.core.metric import Metric
 from perfluence.core.types import Json
 from perfluence.data.run import Run
 from perfluence.pages import style
-from perfluence.pages.blocks import Block, CodeBlock, Figure, Panel, Section, Table, Text
+from perfluence.pages.blocks import Block, CodeBlock, Figure, Table, Text
 from perfluence.reporting.analysis.result import NOISY, Analysis, RunVariation
 from perfluence.reporting.sections import columns
-from perfluence.reporting.sections.selection import per_metric
 from perfluence.reporting.wording import answer
 
 _REASONS_SHOWN = 10
 _TROUBLES_SHOWN = 12
 
 
-# In per cent. NOISY is one of them.
+# The edges of the histogram's bins, in per cent. NOISY is one of them, so that each bar has one colour.
 _EDGES = (0, 0.5, 1, 2, 5, 10, 20, 50, np.inf)
 
 
-def reliability(analysis: Analysis) -> Section:
-    warnings = [Text(warning.text, "warning") for warning in analysis.details.warnings]
-    panels = [Panel([*warnings, *_failures(analysis)]), *per_metric(analysis, _noise)]
-    return Section("reliability", "Failures and noise", panels)
-
-
-def _failures(analysis: Analysis) -> Iterator[Block]:
+def failures(analysis: Analysis) -> Iterator[Block]:
     data, troubles = analysis.data, analysis.troubles
+    yield from (Text(warning.text, "warning") for warning in analysis.details.warnings)
     if not troubles:
         yield Text("No run failed or timed out.")
         return
@@ -67,16 +61,16 @@ def _example(run: Run) -> str:
     return "\n".join([*lines, "", run.output.rstrip() or "It printed nothing."])
 
 
-def _noise(analysis: Analysis, metric: Metric) -> Iterator[Block]:
+def noise(analysis: Analysis, metric: Metric) -> Iterator[Block]:
     yield Text(answer.noise_in_words(analysis, metric))
-    noise = analysis.noise.get(metric.name)
-    if noise and noise.deviations.any() and len(noise.deviations) > 1:
+    variation = analysis.noise.get(metric.name)
+    if variation and variation.deviations.any() and len(variation.deviations) > 1:
         caption = "A case is one configuration in one version on one workload."
-        yield Figure(f"Noise in {metric.name}", noise_histogram(noise), caption)
+        yield Figure(f"Noise in {metric.name}", _histogram(variation), caption)
 
 
-def noise_histogram(noise: RunVariation) -> Json:
-    counts = np.histogram(100 * noise.deviations, _EDGES)[0]
+def _histogram(variation: RunVariation) -> Json:
+    counts = np.histogram(100 * variation.deviations, _EDGES)[0]
     labels = [f"{low}–{high}" for low, high in pairwise(_EDGES[:-1])]
     bars = {
         "type": "bar",

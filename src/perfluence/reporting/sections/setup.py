@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from perfluence.core.errors import listed
-from perfluence.pages.blocks import Block, CodeBlock, Facts, Heading, Panel, Section, Table
+from perfluence.pages.blocks import Block, CodeBlock, Facts, Heading, Table
 from perfluence.reporting.analysis.result import Analysis
 from perfluence.reporting.sections import columns
 from perfluence.spaces.constraints.printer import to_text
@@ -13,11 +13,7 @@ from perfluence.spaces.option import Option
 _MOST_RULES = 500
 
 
-def setup(analysis: Analysis) -> Section:
-    return Section("setup", "Setup", [Panel(list(_blocks(analysis)))])
-
-
-def _blocks(analysis: Analysis) -> Iterator[Block]:
+def setup(analysis: Analysis) -> Iterator[Block]:
     space, study = analysis.data.space, analysis.study
     yield Facts(_facts(analysis))
     for machine in analysis.details.machines:

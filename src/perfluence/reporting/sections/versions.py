@@ -1,27 +1,24 @@
 """What changed from each version to the next, under which options, and for how long."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from perfluence.compare.changes.result import Changes, Pair
 from perfluence.compare.changes.wording import best_move_sentence, drift_sentence, regression_sentence
 from perfluence.compare.finding import Finding, FindingKind
 from perfluence.core import words
 from perfluence.core.metric import Metric
 from perfluence.core.types import Json
 from perfluence.pages import style
-from perfluence.pages.blocks import Block, Figure, Heading, Section, Table, Text
+from perfluence.pages.blocks import Block, Figure, Heading, Table, Text
 from perfluence.reporting.analysis.result import Analysis, Trend, View
 from perfluence.reporting.sections import columns
 from perfluence.reporting.sections.heatmap import change_heatmap
-from perfluence.reporting.sections.selection import per_view
 from perfluence.reporting.wording.configurations import Describer
 from perfluence.reporting.wording.history import importance, pairs_on, size_and_place, step_name
 from perfluence.spaces.rows import distinct_rows
-
-if TYPE_CHECKING:
-    from perfluence.compare.changes.result import Changes, Pair
 
 _FINDINGS_SHOWN, _REGRESSIONS_DRAWN, _DRIFTS_SHOWN = 12, 14, 5
 # A heatmap has at most this many rows, and all of them together this many cells.
@@ -29,11 +26,7 @@ _MOST_ROWS, _MOST_CELLS = 200, 60_000
 _MOST_LABELLED_ROWS = 16
 
 
-def versions(analysis: Analysis) -> Section:
-    return Section("versions", "Versions", per_view(analysis, _versions) if analysis.changes else ())
-
-
-def _versions(analysis: Analysis, view: View) -> Iterator[Block]:
+def versions(analysis: Analysis, view: View) -> Iterator[Block]:
     changes, metric = analysis.changes.get(view.metric.name), view.metric
     pairs = pairs_on(changes, view.workload) if changes else []
     if not (changes and pairs):
@@ -63,7 +56,7 @@ def _versions(analysis: Analysis, view: View) -> Iterator[Block]:
         yield Table("Where the best configuration moved", [steps, what], folded=True)
 
 
-def _findings(changes: "Changes", pairs: Sequence["Pair"], metric: Metric) -> Iterator[Block]:
+def _findings(changes: Changes, pairs: Sequence[Pair], metric: Metric) -> Iterator[Block]:
     found = [(pair, finding) for pair in pairs for finding in pair.findings]
     if not found:
         yield Text(
@@ -92,7 +85,7 @@ def _findings(changes: "Changes", pairs: Sequence["Pair"], metric: Metric) -> It
     yield Table("Changes, largest first", table, most=_FINDINGS_SHOWN)
 
 
-def _steps(pairs: Sequence["Pair"], metric: Metric) -> Table:
+def _steps(pairs: Sequence[Pair], metric: Metric) -> Table:
     table = [
         columns.texts("Versions", map(step_name, pairs)),
         columns.changes("Overall", (pair.overall for pair in pairs), metric),
@@ -108,7 +101,7 @@ def _steps(pairs: Sequence["Pair"], metric: Metric) -> Table:
     return Table("Configurations that changed in each step", table, folded=not doubtful and len(pairs) > 1)
 
 
-def _timeline(changes: "Changes", pairs: Sequence["Pair"]) -> Iterator[Block]:
+def _timeline(changes: Changes, pairs: Sequence[Pair]) -> Iterator[Block]:
     own = [one for one in changes.regressions if one.workload == pairs[0].workload]
     if not own:
         return
@@ -131,12 +124,12 @@ def _timeline(changes: "Changes", pairs: Sequence["Pair"]) -> Iterator[Block]:
     yield Figure("Regressions over time", timeline(spans, changes.versions), caption)
 
 
-def _without_interval(finding: Finding, changes: "Changes") -> str:
+def _without_interval(finding: Finding, changes: Changes) -> str:
     size = size_and_place(finding, changes)[0].partition(" (")[0]
     return f"{size} {finding.condition.phrase(changes.space)}"
 
 
-def _by_term(changes: "Changes", pairs: Sequence["Pair"], metric: Metric) -> Iterator[Block]:
+def _by_term(changes: Changes, pairs: Sequence[Pair], metric: Metric) -> Iterator[Block]:
     traces = [trace for trace in changes.traces if trace.workload == pairs[0].workload]
     if traces:
         steps = [changes.versions.index(pair.new) - 1 for pair in pairs]
@@ -148,9 +141,7 @@ def _by_term(changes: "Changes", pairs: Sequence["Pair"], metric: Metric) -> Ite
         )
 
 
-def _by_configuration(
-    changes: "Changes", pairs: Sequence["Pair"], metric: Metric, most: int
-) -> Iterator[Block]:
+def _by_configuration(changes: Changes, pairs: Sequence[Pair], metric: Metric, most: int) -> Iterator[Block]:
     stacked = np.vstack([pair.codes for pair in pairs])
     first, row = distinct_rows(stacked)
     codes = stacked[first]

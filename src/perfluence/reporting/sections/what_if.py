@@ -10,7 +10,6 @@ from perfluence.core.types import Codes, Json
 from perfluence.data.placeholders import placeholders_in
 from perfluence.pages.style import rounded
 from perfluence.reporting.analysis.result import Analysis, Commands, View, ViewModel
-from perfluence.reporting.sections.selection import metric_index, workload_index
 from perfluence.reporting.wording import answer
 from perfluence.spaces.condition import Condition
 from perfluence.spaces.constraints import expression as tree
@@ -64,13 +63,13 @@ def what_if_data(analysis: Analysis) -> Json | None:
         "configurations": configurations,
         "start": starts[0][0],
         "views": {
-            f"{metric_index(analysis, view.metric)} {workload_index(analysis, view.workload)}": _view(
+            f"{analysis.metric_index(view.metric)} {analysis.workload_index(view.workload)}": _view(
                 analysis, view, rows
             )
             for view in analysis.views
         },
         "commands": {
-            workload_index(analysis, workload): _commands(analysis, commands)
+            analysis.workload_index(workload): _commands(analysis, commands)
             for workload, commands in analysis.commands.items()
         },
     }

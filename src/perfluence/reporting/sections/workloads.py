@@ -1,25 +1,21 @@
 """The workloads side by side: what matters on each, where each changed, and which behave alike."""
 
 from collections.abc import Collection, Iterator, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from perfluence.compare.changes.result import Changes
+from perfluence.compare.workloads.result import Workloads
 from perfluence.core import words
 from perfluence.core.metric import Metric
 from perfluence.core.types import Floats, Json
 from perfluence.pages import style
-from perfluence.pages.blocks import Block, Figure, Section, Table, Text
+from perfluence.pages.blocks import Block, Figure, Table, Text
 from perfluence.reporting.analysis.result import Analysis, View
 from perfluence.reporting.sections import columns
 from perfluence.reporting.sections.heatmap import change_heatmap
-from perfluence.reporting.sections.selection import per_metric, workloads_of
 from perfluence.reporting.wording import answer
 from perfluence.reporting.wording.history import step_name
-
-if TYPE_CHECKING:
-    from perfluence.compare.changes.result import Changes
-    from perfluence.compare.workloads.result import Workloads
 
 _LONGEST_OPEN_TABLE = 12
 # With more, a row for each makes a figure too tall to read.
@@ -31,12 +27,7 @@ _PICKS_NAMED = 12
 _CLUSTER_COLOURS = ("series-3", "series-4", "series-5", "series-6", "better", "worse")
 
 
-def workloads(analysis: Analysis) -> Section:
-    several = len(workloads_of(analysis)) > 1
-    return Section("workloads", "Workloads", per_metric(analysis, _workloads) if several else ())
-
-
-def _workloads(analysis: Analysis, metric: Metric) -> Iterator[Block]:
+def workloads(analysis: Analysis, metric: Metric) -> Iterator[Block]:
     changes, alike = analysis.changes.get(metric.name), analysis.alike.get(metric.name)
     yield _overview([view for view in analysis.views if view.metric == metric], metric, alike)
     if alike:
@@ -45,7 +36,7 @@ def _workloads(analysis: Analysis, metric: Metric) -> Iterator[Block]:
         yield _heatmap(changes, metric, alike)
 
 
-def _overview(views: Sequence[View], metric: Metric, alike: "Workloads | None") -> Table:
+def _overview(views: Sequence[View], metric: Metric, alike: Workloads | None) -> Table:
     def largest_effect(view: View) -> str:
         if not (view.learned and view.learned.explanation.terms):
             return "none found"
@@ -73,7 +64,7 @@ def _overview(views: Sequence[View], metric: Metric, alike: "Workloads | None") 
     return Table(f"{metric.name} on each workload", table, folded=len(views) > _LONGEST_OPEN_TABLE)
 
 
-def _alike(alike: "Workloads") -> Iterator[Block]:
+def _alike(alike: Workloads) -> Iterator[Block]:
     text = (
         f"Of {words.counted(alike.changes, 'change')} in single configurations, {alike.covered:,} show on just "
         f"{words.counted(len(alike.picked), 'workload')}: {answer.joined(alike.picked, _PICKS_NAMED)}."
@@ -100,7 +91,7 @@ def _alike(alike: "Workloads") -> Iterator[Block]:
     )
 
 
-def _heatmap(changes: "Changes", metric: Metric, alike: "Workloads | None") -> Figure:
+def _heatmap(changes: Changes, metric: Metric, alike: Workloads | None) -> Figure:
     names = [alike.names[at] for at in leaf_order(alike.linkage)] if alike else list(changes.workloads)
     arrivals = {pair.new: step_name(pair) for pair in changes.pairs}
     rows = {name: row for row, name in enumerate(names)}

@@ -1,7 +1,6 @@
 """The answer in sentences, for the terminal and the page alike: what matters, what to run, how far to trust it."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,13 +9,11 @@ from perfluence.core.errors import listed
 from perfluence.core.metric import Metric
 from perfluence.data.dataset import Dataset
 from perfluence.data.run import Status
+from perfluence.learning.explanation import Explanation, Term
+from perfluence.learning.validation import Accuracy
 from perfluence.pages.blocks import Sentence, Sized
 from perfluence.reporting.analysis.result import NOISY, Analysis, Trouble, View, ViewModel
 from perfluence.reporting.wording.configurations import Describer
-
-if TYPE_CHECKING:
-    from perfluence.learning.explanation import Explanation, Term
-    from perfluence.learning.validation import Accuracy
 
 _TERMS_SHOWN = 3
 _NAMES_SHOWN = 5
@@ -41,7 +38,7 @@ def joined(names: Sequence[str], most: int = _NAMES_SHOWN) -> str:
     return listed(names, most) if not 1 < len(names) <= most else f"{', '.join(names[:-1])} and {names[-1]}"
 
 
-def term_size(term: "Term", explanation: "Explanation", metric: Metric) -> str:
+def term_size(term: Term, explanation: Explanation, metric: Metric) -> str:
     if explanation.relative and 1 + term.effect >= _FACTOR_FROM:
         return "× " + words.quantity_with_interval(1 + term.effect, 1 + term.low, 1 + term.high, "")
     if explanation.relative:
@@ -49,7 +46,7 @@ def term_size(term: "Term", explanation: "Explanation", metric: Metric) -> str:
     return words.quantity_with_interval(term.effect, term.low, term.high, metric.unit, signed=True)
 
 
-def notable_terms(explanation: "Explanation") -> list["Term"]:
+def notable_terms(explanation: Explanation) -> list[Term]:
     """Without those that only fit the rounding of an exact metric: tiny beside both the metric and the largest."""
     largest = max((abs(term.effect) for term in explanation.terms), default=0.0)
     least = _LEAST_SHARE * min(largest, 1.0 if explanation.relative else abs(explanation.base))
@@ -77,7 +74,7 @@ def what_matters(view: View) -> Iterator[Sentence]:
         yield Sized("", term_size(term, explanation, view.metric), where, view.metric.is_worse(term.effect))
 
 
-def _leading_options(terms: Sequence["Term"]) -> list[str]:
+def _leading_options(terms: Sequence[Term]) -> list[str]:
     names = dict.fromkeys(terms[0].condition.options)
     for term in terms[1:_TERMS_SHOWN]:
         more = names | dict.fromkeys(term.condition.options)
@@ -92,7 +89,7 @@ def _direction(metric: Metric) -> str:
     return " (higher is better)" if metric.higher_is_better else "" if metric.unit else " (lower is better)"
 
 
-def without_a_term(explanation: "Explanation", metric: Metric, most: int = _NAMES_SHOWN) -> Iterator[str]:
+def without_a_term(explanation: Explanation, metric: Metric, most: int = _NAMES_SHOWN) -> Iterator[str]:
     margin = explanation.margin
     bound = words.percent(margin) if explanation.relative else words.quantity(margin, metric.unit)
     kinds = {
@@ -174,7 +171,7 @@ def assumed_default(analysis: Analysis) -> str:
     return f"The default is assumed: the first value of {names}."
 
 
-def error_in_words(error: "Accuracy") -> str:
+def error_in_words(error: Accuracy) -> str:
     if error.high / 100 < _LEAST_SHARE:
         return f"under {words.percent(_LEAST_SHARE)}"
     return words.percent_with_interval(error.value / 100, error.low / 100, error.high / 100).lstrip("+")

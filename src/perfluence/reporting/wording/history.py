@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
+from perfluence.compare.changes.result import Changes, Pair
 from perfluence.compare.changes.wording import finding_line, weight
 from perfluence.compare.finding import Finding
 from perfluence.compare.wording import finding_sentence
@@ -13,26 +13,23 @@ from perfluence.pages.blocks import Sentence, Sized
 from perfluence.reporting.analysis.result import Analysis
 from perfluence.reporting.wording.answer import joined
 
-if TYPE_CHECKING:
-    from perfluence.compare.changes.result import Changes, Pair
 
-
-def step_name(pair: "Pair") -> str:
+def step_name(pair: Pair) -> str:
     return f"{pair.old} → {pair.new}"
 
 
-def pairs_on(changes: "Changes", workload: str | None) -> list["Pair"]:
+def pairs_on(changes: Changes, workload: str | None) -> list[Pair]:
     """Those of one workload, or with None all."""
     return [pair for pair in changes.pairs if workload in (None, pair.workload)]
 
 
-def importance(finding: Finding, pair: "Pair", changes: "Changes") -> float:
+def importance(finding: Finding, pair: Pair, changes: Changes) -> float:
     """For ordering: a finding weighs less if it touches few configurations, whatever its share of the step."""
     touched = float(finding.condition.mask(changes.space, pair.codes).mean()) if len(pair.codes) else 1.0
     return weight(replace(finding, share=min(touched, finding.share or 1.0)))
 
 
-def size_and_place(finding: Finding, changes: "Changes") -> tuple[str, str]:
+def size_and_place(finding: Finding, changes: Changes) -> tuple[str, str]:
     """A finding's sentence in two parts, as in "+20 % (18 to 22)" and "when cache is on"."""
     space = changes.space
     place = finding.condition.phrase(space) if space.options else ""
@@ -66,9 +63,9 @@ def what_changed(analysis: Analysis, metric: Metric, workload: str | None, most:
 
 
 def _headline(
-    changes: "Changes",
+    changes: Changes,
     metric: Metric,
-    pairs: Sequence["Pair"],
+    pairs: Sequence[Pair],
     workload: str | None,
     findings: int,
     most: int,
@@ -88,7 +85,7 @@ def _headline(
     return f"{text} The largest:" if findings > most else text
 
 
-def _doubts(changes: "Changes", pairs: Sequence["Pair"], workload: str | None) -> Iterator[str]:
+def _doubts(changes: Changes, pairs: Sequence[Pair], workload: str | None) -> Iterator[str]:
     open_steps: dict[str, dict[str, None]] = {}
     for pair in pairs:
         if pair.cannot_tell:
