@@ -21,6 +21,7 @@ _LOG_AXIS_FROM = 20
 _FRAME_PIXELS = 84
 _MOST_LOG_TICKS = 8
 SLANTED_LABEL_PIXELS = 30
+SCATTER_PIXELS = 380  # the height of a figure with a dot for each configuration
 _HOVER_WIDTH = 48
 
 

@@ -50,20 +50,21 @@ def analyse(
     newest = replace(newest, space=_space_of(newest))
     metrics = [m for m in data.metrics if np.isfinite(data.values[m.name]).any()] or [data.metric()]
     wanted = [(metric, workload) for metric in metrics for workload in _workloads_with_runs(data)]
-    setting = ViewContext(_default(newest.space, study), _listed(newest), len(wanted), seed)
-    views = list(_views(newest, wanted[:_MOST_VIEWS], setting, progress))
+    context = ViewContext(_default(newest.space, study), _listed(newest), len(wanted), seed)
+    views = list(_views(newest, wanted[:_MOST_VIEWS], context, progress))
     if len(data.versions) > 1:
         views = [replace(v, trend=trend_of(data.select(workload=v.workload), v.metric)) for v in views]
     viewed = list(dict.fromkeys(view.metric for view in views))
     compared = viewed if len(np.unique(data.version)) > 1 else []
     changes = {metric.name: history(data, metric=metric.name, progress=progress) for metric in compared}
     clustered = [name for name in changes if len(data.workloads) >= _LEAST_TO_CLUSTER]
-    alike = {name: analyse_workloads(data, metric=name, pick=_picks(data)) for name in clustered}
+    to_keep = min(_MOST_PICKED, len(data.workloads) // _LEAST_TO_CLUSTER)  # how many workloads to suggest
+    alike = {name: analyse_workloads(data, metric=name, pick=to_keep) for name in clustered}
     return Analysis(
         data=data,
         version=version,
         space=newest.space,
-        listed=setting.listed,
+        listed=context.listed,
         views=views,
         changes=changes,
         alike={name: found for name, found in alike.items() if found.changes},
@@ -76,11 +77,6 @@ def analyse(
         is_suite=study is None and is_suite(data.space),
         notes=tuple(_notes(data, version, len(wanted))),
     )
-
-
-def _picks(data: Dataset) -> int:
-    """How many workloads to suggest keeping."""
-    return min(_MOST_PICKED, len(data.workloads) // _LEAST_TO_CLUSTER)
 
 
 def _newest_that_ran(data: Dataset) -> str | None:
@@ -105,7 +101,7 @@ def _space_of(data: Dataset) -> Space:
 
 
 def _default(space: Space, study: Study | None) -> Codes | None:
-    """A table's first values are nobody's default."""
+    """A table has no default configuration unless its space states a default."""
     if study is None and not any(option.default_stated for option in space.options):
         return None
     try:
@@ -122,27 +118,23 @@ def _listed(data: Dataset) -> Codes | None:
 
 
 def _views(
-    data: Dataset, wanted: Sequence[tuple[Metric, str | None]], setting: ViewContext, progress: Progress
+    data: Dataset, wanted: Sequence[tuple[Metric, str | None]], context: ViewContext, progress: Progress
 ) -> Iterator[View]:
     models = rows = 0
     for done, (metric, workload) in enumerate(wanted):
         progress.update(done, len(wanted), "Learning")
         in_full = models < _MOST_FULL_MODELS and rows < _MOST_ROWS_IN_FULL_MODELS
-        view = view_of(data.select(workload=workload), metric, setting, in_full=in_full)
+        view = view_of(data.select(workload=workload), metric, context, in_full=in_full)
         if view.learned:
             models, rows = models + 1, rows + view.learned.configurations
         yield view
 
 
 def _commands(study: Study, version: str | None, views: Sequence[View]) -> dict[str | None, Commands]:
-    from perfluence.measure.catalogue import Catalogue
+    # Imported here, so that a table's report does not load the code for measuring.
     from perfluence.reporting.analysis.commands import commands_of
 
-    catalogue = Catalogue(study)
-    return {
-        workload: commands_of(catalogue, version, [view for view in views if view.workload == workload])
-        for workload in dict.fromkeys(view.workload for view in views)
-    }
+    return commands_of(study, version, views)
 
 
 def _notes(data: Dataset, version: str | None, views: int) -> Iterator[str]:

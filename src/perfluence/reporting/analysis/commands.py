@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from perfluence.data.placeholders import fill
-from perfluence.data.study import Command
+from perfluence.data.study import Command, Study
 from perfluence.measure.catalogue import Catalogue
 from perfluence.measure.job import BUILD_DIR, locate
 from perfluence.measure.recipe import Recipe
@@ -17,21 +17,24 @@ _HOLE = re.compile(r"\0(value|arguments) ([\d ]*)\0")
 _STEPS_SHOWN = ("build", "service", "run")
 
 
-def commands_of(catalogue: Catalogue, version: str | None, views: Sequence[View]) -> Commands:
-    """`views` are those of one workload."""
-    recipe, space = catalogue.recipe(version, views[0].workload), catalogue.study.space
-    best = {
-        view.metric.name: _typed(recipe, space.decode(view.ranking.codes[:1])[0])
-        for view in views
-        if len(view.ranking)
-    }
-    holes = _Holes(recipe)
-    call = recipe.job(space.decode(space.default_codes())[0], "").call
-    function = (call.name.rpartition(":")[2] or "function") if call else ""
-    return Commands(best, tuple(holes.templates()), holes.arguments(), function)
+def commands_of(study: Study, version: str | None, views: Sequence[View]) -> dict[str | None, Commands]:
+    """By workload."""
+    catalogue, space, found = Catalogue(study), study.space, {}
+    for workload in dict.fromkeys(view.workload for view in views):
+        recipe = catalogue.recipe(version, workload)
+        best = {
+            view.metric.name: _command_lines(recipe, space.decode(view.ranking.codes[:1])[0])
+            for view in views
+            if view.workload == workload and len(view.ranking)
+        }
+        holes = _Holes(recipe)
+        call = recipe.job(space.decode(space.default_codes())[0], "").call
+        function = (call.name.rpartition(":")[2] or "function") if call else ""
+        found[workload] = Commands(best, tuple(holes.templates()), holes.arguments(), function)
+    return found
 
 
-def _typed(recipe: Recipe, configuration: Mapping[str, int | float | str | None]) -> str:
+def _command_lines(recipe: Recipe, configuration: Mapping[str, int | float | str | None]) -> str:
     job = recipe.job(configuration, "")
     # That folder is a cache entry of this machine, which means nothing to a reader of the report.
     job = replace(job, places={place: path for place, path in job.places.items() if place != BUILD_DIR})

@@ -9,7 +9,7 @@ from perfluence.core.types import Codes, Floats, Ints
 from perfluence.data.dataset import Cells, Dataset, pool
 from perfluence.data.run import Status
 from perfluence.regression.conditions.fit import common_conditions
-from perfluence.reporting.analysis.result import RunVariation, Trouble
+from perfluence.reporting.analysis.result import FailureGroup, RunVariation
 from perfluence.spaces.condition import Condition
 from perfluence.spaces.space import Space
 
@@ -28,7 +28,7 @@ def noise_of(data: Dataset, metric: str) -> RunVariation | None:
     return RunVariation(deviations[known], cells.workload[known]) if known.any() else None
 
 
-def troubles_of(data: Dataset) -> list[Trouble]:
+def troubles_of(data: Dataset) -> list[FailureGroup]:
     """Each version and workload is searched apart, since a configuration may fail in only one of them."""
     if (data.status == Status.OK).all():
         return []
@@ -40,13 +40,13 @@ def troubles_of(data: Dataset) -> list[Trouble]:
             np.column_stack([cells.version, cells.workload])[runs > 0], axis=0
         ):
             own = (cells.version == version) & (cells.workload == workload)
-            for condition, count in _shared(data.space, cells.codes[own], runs[own]):
+            for condition, count in _runs_by_condition(data.space, cells.codes[own], runs[own]):
                 found[status, condition][versions[version], workloads[workload]] = count
-    troubles = [Trouble(*kind, places) for kind, places in found.items()]
+    troubles = [FailureGroup(*kind, places) for kind, places in found.items()]
     return sorted(troubles, key=lambda trouble: (trouble.condition is None, -trouble.runs))
 
 
-def _shared(space: Space, codes: Codes, runs: Ints) -> Iterator[tuple[Condition | None, int]]:
+def _runs_by_condition(space: Space, codes: Codes, runs: Ints) -> Iterator[tuple[Condition | None, int]]:
     """What configurations with such runs have in common, and how many runs each condition accounts for."""
     left = runs > 0
     for condition in [Condition()] if left.all() else common_conditions(space, codes, left):

@@ -20,6 +20,9 @@ from perfluence.learning.validation import Accuracy, HeldOut
 from perfluence.spaces.condition import Condition
 from perfluence.spaces.space import Space
 
+# Runs whose relative standard deviation is above this are called noisy.
+NOISY = 0.1
+
 
 @dataclass(frozen=True, eq=False)
 class Ranking:
@@ -41,6 +44,10 @@ class Reference(NamedTuple):
     codes: Codes  # one row
     value: float
 
+    @property
+    def name(self) -> str:
+        return "default" if self.is_default else "median"
+
 
 class Predicted(NamedTuple):
     codes: Codes
@@ -57,7 +64,9 @@ class Curve:
 
 
 @dataclass(frozen=True, eq=False)
-class ViewModel:
+class Learned:
+    """What was learned for one view."""
+
     explanation: Explanation
     configurations: int  # how many it was learned from
     extremes: tuple[float, float]  # the lowest and the highest measured value
@@ -107,14 +116,19 @@ class View:
     ranking: Ranking
     failing: Codes  # configurations with a run that failed or timed out
     baseline: Reference | None  # None if the ranking is empty
-    learned: ViewModel | None
+    learned: Learned | None
     refusal: str = ""  # why nothing was learned
     trade_off: TradeOff | None = None
     trend: Trend | None = None
 
+    @property
+    def tried(self) -> Codes:
+        """Every configuration that has a result, the failing ones last."""
+        return np.vstack([self.ranking.codes, self.failing])
+
 
 @dataclass(frozen=True)
-class Trouble:
+class FailureGroup:
     """Runs that failed or timed out, and what they have in common."""
 
     status: Status
@@ -133,7 +147,7 @@ class Trouble:
     def workloads(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(workload for _, workload in self.places if workload is not None))
 
-    def on(self, workload: str) -> "Trouble":
+    def on(self, workload: str) -> "FailureGroup":
         return replace(
             self, places={place: runs for place, runs in self.places.items() if place[1] == workload}
         )
@@ -158,8 +172,6 @@ class RunVariation:
         own = self.workload == workload
         return RunVariation(self.deviations[own], self.workload[own]) if own.any() else None
 
-
-NOISY = 0.1
 
 # A word of a command: text, ("value", option) or ("arguments", *options), with options by position.
 Piece: TypeAlias = str | tuple[str | int, ...]
@@ -195,7 +207,7 @@ class Analysis:
     views: Sequence[View]
     changes: Mapping[str, Changes]  # by metric; empty without two versions
     alike: Mapping[str, Workloads]  # by metric, where three workloads or more show changes
-    troubles: Sequence[Trouble]  # the most runs first
+    troubles: Sequence[FailureGroup]  # the most runs first
     noise: Mapping[str, RunVariation]  # by metric, where runs were repeated
     commands: Mapping[str | None, Commands]  # by workload; empty for a table
     study: Study | None

@@ -14,15 +14,7 @@ from perfluence.learning.model import Model, fit
 from perfluence.learning.optimum import best_configurations
 from perfluence.reporting.analysis.curves import curves_of
 from perfluence.reporting.analysis.outcomes import relative_deviations
-from perfluence.reporting.analysis.result import (
-    Predicted,
-    Ranking,
-    Reference,
-    TradeOff,
-    Trend,
-    View,
-    ViewModel,
-)
+from perfluence.reporting.analysis.result import Learned, Predicted, Ranking, Reference, TradeOff, Trend, View
 from perfluence.spaces.rows import find_rows
 
 # With fewer, a held-out error is mostly luck, and no effect can be told from noise.
@@ -46,18 +38,18 @@ class ViewContext:
     seed: int
 
 
-def view_of(data: Dataset, metric: Metric, setting: ViewContext, *, in_full: bool) -> View:
+def view_of(data: Dataset, metric: Metric, context: ViewContext, *, in_full: bool) -> View:
     """`data` has one version and one workload. Without `in_full`, only the short model is learned."""
     cells = pool(data, metric.name)
     failing = cells.failed + cells.timeouts > 0
     usable = (cells.count > 0) & ~failing
     ranking = _ranking(cells, usable, metric)
-    baseline = _baseline(ranking, setting.default)
+    baseline = _baseline(ranking, context.default)
     learned, refusal = None, _refusal(data, cells, metric)
     if not refusal:
         try:
-            model = _fit(data, cells, metric, setting, in_full)
-            learned = _learned(model, cells, ranking, baseline, setting.listed)
+            model = _fit(data, cells, metric, context, in_full)
+            learned = _learned(model, cells, ranking, baseline, context.listed)
         except InputError as error:
             refusal = f"No model could be learned: {error.cause}."
     workload = data.workloads[0] if data.workloads else None
@@ -96,25 +88,25 @@ def _refusal(data: Dataset, cells: Cells, metric: Metric) -> str:
     return "" if np.ptp(values) else f"Every configuration has the same {metric.name}."
 
 
-def _fit(data: Dataset, cells: Cells, metric: Metric, setting: ViewContext, in_full: bool) -> Model:
+def _fit(data: Dataset, cells: Cells, metric: Metric, context: ViewContext, in_full: bool) -> Model:
     with_value = np.flatnonzero(cells.count > 0)
     if len(with_value) > MOST_LEARNED:
-        left_out = np.random.default_rng(setting.seed).permutation(with_value)[MOST_LEARNED:]
+        left_out = np.random.default_rng(context.seed).permutation(with_value)[MOST_LEARNED:]
         data = data.take(~np.isin(cells.cell_of_row, left_out))
     if in_full:
-        return fit(data, metric=metric.name, seed=setting.seed)
-    brief = {"terms": _FEW_TERMS} if setting.views > _MANY_VIEWS else {}
-    return fit(data, metric=metric.name, learner="short", settings=brief, seed=setting.seed)
+        return fit(data, metric=metric.name, seed=context.seed)
+    brief = {"terms": _FEW_TERMS} if context.views > _MANY_VIEWS else {}
+    return fit(data, metric=metric.name, learner="short", settings=brief, seed=context.seed)
 
 
 def _learned(
     model: Model, cells: Cells, ranking: Ranking, baseline: Reference | None, listed: Codes | None
-) -> ViewModel:
+) -> Learned:
     anchors = {"the best": ranking.codes[:1]} if len(ranking) else {}
     if baseline and (baseline.codes != ranking.codes[:1]).any():
-        anchors["the default" if baseline.is_default else "the median"] = baseline.codes
+        anchors[f"the {baseline.name}"] = baseline.codes
     named = tuple(name for term in model.explanation.terms for name in term.condition.options)
-    short = ViewModel(
+    short = Learned(
         model.explanation,
         configurations=len(model.examples),
         extremes=(float(np.nanmin(cells.mean)), float(np.nanmax(cells.mean))),
@@ -150,7 +142,7 @@ def _promising(model: Model, cells: Cells, ranking: Ranking) -> Predicted | None
 
 
 def _trade_off(data: Dataset, metric: Metric, cells: Cells, usable: Bools) -> TradeOff | None:
-    """Against the main metric. That one goes against the user's own next one, or memory, before CPU time."""
+    """The Pareto front with the main metric; for that one, with the user's next metric, memory or CPU time."""
     others = [other for other in data.metrics if other != metric]
     if metric == data.metrics[0]:
         others.sort(key=lambda other: (other in BUILT_IN_METRICS, other != MEMORY))
@@ -168,7 +160,7 @@ def _trade_off(data: Dataset, metric: Metric, cells: Cells, usable: Bools) -> Tr
 
 
 def trend_of(data: Dataset, metric: Metric) -> Trend | None:
-    """Of one workload. Only configurations with a value in every version count, so that like meets like."""
+    """The levels of one workload. To keep them comparable, only configurations that every version has count."""
     cells = pool(data, metric.name)
     values = np.full((len(data.distinct[0]), max(len(data.versions), 1)), np.nan)
     values[cells.configuration, cells.version] = cells.mean

@@ -1,12 +1,12 @@
 """The best configurations, and the trade-off between two metrics."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
 from perfluence.core import words
 from perfluence.core.metric import Metric
-from perfluence.core.types import Codes, Ints, Json
+from perfluence.core.types import Ints, Json
 from perfluence.pages import style
 from perfluence.pages.blocks import Block, CodeBlock, Figure, Table, Text
 from perfluence.reporting.analysis.result import Analysis, TradeOff, View
@@ -23,7 +23,7 @@ def best(analysis: Analysis, view: View) -> Iterator[Block]:
     if not len(view.ranking):
         yield Text(next(answer.what_to_run(analysis, view)))
         return
-    describe = Describer(analysis.space, np.vstack([view.ranking.codes, view.failing]))
+    describe = Describer(analysis.space, view.tried)
     yield from _measured(analysis, view, describe)
     if analysis.is_suite:
         return
@@ -51,8 +51,8 @@ def _measured(analysis: Analysis, view: View, describe: Describer) -> Iterator[B
         columns.quantities(metric.name, ranking.mean[kept], metric.unit),
     ]
     if baseline.value > 0 and len(ranking) > 1 and not analysis.is_suite:
-        title = "Against the default" if baseline.is_default else "Against the median"
-        table.append(columns.changes(title, ranking.mean[kept] / baseline.value - 1, metric))
+        against = ranking.mean[kept] / baseline.value - 1
+        table.append(columns.changes(f"Against the {baseline.name}", against, metric))
     if np.isfinite(ranking.deviation).any():
         table += [
             columns.shares("Noise", ranking.deviation[kept]),
@@ -78,7 +78,7 @@ def _trade_off(analysis: Analysis, view: View, found: TradeOff, describe: Descri
     )
     if max(len(found.own) - len(front), len(front)) > most:
         caption += f" The {len(found.own):,} measured configurations are thinned to about {most:,}."
-    yield Figure(f"Trade-off with {other.name}", trade_off(found, metric, describe, most), caption)
+    yield Figure(f"Trade-off with {other.name}", _front_plot(found, metric, describe, most), caption)
     yield Table(
         "Table of the best trade-offs",
         [
@@ -90,8 +90,8 @@ def _trade_off(analysis: Analysis, view: View, found: TradeOff, describe: Descri
     )
 
 
-def trade_off(found: TradeOff, metric: Metric, describe: Callable[[Codes], str], most: int) -> Json:
-    """The front, and at most `most` of the other configurations."""
+def _front_plot(found: TradeOff, metric: Metric, describe: Describer, most: int) -> Json:
+    """The Pareto front, and at most `most` of the other configurations."""
     across, up = style.Scale.of(metric, found.own), style.Scale.of(found.other, found.others)
 
     def dots(rows: Ints, **settings: object) -> Json:
@@ -128,4 +128,4 @@ def trade_off(found: TradeOff, metric: Metric, describe: Callable[[Codes], str],
             line={"color": style.BETTER, "width": 1.2, "shape": "hv"},
         ),
     ]
-    return style.figure(traces, 380, xaxis=across.axis(), yaxis=up.axis(), showlegend=True)
+    return style.figure(traces, style.SCATTER_PIXELS, xaxis=across.axis(), yaxis=up.axis(), showlegend=True)

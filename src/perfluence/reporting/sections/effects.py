@@ -1,7 +1,7 @@
 """What each option and interaction does, and how well the model predicts."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -17,9 +17,7 @@ from perfluence.reporting.wording import answer
 from perfluence.spaces.option import plain_number
 
 _NAMES_SHOWN = 30
-
-
-MOST_DOTS = 300
+_MOST_DOTS = 300
 _MOST_TICKS = 9
 # The line's colour, its band's, and its dashes: the lines differ in more than colour.
 _LOOKS = ((style.BETTER, "var(--band)", "solid"), (style.MUTED, "var(--second-band)", "dash"))
@@ -37,11 +35,11 @@ def effects(analysis: Analysis, view: View) -> Iterator[Block]:
     yield from (Text(text, "aside") for text in answer.without_a_term(explanation, view.metric, _NAMES_SHOWN))
     if view.learned.curves:
         yield Heading("Numeric options")
-        many = len(view.ranking) > MOST_DOTS
+        many = len(view.ranking) > _MOST_DOTS
         yield Text(
             f"Lines are the {'full' if view.learned.model else 'short'} model's predictions, with 90 % intervals, "
             "when only this option is changed in the configuration named. Dots are measured configurations"
-            + (f", thinned to {MOST_DOTS}." if many else "."),
+            + (f", thinned to {_MOST_DOTS}." if many else "."),
             "aside",
         )
         yield Gallery([Figure(curve.option, _curve(curve, view.metric)) for curve in view.learned.curves])
@@ -75,21 +73,46 @@ def _terms(view: View, explanation: Explanation) -> Iterator[Block]:
 
 
 def _bars(view: View, explanation: Explanation, terms: Sequence[Term]) -> Json:
+    """A row for each term: its condition on the left, its effect with the interval, and that in words."""
     metric = view.metric
     largest = max(abs(term.effect) for term in terms)
     unit, size = ("%", 0.01) if explanation.relative else words.readable_unit(largest, metric.unit)
-    estimates = [
-        IntervalRow(
-            term.condition.describe(explanation.space),
-            term.effect / size,
-            term.low / size,
-            term.high / size,
-            answer.term_size(term, explanation, metric),
-            metric.is_worse(term.effect),
-        )
-        for term in terms
-    ]
-    return interval_bars(estimates, f"effect on {metric.name}", f" {unit}".rstrip())
+    effect, low, high = np.array([(term.effect, term.low, term.high) for term in terms]).T / size
+    labels = [term.condition.describe(explanation.space) for term in terms]
+    texts = [answer.term_size(term, explanation, metric) for term in terms]
+
+    def bars(worse: bool) -> Json:
+        rows = [row for row, term in enumerate(terms) if metric.is_worse(term.effect) == worse]
+        return {
+            "type": "bar",
+            "orientation": "h",
+            "name": "worse" if worse else "better",
+            # An axis is drawn only if a trace uses it, and an empty one counts.
+            "yaxis": "y2" if worse else "y",
+            "x": style.rounded(effect[rows]),
+            "y": rows,
+            "width": 0.5,
+            "marker": {"color": "var(--worse-soft)" if worse else "var(--better-soft)"},
+            "error_x": {
+                "array": style.rounded((high - effect)[rows]),
+                "arrayminus": style.rounded((effect - low)[rows]),
+                "color": style.colour(worse),
+                "thickness": 1.6,
+                "width": 3,
+            },
+            "hovertext": [style.hover(labels[row], texts[row]) for row in rows],
+            "hoverinfo": "text",
+        }
+
+    title, suffix = style.label(f"effect on {metric.name}"), style.label(f" {unit}".rstrip())
+    return style.row_figure(
+        [bars(worse=False), bars(worse=True)],
+        labels,
+        xaxis={"title": {"text": title}, "ticksuffix": suffix, "nticks": 7},
+        yaxis2={**style.row_axis(texts), "overlaying": "y", "side": "right"},
+        barmode="overlay",
+        showlegend=True,
+    )
 
 
 def _table(view: View, explanation: Explanation) -> Table:
@@ -126,7 +149,7 @@ def accuracy(analysis: Analysis, view: View) -> Iterator[Block]:
     )
     yield Figure(
         "Predicted against measured",
-        predicted_against_measured(*learned.held_out, view.metric),
+        _predicted_against_measured(*learned.held_out, view.metric),
         f"The {'full' if learned.model else 'short'} model. A perfect one would put every dot on the line.",
     )
     mean, low, high = zip(*((error.value, error.low, error.high) for error in errors.values()), strict=True)
@@ -135,60 +158,8 @@ def accuracy(analysis: Analysis, view: View) -> Iterator[Block]:
     yield Table("Error on unseen configurations", [columns.texts("Predictor", errors), column])
 
 
-@dataclass(frozen=True)
-class IntervalRow:
-    label: str
-    value: float
-    low: float
-    high: float
-    text: str  # the three numbers in words
-    worse: bool
-
-
-def interval_bars(estimates: Sequence[IntervalRow], axis_title: str, suffix: str = "") -> Json:
-    traces = [
-        _bar_trace(
-            [(row, estimate) for row, estimate in enumerate(estimates) if estimate.worse == worse], worse
-        )
-        for worse in (False, True)
-    ]
-    texts = style.row_axis([estimate.text for estimate in estimates])
-    return style.row_figure(
-        traces,
-        [estimate.label for estimate in estimates],
-        xaxis={"title": {"text": style.label(axis_title)}, "ticksuffix": style.label(suffix), "nticks": 7},
-        yaxis2={**texts, "overlaying": "y", "side": "right"},
-        barmode="overlay",
-        showlegend=True,
-    )
-
-
-def _bar_trace(rows: Sequence[tuple[int, IntervalRow]], worse: bool) -> Json:
-    estimates = [estimate for _, estimate in rows]
-    return {
-        "type": "bar",
-        "orientation": "h",
-        "name": "worse" if worse else "better",
-        # An axis is drawn only if a trace uses it, and an empty one counts.
-        "yaxis": "y2" if worse else "y",
-        "x": style.rounded([estimate.value for estimate in estimates]),
-        "y": [row for row, _ in rows],
-        "width": 0.5,
-        "marker": {"color": "var(--worse-soft)" if worse else "var(--better-soft)"},
-        "error_x": {
-            "array": style.rounded([estimate.high - estimate.value for estimate in estimates]),
-            "arrayminus": style.rounded([estimate.value - estimate.low for estimate in estimates]),
-            "color": style.colour(worse),
-            "thickness": 1.6,
-            "width": 3,
-        },
-        "hovertext": [style.hover(estimate.label, estimate.text) for estimate in estimates],
-        "hoverinfo": "text",
-    }
-
-
 def _curve(found: Curve, metric: Metric) -> Json:
-    settings, measured = (column[style.thinned(len(column), MOST_DOTS)] for column in found.measured)
+    settings, measured = (column[style.thinned(len(column), _MOST_DOTS)] for column in found.measured)
     predicted = [prediction.predicted for _, prediction in found.lines.values()]
     scale = style.Scale.of(metric, np.concatenate([measured, *predicted]))
     dots = {"color": style.MUTED, "size": 4, "opacity": 0.35}
@@ -246,7 +217,7 @@ def _unevenness(values: Floats) -> float:
     return float(steps.max() / steps.mean())
 
 
-def predicted_against_measured(measured: Floats, predicted: Floats, metric: Metric) -> Json:
+def _predicted_against_measured(measured: Floats, predicted: Floats, metric: Metric) -> Json:
     both = np.concatenate([measured, predicted])
     scale, shown = style.Scale.of(metric, both), style.thinned(len(measured))
     ends = scale(np.array([both.min(), both.max()]))
@@ -264,4 +235,6 @@ def predicted_against_measured(measured: Floats, predicted: Floats, metric: Metr
         "marker": {"color": style.BETTER, "size": 7, "opacity": 0.7},
         "hovertemplate": "measured %{x:,.4~r}<br>predicted %{y:,.4~r}<extra></extra>",
     }
-    return style.figure([diagonal, dots], 380, xaxis=scale.axis("measured "), yaxis=scale.axis("predicted "))
+    return style.figure(
+        [diagonal, dots], style.SCATTER_PIXELS, xaxis=scale.axis("measured "), yaxis=scale.axis("predicted ")
+    )

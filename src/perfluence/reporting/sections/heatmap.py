@@ -14,7 +14,6 @@ _COLOURS = ("var(--better)", "var(--better-soft)", "var(--neutral)", "var(--wors
 _SCALE_ENDS = (1.02, 1.05, 1.1, 1.25, 1.5, 2.0, 4.0, 10.0)
 _COVERED = 0.95
 _COLOUR_BAR_PIXELS = 36
-
 _TALLEST_UNLABELLED = 420
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from perfluence.core.errors import listed
+from perfluence.data.study import Study
 from perfluence.pages.blocks import Block, CodeBlock, Facts, Heading, Table
 from perfluence.reporting.analysis.result import Analysis
 from perfluence.reporting.sections import columns
@@ -47,17 +48,16 @@ def _facts(analysis: Analysis) -> dict[str, list[str]]:
             for metric in data.metrics
         ],
         "Versions": [", ".join(data.versions)] if data.versions else [],
-        "Sample": [_sample(analysis)] if study else [],
+        "Sample": [_sample(study)] if study else [],
         "Seed of the analysis": [str(analysis.seed)],
         "Notes": [note[:1].upper() + note[1:] for note in dict.fromkeys((*data.notes, *data.space.notes))],
     }
     return {label: texts for label, texts in facts.items() if texts}
 
 
-def _sample(analysis: Analysis) -> str:
+def _sample(study: Study) -> str:
     """Flags of `run` may have replaced what the study file says."""
-    assert analysis.study is not None
-    sample, run = analysis.study.sample, analysis.study.run
+    sample, run = study.sample, study.run
     settings = {
         "strategy": sample.strategy,
         "n": sample.n,
@@ -69,12 +69,10 @@ def _sample(analysis: Analysis) -> str:
 
 
 def _values(option: Option) -> str:
-    text = (
-        "always on with its parent"
-        if option.mandatory and option.parent
-        else "on"
-        if option.mandatory
-        else "off, on"
-    )
-    text = text if option.is_switch else listed(option.values)
+    if not option.is_switch:
+        text = listed(option.values)
+    elif option.mandatory:
+        text = "always on with its parent" if option.parent else "on"
+    else:
+        text = "off, on"
     return text if option.when is None else f"{text}; only when {to_text(option.when)}"

@@ -1,11 +1,10 @@
 """What changed from each version to the next, under which options, and for how long."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
-from perfluence.compare.changes.result import Changes, Pair
+from perfluence.compare.changes.result import Changes, Pair, Regression
 from perfluence.compare.changes.wording import best_move_sentence, drift_sentence, regression_sentence
 from perfluence.compare.finding import Finding, FindingKind
 from perfluence.core import words
@@ -17,7 +16,7 @@ from perfluence.reporting.analysis.result import Analysis, Trend, View
 from perfluence.reporting.sections import columns
 from perfluence.reporting.sections.heatmap import change_heatmap
 from perfluence.reporting.wording.configurations import Describer
-from perfluence.reporting.wording.history import importance, pairs_on, size_and_place, step_name
+from perfluence.reporting.wording.history import importance, largest, on_workload, size_and_place, step_name
 from perfluence.spaces.rows import distinct_rows
 
 _FINDINGS_SHOWN, _REGRESSIONS_DRAWN, _DRIFTS_SHOWN = 12, 14, 5
@@ -27,25 +26,24 @@ _MOST_LABELLED_ROWS = 16
 
 
 def versions(analysis: Analysis, view: View) -> Iterator[Block]:
-    changes, metric = analysis.changes.get(view.metric.name), view.metric
-    pairs = pairs_on(changes, view.workload) if changes else []
-    if not (changes and pairs):
+    everywhere, metric = analysis.changes.get(view.metric.name), view.metric
+    changes = everywhere and on_workload(everywhere, view.workload)
+    if not (changes and (pairs := changes.pairs)):
         yield Text("There are no two versions to compare here.")
         return
     if view.trend:
         among = f"Among the {view.trend.configurations:,} configurations that have a value in every version."
-        plot = trend_lines(view.trend, changes.versions, metric)
+        plot = _trend_lines(view.trend, changes.versions, metric)
         yield Figure(f"{metric.name} by version", plot, among if view.trend.configurations > 1 else "")
-    yield from _findings(changes, pairs, metric)
+    yield from _findings(changes, metric)
     yield _steps(pairs, metric)
     if len(pairs) > 1:
-        yield from _timeline(changes, pairs)
-        yield from _by_term(changes, pairs, metric)
-    yield from _by_configuration(changes, pairs, metric, _MOST_CELLS // len(analysis.views) // len(pairs))
-    drifts = [drift for drift in changes.drifts if drift.workload == view.workload][:_DRIFTS_SHOWN]
-    if drifts:
+        yield from _regressions(changes)
+        yield from _by_term(changes, metric)
+    yield from _by_configuration(changes, metric, _MOST_CELLS // len(analysis.views) // len(pairs))
+    if changes.drifts:
         yield Heading("Slow drift")
-        yield from (Text(drift_sentence(drift, changes)) for drift in drifts)
+        yield from (Text(drift_sentence(drift, changes)) for drift in changes.drifts[:_DRIFTS_SHOWN])
     moves = [(pair, pair.best_move) for pair in pairs if pair.best_move]
     if moves:
         steps = columns.texts("Versions", (step_name(pair) for pair, _ in moves))
@@ -56,7 +54,8 @@ def versions(analysis: Analysis, view: View) -> Iterator[Block]:
         yield Table("Where the best configuration moved", [steps, what], folded=True)
 
 
-def _findings(changes: Changes, pairs: Sequence[Pair], metric: Metric) -> Iterator[Block]:
+def _findings(changes: Changes, metric: Metric) -> Iterator[Block]:
+    pairs = changes.pairs
     found = [(pair, finding) for pair in pairs for finding in pair.findings]
     if not found:
         yield Text(
@@ -67,11 +66,7 @@ def _findings(changes: Changes, pairs: Sequence[Pair], metric: Metric) -> Iterat
     found.sort(key=lambda entry: -importance(entry[1], entry[0], changes))
     findings = [finding for _, finding in found]
     sizes, places = zip(*(size_and_place(one, changes) for one in findings), strict=True)
-    mended = {
-        (one.came, one.finding): one.mended or "not yet"
-        for one in changes.regressions
-        if one.workload == pairs[0].workload
-    }
+    mended = {(one.came, one.finding): one.mended or "not yet" for one in changes.regressions}
     table = [
         columns.texts("Versions", (step_name(pair) for pair, _ in found)),
         columns.findings("Change", findings, sizes, metric),
@@ -101,27 +96,49 @@ def _steps(pairs: Sequence[Pair], metric: Metric) -> Table:
     return Table("Configurations that changed in each step", table, folded=not doubtful and len(pairs) > 1)
 
 
-def _timeline(changes: Changes, pairs: Sequence[Pair]) -> Iterator[Block]:
-    own = [one for one in changes.regressions if one.workload == pairs[0].workload]
-    if not own:
+def _regressions(changes: Changes) -> Iterator[Block]:
+    if not (regressions := changes.regressions):
         return
-    arrival = {pair.new: pair for pair in pairs}
-    largest = sorted(
-        range(len(own)), key=lambda at: -importance(own[at].finding, arrival[own[at].came], changes)
-    )
-    spans = [
-        Lifetime(
-            _without_interval(one.finding, changes),
-            changes.versions.index(one.came),
-            None if one.mended is None else changes.versions.index(one.mended),
-            regression_sentence(one, changes),
-        )
-        for one in (own[at] for at in sorted(largest[:_REGRESSIONS_DRAWN]))
-    ]
+    arrival = {pair.new: pair for pair in changes.pairs}
+    weights = [importance(one.finding, arrival[one.came], changes) for one in regressions]
+    drawn = [regressions[at] for at in largest(weights, _REGRESSIONS_DRAWN)]
     caption = "From the version that brought each to the one that mended it."
-    if len(spans) < len(own):
-        caption += f" These are the largest {len(spans)} of {len(own):,}."
-    yield Figure("Regressions over time", timeline(spans, changes.versions), caption)
+    if len(drawn) < len(regressions):
+        caption += f" These are the largest {len(drawn)} of {len(regressions):,}."
+    yield Figure("Regressions over time", _timeline(drawn, changes), caption)
+
+
+def _timeline(regressions: Sequence[Regression], changes: Changes) -> Json:
+    position = changes.versions.index
+    end = len(changes.versions) - 0.6  # where the line of a regression that is not mended stops
+    traces: list[Json] = []
+    for name, colour, symbol, is_mended in (
+        ("not mended", style.WORSE, "triangle-right", False),
+        ("mended", style.BETTER, "diamond", True),
+    ):
+        rows = {row: one for row, one in enumerate(regressions) if (one.mended is not None) == is_mended}
+        spans = [
+            (position(one.came), end if one.mended is None else position(one.mended)) for one in rows.values()
+        ]
+        texts = [style.hover(regression_sentence(one, changes)) for one in rows.values()]
+        # Three points make a line: its start, its end, and a gap before the next.
+        traces.append(
+            {
+                "name": name,
+                "x": [x for span in spans for x in (*span, None)],
+                "y": [y for row in rows for y in (row, row, None)],
+                "mode": "lines+markers",
+                "line": {"color": "var(--better-soft)" if is_mended else "var(--worse-soft)", "width": 5},
+                "marker": {"color": colour, "size": 10, "symbol": ["circle", symbol, symbol] * len(rows)},
+                "hovertext": [text for text in texts for _ in range(3)],
+                "hoverinfo": "text",
+            }
+        )
+    xaxis = {**style.labelled_axis(changes.versions), "showgrid": True, "range": [-0.3, end + 0.3]}
+    labels = [_without_interval(one.finding, changes) for one in regressions]
+    plot = style.row_figure(traces, labels, 26, xaxis=xaxis, showlegend=True)
+    plot["layout"]["height"] += style.SLANTED_LABEL_PIXELS
+    return plot
 
 
 def _without_interval(finding: Finding, changes: Changes) -> str:
@@ -129,19 +146,18 @@ def _without_interval(finding: Finding, changes: Changes) -> str:
     return f"{size} {finding.condition.phrase(changes.space)}"
 
 
-def _by_term(changes: Changes, pairs: Sequence[Pair], metric: Metric) -> Iterator[Block]:
-    traces = [trace for trace in changes.traces if trace.workload == pairs[0].workload]
-    if traces:
-        steps = [changes.versions.index(pair.new) - 1 for pair in pairs]
+def _by_term(changes: Changes, metric: Metric) -> Iterator[Block]:
+    if traces := changes.traces:
+        steps = [changes.versions.index(pair.new) - 1 for pair in changes.pairs]
         cells = np.array([trace.changes for trace in traces], float)[:, steps]
         rows = [trace.condition.describe(changes.space) or "every configuration" for trace in traces]
+        plot = change_heatmap(cells, rows, list(map(step_name, changes.pairs)), metric)
         caption = "The mean change of the configurations that meet each condition, whatever else is set."
-        yield Figure(
-            "Change by term", change_heatmap(cells, rows, list(map(step_name, pairs)), metric), caption
-        )
+        yield Figure("Change by term", plot, caption)
 
 
-def _by_configuration(changes: Changes, pairs: Sequence[Pair], metric: Metric, most: int) -> Iterator[Block]:
+def _by_configuration(changes: Changes, metric: Metric, most: int) -> Iterator[Block]:
+    pairs = changes.pairs
     stacked = np.vstack([pair.codes for pair in pairs])
     first, row = distinct_rows(stacked)
     codes = stacked[first]
@@ -151,16 +167,10 @@ def _by_configuration(changes: Changes, pairs: Sequence[Pair], metric: Metric, m
     step = np.repeat(np.arange(len(pairs)), [pair.compared for pair in pairs])
     cells[row, step] = np.concatenate([pair.change * (pair.direction != 0) for pair in pairs])
     # Configurations that share the options of the largest changes stand together, so that they form blocks.
-    named = [
-        name
-        for trace in changes.traces
-        if trace.workload == pairs[0].workload
-        for name in trace.condition.options
-    ]
+    named = [name for trace in changes.traces for name in trace.condition.options]
     keys = [changes.space.index(name) for name in dict.fromkeys((*named, *changes.space.names))]
-    order = np.lexsort(codes[:, keys[::-1]].T)[
-        style.thinned(len(codes), max(_MOST_LABELLED_ROWS, min(most, _MOST_ROWS)))
-    ]
+    kept = style.thinned(len(codes), max(_MOST_LABELLED_ROWS, min(most, _MOST_ROWS)))
+    order = np.lexsort(codes[:, keys[::-1]].T)[kept]
     rows = list(map(Describer(changes.space, codes), codes[order]))
     title = "configurations" if len(rows) > _MOST_LABELLED_ROWS else ""
     plot = change_heatmap(cells[order], rows, list(map(step_name, pairs)), metric, row_title=title)
@@ -170,7 +180,7 @@ def _by_configuration(changes: Changes, pairs: Sequence[Pair], metric: Metric, m
     yield Figure("Change by configuration", plot, caption)
 
 
-def trend_lines(trend: Trend, versions: Sequence[str], metric: Metric) -> Json:
+def _trend_lines(trend: Trend, versions: Sequence[str], metric: Metric) -> Json:
     lines = {
         "worst": (trend.worst, style.WORSE, "dot"),
         "median": (trend.median, style.INK, "solid"),
@@ -197,40 +207,3 @@ def trend_lines(trend: Trend, versions: Sequence[str], metric: Metric) -> Json:
     return style.figure(
         traces, 300, xaxis=style.labelled_axis(versions), yaxis=yaxis, showlegend=len(lines) > 1
     )
-
-
-class Lifetime(NamedTuple):
-    label: str
-    came: int  # positions among the versions
-    mended: int | None
-    text: str
-
-
-def timeline(spans: Sequence[Lifetime], versions: Sequence[str]) -> Json:
-    end = len(versions) - 0.6
-    traces: list[Json] = []
-    for name, colour, symbol, is_mended in (
-        ("not mended", style.WORSE, "triangle-right", False),
-        ("mended", style.BETTER, "diamond", True),
-    ):
-        own = [(row, span) for row, span in enumerate(spans) if (span.mended is not None) == is_mended]
-        traces.append(
-            {
-                "name": name,
-                "x": [
-                    x
-                    for _, span in own
-                    for x in (span.came, end if span.mended is None else span.mended, None)
-                ],
-                "y": [y for row, _ in own for y in (row, row, None)],
-                "mode": "lines+markers",
-                "line": {"color": "var(--better-soft)" if is_mended else "var(--worse-soft)", "width": 5},
-                "marker": {"color": colour, "size": 10, "symbol": ["circle", symbol, symbol] * len(own)},
-                "hovertext": [style.hover(span.text) for _, span in own for _ in range(3)],
-                "hoverinfo": "text",
-            }
-        )
-    xaxis = {**style.labelled_axis(versions), "showgrid": True, "range": [-0.3, end + 0.3]}
-    plot = style.row_figure(traces, [span.label for span in spans], 26, xaxis=xaxis, showlegend=True)
-    plot["layout"]["height"] += style.SLANTED_LABEL_PIXELS
-    return plot

@@ -9,7 +9,7 @@ from perfluence.core import words
 from perfluence.core.types import Codes, Json
 from perfluence.data.placeholders import placeholders_in
 from perfluence.pages.style import rounded
-from perfluence.reporting.analysis.result import Analysis, Commands, View, ViewModel
+from perfluence.reporting.analysis.result import Analysis, Commands, Learned, View
 from perfluence.reporting.wording import answer
 from perfluence.spaces.condition import Condition
 from perfluence.spaces.constraints import expression as tree
@@ -101,14 +101,12 @@ def _commands(analysis: Analysis, commands: Commands) -> Json:
 def _configurations(analysis: Analysis) -> Codes:
     """Those with a full prediction first, in their order, and then the measured ones."""
     width = len(analysis.space.options)
+    most = _MOST_MEASURED_CELLS // width
     parts = [np.zeros((0, width), np.int32) if analysis.listed is None else analysis.listed]
     for view in analysis.views:
-        parts += [
-            view.ranking.codes[: _MOST_MEASURED_CELLS // width],
-            view.failing[: _MOST_MEASURED_CELLS // width],
-        ]
+        parts += [view.ranking.codes[:most], view.failing[:most]]
     codes = np.vstack(parts).astype(np.int32)
-    return codes[distinct_rows(codes)[0]][: len(parts[0]) + _MOST_MEASURED_CELLS // width]
+    return codes[distinct_rows(codes)[0]][: len(parts[0]) + most]
 
 
 def _option(option: Option, space: Space, with_literals: bool) -> Json:
@@ -134,7 +132,7 @@ def _controls(analysis: Analysis) -> Iterator[Json]:
     terms = (term for view in analysis.views if view.learned for term in view.learned.explanation.terms)
     named = {name for term in terms for name in term.condition.options}
     group_of = {member: group for group in space.groups if group.high == 1 for member in group.members}
-    # What a table never varies, nothing is known about.
+    # Nothing is known about an option that a table never varies, so it gets no control.
     codes = analysis.data.codes
     fixed = (codes == codes[:1]).all(axis=0) & space.inferred
     for at, option in enumerate(space.options):
@@ -166,17 +164,11 @@ def _view(analysis: Analysis, view: View, rows: dict[bytes, int]) -> Json:
     measured = {rows[key]: value for codes, value in outcomes if (key := codes.tobytes()) in rows}
     presets = {}
     if baseline:
-        presets = {
-            "Default" if baseline.is_default else "Median": baseline.codes[0],
-            "Best measured": ranking.codes[0],
-        }
+        presets = {baseline.name.capitalize(): baseline.codes[0], "Best measured": ranking.codes[0]}
     if learned and learned.promising:
         presets["Best predicted"] = learned.promising.codes[0]
     failing = [
-        {
-            **_condition(trouble.condition, analysis.space),
-            "text": trouble.condition.phrase(analysis.space),
-        }
+        {**_condition(trouble.condition, analysis.space), "text": trouble.condition.phrase(analysis.space)}
         for trouble in analysis.troubles
         if trouble.condition is not None and (analysis.version, view.workload) in trouble.places
     ]
@@ -185,11 +177,7 @@ def _view(analysis: Analysis, view: View, rows: dict[bytes, int]) -> Json:
         "units": list(dict(words.readable_unit(size, view.metric.unit) for size in _MAGNITUDES).items()),
         "presets": presets,
         "baseline": baseline
-        and {
-            "name": "the default" if baseline.is_default else "the median",
-            "measured": baseline.value,
-            "codes": baseline.codes[0],
-        },
+        and {"name": f"the {baseline.name}", "measured": baseline.value, "codes": baseline.codes[0]},
         "measured": measured,
         "allMeasuredAreListed": len(measured) == len(ranking) + len(view.failing),
         "failing": failing,
@@ -199,14 +187,14 @@ def _view(analysis: Analysis, view: View, rows: dict[bytes, int]) -> Json:
     }
 
 
-def _full_model(learned: ViewModel) -> Json | None:
+def _full_model(learned: Learned) -> Json | None:
     if learned.everywhere is None:
         return None
     name = f"From the full model, which is off by {answer.error_in_words(learned.error)} on unseen configurations."
     return {"name": name, "columns": [rounded(column) for column in learned.everywhere]}
 
 
-def _short_model(view: View, learned: ViewModel) -> Json:
+def _short_model(view: View, learned: Learned) -> Json:
     explanation = learned.explanation
     why = (
         "The full model is too big for the page."
@@ -240,6 +228,7 @@ def _condition(condition: Condition, space: Space) -> Json:
 
 
 def tree_to_json(expr: Expr, space: Space) -> list[object]:
+    """A constraint as nested lists, which static/constraints.js evaluates."""
     parts = [tree_to_json(child, space) for child in tree.children(expr)]
     match expr:
         case tree.Const(value):

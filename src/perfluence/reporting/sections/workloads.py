@@ -1,6 +1,6 @@
 """The workloads side by side: what matters on each, where each changed, and which behave alike."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -44,15 +44,14 @@ def _overview(views: Sequence[View], metric: Metric, alike: Workloads | None) ->
         term = explanation.terms[0]
         return f"{answer.term_size(term, explanation, metric)} {term.condition.phrase(explanation.space)}"
 
+    def ranked(place: int) -> list[float | None]:
+        return [view.ranking.mean[place] if len(view.ranking) else None for view in views]
+
     names = [view.workload or "" for view in views]
     table = [
         columns.texts("Workload", names),
-        columns.quantities(
-            "Best", (view.ranking.mean[0] if len(view.ranking) else None for view in views), metric.unit
-        ),
-        columns.quantities(
-            "Worst", (view.ranking.mean[-1] if len(view.ranking) else None for view in views), metric.unit
-        ),
+        columns.quantities("Best", ranked(0), metric.unit),
+        columns.quantities("Worst", ranked(-1), metric.unit),
     ]
     if any(view.learned for view in views):
         table.append(columns.texts("Largest effect", map(largest_effect, views)))
@@ -86,13 +85,11 @@ def _alike(alike: Workloads) -> Iterator[Block]:
         "Workloads join further left the more alike their configurations changed. "
         f"Colours mark {words.counted(len(alike.clusters), 'cluster')}{quality}."
     )
-    yield Figure(
-        "Workloads that behave alike", dendrogram(alike.linkage, alike.names, alike.clusters), caption
-    )
+    yield Figure("Workloads that behave alike", _dendrogram(alike), caption)
 
 
 def _heatmap(changes: Changes, metric: Metric, alike: Workloads | None) -> Figure:
-    names = [alike.names[at] for at in leaf_order(alike.linkage)] if alike else list(changes.workloads)
+    names = [alike.names[at] for at in _leaf_order(alike.linkage)] if alike else list(changes.workloads)
     arrivals = {pair.new: step_name(pair) for pair in changes.pairs}
     rows = {name: row for row, name in enumerate(names)}
     steps = {version: column for column, version in enumerate(arrivals)}
@@ -107,11 +104,11 @@ def _heatmap(changes: Changes, metric: Metric, alike: Workloads | None) -> Figur
     )
 
 
-def dendrogram(linkage: Floats, names: Sequence[str], clusters: Sequence[Collection[str]]) -> Json:
-    """`linkage` is SciPy's: row i joins two nodes at a distance into node len(names) + i."""
-    joins = [(int(left), int(right), float(distance)) for left, right, distance, _ in linkage]
-    order = leaf_order(linkage)
-    cluster_of = {name: number for number, members in enumerate(clusters) for name in members}
+def _dendrogram(alike: Workloads) -> Json:
+    """The linkage is SciPy's: row i joins two nodes at a distance into node len(names) + i."""
+    joins = [(int(left), int(right), float(distance)) for left, right, distance, _ in alike.linkage]
+    names, order = alike.names, _leaf_order(alike.linkage)
+    cluster_of = {name: number for number, members in enumerate(alike.clusters) for name in members}
     rows = {leaf: row for row, leaf in enumerate(order)}
     # Each node's distance, row and cluster; a node that spans several clusters has none.
     nodes = [(0.0, float(rows[leaf]), cluster_of.get(name)) for leaf, name in enumerate(names)]
@@ -149,14 +146,8 @@ def _colour(cluster: int | None) -> str:
     return style.MUTED if cluster is None else f"var(--{_CLUSTER_COLOURS[cluster % len(_CLUSTER_COLOURS)]})"
 
 
-def leaf_order(linkage: Floats) -> list[int]:
+def _leaf_order(linkage: Floats) -> list[int]:
     """From top to bottom, so that no lines cross."""
-    count = len(linkage) + 1
-    order, pending = [], [2 * count - 2]
-    while pending:
-        node = pending.pop()
-        if node < count:
-            order.append(node)
-        else:
-            pending += map(int, linkage[node - count, 1::-1])
-    return order
+    from scipy.cluster.hierarchy import leaves_list
+
+    return list(map(int, leaves_list(linkage)))

@@ -12,7 +12,7 @@ from perfluence.data.run import Status
 from perfluence.learning.explanation import Explanation, Term
 from perfluence.learning.validation import Accuracy
 from perfluence.pages.blocks import Sentence, Sized
-from perfluence.reporting.analysis.result import NOISY, Analysis, Trouble, View, ViewModel
+from perfluence.reporting.analysis.result import NOISY, Analysis, FailureGroup, Learned, View
 from perfluence.reporting.wording.configurations import Describer
 
 _TERMS_SHOWN = 3
@@ -117,7 +117,7 @@ def what_to_run(analysis: Analysis, view: View) -> Iterator[str]:
     if analysis.is_suite:
         yield f"{len(ranking):,} benchmarks, from {best} to {words.quantity(ranking.mean[-1], unit)}."
         return
-    describe = Describer(analysis.space, np.vstack([ranking.codes, view.failing]))
+    describe = Describer(analysis.space, view.tried)
     yield describe(ranking.codes[0])
     deviation = ranking.deviation[0]
     spread = f" (± {words.percent(deviation)} between runs)" if deviation >= _LEAST_SHARE else ""
@@ -130,7 +130,7 @@ def what_to_run(analysis: Analysis, view: View) -> Iterator[str]:
 
 
 def _luck(view: View) -> str:
-    """The best of many noisy values tends to be better than it will be next time."""
+    """The winner's curse: the best of many noisy values tends to be better than it will be next time."""
     if not (view.learned and view.baseline) or (expected := view.learned.expected_of_best) is None:
         return ""
     best, deviation = float(view.ranking.mean[0]), float(view.ranking.deviation[0])
@@ -194,7 +194,7 @@ def model_trust(view: View) -> Iterator[str]:
     yield from _learned_from(view, learned)
 
 
-def _learned_from(view: View, learned: ViewModel) -> Iterator[str]:
+def _learned_from(view: View, learned: Learned) -> Iterator[str]:
     if learned.configurations < len(view.ranking):
         yield f"It was learned from a random {learned.configurations:,} of the {len(view.ranking):,} configurations."
     if learned.timeouts and learned.timeout_penalty:
@@ -247,11 +247,11 @@ def failures_in_words(analysis: Analysis, workload: str | None = None) -> Iterat
         yield f"No setting of the options sets {'it' if failed + late == 1 else 'them'} apart."
 
 
-def trouble_condition(analysis: Analysis, trouble: Trouble) -> str:
+def trouble_condition(analysis: Analysis, trouble: FailureGroup) -> str:
     return "with no pattern" if trouble.condition is None else trouble.condition.phrase(analysis.space)
 
 
-def _places(analysis: Analysis, trouble: Trouble, with_workloads: bool) -> str:
+def _places(analysis: Analysis, trouble: FailureGroup, with_workloads: bool) -> str:
     places = []
     versions = [version for version in analysis.data.versions if version in trouble.versions]
     if len(versions) < len(analysis.data.versions):

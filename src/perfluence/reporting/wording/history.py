@@ -18,9 +18,22 @@ def step_name(pair: Pair) -> str:
     return f"{pair.old} → {pair.new}"
 
 
-def pairs_on(changes: Changes, workload: str | None) -> list[Pair]:
-    """Those of one workload, or with None all."""
-    return [pair for pair in changes.pairs if workload in (None, pair.workload)]
+def on_workload(changes: Changes, workload: str | None) -> Changes:
+    """What was found on one workload, or with None on all."""
+    if workload is None:
+        return changes
+    return replace(
+        changes,
+        pairs=tuple(one for one in changes.pairs if one.workload == workload),
+        regressions=tuple(one for one in changes.regressions if one.workload == workload),
+        drifts=tuple(one for one in changes.drifts if one.workload == workload),
+        traces=tuple(one for one in changes.traces if one.workload == workload),
+    )
+
+
+def largest(weights: Sequence[float], most: int) -> list[int]:
+    """The positions of the `most` largest weights, ascending."""
+    return sorted(sorted(range(len(weights)), key=lambda at: -weights[at])[:most])
 
 
 def importance(finding: Finding, pair: Pair, changes: Changes) -> float:
@@ -39,43 +52,42 @@ def size_and_place(finding: Finding, changes: Changes) -> tuple[str, str]:
 
 def what_changed(analysis: Analysis, metric: Metric, workload: str | None, most: int) -> Iterator[Sentence]:
     """On one workload, or with None on all."""
-    if (changes := analysis.changes.get(metric.name)) is None:
+    if (everywhere := analysis.changes.get(metric.name)) is None:
         return
-    pairs = pairs_on(changes, workload)
-    found = [(pair, finding) for pair in pairs for finding in pair.findings]
-    if not pairs:
+    changes = on_workload(everywhere, workload)
+    if not changes.pairs:
         yield f"Only one version has {metric.name} here."
         return
-    yield _headline(changes, metric, pairs, workload, len(found), most)
-    largest = sorted(range(len(found)), key=lambda at: -importance(found[at][1], found[at][0], changes))[
-        :most
+
+    def on(name: str | None) -> str:
+        return f" on {name}" if workload is None and len(changes.workloads) > 1 else ""
+
+    found = [(pair, finding) for pair in changes.pairs for finding in pair.findings]
+    yield _headline(changes, metric, len(found), most)
+    for at in largest([importance(finding, pair, changes) for pair, finding in found], most):
+        pair, finding = found[at]
+        yield Sized(
+            f"{step_name(pair)}{on(pair.workload)}:", *size_and_place(finding, changes), finding.worse
+        )
+    yield from _undecided_steps(changes)
+    for drift in changes.drifts[:1]:
+        sentence = finding_sentence(drift.finding, changes.space, changes.metric(drift.finding.metric))
+        yield f"Slow drift from {drift.old} to {drift.new}{on(drift.workload)}: {sentence}."
+    elsewhere = [
+        pair.workload or "" for pair in everywhere.pairs if pair.findings and pair not in changes.pairs
     ]
-    for pair, finding in (found[at] for at in sorted(largest)):
-        on = f" on {pair.workload}" if workload is None and len(changes.workloads) > 1 else ""
-        size, where = size_and_place(finding, changes)
-        yield Sized(f"{step_name(pair)}{on}:", size, where, finding.worse)
-    yield from _doubts(changes, pairs, workload)
-    elsewhere = [pair.workload or "" for pair in changes.pairs if pair.findings and pair not in pairs]
-    if elsewhere:
-        names = list(dict.fromkeys(elsewhere))
+    if names := list(dict.fromkeys(elsewhere)):
         others = joined(names) if len(names) <= most else f"{len(names):,} other workloads"
         yield f"There are changes on {others}{' too' if found else ''}."
 
 
-def _headline(
-    changes: Changes,
-    metric: Metric,
-    pairs: Sequence[Pair],
-    workload: str | None,
-    findings: int,
-    most: int,
-) -> str:
+def _headline(changes: Changes, metric: Metric, findings: int, most: int) -> str:
+    pairs, regressions = changes.pairs, changes.regressions
     span = f"from {pairs[0].old} to {pairs[-1].new}"
     if not findings:
         if all(pair.cannot_tell for pair in pairs):
             return f"It cannot be told whether {metric.name} changed {span}."
         return f"No step {span} changed {metric.name} beyond the noise."
-    regressions = [one for one in changes.regressions if workload in (None, one.workload)]
     counts = {"regression": len(regressions), "improvement": findings - len(regressions)}
     text = " and ".join(words.counted(count, noun) for noun, count in counts.items() if count)
     mended = sum(one.mended is not None for one in regressions)
@@ -85,14 +97,10 @@ def _headline(
     return f"{text} The largest:" if findings > most else text
 
 
-def _doubts(changes: Changes, pairs: Sequence[Pair], workload: str | None) -> Iterator[str]:
-    open_steps: dict[str, dict[str, None]] = {}
-    for pair in pairs:
+def _undecided_steps(changes: Changes) -> Iterator[str]:
+    by_reason: dict[str, dict[str, None]] = {}
+    for pair in changes.pairs:
         if pair.cannot_tell:
-            open_steps.setdefault(pair.cannot_tell, {})[step_name(pair)] = None
-    for reason, steps in open_steps.items():
+            by_reason.setdefault(pair.cannot_tell, {})[step_name(pair)] = None
+    for reason, steps in by_reason.items():
         yield f"Cannot tell for {joined(list(steps), 3)}: {reason}."
-    for drift in [one for one in changes.drifts if workload in (None, one.workload)][:1]:
-        on = f" on {drift.workload}" if workload is None and len(changes.workloads) > 1 else ""
-        sentence = finding_sentence(drift.finding, changes.space, changes.metric(drift.finding.metric))
-        yield f"Slow drift from {drift.old} to {drift.new}{on}: {sentence}."
