@@ -3,7 +3,7 @@
 import numpy as np
 
 from perfluence.commits.methods.track_record import Baseline
-from perfluence.commits.result import MODEL, Backtest
+from perfluence.commits.result import MODEL, Backtest, predictions
 from perfluence.commits.wording import NAMES
 from perfluence.core.types import Json
 from perfluence.pages.style import BETTER, INK, MUTED, WORSE, figure, hover, label, rounded, thinned
@@ -20,21 +20,13 @@ _LINES = {
 def backtest_figures(backtest: Backtest) -> list[Json]:
     """The times beside their forecasts, and how the errors add up over the history."""
     rows = backtest.rows
-    forecasts: dict[str, list[float]] = {
-        MODEL: [row.predicted for row in rows],
-        **{b.value: [getattr(row, b) for row in rows] for b in Baseline},
-    }
+    forecasts = predictions(rows)
     measured = np.array([row.seconds for row in rows])
     band = {"mode": "lines", "line": {"width": 0}, "hoverinfo": "skip"}
+    filled = {"fill": "tonexty", "fillcolor": _BAND, "name": "90 % interval"}
     times: list[Json] = [
         {**band, "y": rounded([row.low for row in rows]), "showlegend": False},
-        {
-            **band,
-            "y": rounded([row.high for row in rows]),
-            "fill": "tonexty",
-            "fillcolor": _BAND,
-            "name": "90 % interval",
-        },
+        {**band, "y": rounded([row.high for row in rows]), **filled},
         *(_line(name, rounded(values)) for name, values in forecasts.items()),
         _points(backtest, False, "measured", {"color": INK, "size": 5}),
         _points(backtest, True, "measured, and moved", {"color": WORSE, "size": 10, "symbol": "diamond"}),
@@ -49,19 +41,12 @@ def backtest_figures(backtest: Backtest) -> list[Json]:
         "zeroline": False,
         "title": {"text": "commit, oldest first"},
     }
-    return [
-        figure(
-            traces,
-            height,
-            showlegend=True,
-            xaxis=commits,
-            yaxis={"title": {"text": title}, "rangemode": "tozero"},
-        )
-        for traces, height, title in (
-            (times, 420, "test time (s)"),
-            (errors, 300, "absolute error so far (s)"),
-        )
-    ]
+
+    def plot(traces: list[Json], height: int, title: str) -> Json:
+        axis = {"title": {"text": title}, "rangemode": "tozero"}
+        return figure(traces, height, showlegend=True, xaxis=commits, yaxis=axis)
+
+    return [plot(times, 420, "test time (s)"), plot(errors, 300, "absolute error so far (s)")]
 
 
 def _line(name: str, values: list[float]) -> Json:

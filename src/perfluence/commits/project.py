@@ -1,7 +1,7 @@
 """A repository together with its recorded times."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from perfluence.commits.methods.anchored import WINDOW, Anchored
 from perfluence.commits.methods.pace import Pace, PaceSettings
 from perfluence.commits.recording.records import CommitRecord, RecordStore
 from perfluence.commits.sources.codebase import Cache, Codebase, Sources
-from perfluence.core.errors import InputError, listed, suggest
+from perfluence.core.errors import InputError, listed, require_known
 from perfluence.data.run import Status
 from perfluence.formats.files import PathLike
 from perfluence.vcs import Repository
@@ -18,12 +18,12 @@ from perfluence.vcs import Repository
 METHODS = ("auto", "pace")
 
 
-@dataclass(frozen=True)
-class History:
-    """The successful records along a commit's first parents, oldest first."""
+class Pending(NamedTuple):
+    """A change to forecast: from the commit `base` to the codebase `after`."""
 
-    records: list[CommitRecord]
-    notes: list[str]
+    label: str
+    base: str
+    after: Codebase
 
 
 @dataclass(frozen=True)
@@ -32,10 +32,11 @@ class Project:
     store: RecordStore
     sources: Sources
 
-    def method(self, pace: PaceSettings | None = None) -> Anchored | Pace:
+    def method(self, pace: PaceSettings | None) -> Anchored | Pace:
         return Pace(self.sources, pace) if pace else Anchored(self.sources, self.store)
 
-    def history(self, ref: str) -> History:
+    def history(self, ref: str) -> tuple[list[CommitRecord], list[str]]:
+        """The successful records along a commit's first parents, oldest first, and notes on them."""
         known = self.store.current()
         line = [commit.id for commit in self.repository.log(ref, first_parent=True)]
         found = [known[commit] for commit in reversed(line) if commit in known]
@@ -57,7 +58,7 @@ class Project:
         machines = dict.fromkeys(record.machine or "imported" for record in records[-WINDOW:])
         if len(machines) > 1:
             notes.append(f"the recent times may not be comparable, as they come from: {listed(machines)}")
-        return History(records, notes)
+        return records, notes
 
 
 def store_of(repository: Repository, store: PathLike | None) -> RecordStore:
@@ -69,19 +70,15 @@ def store_of(repository: Repository, store: PathLike | None) -> RecordStore:
 def open_project(path: PathLike, store: PathLike | None) -> Iterator[Project]:
     repository = Repository.find(path)
     records = store_of(repository, store)
-    cache = Cache(records.path.parent)
-    try:
+    with closing(Cache(records.path.parent)) as cache:
         yield Project(repository, records, Sources(repository, cache))
-    finally:
-        cache.close()
 
 
 def pace_settings(
     method: str, regressor: str | None, representation: str | None, seed: int
 ) -> PaceSettings | None:
     """None for the default method."""
-    if method not in METHODS:
-        raise InputError(f"there is no method {method!r}", remedy=suggest(method, METHODS))
+    require_known("method", method, METHODS)
     if method == "pace":
         return PaceSettings(
             regressor or PaceSettings.regressor, representation or PaceSettings.representation, seed
@@ -89,11 +86,3 @@ def pace_settings(
     if regressor or representation:
         raise InputError("--regressor and --representation belong to PACE", remedy="Add --method pace.")
     return None
-
-
-class Pending(NamedTuple):
-    """A change to forecast: from the commit `base` to the codebase `after`."""
-
-    label: str
-    base: str
-    after: Codebase

@@ -1,7 +1,7 @@
 """What the `commits` commands return."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -10,12 +10,7 @@ import numpy as np
 
 from perfluence.commits.methods.file_model import FilePredictions
 from perfluence.commits.methods.pricing import TimeChange
-from perfluence.commits.methods.track_record import (
-    Assessment,
-    Baseline,
-    Errors,
-    errors,
-)
+from perfluence.commits.methods.track_record import Assessment, Baseline, Errors, errors
 from perfluence.commits.sources.diff import Diff, EditKind
 from perfluence.commits.syntax.features import FileFeatures
 from perfluence.core.extras import require_pandas
@@ -200,6 +195,12 @@ class Row(NamedTuple):
     impact: float | None
 
 
+def predictions(rows: Sequence[Row]) -> dict[str, Floats]:
+    """Of the model and of each baseline."""
+    columns = {MODEL: "predicted", **{baseline.value: baseline.value for baseline in Baseline}}
+    return {name: np.array([getattr(row, column) for row in rows]) for name, column in columns.items()}
+
+
 @dataclass(frozen=True)
 class Backtest:
     method: str
@@ -213,19 +214,14 @@ class Backtest:
         """Of the model and of each baseline: on all commits, or on those that did or did not move."""
         rows = [row for row in self.rows if moved in (None, row.moved)]
         actual = np.array([row.seconds for row in rows])
-        columns = {MODEL: "predicted", **{baseline.value: baseline.value for baseline in Baseline}}
-        return {
-            name: errors(actual, np.array([getattr(row, column) for row in rows]))
-            for name, column in columns.items()
-            if rows
-        }
+        return {name: errors(actual, predicted) for name, predicted in predictions(rows).items() if rows}
 
     @property
     def paper_means(self) -> dict[str, float]:
         """As the paper has it: the mean of the four errors for each commit, then the mean over commits."""
         means = {MODEL: float(np.mean([row.paper_error for row in self.rows]))}
         for baseline in Baseline:
-            each = [errors(row.seconds, np.array([getattr(row, baseline)])).paper_mean for row in self.rows]
+            each = [errors(row.seconds, getattr(row, baseline)).paper_mean for row in self.rows]
             means[baseline.value] = float(np.mean(each))
         return means
 
@@ -259,10 +255,10 @@ class Backtest:
         }
 
     def to_pandas(self) -> "pandas.DataFrame":
-        return frame(self.rows)
+        return _frame(self.rows)
 
 
-def frame(rows: Sequence[object]) -> "pandas.DataFrame":
+def _frame(rows: Sequence[object]) -> "pandas.DataFrame":
     table: pandas.DataFrame = require_pandas().DataFrame(rows)
     return table
 
@@ -297,24 +293,22 @@ class FeatureTable:
 
     def rows(self) -> list[Json]:
         """The entries with a column for each class and dimension, such as counts_controls and neural_0."""
-        rows = []
-        for entry in self.entries():
-            row: Json = {}
-            for key, value in entry.items():
-                parts = dict(enumerate(value)) if isinstance(value, list) else value
-                row |= (
-                    {f"{key}_{k}": part for k, part in parts.items()}
-                    if isinstance(parts, dict)
-                    else {key: value}
-                )
-            rows.append(row)
-        return rows
+        return [dict(_flattened(entry)) for entry in self.entries()]
 
     def to_json(self) -> Json:
         return {"files": self.entries(), "warnings": list(self.notes)}
 
     def to_pandas(self) -> "pandas.DataFrame":
-        return frame(self.rows())
+        return _frame(self.rows())
+
+
+def _flattened(entry: Json) -> Iterator[tuple[str, object]]:
+    for key, value in entry.items():
+        parts = dict(enumerate(value)) if isinstance(value, list) else value
+        if isinstance(parts, dict):
+            yield from ((f"{key}_{name}", part) for name, part in parts.items())
+        else:
+            yield key, value
 
 
 @dataclass(frozen=True)
@@ -329,10 +323,7 @@ class FileTimes:
         """On the known files, each predicted without itself: by the model, and by the mean of the others."""
         known = self.predictions.known_seconds
         others_mean = (known.sum() - known) / (len(known) - 1)
-        return {
-            "model": errors(known, self.predictions.held_out.expected),
-            "mean": errors(known, others_mean),
-        }
+        return {MODEL: errors(known, self.predictions.held_out.expected), "mean": errors(known, others_mean)}
 
     def rows(self) -> list[Json]:
         times = self.predictions.times
@@ -353,7 +344,7 @@ class FileTimes:
         }
 
     def to_pandas(self) -> "pandas.DataFrame":
-        return frame(self.rows())
+        return _frame(self.rows())
 
 
 @dataclass(frozen=True)

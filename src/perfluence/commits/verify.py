@@ -1,9 +1,7 @@
 """`commits predict --verify`: measuring the tests at risk, before and after."""
 
-import math
 import os
 import posixpath
-import statistics
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -22,10 +20,11 @@ from perfluence.commits.syntax.units import TOP_LEVEL
 from perfluence.core.errors import InputError
 from perfluence.core.progress import Progress
 from perfluence.data.run import Status
+from perfluence.stats.estimates import mean_of
 
 _ROUNDS = 3
-# Student's t for a 90 % interval from that many pairs of runs.
-_T_90 = 2.920
+# The chance on each side of a 90 % interval.
+_TAIL = 0.05
 
 
 def verified(
@@ -42,16 +41,14 @@ def verified(
             "--verify needs the test command, and only imported times are recorded",
             remedy="Run `perfluence commits record --last 1 -- COMMAND` once.",
         )
+    result = Verification([], [], [], forecast.change_seconds)
     if not forecast.diff.files:
-        return forecast.with_measured_change(
-            Span(0.0, 0.0, 0.0), Verification([], [], [], forecast.change_seconds)
-        )
+        return forecast.with_measured_change(Span(0.0, 0.0, 0.0), result)
     check_program(suite, repo)
     sides = project.sources.at(pending.base), pending.after
-    anchor = Anchored(project.sources, project.store).anchor(history)
-    pricer = Pricer(anchor, project.sources.at(history[-1].commit))
+    pricer = Anchored(project.sources, project.store).pricer(history)
     tests = _at_risk(forecast.diff, sides[0], pricer, True), _at_risk(forecast.diff, sides[1], pricer, False)
-    # A runner cannot be asked for no tests, and yet its start-up has to cancel out.
+    # A side without tests runs a control test, so that the runner's start-up cancels out.
     control = _control(tests, sides, pricer) if bool(tests[0]) != bool(tests[1]) else []
     with checkout_folder(repo) as before, checkout_folder(repo) as after:
         repo.export(pending.base, before)
@@ -61,20 +58,18 @@ def verified(
         if not (old and new):
             progress.note("the tests at risk cannot be run by themselves, so the whole suite is measured")
             old, new, names = runners.whole_suite(suite.command), runners.whole_suite(suite.command), None
-        result = Verification(names, [], [], forecast.change_seconds)
+        result = replace(result, tests=names)
         runs = [("before", old, before, result.before), ("after", new, after, result.after)]
         # The sides take turns at going first, so that a drifting machine favours neither.
         for done, (side, command, root, times) in enumerate(([*runs, *runs[::-1]] * _ROUNDS)[: 2 * _ROUNDS]):
             progress.update(done, 2 * _ROUNDS, "measuring the tests at risk")
             outcome = run_tests(command, replace(suite, junit=None), repo, root, timeout)
             if outcome.status is not Status.OK or outcome.seconds is None:
-                return replace(
-                    forecast, verification=replace(result, failure=f"{side} the change, {outcome.reason}")
-                )
+                failed = replace(result, failure=f"{side} the change, {outcome.reason}")
+                return replace(forecast, verification=failed)
             times.append(outcome.seconds)
-    changes = [new - old for old, new in zip(result.before, result.after, strict=True)]
-    change, margin = statistics.fmean(changes), _T_90 * statistics.stdev(changes) / math.sqrt(_ROUNDS)
-    return forecast.with_measured_change(Span(change, change - margin, change + margin), result)
+    change = mean_of([new - old for old, new in zip(result.before, result.after, strict=True)])
+    return forecast.with_measured_change(Span(change.value, *change.bounds(_TAIL)), result)
 
 
 def _control(tests: Sequence[list[Location]], sides: Sequence[Codebase], pricer: Pricer) -> list[Location]:

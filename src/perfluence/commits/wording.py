@@ -109,16 +109,15 @@ def _cause_lines(forecast: Forecast) -> Iterator[str]:
         return
     if tests := [_test_row(effect) for effect in forecast.effects if effect.test is not None]:
         yield from ("", "Tests, as forecast:" if forecast.verified else "Tests:")
-        yield from _first(aligned(tests))
+        yield from _truncated(aligned(tests))
     rows = []
     for file in forecast.files():
         added = [counted(count, *_TRAITS[trait]) for trait, count in file["added"].items() if count]
         reach = f"reaches {listed(file['reaches'], 2)}" if file["reaches"] else ""
-        rows.append(
-            (file["file"], "; ".join(filter(None, [f"adds {', '.join(added)}" if added else "", reach])))
-        )
+        adds = f"adds {', '.join(added)}" if added else ""
+        rows.append((file["file"], "; ".join(filter(None, [adds, reach]))))
     yield from ("", "Files:")
-    yield from _first(aligned(rows))
+    yield from _truncated(aligned(rows))
 
 
 def _test_row(effect: TimeChange) -> tuple[str, str, str]:
@@ -127,7 +126,7 @@ def _test_row(effect: TimeChange) -> tuple[str, str, str]:
     return change, effect.kind.value, f"{effect.path}::{effect.test}{through}"
 
 
-def _first(lines: list[str]) -> list[str]:
+def _truncated(lines: list[str]) -> list[str]:
     hidden = len(lines) - _ROWS_SHOWN
     return [*lines[:_ROWS_SHOWN], f"  and {hidden} more; --json lists all"] if hidden > 1 else lines
 
@@ -179,16 +178,8 @@ def backtest_lines(backtest: Backtest) -> Iterator[str]:
 
 
 def feature_lines(table: FeatureTable) -> Iterator[str]:
-    header = (
-        "file",
-        "lines",
-        *table.features[0].classes,
-        "loops",
-        "nesting",
-        "sleeps",
-        "I/O",
-        "large numbers",
-    )
+    traits = ("loops", "nesting", "sleeps", "I/O", "large numbers")
+    header = ("file", "lines", *table.features[0].classes, *traits)
     rows = [
         (
             path,

@@ -42,8 +42,7 @@ def backtest_commits(
     pace = pace_settings(method, regressor, representation, seed)
     if times is None:
         with open_project(repository, store) as project:
-            history = project.history(ref)
-            result = backtest(method, project.method(pace), history.records, history.notes, progress)
+            result = backtest(method, project.method(pace), *project.history(ref), progress)
     else:
         refuse_to_overwrite(output, times)
         rows, notes = read_series(times)
@@ -71,21 +70,20 @@ def backtest(
     notes: Sequence[str],
     progress: Progress = SILENT,
 ) -> Backtest:
+    """Rolling prediction over a history, beside the baselines."""
     if len(history) < 2:
         raise InputError(
             f"a backtest needs the times of two commits or more, and has {len(history)}",
             remedy="Record more with `perfluence commits record --last 30 -- COMMAND`.",
         )
-    trials = track_record.roll(method, history, len(history), progress)
+    past = track_record.rolling_forecasts(method, history, len(history), progress)
     moved = really_moved(np.array([record.seconds for record in history]))
     rows: list[Row] = []
     for index, (last, record) in enumerate(pairwise(history)):
-        estimate, baselines = trials[index].estimate, trials[index].baselines
-        by_file = (
-            method.rows(last, record.commit) if isinstance(method, Pace) else np.array([estimate.seconds])
-        )
+        _, estimate, baselines = past[index]
+        by_file = method.rows(last, record.commit) if isinstance(method, Pace) else estimate.seconds
         paper_error = errors(record.seconds, by_file).paper_mean
-        low, high = track_record.interval(estimate, track_record.noise(trials[:index]))
+        low, high = track_record.interval(estimate, track_record.relative_noise(past[:index]))
         rows.append(
             Row(
                 commit=record.commit,
@@ -101,5 +99,5 @@ def backtest(
                 impact=rows[-1].paper_error - paper_error if rows else None,
             )
         )
-    leans_on = None if isinstance(method, Pace) else track_record.baseline_to_lean_on(trials)
-    return Backtest(name, rows, track_record.judge(trials), leans_on, tuple(notes))
+    leans_on = None if isinstance(method, Pace) else track_record.baseline_to_lean_on(past)
+    return Backtest(name, rows, track_record.judge(past), leans_on, tuple(notes))

@@ -17,14 +17,14 @@ DEFAULT_THRESHOLD = "10%"
 
 
 #: A hook that is no shell script is moved to this name, and called from ours.
-KEPT_NAME = "pre-commit.before-perfluence"
+_KEPT_NAME = "pre-commit.before-perfluence"
 _BEGIN, _END = "# >>> perfluence >>>", "# <<< perfluence <<<"
 _BLOCK = re.compile(f"{_BEGIN}\n.*?{_END}\n", re.DOTALL)
 _SHELL = re.compile(r"#![^\n]*\b(sh|bash|dash|zsh|ksh)\b[^\n]*\n")
 #: The script that holds our block when there was no shell script to add it to.
-OWN_SCRIPT = f"""#!/bin/sh
+_OWN_SCRIPT = f"""#!/bin/sh
 # Written by `perfluence commits hook install`; `perfluence commits hook remove` takes it away.
-kept="$(dirname "$0")/{KEPT_NAME}"
+kept="$(dirname "$0")/{_KEPT_NAME}"
 if [ -x "$kept" ]; then exec "$kept" "$@"; fi
 """
 
@@ -45,9 +45,9 @@ def install_hook(
     allowed_rise(threshold, 1.0)
     repo = Repository.find(repository)
     path = repo.hooks_dir / "pre-commit"
-    aside, text = path.with_name(KEPT_NAME), _read(path)
+    aside, text = path.with_name(_KEPT_NAME), _read(path)
     if os.path.lexists(path) and (
-        path.is_symlink() or not os.access(path, os.X_OK) or not is_shell_script(text)
+        path.is_symlink() or not os.access(path, os.X_OK) or not _SHELL.match(text)
     ):
         if os.path.lexists(aside):
             raise InputError(
@@ -56,25 +56,28 @@ def install_hook(
         path.rename(aside)
         text = ""
     flags = ["--threshold", threshold, *(["--store", str(Path(store).resolve())] if store else [])]
-    updated = with_block(text or OWN_SCRIPT, hook_block(sys.executable, flags, block))
+    original = _BLOCK.sub("", text or _OWN_SCRIPT)
+    # The block goes at the top, because a script may end in `exit` or `exec`.
+    first, _, rest = original.partition("\n")
+    updated = f"{first}\n{_block(flags, block)}{rest}"
     _write(path, updated)
     notes = []
     if not path.is_relative_to(repo.common_dir):
         notes.append(
             f"core.hooksPath puts the hook in {path.parent}, which others may share; it names this Python"
         )
-    kept = os.path.lexists(aside) or without_block(updated) != OWN_SCRIPT
+    kept = os.path.lexists(aside) or original != _OWN_SCRIPT
     return HookChange(path, True, updated != text, block, kept, tuple(notes))
 
 
 def remove_hook(*, repository: PathLike = ".") -> HookChange:
     """Leave the pre-commit hook as it was before `install_hook`."""
     path = Repository.find(repository).hooks_dir / "pre-commit"
-    aside, text = path.with_name(KEPT_NAME), _read(path)
-    if not has_block(text):
+    aside, text = path.with_name(_KEPT_NAME), _read(path)
+    if not _BLOCK.search(text):
         return HookChange(path, installed=False, changed=False, kept=os.path.lexists(path))
-    if without_block(text) != OWN_SCRIPT:
-        _write(path, without_block(text))
+    if (original := _BLOCK.sub("", text)) != _OWN_SCRIPT:
+        _write(path, original)
     elif os.path.lexists(aside):
         aside.replace(path)
     else:
@@ -93,29 +96,11 @@ def _write(path: Path, text: str) -> None:
     path.chmod(mode)
 
 
-def hook_block(python: str, flags: Sequence[str], blocking: bool) -> str:
+def _block(flags: Sequence[str], blocking: bool) -> str:
     """Only the verdict may stop a commit: never an error, nor a perfluence that has been uninstalled."""
     # -P keeps the repository's own modules from shadowing those that perfluence imports.
-    start = shlex.join([python, "-P"])
+    start = shlex.join([sys.executable, "-P"])
     command = f"{start} -m perfluence commits hook run {shlex.join(flags)}"
     if blocking:
         command += f" --block || {{ [ $? -eq 1 ] && {start} -c 'import perfluence.cli.main' 2>/dev/null && exit 1; }}"
     return f"{_BEGIN}\n{command} || true\n{_END}\n"
-
-
-def is_shell_script(script: str) -> bool:
-    return _SHELL.match(script) is not None
-
-
-def has_block(script: str) -> bool:
-    return _BLOCK.search(script) is not None
-
-
-def with_block(script: str, text: str) -> str:
-    """At the top, because a script may end in `exit` or `exec`."""
-    first, _, rest = without_block(script).partition("\n")
-    return f"{first}\n{text}{rest}"
-
-
-def without_block(script: str) -> str:
-    return _BLOCK.sub("", script)

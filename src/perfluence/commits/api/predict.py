@@ -9,7 +9,7 @@ from dataclasses import replace
 from perfluence.commits.methods import RawForecast, track_record
 from perfluence.commits.methods.anchored import Anchored, summed
 from perfluence.commits.methods.pace import Pace
-from perfluence.commits.methods.pricing import Pricer, TimeChange
+from perfluence.commits.methods.pricing import TimeChange
 from perfluence.commits.methods.track_record import RECENT, Baseline, PastForecast
 from perfluence.commits.project import Pending, Project, open_project, pace_settings
 from perfluence.commits.recording.records import CommitRecord
@@ -48,16 +48,16 @@ def forecast_commit(
     pace = pace_settings(method, regressor, representation, seed)
     with open_project(repository, store) as project:
         pending = _pending(project, ref, staged, base)
-        history = project.history(pending.base)
-        result = forecast(method, project.method(pace), project.sources, history.records, pending, progress)
+        history, notes = project.history(pending.base)
+        result = _forecast(method, project.method(pace), project.sources, history, pending, progress)
         own = project.store.current().get(project.repository.resolve(ref)) if ref else None
         measured = own.seconds if own and own.status is Status.OK else None
-        result = replace(result, measured=measured, notes=(*history.notes, *result.notes))
+        result = replace(result, measured=measured, notes=(*notes, *result.notes))
         if verify:
-            # Imported here to keep the means of running programs out of a hook's start-up time.
+            # Imported here so that the hook starts without the modules that run programs.
             from perfluence.commits.verify import verified
 
-            return verified(result, pending, history.records, project, timeout, progress)
+            return verified(result, pending, history, project, timeout, progress)
         return result
 
 
@@ -78,7 +78,7 @@ def _pending(project: Project, ref: str | None, staged: bool, base: str | None) 
     return Pending(f"commit {commit.id[:10]}", start, project.sources.at(commit.id))
 
 
-def forecast(
+def _forecast(
     name: str,
     method: Anchored | Pace,
     sources: Sources,
@@ -86,35 +86,32 @@ def forecast(
     pending: Pending,
     progress: Progress,
 ) -> Forecast:
-    trials = track_record.roll(method, history, RECENT, progress)
+    past = track_record.rolling_forecasts(method, history, RECENT, progress)
     base = sources.at(pending.base)
     diff = compare(base, pending.after)
-    baselines = {baseline: baseline.of(history) for baseline in Baseline}
+    baselines = track_record.baselines_of(history)
     effects: list[TimeChange] = []
-    leans_on, notes = None, [*diff.warnings, *_doubts(diff, base, pending.after, trials)]
+    leans_on, notes = None, list(diff.warnings)
+    # `gap` leads from the newest record to the base, and `own` from the base to the pending change.
     if isinstance(method, Pace):
         last = history[-1]
         predicted = float(method.rows_of(last, pending.after.snapshot).mean())
         gap, own = RawForecast(last.seconds), RawForecast(0.0, learned=round(predicted - last.seconds, 9))
-        notes = [
-            *diff.warnings,
-            "PACE gives every file of a commit the same label, so it repeats the previous time",
-        ]
+        notes.append("PACE gives every file of a commit the same label, so it repeats the previous time")
     else:
-        anchor, recorded = method.anchor(history), sources.at(history[-1].commit)
-        pricer = Pricer(anchor, recorded)
-        gap = summed(anchor.seconds, pricer.effects(compare(recorded, base)), 0)
+        notes += _caveats(diff, base, pending.after, past)
+        pricer = method.pricer(history)
+        gap = summed(pricer.anchor.seconds, pricer.effects(compare(sources.at(history[-1].commit), base)), 0)
         effects = pricer.effects(diff)
-        if idle := sorted(
-            path for path in {test.latest.path for test in diff.tests} if not pricer.is_run(path)
-        ):
+        edited = sorted({test.latest.path for test in diff.tests})
+        if idle := [path for path in edited if not pricer.is_run(path)]:
             notes.append(
                 f"no time is counted for {listed(idle, 3)}: the recorded runs do not include these tests"
             )
-        if leans_on := _leaning_on(trials, baselines):
-            gap = track_record.doubted(gap)._replace(level=baselines[leans_on])
-            effects = [track_record.doubted(effect) for effect in effects]
-            trials = [trial.leaning_on(leans_on) for trial in trials]
+        if leans_on := _leaning_on(past, baselines):
+            gap = track_record.shrunk(gap)._replace(level=baselines[leans_on])
+            effects = [track_record.shrunk(effect) for effect in effects]
+            past = [forecast.leaning_on(leans_on) for forecast in past]
         own = summed(0.0, effects, diff.size)
     change = max(own.stated + own.learned, -gap.seconds)
     total = RawForecast(gap.seconds, change, 0.0, math.hypot(gap.down, own.down), math.hypot(gap.up, own.up))
@@ -122,7 +119,7 @@ def forecast(
         method=name,
         label=pending.label,
         base=pending.base,
-        time=Span(total.seconds, *track_record.interval(total, track_record.noise(trials))),
+        time=Span(total.seconds, *track_record.interval(total, track_record.relative_noise(past))),
         change=Span(change, max(change - own.down, -gap.seconds), change + own.up),
         baselines=baselines,
         leans_on=leans_on,
@@ -133,42 +130,42 @@ def forecast(
     )
 
 
-def _leaning_on(trials: Sequence[PastForecast], baselines: dict[Baseline, float]) -> Baseline | None:
-    baseline = track_record.baseline_to_lean_on(trials)
+def _leaning_on(past: Sequence[PastForecast], baselines: dict[Baseline, float]) -> Baseline | None:
+    baseline = track_record.baseline_to_lean_on(past)
     if baseline is Baseline.MEDIAN:
-        # A good record does not help the median once the time has left it behind.
+        # However well the median did before, it is out of date once the time has moved away from it.
         previous, median = baselines[Baseline.PREVIOUS], baselines[Baseline.MEDIAN]
-        if abs(previous - median) > 2 * track_record.noise(trials) * median:
+        if abs(previous - median) > 2 * track_record.relative_noise(past) * median:
             return Baseline.PREVIOUS
     return baseline
 
 
-def _doubts(diff: Diff, base: Codebase, after: Codebase, trials: Sequence[PastForecast]) -> list[str]:
+def _caveats(diff: Diff, base: Codebase, after: Codebase, past: Sequence[PastForecast]) -> list[str]:
     """Reasons to trust this forecast less than the earlier ones."""
-    doubts = []
-    if len(trials) + 1 < _COMMITS_FOR_TRUST:
-        doubts.append(
+    caveats = []
+    if len(past) + 1 < _COMMITS_FOR_TRUST:
+        caveats.append(
             f"fewer than {_COMMITS_FOR_TRUST} commits are recorded, so the interval is a rough guess"
         )
-    largest = max((trial.estimate.size for trial in trials), default=0)
+    largest = max((forecast.estimate.size for forecast in past), default=0)
     if diff.size > max(_FAR_LARGER * largest, _SMALL_DIFF_TOKENS):
-        doubts.append(
+        caveats.append(
             f"this change is far larger than those it learned from ({diff.size:,} tokens in the functions "
             f"it touches, against at most {largest:,})"
         )
     known = {language.name for path in base.snapshot.files if (language := language_of(path))}
     languages = {language.name for file in diff.files if (language := language_of(file.path))}
     if new := sorted(languages - known):
-        doubts.append(f"this change is unlike those it learned from: it brings the first {listed(new)} code")
+        caveats.append(f"this change is unlike those it learned from: it brings the first {listed(new)} code")
     if unread := [file.path for file in diff.files if not language_of(file.path)]:
-        doubts.append(
+        caveats.append(
             f"the effect of {listed(unread, 3)} cannot be read from source code; --verify measures it"
         )
     if libraries := _new_libraries(diff, base, after):
-        doubts.append(
+        caveats.append(
             f"this change is unlike those it learned from: it is the first to use {listed(libraries, 3)}"
         )
-    return doubts
+    return caveats
 
 
 def _new_libraries(diff: Diff, base: Codebase, after: Codebase) -> list[str]:

@@ -65,9 +65,7 @@ def record_commits(
         else:
             outcome = _measure(repo, commit, suite, timeout, notes)
             records.save(suite, commit.id, outcome, _machine())
-            results.append(
-                Recorded(commit.id, commit.subject, outcome.status, outcome.seconds, outcome.reason)
-            )
+            results.append(_recorded(commit, outcome))
         if results[-1].status is Status.OK and records.selected_suite() != suite:
             records.select_suite(suite)
     notes += _prepare_forecasts(repo, store, ref, progress)
@@ -109,6 +107,10 @@ def record_times(times: PathLike, *, repository: PathLike = ".", store: PathLike
     return _import(repo, store, [(commit, _median(outcomes[commit])) for commit in ordered], notes)
 
 
+def _recorded(commit: Commit, outcome: SuiteRun) -> Recorded:
+    return Recorded(commit.id, commit.subject, outcome.status, outcome.seconds, outcome.reason)
+
+
 def _median(outcomes: list[SuiteRun]) -> SuiteRun:
     times = [outcome.seconds for outcome in outcomes if outcome.seconds is not None]
     return SuiteRun(Status.OK, statistics.median(times)) if times else outcomes[0]
@@ -120,7 +122,7 @@ def _import(
     records = store_of(repo, store)
     for commit, outcome in outcomes:
         records.save(None, commit.id, outcome)
-    results = [Recorded(c.id, c.subject, o.status, o.seconds, o.reason) for c, o in outcomes]
+    results = [_recorded(commit, outcome) for commit, outcome in outcomes]
     current = records.current()
     if measured := sum(bool(current[commit.id].machine) for commit, _ in outcomes):
         notes.append(f"times measured on this machine take precedence, for {measured} of these commits")
@@ -169,9 +171,10 @@ def _prepare_forecasts(repo: Repository, store: PathLike | None, ref: str, progr
     """Fill the cache now, so that the first forecast, perhaps in a hook, is as quick as the later ones."""
     with open_project(repo.root, store) as project:
         try:
-            history, method = project.history(ref).records, Anchored(project.sources, project.store)
-            track_record.roll(method, history, track_record.RECENT, progress)
-            method.anchor(history)
+            history, _ = project.history(ref)
+            method = Anchored(project.sources, project.store)
+            track_record.rolling_forecasts(method, history, track_record.RECENT, progress)
+            method.pricer(history)
         except (InputError, MissingExtraError) as error:
             return [f"no forecast is possible yet: {error}"]
     return []

@@ -69,13 +69,13 @@ def anchor(runs: Sequence[SuiteTimes], steps: Sequence[Transition]) -> Anchor:
     series[:, -1] = totals - summed * overlap
     if not places:
         series[:-1, -1] += np.cumsum([step.stated_seconds for step in steps][::-1])[::-1]
-    edited, reached = _exposure(places, steps)
-    _level_out(series, edited, reached, _SHARE_OF_TOTAL * totals[-1])
+    edited, reached = _edited_and_reached(places, steps)
+    _remove_level_shifts(series, edited, reached, _SHARE_OF_TOTAL * totals[-1])
     levels = np.median(series[-_RUNS_FOR_LEVEL:, :-1], axis=0) / max(overlap[-1], 1e-12)
-    return Anchor(max(smooth(series.sum(axis=1)), 0.0), dict(zip(places, levels.tolist(), strict=True)))
+    return Anchor(max(_next_value(series.sum(axis=1)), 0.0), dict(zip(places, levels.tolist(), strict=True)))
 
 
-def _exposure(places: list[Location], steps: Sequence[Transition]) -> tuple[Bools, Bools]:
+def _edited_and_reached(places: list[Location], steps: Sequence[Transition]) -> tuple[Bools, Bools]:
     """For each step and series: whether it was edited, and whether the diff could reach it."""
     edited = np.zeros((len(steps), len(places) + 1), dtype=bool)
     reached = edited.copy()
@@ -86,7 +86,7 @@ def _exposure(places: list[Location], steps: Sequence[Transition]) -> tuple[Bool
     return edited, reached
 
 
-def _level_out(series: Floats, edited: Bools, reached: Bools, smallest_step: float) -> None:
+def _remove_level_shifts(series: Floats, edited: Bools, reached: Bools, smallest_step: float) -> None:
     """Replaces each series, before its last real change, by its level since."""
     jumps = np.abs(np.diff(series, axis=0))
     usual = np.median(np.nan_to_num(jumps), axis=0) if len(jumps) >= _STEPS_FOR_NOISE else 0.0
@@ -104,10 +104,10 @@ def _level_out(series: Floats, edited: Bools, reached: Bools, smallest_step: flo
         series[:row, cut] = since[cut]
 
 
-def smooth(totals: Floats) -> float:
-    """The next value of a noisy series: a mix of the last value and of medians, each by its record so far.
+def _next_value(totals: Floats) -> float:
+    """The next value of a noisy series: a mean of running medians, weighted by their errors so far.
 
-    Medians win where runs scatter independently, and the last value where the machine drifts.
+    Long medians win where runs scatter independently, and the last value alone where the machine drifts.
     """
     spans = (1, 2, 3, 5, 9)
     guesses = np.array(
@@ -120,28 +120,22 @@ def smooth(totals: Floats) -> float:
 
 class Anchored:
     def __init__(self, sources: Sources, store: RecordStore) -> None:
-        self._sources, self._store, self._cache = sources, store, sources.cache
+        self._sources, self._store, self._cached = sources, store, sources.cache.get_or_compute
         self._pooled = lru_cache(WINDOW + 1)(self._pooled_cases)
         self._diff = lru_cache(2)(self._compare)
 
     def estimate(self, history: Sequence[CommitRecord], commit: str) -> RawForecast:
-        key = f"estimate {_digest(history)} {commit}"
-        if cached := self._cache.get(key):
-            return RawForecast(*cached)
-        last = history[-1].commit
-        found, diff = self._compute_anchor(history), self._diff(last, commit)
-        estimate = summed(found.seconds, Pricer(found, self._sources.at(last)).effects(diff), diff.size)
-        self._cache.put({key: estimate})
-        return estimate
+        def compute() -> RawForecast:
+            last = history[-1].commit
+            found, diff = self._compute_anchor(history), self._diff(last, commit)
+            return summed(found.seconds, Pricer(found, self._sources.at(last)).effects(diff), diff.size)
 
-    def anchor(self, history: Sequence[CommitRecord]) -> Anchor:
-        """The anchor at the end of the history, kept for the next forecast."""
-        key = f"anchor {_digest(history)}"
-        if cached := self._cache.get(key):
-            return Anchor.from_json(cached)
-        found = self._compute_anchor(history)
-        self._cache.put({key: found.to_json()})
-        return found
+        return RawForecast(*self._cached(f"estimate {_digest(history)} {commit}", compute))
+
+    def pricer(self, history: Sequence[CommitRecord]) -> Pricer:
+        """By the anchor at the end of the history, which is cached for the next forecast."""
+        plain = self._cached(f"anchor {_digest(history)}", lambda: self._compute_anchor(history).to_json())
+        return Pricer(Anchor.from_json(plain), self._sources.at(history[-1].commit))
 
     def _compute_anchor(self, history: Sequence[CommitRecord]) -> Anchor:
         window = list(history[-WINDOW:])
@@ -169,23 +163,16 @@ class Anchored:
         return compare(self._sources.at(old), self._sources.at(new))
 
     def _step(self, old: str, new: str) -> Transition:
-        key = f"step {old} {new}"
-        if cached := self._cache.get(key):
-            return Transition([Location(*place) for place in cached[0]], *cached[1:])
-        diff = self._diff(old, new)
-        step = Transition(
-            edited=[
-                Location(t.latest.path, t.latest.unit.name)
-                for t in diff.tests
-                if t.kind is not EditKind.REMOVED
-            ],
-            reached=sorted(diff.reached),
-            changes_code=bool(diff.files),
-            stated_seconds=sum(stated_total(test.after) - stated_total(test.before) for test in diff.tests)
-            + sum(stated_seconds(file.path, file.once) for file in diff.files),
-        )
-        self._cache.put({key: step})
-        return step
+        edited, *rest = self._cached(f"step {old} {new}", lambda: _transition(self._diff(old, new)))
+        return Transition([Location(*place) for place in edited], *rest)
+
+
+def _transition(diff: Diff) -> Transition:
+    remaining = [test.latest for test in diff.tests if test.kind is not EditKind.REMOVED]
+    in_tests = sum(stated_total(test.after) - stated_total(test.before) for test in diff.tests)
+    on_import = sum(stated_seconds(file.path, file.once) for file in diff.files)
+    edited = [Location(test.path, test.unit.name) for test in remaining]
+    return Transition(edited, sorted(diff.reached), bool(diff.files), in_tests + on_import)
 
 
 def summed(level: float, effects: Sequence[TimeChange], size: int) -> RawForecast:

@@ -26,7 +26,7 @@ MIN_KNOWN_FILES = 3
 MAX_KNOWN_FILES = 3000
 _TREES, _WORDS_FOR_TREES = 150, 1500
 _RIDGE_SHARE = 0.7
-# Sleeps are taken at their word if that at least halves the error on the known files that have some,
+# Stated sleeps are added to the prediction if that at least halves the error on the known files that have some,
 # and no more than a tenth of those end over a tenth sooner than their sleeps allow.
 _ERROR_LEFT_BY_SLEEPS, _SLEEP_TOLERANCE = 0.5, 0.1
 _FOLDS = 5

@@ -18,12 +18,22 @@ from perfluence.commits.sources.codebase import BlobAnalysis, Sources
 from perfluence.commits.syntax.features import FileFeatures, file_features
 from perfluence.commits.syntax.languages import NODE_CLASSES, Language
 from perfluence.commits.syntax.parsing import parse
-from perfluence.core.errors import InputError, suggest
+from perfluence.core.errors import require_known
 from perfluence.core.extras import require
+from perfluence.core.registry import Registry
 from perfluence.core.types import Floats
 from perfluence.vcs import Snapshot
 
-REGRESSORS = ("knn", "mlp", "svr", "forest", "bayesian-ridge")
+REGRESSORS: Registry[Callable[[], Any]] = Registry(
+    "regressor",
+    {
+        "knn": "sklearn.neighbors:KNeighborsRegressor",
+        "mlp": "sklearn.neural_network:MLPRegressor",
+        "svr": "sklearn.svm:SVR",
+        "forest": "sklearn.ensemble:RandomForestRegressor",
+        "bayesian-ridge": "sklearn.linear_model:BayesianRidge",
+    },
+)
 REPRESENTATIONS = ("statistical", "neural")
 DIMENSIONS, SEQUENCE_LENGTH = 32, 64
 # The defaults of scikit-learn and gensim, which the paper uses.
@@ -47,14 +57,15 @@ NO_SOURCE = Style([0.0] * len(NODE_CLASSES), [])
 
 @dataclass(frozen=True)
 class PaceSettings:
+    """Its repr is part of the keys of cached predictions."""
+
     regressor: str = "knn"
     representation: str = "statistical"
     seed: int = 0
 
     def __post_init__(self) -> None:
-        for name, known in (("regressor", REGRESSORS), ("representation", REPRESENTATIONS)):
-            if (given := getattr(self, name)) not in known:
-                raise InputError(f"there is no {name} {given!r}", remedy=suggest(given, known))
+        require_known("regressor", self.regressor, REGRESSORS)
+        require_known("representation", self.representation, REPRESENTATIONS)
 
 
 def fit_predict(
@@ -63,7 +74,9 @@ def fit_predict(
     from sklearn.exceptions import ConvergenceWarning
 
     encode = encoder(known, settings)
-    regressor = _regressor(settings, len(known))
+    regressor = REGRESSORS[settings.regressor]()
+    parameters = {"n_neighbors": min(_NEIGHBOURS, len(known)), "random_state": settings.seed}
+    regressor.set_params(**{name: parameters[name] for name in parameters.keys() & regressor.get_params()})
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # the paper's network stops after 200 epochs
         regressor.fit(encode(known), np.asarray(seconds, dtype=float))
@@ -96,18 +109,6 @@ def _node_vectors(sentences: list[list[str]], seed: int) -> dict[str, Floats]:
     return {node: learned[node] for node in learned.index_to_key}
 
 
-def _regressor(settings: PaceSettings, rows: int) -> Any:
-    from sklearn import ensemble, linear_model, neighbors, neural_network, svm
-
-    return {
-        "knn": neighbors.KNeighborsRegressor(min(_NEIGHBOURS, rows)),
-        "mlp": neural_network.MLPRegressor(random_state=settings.seed),
-        "svr": svm.SVR(),
-        "forest": ensemble.RandomForestRegressor(random_state=settings.seed),
-        "bayesian-ridge": linear_model.BayesianRidge(),
-    }[settings.regressor]
-
-
 def _style(source: bytes, language: Language) -> Style:
     return Style.of(file_features(parse(source, language), source, language))
 
@@ -127,10 +128,10 @@ class Pace:
         """A prediction for each file of `commit`, from the files of the commit before."""
         if self._sources is None:
             return fit_predict([NO_SOURCE], [last.seconds], [NO_SOURCE], self._settings)
-        cache, key = self._sources.cache, f"{self._settings} {last.digest} {commit}"
-        if not (predicted := cache.get(key)):
-            predicted = self.rows_of(last, self._sources.at(commit).snapshot).tolist()
-            cache.put({key: predicted})
+        sources, key = self._sources, f"{self._settings} {last.digest} {commit}"
+        predicted = sources.cache.get_or_compute(
+            key, lambda: self.rows_of(last, sources.at(commit).snapshot).tolist()
+        )
         return np.array(predicted)
 
     def rows_of(self, last: CommitRecord, snapshot: Snapshot) -> Floats:

@@ -10,17 +10,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from perfluence.commits.methods.source_model import (
-    PRIOR_SPREAD,
-    Calibration,
-    Description,
-    Encoder,
-    Ridge,
-    to_log,
-)
+from perfluence.commits.methods import source_model
 from perfluence.commits.sources.codebase import Codebase
 from perfluence.commits.sources.cost import FREE, Cost, CostReader
-from perfluence.commits.sources.diff import ChangedTest, Diff, DiffedTest, EditKind, versions
+from perfluence.commits.sources.diff import ChangedTest, Diff, DiffedTest, EditKind, tests_in
 from perfluence.commits.sources.imports import folder, folders_above
 from perfluence.commits.sources.locate import Location
 from perfluence.commits.syntax.languages import language_of
@@ -31,7 +24,7 @@ from perfluence.commits.syntax.vocabulary import terms
 _MAX_EXAMPLES, _MAX_EXAMPLE_FILES, _MIN_EXAMPLES = 500, 60, 5
 # With totals alone, the time outside the tests is taken to equal that of this many tests.
 _START_UP_IN_TESTS = 30
-# An edit keeps most of a test, so only this share of the difference that the model sees is believed.
+# An edit keeps most of a test, so only this share of the difference that the model predicts is counted.
 _EDIT_SHRINKAGE = 0.5
 # A test's time is taken to be proportional to its loops from this many passes on, provided that they
 # are the test's own, or that even empty they would take this share of its time.
@@ -51,6 +44,8 @@ _REACHED_MARGIN, _MARGIN_PER_RISK, _MAX_MARGIN = 0.03, 0.015, 0.5
 
 @dataclass(frozen=True)
 class Anchor:
+    """The measured times that a diff is priced by."""
+
     seconds: float
     #: Each test's own time, all its cases together. Empty if only totals were recorded.
     tests: dict[Location, float]
@@ -120,7 +115,7 @@ class Pricer:
     """Prices diffs by the times that were measured on one codebase."""
 
     def __init__(self, anchor: Anchor, codebase: Codebase) -> None:
-        self._anchor, self._codebase = anchor, codebase
+        self.anchor, self._codebase = anchor, codebase
         self._reader = CostReader(codebase)
         self._by_file: dict[str, dict[str, float]] = defaultdict(dict)
         for place, seconds in anchor.tests.items():
@@ -137,7 +132,7 @@ class Pricer:
             cause = (
                 diff.reached[path].path if test.kind is EditKind.REACHED and path in diff.reached else path
             )
-            seconds = (self._anchor.overlap * part for part in self._price(test, before, after))
+            seconds = (self.anchor.overlap * part for part in self._price(test, before, after))
             found.append(TimeChange(path, test.latest.unit.name, test.kind, cause, *seconds))
         return [*found, *self._reached(diff), *_outside_tests(diff, {effect.cause for effect in found})]
 
@@ -154,12 +149,12 @@ class Pricer:
 
     def file_seconds(self, path: str) -> float:
         if self._by_file:
-            return sum(self._by_file.get(path, {}).values()) * self._anchor.overlap
-        return self._anchor.seconds / max(len(self._codebase.test_files), 1)
+            return sum(self._by_file.get(path, {}).values()) * self.anchor.overlap
+        return self.anchor.seconds / max(len(self._codebase.test_files), 1)
 
     def test_seconds(self, path: str, name: str) -> float:
         """The measured time of one of the codebase's tests, or else what its source states."""
-        version = versions(path, self._codebase.outline(path), self._reader).get(name)
+        version = tests_in(path, self._codebase.outline(path), self._reader).get(name)
         return (self._measured(version) or stated_total(version)) if version else 0.0
 
     @cached_property
@@ -200,8 +195,10 @@ class Pricer:
         if unit.name in times:
             return times[unit.name]
         own = self._codebase.outline(version.path).tests if times else {}
-        heirs = [s for name, s in times.items() if name.endswith(f".{unit.short_name}") and name not in own]
-        return sum(heirs) if heirs and unit.name in own else None
+        inherited = [
+            s for name, s in times.items() if name.endswith(f".{unit.short_name}") and name not in own
+        ]
+        return sum(inherited) if inherited and unit.name in own else None
 
     def _guesses(self, asked: list[DiffedTest]) -> list[_Guess]:
         if not asked:
@@ -209,14 +206,14 @@ class Pricer:
         examples = self._examples([version.path for version in asked])
         if len(examples) < _MIN_EXAMPLES:
             usual = float(np.mean([seconds for _, seconds in examples])) if examples else self._usual_test()
-            guesses = [_Guess(0.0, usual, 0.0, usual * math.exp(PRIOR_SPREAD))] * len(asked)
+            guesses = [_Guess(0.0, usual, 0.0, usual * math.exp(source_model.PRIOR_SPREAD))] * len(asked)
         else:
-            logs = to_log([seconds for _, seconds in examples])
+            logs = source_model.to_log([seconds for _, seconds in examples])
             described = [_describe(version) for version, _ in examples]
-            encode = Encoder(described)
-            ridge = Ridge(encode(described), logs)
+            encode = source_model.Encoder(described)
+            ridge = source_model.Ridge(encode(described), logs)
             predicted = ridge.predict(encode([_describe(version) for version in asked]))
-            times = Calibration(ridge.held_out, logs).times(predicted)
+            times = source_model.Calibration(ridge.held_out, logs).times(predicted)
             rows = np.column_stack([predicted, times.expected, times.low, times.high]).tolist()
             guesses = [_Guess(*row) for row in rows]
         nothing = _Guess(0.0, 0.0, 0.0, 0.0)
@@ -231,11 +228,9 @@ class Pricer:
                 len({*folders_above(path), path} & {*folders_above(target), target}) for target in targets
             )
 
-        examples = []
-        for path, outline in self._codebase.outlines(
-            sorted(self._by_file, key=distance)[:_MAX_EXAMPLE_FILES]
-        ).items():
-            for version in versions(path, outline, self._reader).values():
+        examples, nearest = [], sorted(self._by_file, key=distance)[:_MAX_EXAMPLE_FILES]
+        for path, outline in self._codebase.outlines(nearest).items():
+            for version in tests_in(path, outline, self._reader).values():
                 if version.unit.cases and (seconds := self._measured(version)) is not None:
                     examples.append((version, max(seconds - stated_total(version), 0.0) / version.unit.cases))
         return random.Random(0).sample(examples, min(len(examples), _MAX_EXAMPLES))
@@ -245,9 +240,9 @@ class Pricer:
         paths = sorted(self._codebase.test_files)
         sample = paths[:: len(paths) // _MAX_EXAMPLE_FILES + 1]
         outlines = self._codebase.outlines(sample)
-        tests = [v for path in sample for v in versions(path, outlines[path], self._reader).values()]
+        tests = [v for path in sample for v in tests_in(path, outlines[path], self._reader).values()]
         scale = len(paths) / max(len(sample), 1)
-        unexplained = max(self._anchor.seconds - scale * sum(map(stated_total, tests)), 0.0)
+        unexplained = max(self.anchor.seconds - scale * sum(map(stated_total, tests)), 0.0)
         return unexplained / (scale * sum(test.unit.cases for test in tests) + _START_UP_IN_TESTS)
 
 
@@ -274,42 +269,30 @@ def _price_edit(
     spent = min(1.0, each / old.sleep) if old.sleep else 1.0
     sleep, rest = spent * (new.sleep - old.sleep), max(each - spent * old.sleep, 0.0)
     edited = kind is EditKind.EDITED and before.unit.digest != after.unit.digest
-    added = Cost(
-        abs(sleep), max(new.iterations - old.iterations, 0), max(new.possible_sleep - old.possible_sleep, 0)
-    )
+    passes, possible_sleep = new.iterations - old.iterations, new.possible_sleep - old.possible_sleep
+    added = Cost(abs(sleep), max(passes, 0), max(possible_sleep, 0))
     down, up = _stated_margins(after.path, added)
-    loops = max(stated_seconds(after.path, Cost(iterations=new.iterations - old.iterations)), -rest)
+    loops = max(stated_seconds(after.path, Cost(iterations=passes)), -rest)
     known_loops = stated_seconds(before.path, Cost(iterations=old.iterations))
-    if (
-        old.iterations >= _PASSES_THAT_DOMINATE
-        and (edited or known_loops > _SHARE_THAT_DOMINATES * rest)
-        and rest
-    ):
+    loops_matter = edited or known_loops > _SHARE_THAT_DOMINATES * rest
+    if rest and old.iterations >= _PASSES_THAT_DOMINATE and loops_matter:
         loops = rest * (new.iterations / old.iterations - 1)
         down, up = _stated_margins(after.path, added._replace(iterations=0.0))
         down, up = down + _LOOP_DOWN * max(loops, 0), up + _EDITED_UP * abs(loops)
     stated = cases * (each + sleep + loops) - level
     learned = cases * rest * math.expm1(_EDIT_SHRINKAGE * log_ratio) if edited and not loops else 0.0
-    down += max(old.possible_sleep - new.possible_sleep, 0) + edited * _EDITED_DOWN * rest
-    return (
-        stated,
-        learned,
-        min(cases * down, level + stated + learned),
-        cases * (up + edited * _EDITED_UP * rest),
-    )
+    down += max(-possible_sleep, 0) + edited * _EDITED_DOWN * rest
+    up += edited * _EDITED_UP * rest
+    return stated, learned, min(cases * down, level + stated + learned), cases * up
 
 
 def _stated_margins(path: str, cost: Cost) -> tuple[float, float]:
     loops, sleep = stated_seconds(path, Cost(iterations=cost.iterations)), _SLEEP_MARGIN * cost.sleep
-    up = max(_LOOP_UP * loops, _processing(cost.iterations))
+    up = max(_LOOP_UP * loops, _SECONDS_PER_ITEM * min(max(cost.iterations, 0.0), _MOST_ITEMS))
     return sleep + _LOOP_DOWN * loops, sleep + up + cost.possible_sleep
 
 
-def _processing(iterations: float) -> float:
-    return _SECONDS_PER_ITEM * min(max(iterations, 0.0), _MOST_ITEMS)
-
-
-def _describe(version: DiffedTest) -> Description:
+def _describe(version: DiffedTest) -> source_model.Description:
     unit = version.unit
     counts = (
         unit.tokens,
@@ -319,6 +302,5 @@ def _describe(version: DiffedTest) -> Description:
         version.cost.iterations,
     )
     places = [f"in {version.path}", f"in {version.path} {unit.scope}"]
-    return Description(
-        [math.log1p(n) for n in counts], terms(unit.identifiers), [*places, *terms([unit.name])]
-    )
+    numbers = [math.log1p(count) for count in counts]
+    return source_model.Description(numbers, terms(unit.identifiers), [*places, *terms([unit.name])])

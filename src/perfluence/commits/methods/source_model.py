@@ -13,16 +13,17 @@ import numpy as np
 
 from perfluence.core.types import Floats
 
-#: Test runners report whole milliseconds, so times are told apart only above this.
+#: Test runners report whole milliseconds, so this is added to a time before its logarithm is taken.
 RESOLUTION = 1e-3
 #: The standard deviation of log times assumed where there are too few to measure it.
 PRIOR_SPREAD = 1.5
-_Z_90 = 1.645
+#: 90 % of a normal distribution lies within this many standard deviations.
+Z_90 = 1.645
 _MAX_WORDS = 4000
-# A number far outside the known ones must not carry the linear term away.
+# Standardised numbers are clipped at this, so that the linear term does not extrapolate far.
 _MOST_DEVIATIONS = 6
 # Weights in the kernel, relative to that of the words.
-_LINEAR_WEIGHT, _CURVED_WEIGHT, _CONTEXT_WEIGHTS = 0.15, 0.4, (0.0, 0.8)
+_LINEAR_WEIGHT, _RBF_WEIGHT, _CONTEXT_WEIGHTS = 0.15, 0.4, (0.0, 0.8)
 _PENALTIES = np.geomspace(0.03, 30, 13)
 # Fewer held-out errors than this cannot show their own 5 % and 95 % points.
 _ERRORS_FOR_QUANTILES = 19
@@ -58,13 +59,13 @@ class TfIdf:
     def __init__(self, documents: Sequence[Sequence[str]]) -> None:
         frequency = Counter(word for document in documents for word in document).most_common(_MAX_WORDS)
         self._columns = {word: column for column, (word, _) in enumerate(frequency)}
-        self._rarity = np.array([1 + math.log((1 + len(documents)) / (1 + count)) for _, count in frequency])
+        self._idf = np.array([1 + math.log((1 + len(documents)) / (1 + count)) for _, count in frequency])
 
     def vectors(self, documents: Sequence[Sequence[str]]) -> Floats:
         present = np.zeros((len(documents), len(self._columns)))
         for row, document in zip(present, documents, strict=True):
             row[[self._columns[word] for word in document if word in self._columns]] = 1
-        weighted = present * self._rarity
+        weighted = present * self._idf
         unit: Floats = weighted / np.maximum(np.linalg.norm(weighted, axis=1, keepdims=True), 1e-12)
         return unit
 
@@ -119,12 +120,12 @@ class Ridge:
         return logs
 
     def _kernels(self, items: SourceVectors) -> tuple[Floats, Floats]:
-        """Likeness in words, a linear and a curved term in the numbers and an intercept; likeness in context."""
+        """The sum of a cosine kernel on words, linear and RBF ones on numbers and a constant; and the context's."""
         known = self._known
         products = items.numbers @ known.numbers.T / known.numbers.shape[1]
         distances = (items.numbers**2).mean(axis=1)[:, None] + (known.numbers**2).mean(axis=1) - 2 * products
         kernel = (
-            items.words @ known.words.T + _LINEAR_WEIGHT * products + _CURVED_WEIGHT * np.exp(-distances) + 1
+            items.words @ known.words.T + _LINEAR_WEIGHT * products + _RBF_WEIGHT * np.exp(-distances) + 1
         )
         return kernel, items.context @ known.context.T
 
@@ -143,12 +144,11 @@ class Calibration:
             self._below, self._above = min(errors[outside - 1], 0.0), max(errors[-outside], 0.0)
         else:
             spread = math.sqrt((float(errors @ errors) + 2 * PRIOR_SPREAD**2) / (len(errors) + 2))
-            self._below, self._above = -_Z_90 * spread, _Z_90 * spread
+            self._below, self._above = -Z_90 * spread, Z_90 * spread
         self._ranked = np.sort(held_out)
         medians = np.exp(held_out)
-        self._boost = max(float(actual.sum() - medians.sum()), 0.0) / float(
-            medians @ self._slowness(held_out)
-        )
+        shortfall = max(float(actual.sum() - medians.sum()), 0.0)
+        self._boost = shortfall / float(medians @ self._slowness(held_out))
 
     def times(self, logs: Floats) -> Times:
         expected = np.exp(logs) * (1 + self._boost * self._slowness(logs))

@@ -11,6 +11,7 @@ import numpy as np
 
 from perfluence.commits.methods import Method, RawForecast
 from perfluence.commits.methods.pricing import TimeChange
+from perfluence.commits.methods.source_model import Z_90
 from perfluence.commits.recording.records import CommitRecord
 from perfluence.core.progress import SILENT, Progress
 from perfluence.core.types import Bools, Floats
@@ -20,16 +21,16 @@ COVERAGE = 0.9
 RECENT = 100
 _RECENT_FOR_NOISE = 30
 # Until there are enough misses for a quantile, they are pooled with this relative scatter.
-_PRIOR_NOISE, _Z_90 = 0.1, 1.645
+_PRIOR_NOISE = 0.1
 _MISSES_FOR_QUANTILE = 9
 # No machine repeats a run better than this share, whatever a few lucky runs suggest.
 _LEAST_NOISE = 0.01
 _FORECASTS_FOR_VERDICT = 5
 _RESAMPLES = 2000
-# Cached forecasts come back too quickly to be worth a word on progress.
+# Progress is shown only after this long, because cached forecasts return at once.
 _SILENT_SECONDS = 1.0
 # When the baseline has done as well as the method, what its model adds counts only this much.
-_DOUBTED_SHARE = 0.5
+_SHRINKAGE = 0.5
 
 _Change = TypeVar("_Change", RawForecast, TimeChange)
 
@@ -42,11 +43,6 @@ _COMMITS_AROUND_MOVE = 3
 class Baseline(StrEnum):
     PREVIOUS = "previous"
     MEDIAN = "median"
-
-    def of(self, history: Sequence[CommitRecord]) -> float:
-        if self is Baseline.PREVIOUS:
-            return history[-1].seconds
-        return statistics.median(record.seconds for record in history)
 
 
 class Standing(StrEnum):
@@ -63,7 +59,7 @@ class PastForecast(NamedTuple):
     baselines: dict[Baseline, float]
 
     def leaning_on(self, baseline: Baseline) -> "PastForecast":
-        return self._replace(estimate=doubted(self.estimate)._replace(level=self.baselines[baseline]))
+        return self._replace(estimate=shrunk(self.estimate)._replace(level=self.baselines[baseline]))
 
 
 class Assessment(NamedTuple):
@@ -76,46 +72,50 @@ class Assessment(NamedTuple):
     high: float | None = None
 
 
-def roll(
+def baselines_of(history: Sequence[CommitRecord]) -> dict[Baseline, float]:
+    median = statistics.median(record.seconds for record in history)
+    return {Baseline.PREVIOUS: history[-1].seconds, Baseline.MEDIAN: median}
+
+
+def rolling_forecasts(
     method: Method, history: Sequence[CommitRecord], last: int, progress: Progress = SILENT
 ) -> list[PastForecast]:
     """Forecast each of the `last` commits from those before it."""
-    first, trials, started = max(1, len(history) - last), [], time.monotonic()
+    first, past, started = max(1, len(history) - last), [], time.monotonic()
     for index in range(first, len(history)):
         earlier, record = history[:index], history[index]
-        baselines = {baseline: baseline.of(earlier) for baseline in Baseline}
-        trials.append(PastForecast(record, method.estimate(earlier, record.commit), baselines))
+        past.append(PastForecast(record, method.estimate(earlier, record.commit), baselines_of(earlier)))
         if time.monotonic() - started > _SILENT_SECONDS:
-            progress.update(len(trials), len(history) - first, "forecasting earlier commits")
-    return trials
+            progress.update(len(past), len(history) - first, "forecasting earlier commits")
+    return past
 
 
-def judge(trials: Sequence[PastForecast]) -> Assessment:
+def judge(past: Sequence[PastForecast]) -> Assessment:
     """Compare with the better baseline, by a paired bootstrap of the absolute errors."""
-    misses = {b: np.array([abs(t.baselines[b] - t.record.seconds) for t in trials]) for b in Baseline}
+    misses = {b: np.array([abs(f.baselines[b] - f.record.seconds) for f in past]) for b in Baseline}
     rival = min(Baseline, key=lambda baseline: float(misses[baseline].sum()))
-    if not trials:
+    if not past:
         return Assessment(Standing.CANNOT_TELL, rival)
-    own = np.array([abs(trial.estimate.seconds - trial.record.seconds) for trial in trials])
+    own = np.array([abs(forecast.estimate.seconds - forecast.record.seconds) for forecast in past])
     differences = np.round(own - misses[rival], 9)
     mean = float(differences.mean())
-    if len(trials) < _FORECASTS_FOR_VERDICT:
+    if len(past) < _FORECASTS_FOR_VERDICT:
         return Assessment(Standing.CANNOT_TELL if mean < 0 else Standing.NO_BETTER, rival, mean)
-    # The resampling only stands in for an integral, so its seed is fixed.
-    resampled = np.random.default_rng(0).choice(differences, (_RESAMPLES, len(trials))).mean(axis=1)
+    # The seed is fixed so that the same history always gets the same verdict.
+    resampled = np.random.default_rng(0).choice(differences, (_RESAMPLES, len(past))).mean(axis=1)
     low, high = np.quantile(resampled, [(1 - COVERAGE) / 2, (1 + COVERAGE) / 2]).tolist()
     verdict = Standing.NO_BETTER if mean >= 0 else Standing.BETTER if high < 0 else Standing.CANNOT_TELL
     return Assessment(verdict, rival, mean, low, high)
 
 
-def baseline_to_lean_on(trials: Sequence[PastForecast]) -> Baseline | None:
-    judgement = judge(trials[-RECENT:])
+def baseline_to_lean_on(past: Sequence[PastForecast]) -> Baseline | None:
+    judgement = judge(past[-RECENT:])
     return judgement.rival if judgement.verdict is Standing.NO_BETTER else None
 
 
-def doubted(change: _Change) -> _Change:
+def shrunk(change: _Change) -> _Change:
     """With less of what the model adds. What the source states outright, such as a sleep, still counts."""
-    dropped = (1 - _DOUBTED_SHARE) * change.learned
+    dropped = (1 - _SHRINKAGE) * change.learned
     return change._replace(
         learned=change.learned - dropped,
         down=max(change.down - dropped, 0.0),
@@ -123,17 +123,17 @@ def doubted(change: _Change) -> _Change:
     )
 
 
-def noise(trials: Sequence[PastForecast]) -> float:
+def relative_noise(past: Sequence[PastForecast]) -> float:
     """The share of the time that 90 % of earlier forecasts would have needed on top of their own margins."""
     needed = []
-    for trial in trials[-_RECENT_FOR_NOISE:]:
-        estimate = trial.estimate
-        miss = trial.record.seconds - estimate.seconds
+    for forecast in past[-_RECENT_FOR_NOISE:]:
+        estimate = forecast.estimate
+        miss = forecast.record.seconds - estimate.seconds
         margin = estimate.up if miss > 0 else estimate.down
         needed.append(math.sqrt(max(miss**2 - margin**2, 0.0)) / max(estimate.seconds, 1e-9))
     if len(needed) < _MISSES_FOR_QUANTILE:
         scatter = math.sqrt((_PRIOR_NOISE**2 + sum(share**2 for share in needed)) / (len(needed) + 1))
-        return _Z_90 * scatter * (1 + 1 / (len(needed) + 1))
+        return Z_90 * scatter * (1 + 1 / (len(needed) + 1))
     # The Weibull rule places the quantile so that a further miss falls below it with that probability.
     return max(float(np.quantile(needed, COVERAGE, method="weibull")), _LEAST_NOISE)
 
@@ -159,7 +159,7 @@ class Errors(NamedTuple):
         return sum(self) / len(self)
 
 
-def errors(actual: Floats | float, predicted: Floats) -> Errors:
+def errors(actual: Floats | float, predicted: Floats | float) -> Errors:
     missed = predicted - actual
     log_missed = np.log1p(np.maximum(predicted, 0.0)) - np.log1p(actual)
     mse = float(np.mean(missed**2))
@@ -174,12 +174,8 @@ def really_moved(seconds: Floats) -> Bools:
     logs = np.log(np.maximum(seconds, 1e-9))
     steps = np.diff(logs)
     least = max(_USUAL_STEPS * float(np.median(np.abs(steps))), math.log1p(_LEAST_MOVE))
-    span = _COMMITS_AROUND_MOVE
-    shifts = np.array(
-        [
-            np.median(logs[at : at + span]) - np.median(logs[max(0, at - span) : at])
-            for at in range(1, len(logs))
-        ]
-    )
-    moved: Bools = (np.abs(steps) > least) & (shifts * np.sign(steps) > least)
+    span, commits = _COMMITS_AROUND_MOVE, range(1, len(logs))
+    before = np.array([np.median(logs[max(0, at - span) : at]) for at in commits])
+    after = np.array([np.median(logs[at : at + span]) for at in commits])
+    moved: Bools = (np.abs(steps) > least) & ((after - before) * np.sign(steps) > least)
     return moved

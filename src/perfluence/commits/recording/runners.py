@@ -32,18 +32,11 @@ _USUAL_REPORTS = {
 _BEFORE_A_PROGRAM = ("-m", "--", "run", "exec", "npx", "yarn", "pnpm", "bunx")
 _TEST_CLASS = re.compile(r"Test\w*|\w*(Tests?|TestCase)")
 # Options of pytest, jest, vitest and mocha whose value is a path and yet selects no tests.
-_TAKES_PATH = {
-    "-c",
-    "-k",
-    "-m",
-    "-p",
-    "-r",
-    "--basetemp",
-    "--config",
-    "--config-file",
-    "--confcutdir",
-    "--cov",
-}
+_PATH_OPTIONS = """
+    -c -k -m -p -r --basetemp --config --config-file --confcutdir --cov --cov-config --deselect --dir
+    --ignore --require --root --rootDir --rootdir
+"""
+_TAKES_PATH = frozenset(_PATH_OPTIONS.split())
 
 
 @contextmanager
@@ -58,7 +51,7 @@ def checkout_folder(repo: Repository) -> Iterator[Path]:
 
 
 def check_program(suite: Suite, repo: Repository) -> None:
-    """A misspelt program is the user's slip, and must not be recorded as a failure of every commit."""
+    """A misspelt program must not be recorded as a failure of every commit."""
     program = whole_suite(suite.command)[0]
     if not shutil.which(repo.root / suite.folder / program if "/" in program else program):
         raise InputError(
@@ -75,7 +68,7 @@ def run_tests(
     if not start.is_dir():
         return SuiteRun(Status.FAILED, reason=f"the folder {suite.folder} did not exist")
     stale = _reports(suite, start)
-    run = run_process(_aimed_at(root, command, suite, repo), start, _environment(root, start), timeout)
+    run = run_process(_redirected(root, command, suite, repo), start, _environment(root, start), timeout)
     if not run.ok:
         reason = f"the command {run.problem}" + (f":\n{run.output}" if run.output else "")
         return SuiteRun(Status.TIMEOUT if run.timed_out else Status.FAILED, reason=reason)
@@ -89,24 +82,23 @@ def run_tests(
 
 def _reports(suite: Suite, start: Path) -> dict[Path, int]:
     """With their times of change, to tell this run's reports from committed or earlier ones."""
-    return (
-        {path: path.stat().st_mtime_ns for path in matching_files(suite.junit, start)} if suite.junit else {}
-    )
+    paths = matching_files(suite.junit, start) if suite.junit else []
+    return {path: path.stat().st_mtime_ns for path in paths}
 
 
-def _aimed_at(root: Path, command: Sequence[str], suite: Suite, repo: Repository) -> list[str]:
+def _redirected(root: Path, command: Sequence[str], suite: Suite, repo: Repository) -> list[str]:
     """Paths into the user's tree lead into the checkout; an untracked tool such as .venv/bin/pytest stays."""
-    aimed = []
+    arguments = []
     for argument in command:
         path = Path(argument)
-        twin = root / path.relative_to(repo.root) if path.is_relative_to(repo.root) else None
-        aimed.append(str(twin) if twin and os.path.lexists(twin) else argument)
-    if "/" in aimed[0] and not (root / suite.folder / aimed[0]).exists():
-        tool = Path(os.path.normpath(repo.root / suite.folder / aimed[0]))
+        copy = root / path.relative_to(repo.root) if path.is_relative_to(repo.root) else None
+        arguments.append(str(copy) if copy and os.path.lexists(copy) else argument)
+    if "/" in arguments[0] and not (root / suite.folder / arguments[0]).exists():
+        tool = Path(os.path.normpath(repo.root / suite.folder / arguments[0]))
         inside = tool.is_relative_to(repo.root)
         if not inside or tool.relative_to(repo.root).as_posix() not in repo.snapshot("HEAD").files:
-            aimed[0] = str(tool)
-    return aimed
+            arguments[0] = str(tool)
+    return arguments
 
 
 def _environment(root: Path, start: Path) -> dict[str, str]:
@@ -213,29 +205,24 @@ def _pytest(request: Selection) -> list[str]:
 
 def _unittest(request: Selection) -> list[str]:
     """Discovery keeps the import path that the recorded command had; -k narrows what it finds."""
-    if "discover" not in request.command and any(
-        not argument.startswith("-") for argument in request.command
-    ):
-        return [*(argument for argument in request.command if argument.startswith("-")), *request.files]
-    patterns = [f"*{posixpath.basename(stem(path))}.*" for path in request.files]
-    return [*request.command, *(part for pattern in patterns for part in ("-k", pattern))]
+    options = [argument for argument in request.command if argument.startswith("-")]
+    if "discover" not in request.command and len(options) < len(request.command):
+        return [*options, *request.files]
+    return [*request.command, *(part for name in _file_stems(request) for part in ("-k", f"*{name}.*"))]
 
 
-def _classes(request: Selection) -> list[str]:
+def _file_stems(request: Selection) -> list[str]:
     return [posixpath.basename(stem(path)) for path in request.files]
 
 
 def _maven(request: Selection) -> list[str]:
-    return [
-        *request.command,
-        "-Dtest=" + ",".join(_classes(request)),
-        "-Dsurefire.failIfNoSpecifiedTests=false",
-    ]
+    names = ",".join(_file_stems(request))
+    return [*request.command, f"-Dtest={names}", "-Dsurefire.failIfNoSpecifiedTests=false"]
 
 
 def _gradle(request: Selection) -> list[str] | None:
     tasks = [at for at, argument in enumerate(request.command) if argument.rpartition(":")[2] == "test"]
-    filters = [part for name in _classes(request) for part in ("--tests", name)]
+    filters = [part for name in _file_stems(request) for part in ("--tests", name)]
     return [*request.command[: tasks[0] + 1], *filters, *request.command[tasks[0] + 1 :]] if tasks else None
 
 

@@ -51,8 +51,11 @@ class Cache:
                     found.update(self._database.execute(query, some))
         return {key: json.loads(value) for key, value in found.items()}
 
-    def get(self, key: str) -> Any:
-        return self.get_many([key]).get(key)
+    def get_or_compute(self, key: str, compute: Callable[[], Any]) -> Any:
+        if not (value := self.get_many([key]).get(key)):
+            value = compute()
+            self.put({key: value})
+        return value
 
     def put(self, values: Mapping[str, Any]) -> None:
         self._added.update((key, json.dumps(value, separators=(",", ":"))) for key, value in values.items())

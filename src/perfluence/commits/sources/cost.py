@@ -2,7 +2,8 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import cache
 from typing import NamedTuple
 
 from perfluence.commits.sources.codebase import Codebase
@@ -32,29 +33,25 @@ FREE = Cost()
 
 
 class CostReader:
-    """Follows calls through one codebase, handing numeric arguments and constants down."""
+    """Follows calls through one codebase, propagating numeric arguments and constants."""
 
     def __init__(self, codebase: Codebase) -> None:
         self._codebase = codebase
         self._costs: dict[tuple[object, ...], Cost] = {}
-        self._leads_to_cost: dict[tuple[str, int], bool] = {}
-        self._callables: dict[str, dict[str, list[tuple[str, Unit]]]] = {}
-        self._constants: dict[str, dict[str, Amount]] = {}
+        self._may_cost: Callable[[str, int], bool] = cache(self._imports_cost)
+        self._callables = cache(self._find_callables)
+        self._imported_constants = cache(self._find_imported_constants)
 
-    def _may_cost(self, path: str, steps: int) -> bool:
+    def _imports_cost(self, path: str, steps: int) -> bool:
         """Whether this file, or one within `steps` imports, may state a cost. Needs no parsing."""
-        if (path, steps) not in self._leads_to_cost:
-            found = self._codebase.references.get(path)
-            used = self._codebase.imports.used_by(path) if steps else ()
-            self._leads_to_cost[path, steps] = bool(found and found.states_cost) or any(
-                self._may_cost(other, steps - 1) for other in used
-            )
-        return self._leads_to_cost[path, steps]
+        found = self._codebase.references.get(path)
+        used = self._codebase.imports.imports_of(path) if steps else ()
+        return bool(found and found.states_cost) or any(self._may_cost(other, steps - 1) for other in used)
 
     def of_test(self, path: str, test: Unit) -> Cost:
         """One case of a test, with what runs around each test."""
         cost = self.of_unit(path, test)
-        for owner, unit in self._reachable(path).get(RunsWhen.EACH, ()):
+        for owner, unit in self._callables(path).get(RunsWhen.EACH, ()):
             if (owner == path and unit.scope in ("", test.scope)) or owner.endswith("conftest.py"):
                 cost = cost.plus(self.of_unit(owner, unit))
         return cost
@@ -97,7 +94,7 @@ class CostReader:
         if call.name == SLEEP:
             seconds = self._value(call.arguments["0"], path, unit, given) or 0.0
             return Cost(sleep=seconds) if 0 < seconds <= _MAX_SLEEP_SECONDS else FREE
-        targets = self._reachable(path).get(call.name + "()", ()) if depth < _MAX_CALL_DEPTH else ()
+        targets = self._callables(path).get(call.name + "()", ()) if depth < _MAX_CALL_DEPTH else ()
         if unit.name == TOP_LEVEL:
             # A script that calls its own tests runs them once, and they are counted as tests already.
             targets = [(owner, to) for owner, to in targets if to.role is not RunsWhen.TEST or owner != path]
@@ -107,27 +104,27 @@ class CostReader:
         # Of several functions of one name, only the cheapest is certain.
         return min(self.of_unit(owner, to, _bind(to, values), depth + 1) for owner, to in targets)
 
-    def _reachable(self, path: str) -> dict[str, list[tuple[str, Unit]]]:
+    def _find_callables(self, path: str) -> dict[str, list[tuple[str, Unit]]]:
         """What code in `path` can call, under "name()", and the fixtures for each test, under their role."""
-        if path not in self._callables:
-            found: dict[str, list[tuple[str, Unit]]] = {}
-            costly = [other for other in self._visible(path) if self._may_cost(other, _MAX_CALL_DEPTH - 2)]
-            own = self._codebase.outline(path).callable_as
-            for owner, outline in self._codebase.outlines([path, *costly]).items():
-                for name, units in outline.callable_as.items():
-                    for unit in units:
-                        if unit.role is RunsWhen.EACH:
-                            found.setdefault(RunsWhen.EACH, []).append((owner, unit))
-                        elif unit.role is not RunsWhen.ONCE and (owner == path or name not in own):
-                            found.setdefault(name + "()", []).append((owner, unit))
-            self._callables[path] = found
-        return self._callables[path]
+        found: dict[str, list[tuple[str, Unit]]] = {}
+        costly = [other for other in self._visible(path) if self._may_cost(other, _MAX_CALL_DEPTH - 2)]
+        own = self._codebase.outline(path).callable_as
+        for owner, outline in self._codebase.outlines([path, *costly]).items():
+            for name, units in outline.callable_as.items():
+                for unit in units:
+                    if unit.role is RunsWhen.EACH:
+                        found.setdefault(RunsWhen.EACH, []).append((owner, unit))
+                    elif unit.role is not RunsWhen.ONCE and (owner == path or name not in own):
+                        found.setdefault(name + "()", []).append((owner, unit))
+        return found
 
     def _visible(self, path: str) -> list[str]:
-        """The imported files, and those that a package's index hands on."""
-        used_by = self._codebase.imports.used_by
-        indexes = [other for other in used_by(path) if "__init__." in other or "index." in other]
-        return sorted({*used_by(path), *(inner for index in indexes for inner in used_by(index))} - {path})
+        """The imported files, and those that a package's index re-exports."""
+        imports_of = self._codebase.imports.imports_of
+        indexes = [other for other in imports_of(path) if "__init__." in other or "index." in other]
+        return sorted(
+            {*imports_of(path), *(inner for index in indexes for inner in imports_of(index))} - {path}
+        )
 
     def _value(
         self, amount: Amount, path: str, unit: Unit, given: Mapping[str, float], depth: int = 0
@@ -152,12 +149,11 @@ class CostReader:
         top = self._codebase.outline(path).units.get(TOP_LEVEL)
         if top and name in top.constants:
             return top.constants[name]
-        if not name.isupper():
-            return None
-        if path not in self._constants:
-            outlines = self._codebase.outlines(self._visible(path)).values()
-            self._constants[path] = {k: v for o in outlines for k, v in o.units[TOP_LEVEL].constants.items()}
-        return self._constants[path].get(name)
+        return self._imported_constants(path).get(name) if name.isupper() else None
+
+    def _find_imported_constants(self, path: str) -> dict[str, Amount]:
+        outlines = self._codebase.outlines(self._visible(path)).values()
+        return {name: value for o in outlines for name, value in o.units[TOP_LEVEL].constants.items()}
 
 
 def _bind(function: Unit, values: Mapping[str, float | None]) -> dict[str, float]:

@@ -85,7 +85,7 @@ class Diff:
 def compare(before: Codebase, after: Codebase) -> Diff:
     paths = before.snapshot.changed_paths(after.snapshot)
     old, new = before.outlines(paths), after.outlines(paths)
-    files, spreading, readers = [], [], (CostReader(before), CostReader(after))
+    files, shared, readers = [], [], (CostReader(before), CostReader(after))
     for path in paths:
         was, now = old.get(path, Outline({})), new.get(path, Outline({}))
         if (was.digest == now.digest) if language_of(path) else _is_prose(path):
@@ -93,11 +93,12 @@ def compare(before: Codebase, after: Codebase) -> Diff:
         files.append(
             ChangedFile(path, _added(was, now), _size(was, now), *_costs(path, was, now, after, readers))
         )
+        # Such a file may affect tests other than its own.
         if path not in after.test_files or not was.units or _support_changed(path, before, after):
-            spreading.append(files[-1])
-    reached = _reach(spreading, before, after)
+            shared.append(files[-1])
+    reached = _reach(shared, before, after)
     edited = [file.path for file in files if is_test_file(file.path)]
-    if any(_cost_may_differ(file.path, before, after, readers) for file in spreading):
+    if any(_cost_may_differ(file.path, before, after, readers) for file in shared):
         edited += sorted(path for path in reached.keys() - edited if path in after.test_files)
     warnings = [syntax_warning(path, found.error_line) for path, found in new.items() if found.error_line]
     tests = _match_moves(list(_changed_tests(edited, before, after, readers)))
@@ -165,7 +166,7 @@ def _reach(files: list[ChangedFile], before: Codebase, after: Codebase) -> dict[
     seen_after: set[str] = set()
     for file in sorted(files, key=lambda file: (-file.risk, language_of(file.path) is None, -file.size)):
         if language_of(file.path) is None:
-            users = _readers_of(file.path, after)
+            users = _tests_reading(file.path, after)
         elif file.path in after.snapshot.files:
             users = after.imports.users([file.path], seen_after)
         else:
@@ -178,7 +179,7 @@ def _reach(files: list[ChangedFile], before: Codebase, after: Codebase) -> dict[
     return reached
 
 
-def _readers_of(path: str, codebase: Codebase) -> set[str]:
+def _tests_reading(path: str, codebase: Codebase) -> set[str]:
     """Test data may be read by the nearest tests; any other file, such as a lock file, may concern all."""
     if _TEST_DATA.search(path):
         for above in folders_above(path):
@@ -207,7 +208,7 @@ def _changed_tests(
     outlines = before.outlines(paths), after.outlines(paths)
     for path in paths:
         was, now = (
-            versions(path, side.get(path), read) for side, read in zip(outlines, readers, strict=True)
+            tests_in(path, side.get(path), read) for side, read in zip(outlines, readers, strict=True)
         )
         for name in {**was, **now}:
             old, new = was.get(name), now.get(name)
@@ -221,7 +222,7 @@ def _changed_tests(
                 yield ChangedTest(EditKind.REACHED, old, new)
 
 
-def versions(path: str, outline: Outline | None, reader: CostReader) -> Mapping[str, DiffedTest]:
+def tests_in(path: str, outline: Outline | None, reader: CostReader) -> Mapping[str, DiffedTest]:
     """A file's tests, and under `TOP_LEVEL` whatever runs once for all of them."""
     if not outline or not outline.units:
         return {}
@@ -237,8 +238,8 @@ def _match_moves(tests: list[ChangedTest]) -> list[ChangedTest]:
             removed.setdefault(test.latest.unit.digest, []).append(test)
     matched = []
     for test in tests:
-        if test.kind is EditKind.NEW and (twins := removed.get(test.latest.unit.digest)):
-            matched.append(ChangedTest(EditKind.EDITED, twins.pop(0).before, test.after))
+        if test.kind is EditKind.NEW and (same := removed.get(test.latest.unit.digest)):
+            matched.append(ChangedTest(EditKind.EDITED, same.pop(0).before, test.after))
         elif test.kind is not EditKind.REMOVED:
             matched.append(test)
-    return matched + [test for twins in removed.values() for test in twins]
+    return matched + [test for same in removed.values() for test in same]

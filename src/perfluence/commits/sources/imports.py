@@ -7,7 +7,7 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from perfluence.commits.syntax.languages import JAVASCRIPT, TSX, TYPESCRIPT, Language, language_of
@@ -98,7 +98,7 @@ class ImportGraph:
 
     def __init__(self, files: Mapping[str, References]) -> None:
         self._files = files
-        self._used: dict[str, list[str]] = {}
+        self.imports_of = cache(self._resolve)
         self._resolvers = {
             "python": self._python,
             "java": self._java,
@@ -107,13 +107,11 @@ class ImportGraph:
             "include": self._include,
         }
 
-    def used_by(self, path: str) -> list[str]:
+    def _resolve(self, path: str) -> list[str]:
         """The files that `path` uses directly."""
-        if path not in self._used:
-            language = language_of(path)
-            found = self._resolvers[language.import_style](path) if language and path in self._files else ()
-            self._used[path] = sorted(set(found) - {path})
-        return self._used[path]
+        language = language_of(path)
+        found = self._resolvers[language.import_style](path) if language and path in self._files else ()
+        return sorted(set(found) - {path})
 
     def users(self, paths: Iterable[str], seen: set[str]) -> set[str]:
         """`paths` and the files that use them, however indirectly, except those `seen`. Extends `seen`."""
@@ -137,7 +135,7 @@ class ImportGraph:
     def _direct_users(self) -> dict[str, list[str]]:
         users = defaultdict(list)
         for path in self._files:
-            for used in self.used_by(path):
+            for used in self.imports_of(path):
                 users[used].append(path)
         return users
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from perfluence.commits.sources.codebase import Codebase
@@ -28,18 +28,13 @@ def function_name(case: str) -> str:
 class Locator:
     def __init__(self, codebase: Codebase) -> None:
         self._codebase = codebase
-        self._classes: dict[str, tuple[str, str] | None] = {}
+        self._class_named = cache(self._find_class)
 
     def locate(self, classname: str, name: str, file: str = "") -> Location:
-        if classname not in self._classes:
-            self._classes[classname] = self._find_class(classname)
-        if found := self._classes[classname]:
+        if found := self._class_named(classname):
             return Location(found[0], found[1] + name)
-        places = [
-            place
-            for title in (f"{classname} {name}", name)
-            for place in self._by_title.get(_title(title), ())
-        ]
+        titles = (_title(f"{classname} {name}"), _title(name))
+        places = [place for title in titles for place in self._by_title.get(title, ())]
         hint = file.replace("\\", "/") or classname
         for place in places:
             if hint.endswith((place.path, folder(place.path) or place.path)):

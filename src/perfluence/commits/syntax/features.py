@@ -97,7 +97,7 @@ def _walk(root: Node, language: Language) -> tuple[list[str], list[Node], list[N
     names, uncounted = kind_names(language), language.uncounted_under
     special = amounts.NUMBERS | language.loops | uncounted.keys()
     kinds, numbers, loops = [], [], []
-    # A node keeps the children that it is asked for, with all their punctuation. A cursor keeps nothing.
+    # A cursor is faster than `children`, which makes and caches an object for every token.
     cursor: Any = root.walk()
     descend, advance, ascend = cursor.goto_first_child, cursor.goto_next_sibling, cursor.goto_parent
     while True:

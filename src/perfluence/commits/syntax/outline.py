@@ -50,9 +50,9 @@ def outline(root: Node, language: Language) -> Outline:
     imports = [node for node in root.named_children if node.type in _IMPORTS]
     taken = {node.id for node in imports} | {definition.whole.id for definition in definitions}
     if blocks := _main_blocks(root):
-        units[MAIN_BLOCK] = _unit(MAIN_BLOCK, RunsWhen.CALLED, Body(blocks, language, taken))
+        units[MAIN_BLOCK] = Body(blocks, language, taken).unit(MAIN_BLOCK, RunsWhen.CALLED)
     rest = Body([root], language, taken | {block.id for block in blocks})
-    units[TOP_LEVEL] = _unit(TOP_LEVEL, RunsWhen.ONCE, rest)
+    units[TOP_LEVEL] = rest.unit(TOP_LEVEL, RunsWhen.ONCE)
     parts = [Body(imports, language).digest, *(f"{name} {unit.digest}" for name, unit in units.items())]
     digest = hashlib.blake2b("\n".join(parts).encode(), digest_size=8).hexdigest()
     return Outline(units, digest, first_error_line(root))
@@ -148,24 +148,8 @@ def _function(definition: _Definition, language: Language) -> Unit:
         calls = tuple(call._replace(certain=False) for call in calls if call.name != SLEEP)
     if language.has_fixtures and (role is RunsWhen.TEST or "fixture" in header):
         calls += tuple(CallSite(parameter, ONCE, {}, True) for parameter in parameters)
-    return _unit(definition.name, role, body)._replace(
+    return body.unit(definition.name, role)._replace(
         cases=cases, parameters=parameters, constants=defaults | means | body.constants, calls=calls
-    )
-
-
-def _unit(name: str, role: RunsWhen, body: Body) -> Unit:
-    return Unit(
-        name=name,
-        role=role,
-        digest=body.digest,
-        tokens=body.tokens,
-        cases=1,
-        traits=body.traits,
-        largest_literal=body.largest_literal,
-        parameters=(),
-        constants=body.constants,
-        calls=body.calls,
-        identifiers=tuple(body.identifiers),
     )
 
 

@@ -33,7 +33,7 @@ def _parser(language: Language) -> Parser:
 
 @cache
 def kind_names(language: Language) -> list[str]:
-    """Node kinds by `kind_id`, and "" for keywords and punctuation. A node's `type` is slower to ask for."""
+    """Node kinds by `kind_id`, and "" for keywords and punctuation. Reading a node's `type` is slower."""
     grammar = _parser(language).language
     assert grammar is not None
     names = [""] * _ERROR_KIND + ["ERROR"]

@@ -106,10 +106,10 @@ class Outline:
     @classmethod
     def from_json(cls, data: Any) -> Outline:
         units, digest, error_line = data
-        return cls({unit[0]: _unit(Unit(*unit)) for unit in units}, digest, error_line)
+        return cls({unit[0]: _restored(Unit(*unit)) for unit in units}, digest, error_line)
 
 
-def _unit(plain: Unit) -> Unit:
+def _restored(plain: Unit) -> Unit:
     """Restores the types that JSON turned into lists and strings."""
     return plain._replace(
         role=RunsWhen(plain.role),
@@ -145,9 +145,9 @@ class Body:
         self._tokens: list[bytes] = []
         self._calls: list[tuple[CallSite, str]] = []
         self._loops = self._nesting = self._sleeps = self._io = self._large_literals = 0
-        self.identifiers: dict[str, None] = {}
+        self._identifiers: dict[str, None] = {}
         self.constants: dict[str, Amount] = {}
-        self.largest_literal = 0.0
+        self._largest_literal = 0.0
         pending = [(node, _Place(), 0) for node in nodes][::-1]
         while pending:
             node, place, level = pending.pop()
@@ -165,13 +165,20 @@ class Body:
     def digest(self) -> str:
         return hashlib.blake2b(b"\0".join(self._tokens), digest_size=8).hexdigest()
 
-    @property
-    def tokens(self) -> int:
-        return len(self._tokens)
-
-    @property
-    def traits(self) -> Traits:
-        return Traits(self._loops, self._nesting, self._sleeps, self._io, self._large_literals)
+    def unit(self, name: str, role: RunsWhen) -> Unit:
+        return Unit(
+            name=name,
+            role=role,
+            digest=self.digest,
+            tokens=len(self._tokens),
+            cases=1,
+            traits=Traits(self._loops, self._nesting, self._sleeps, self._io, self._large_literals),
+            largest_literal=self._largest_literal,
+            parameters=(),
+            constants=self.constants,
+            calls=self.calls,
+            identifiers=tuple(self._identifiers),
+        )
 
     @property
     def calls(self) -> tuple[CallSite, ...]:
@@ -197,14 +204,14 @@ class Body:
         self._tokens.append(b"%d %b" % (level, (node.text or b"").replace(b"'", b'"')))
         if kind.endswith("identifier"):
             name = text(node)
-            self.identifiers[name] = None
+            self._identifiers[name] = None
             self._io += name in IO_NAMES
         elif kind in NUMBERS:
             self._literal(amounts.amount(node))
 
     def _literal(self, value: Amount | None) -> None:
         if value and not value.names:
-            self.largest_literal = max(self.largest_literal, value.factor)
+            self._largest_literal = max(self._largest_literal, value.factor)
             self._large_literals += value.factor >= LARGE_LITERAL
 
     def _enter(self, node: Node, place: _Place) -> _Place:
