@@ -10,9 +10,10 @@ from tests.measure.support import shell_study
 
 WORKER = """
 import sys
+from contextlib import closing
 from perfluence.measure.job import Batch, from_json, to_json
 from perfluence.measure.worker import Worker
-with Worker() as worker:
+with closing(Worker()) as worker:
     for record in worker.execute(from_json(Batch, sys.stdin.read())):
         print(to_json(record))
 """

@@ -2,14 +2,13 @@
 
 from collections.abc import Mapping
 
-from perfluence.core.errors import InputError, located, suggest
+from perfluence.core.errors import located, require_known
 from perfluence.core.types import INACTIVE, Codes
 from perfluence.data.run import Trial
 from perfluence.data.study import CURRENT, Study, Version
 from perfluence.measure.functions import Function
 from perfluence.measure.recipe import Recipe
 from perfluence.measure.versions import Code, absent_options, find_code
-from perfluence.spaces.configuration import Configuration
 from perfluence.spaces.constraints.expression import Value
 
 
@@ -32,8 +31,7 @@ class Catalogue:
             self._recipes = {key: recipe for key, recipe in self._recipes.items() if key[0] != version.name}
 
     def code(self, version: str) -> Code:
-        if version not in self.versions:
-            raise InputError(f"there is no version '{version}'", remedy=suggest(version, self.versions))
+        require_known("version", version, self.versions)
         if version not in self._codes:
             with located(self.study.name):
                 self._codes[version] = find_code(self.study, self.versions[version])
@@ -46,16 +44,14 @@ class Catalogue:
         return self._absent[version]
 
     def recipe(self, version: str | None, workload: str | None) -> Recipe:
-        key = (version or self.newest, workload or next(iter(self.workloads), ""))
-        if key not in self._recipes:
-            if key[1] and key[1] not in self.workloads:
-                raise InputError(f"there is no workload '{key[1]}'", remedy=suggest(key[1], self.workloads))
-            code, absent = self.code(key[0]), self.absent_options(key[0])
+        version, workload = version or self.newest, workload or next(iter(self.workloads), "")
+        if (version, workload) not in self._recipes:
+            require_known("workload", workload or None, self.workloads)
+            code, absent = self.code(version), self.absent_options(version)
             with located(self.study.name):
-                self._recipes[key] = Recipe(
-                    self.study, code, self.workloads.get(key[1]), absent, self.function
-                )
-        return self._recipes[key]
+                recipe = Recipe(self.study, code, self.workloads.get(workload), absent, self.function)
+            self._recipes[version, workload] = recipe
+        return self._recipes[version, workload]
 
     def recipes(self, version: str) -> list[Recipe]:
         return [self.recipe(version, workload) for workload in self.workloads or [""]]
@@ -79,7 +75,5 @@ class Catalogue:
     def resolve(self, trial: Trial) -> tuple[Recipe, Mapping[str, Value | None]]:
         """A trial's recipe, and its configuration in the form that identifies it."""
         space, version = self.study.space, trial.version or self.newest
-        configuration: Configuration = space.decode(
-            self.narrow(space.encode([trial.configuration]), version)
-        )[0]
-        return self.recipe(version, trial.workload), configuration
+        codes = self.narrow(space.encode([trial.configuration]), version)
+        return self.recipe(version, trial.workload), space.decode(codes)[0]

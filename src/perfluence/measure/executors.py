@@ -1,11 +1,10 @@
 """Where jobs are executed. Every executor passes tests/measure/executor_suite.py."""
 
-import importlib
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from typing import Protocol
 
-from perfluence.core.errors import InputError, suggest
 from perfluence.core.progress import Progress
+from perfluence.core.registry import Registry
 from perfluence.data.record import Record
 from perfluence.data.study import Study
 from perfluence.measure.job import Batch
@@ -52,16 +51,10 @@ class LocalExecutor:
             worker.close()
 
 
-# Named rather than imported, so that an executor's packages load only when it is used.
-EXECUTORS = {
-    "local": "perfluence.measure.executors:LocalExecutor",
-    "slurm": "perfluence.measure.slurm.executor:SlurmExecutor",
-}
+EXECUTORS: Registry[Callable[[Study, Progress], Executor]] = Registry(
+    "executor", {"local": LocalExecutor, "slurm": "perfluence.measure.slurm.executor:SlurmExecutor"}
+)
 
 
 def make_executor(name: str, study: Study, progress: Progress) -> Executor:
-    if name not in EXECUTORS:
-        raise InputError(f"there is no executor '{name}'", remedy=suggest(name, EXECUTORS))
-    module, _, attribute = EXECUTORS[name].partition(":")
-    executor: Executor = getattr(importlib.import_module(module), attribute)(study, progress)
-    return executor
+    return EXECUTORS[name](study, progress)

@@ -44,10 +44,9 @@ class Function:
         keywords = {
             o.name: bool(value) if o.is_switch and value is not None else value for o, value in values
         }
-        extras = {
-            "version": version.name,
-            **({"workload": workload.name, **workload.keys} if workload else {}),
-        }
+        extras = {"version": version.name}
+        if workload:
+            extras |= {"workload": workload.name, **workload.keys}
         folders = (mark(BUILD_DIR), mark(VERSION_DIR), f"{mark(VERSION_DIR)}/src", mark(STUDY_DIR))
         path = folders if self.name else tuple(str(Path(entry).absolute()) for entry in sys.path)
         return FunctionCall(self.name, self._pickled, keywords, extras, path)
@@ -59,9 +58,8 @@ def _pickle(function: Callable[..., object]) -> str:
 
     module = sys.modules.get(getattr(function, "__module__", None) or "")
     installed = tuple(sysconfig.get_paths()[kind] for kind in ("stdlib", "purelib", "platlib"))
-    by_value = module is not None and not (getattr(module, "__file__", None) or installed[0]).startswith(
-        installed
-    )
+    file = getattr(module, "__file__", None)
+    by_value = bool(file and not file.startswith(installed))
     try:
         if by_value:
             cloudpickle.register_pickle_by_value(module)

@@ -9,28 +9,34 @@ from perfluence.core.errors import listed
 from perfluence.core.types import Floats, Ints
 from perfluence.data.details import Caution
 from perfluence.measure.machine import MEMORY_FLOOR
+from perfluence.stats.estimates import MAD_TO_SIGMA, Estimate
+from perfluence.stats.ratios import as_change
 
 # Below this, starting a process is a large part of a run; hyperfine warns from the same length.
 _SHORT_COMMAND = 0.005
 # A call is timed in its process, where the limit is cold caches and the clock's own cost.
 _SHORT_CALL = 0.0001
+# A machine is busy when others use this many CPUs, and this share of them.
 _BUSY_CPUS, _BUSY_SHARE = 0.5, 0.1
+# Busy or short runs get a warning when they are this share of all.
+_SHARE_OF_RUNS = 0.1
 # Normal noise never gets this far, and a smaller distance than 25 % is not worth a warning.
 _OUTLIER_DEVIATIONS = 6.0
 _OUTLIER_AT_LEAST = 0.25
-_DEVIATIONS_PER_MAD = 1.4826
 _DRIFT_AT_LEAST, _DRIFT_LEVEL, _DRIFT_FEWEST_RUNS = 0.05, 0.01, 4
 _MUCH_OUTPUT = 10e6
 
 
 _DIFFERENCE_AT_LEAST, _STANDARD_ERRORS = 0.05, 3.0
-_REMEDY = "Their runs are pooled, so an option's effect may be a node's. Choose like nodes, and use --fresh."
+_NODE_REMEDY = (
+    "Their runs are pooled, so an option's effect may be a node's. Choose like nodes, and use --fresh."
+)
 
 
 def busy_machine(load: Floats, cpus: int) -> Caution | None:
     known = load[np.isfinite(load)]
     busy = known > max(_BUSY_CPUS, _BUSY_SHARE * cpus)
-    if not busy.any() or busy.mean() < _BUSY_SHARE:
+    if not busy.any() or busy.mean() < _SHARE_OF_RUNS:
         return None
     return Caution(
         "busy",
@@ -43,19 +49,19 @@ def drift(values: Floats, metric: str) -> Caution | None:
     """`values` are the reference configuration's, in the order measured."""
     if len(values) < _DRIFT_FEWEST_RUNS or not (values > 0).all():
         return None
-    from scipy.special import stdtr
-
     logs, position = np.log(values), np.arange(len(values), dtype=float)
     # A steady slope, or a step with at least two runs on each side.
     shapes = [position / position[-1], *(1.0 * (position >= at) for at in range(2, len(values) - 1))]
     centred = np.array([shape - shape.mean() for shape in shapes])
     spread = (centred**2).sum(axis=1)
     sizes = centred @ logs / spread
-    unexplained = np.maximum(((logs - logs.mean()) ** 2).sum() - sizes**2 * spread, 1e-18)
-    best, degrees_of_freedom = int(np.argmin(unexplained)), len(values) - 2
-    score = abs(sizes[best]) / np.sqrt(unexplained[best] / degrees_of_freedom / spread[best])
-    change = float(np.expm1(sizes[best]))
-    if abs(change) < _DRIFT_AT_LEAST or 2 * stdtr(degrees_of_freedom, -score) * len(shapes) > _DRIFT_LEVEL:
+    residual = np.maximum(((logs - logs.mean()) ** 2).sum() - sizes**2 * spread, 1e-18)
+    best, degrees_of_freedom = int(np.argmin(residual)), len(values) - 2
+    error = np.sqrt(residual[best] / degrees_of_freedom / spread[best])
+    # A two-sided t-test of the best shape, with Bonferroni's correction for the number of shapes.
+    margin = Estimate(sizes[best], error, degrees_of_freedom).margin(_DRIFT_LEVEL / 2 / len(shapes))
+    change = as_change(sizes[best])
+    if abs(change) < _DRIFT_AT_LEAST or abs(sizes[best]) < margin:
         return None
     return Caution(
         "drift",
@@ -66,7 +72,7 @@ def drift(values: Floats, metric: str) -> Caution | None:
 
 
 def outliers(values: Floats, cell: Ints, metric: str) -> Caution | None:
-    """Runs far from the median of their own cell, by the spread that cells usually have."""
+    """Runs far from the median of their own cell, by the median absolute deviation over all cells."""
     usable = values > 0
     logs, cell = np.log(values[usable]), cell[usable]
     order = np.lexsort((logs, cell))
@@ -77,7 +83,7 @@ def outliers(values: Floats, cell: Ints, metric: str) -> Caution | None:
     is_median[(starts + counts // 2)[counts % 2 == 1]] = True
     if not judged.any():
         return None
-    deviation = _DEVIATIONS_PER_MAD * np.median(distance[judged & ~is_median])
+    deviation = MAD_TO_SIGMA * np.median(distance[judged & ~is_median])
     far = judged & (distance > max(_OUTLIER_DEVIATIONS * deviation, np.log1p(_OUTLIER_AT_LEAST)))
     if not far.any():
         return None
@@ -91,7 +97,7 @@ def outliers(values: Floats, cell: Ints, metric: str) -> Caution | None:
 
 def short_runs(times: Floats, *, is_function: bool) -> Caution | None:
     least, known = _SHORT_CALL if is_function else _SHORT_COMMAND, times[np.isfinite(times)]
-    if not len(known) or (share := (known < least).mean()) < _BUSY_SHARE:
+    if not len(known) or (share := (known < least).mean()) < _SHARE_OF_RUNS:
         return None
     return Caution(
         "short",
@@ -127,8 +133,8 @@ def unlike_nodes(machines: Sequence[Mapping[str, str]]) -> Caution | None:
         kinds[f"{machine.get('processor')}, {machine.get('cpus')} CPUs"].append(machine["name"])
     if len(kinds) < 2:
         return None
-    told = "; ".join(f"{listed(names, 4)} ({kind})" for kind, names in kinds.items())
-    return Caution("unlike-nodes", f"The nodes are not alike: {told}. {_REMEDY}")
+    described = "; ".join(f"{listed(names, 4)} ({kind})" for kind, names in kinds.items())
+    return Caution("unlike-nodes", f"The nodes are not alike: {described}. {_NODE_REMEDY}")
 
 
 def slow_nodes(values: Floats, cell: Ints, node: Sequence[str], metric: str) -> Caution | None:
@@ -143,15 +149,15 @@ def slow_nodes(values: Floats, cell: Ints, node: Sequence[str], metric: str) -> 
         return None
     variance = sum(np.var(series) * len(series) for series in logs.values()) / degrees_of_freedom
     typical = sorted(logs, key=lambda name: np.median(logs[name]))[(len(logs) - 1) // 2]
-    apart = []
+    differing = []
     for name, series in logs.items():
         difference = np.median(series) - np.median(logs[typical])
         error = np.sqrt(variance * (1 / len(series) + 1 / len(logs[typical])))
         if abs(difference) > max(np.log1p(_DIFFERENCE_AT_LEAST), _STANDARD_ERRORS * error):
-            apart.append(f"{name} by {100 * np.expm1(difference):+.0f} %")
-    if not apart:
+            differing.append(f"{name} by {100 * np.expm1(difference):+.0f} %")
+    if not differing:
         return None
     return Caution(
         "slow-nodes",
-        f"The reference's {metric} differs from that on {typical}: on {listed(apart)}. {_REMEDY}",
+        f"The reference's {metric} differs from that on {typical}: on {listed(differing)}. {_NODE_REMEDY}",
     )

@@ -33,7 +33,7 @@ class _UnreadableError(Exception):
 
 
 def read_metrics(
-    sources: Iterable[MetricSource], setting: Environment, known: Mapping[str, float]
+    sources: Iterable[MetricSource], environment: Environment, known: Mapping[str, float]
 ) -> dict[str, float]:
     """`known` with each source's metric. A source that says nowhere to look must be in it already."""
     metrics = {name: value for name, value in known.items() if math.isfinite(value)}
@@ -41,7 +41,7 @@ def read_metrics(
         name = source.metric.name
         try:
             if source.regex or source.json or source.size or source.file:
-                metrics[name] = _read(source, setting)
+                metrics[name] = _read(source, environment)
             elif name not in metrics:
                 raise _UnreadableError("the function returned no number under that name")
         except _UnreadableError as error:
@@ -52,11 +52,13 @@ def read_metrics(
     return metrics
 
 
-def _read(source: MetricSource, setting: Environment) -> float:
+def _read(source: MetricSource, environment: Environment) -> float:
     if source.size:
-        return _size(setting.path(source.size))
+        return _size(environment.path(source.size))
     streams = (
-        [setting.path(source.file)] if source.file else [Path(setting.places[s]) for s in (STDOUT, STDERR)]
+        [environment.path(source.file)]
+        if source.file
+        else [Path(environment.places[s]) for s in (STDOUT, STDERR)]
     )
     for path in streams:
         if source.regex:

@@ -42,7 +42,7 @@ def check_version(catalogue: Catalogue, version: str, *, look_for_programs: bool
                 remedy="Paths are relative to the study file.",
             )
         for recipe in catalogue.recipes(version):
-            require_commit_is_used(recipe)
+            _check_commit_is_used(recipe)
             _check_templates(recipe)
             _check_destinations(recipe)
             if look_for_programs:
@@ -71,7 +71,7 @@ def study_notes(catalogue: Catalogue) -> tuple[str, ...]:
 
 def version_notes(catalogue: Catalogue, version: str) -> Iterator[str]:
     for recipe in catalogue.recipes(version):
-        yield from working_tree_notes(recipe)
+        yield from _working_tree_notes(recipe)
 
 
 def _unused_options(catalogue: Catalogue) -> Iterator[str]:
@@ -113,10 +113,10 @@ def _check_destinations(recipe: Recipe) -> None:
         )
         return {path.resolve() for path in found if path is not None}
 
-    precious = {path for source in recipe.templates for path in paths(source)}
-    precious |= {recipe.study.path.resolve()} if recipe.study.path else set()
+    protected = {path for source in recipe.templates for path in paths(source)}
+    protected |= {recipe.study.path.resolve()} if recipe.study.path else set()
     for source, destination in recipe.template_pairs:
-        if not precious.isdisjoint(paths(destination)):
+        if not protected.isdisjoint(paths(destination)):
             cause = f"rendering it to '{destination}' would overwrite a template or the study"
             raise InputError(cause, where=source, remedy="Name another destination.")
 
@@ -211,7 +211,7 @@ def _check_function(catalogue: Catalogue, folder: Path, is_commit: bool) -> None
         raise InputError(f"there is no module '{function.package}'", where="run.function", remedy=remedy)
 
 
-def require_commit_is_used(recipe: Recipe) -> None:
+def _check_commit_is_used(recipe: Recipe) -> None:
     """Refuse a run of a git commit that would take its code from the user's working tree instead.
 
     Commands run in the study's folder, so this is easy to write by mistake. It is also how one benchmark
@@ -239,7 +239,7 @@ def require_commit_is_used(recipe: Recipe) -> None:
         raise InputError(cause, where="run.env", remedy=_SAFE_PATH)
 
 
-def working_tree_notes(recipe: Recipe) -> Iterator[str]:
+def _working_tree_notes(recipe: Recipe) -> Iterator[str]:
     if not recipe.code.commit:
         return
     scripts, modules = _differing_code(recipe)

@@ -148,13 +148,9 @@ def run_process(
     cwd: str | Path | None = None,
     env: Mapping[str, str] | None = None,
     timeout: float | None = None,
-    *,
-    stdin: str | None = None,
-    stdout: str | Path | None = None,
-    stderr: str | Path | None = None,
 ) -> Termination:
     """Run a command to its end, or until `timeout`. `env` is its whole environment (None: ours)."""
-    with Process(argv, cwd, env, Limits(timeout), stdin=stdin, stdout=stdout, stderr=stderr) as process:
+    with Process(argv, cwd, env, Limits(timeout)) as process:
         return process.wait()
 
 

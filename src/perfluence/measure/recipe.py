@@ -61,10 +61,10 @@ class Recipe:
             for option in study.space.options
             if has_arguments(option) and option.name not in self._absent
         ]
-        vanishing = {f"{{{name}}}" for name in self._absent if has_arguments(study.space[name])}
+        absent_flags = {f"{{{name}}}" for name in self._absent if has_arguments(study.space[name])}
         parts = {
             "code": self.code.fingerprint,
-            "commands": [[text for text in command if text not in vanishing] for command in self.commands],
+            "commands": [[text for text in command if text not in absent_flags] for command in self.commands],
             "env": [dict(part.env) for part in (run, study.service, study.build) if part],
             "keys": {name: self._renderer.fixed.get(name) for name in self.placeholders if "." in name},
             "flags": flags,
@@ -155,8 +155,8 @@ class Recipe:
             verify=render.command(run.verify),
             teardown=render.command(run.teardown),
             sources=tuple(_rendered_source(source, render) for source in self.study.sources),
-            stdout=self._keeping(places.STDOUT),
-            stderr=self._keeping(places.STDERR),
+            stdout=self._output_kept(places.STDOUT),
+            stderr=self._output_kept(places.STDERR),
             timeout=run.timeout,
             cutoff=cutoff,
             cpus=run.cpus,
@@ -165,7 +165,7 @@ class Recipe:
             service=self._service(render, cell),
         )
 
-    def _keeping(self, stream: str) -> str:
+    def _output_kept(self, stream: str) -> str:
         reads_output = any((s.regex or s.json) and s.file is None for s in self.study.sources)
         if stream in self.placeholders or reads_output:
             return "all"
@@ -206,10 +206,8 @@ class Recipe:
 
     def _path(self, template: str) -> Path:
         """An option's placeholder stands for any text."""
-        plain = Renderer(
-            Space(()), {}, {**self._renderer.fixed, **dict.fromkeys(self.study.space.names, "*")}
-        )
-        text = plain.text(template)
+        fixed = {**self._renderer.fixed, **dict.fromkeys(self.study.space.names, "*")}
+        text = Renderer(Space(()), {}, fixed).text(template)
         if mark(places.VERSION_DIR) in text:
             self.code.check_out()
         return self.study.folder / places.locate(text, self.places)

@@ -84,6 +84,8 @@ class Environment:
 
 
 class Builder:
+    """Builds a version once for each rendered command. A receipt on disk records a finished build."""
+
     def __init__(self, inherited: Mapping[str, str], progress: Progress) -> None:
         self._inherited, self._progress = inherited, progress
         self._announced: set[str] = set()
@@ -108,17 +110,15 @@ class Builder:
 
     def _build(self, job: Job, step: BuildStep) -> dict[str, Any]:
         folder, sources = Path(job.places[BUILD_DIR]), Path(job.places[VERSION_DIR])
-        if job.cell.version not in self._announced:
-            self._announced.add(job.cell.version)
-            self._progress.note(
-                "building" if job.cell.version == CURRENT else f"building version {job.cell.version}"
-            )
+        if (version := job.cell.version) not in self._announced:
+            self._announced.add(version)
+            self._progress.note("building" if version == CURRENT else f"building version {version}")
         remove(folder)
         folder.mkdir()
         before, sources_before = fingerprints.signatures(job.files), _source_signatures(sources, step)
-        setting = Environment(job.places, self._inherited, step.env, VERSION_DIR)
+        environment = Environment(job.places, self._inherited, step.env, VERSION_DIR)
         try:
-            require_ok(setting.run("build", step.command, step.timeout), "build", "the build")
+            require_ok(environment.run("build", step.command, step.timeout), "build", "the build")
         except StageError as error:
             self._failed[step.key] = error
             raise
@@ -127,7 +127,7 @@ class Builder:
             fingerprints.note_generated_sources(Path(job.home), [path for path, _ in written])
         products = [name for name, now in fingerprints.signatures(job.files).items() if now != before[name]]
         read = [name for name in step.files if before[name] is not None and name not in products]
-        # What an in-place build wrote can be overwritten or cleaned away behind our back.
+        # What an in-place build wrote may be overwritten or removed later, so its digests are kept too.
         kept = [name for name in products if step.in_place and name not in step.files]
         digests = {name: fingerprints.file_digest(job.files[name]) for name in (*read, *kept)}
         return {"key": step.key, "products": products, "digests": digests}
@@ -163,7 +163,7 @@ def free_port() -> int:
 
 
 class Server:
-    """Ready once it is made. `places` has its port and its folder."""
+    """Kept up during one configuration's runs, and ready once made. `places` has its port and folder."""
 
     def __init__(self, job: Job, step: ServiceStep, scratch: Path, inherited: Mapping[str, str]) -> None:
         self.key = step.key
@@ -171,15 +171,15 @@ class Server:
             folder = Path(tempfile.mkdtemp(dir=scratch, prefix="service-"))
             stack.callback(remove, folder)
             self.places = {PORT: str(free_port()), SERVICE_DIR: str(folder)}
-            setting = Environment({**job.places, **self.places}, inherited, step.env)
-            setting.write(step.templates)
+            environment = Environment({**job.places, **self.places}, inherited, step.env)
+            environment.write(step.templates)
             if step.setup:
-                setup = stack.enter_context(setting.start("service", step.setup, Limits()))
+                setup = stack.enter_context(environment.start("service", step.setup, Limits()))
                 require_ok(setup.wait(), "service", "the service's setup")
             self._process: Process = stack.enter_context(
-                setting.start("service", step.command, Limits(grace=_SECONDS_TO_STOP))
+                environment.start("service", step.command, Limits(grace=_SECONDS_TO_STOP))
             )
-            self._await_ready(setting, step)
+            self._await_ready(environment, step)
             self._resources = stack.pop_all()
 
     def require_alive(self) -> None:
@@ -190,10 +190,10 @@ class Server:
     def close(self) -> None:
         self._resources.close()
 
-    def _await_ready(self, setting: Environment, step: ServiceStep) -> None:
+    def _await_ready(self, environment: Environment, step: ServiceStep) -> None:
         deadline, pause = time.monotonic() + step.timeout, _FIRST_PAUSE
         while (left := deadline - time.monotonic()) > 0:
-            ready = setting.run("service", step.ready, left).ok if step.ready else self._accepts(left)
+            ready = environment.run("service", step.ready, left).ok if step.ready else self._accepts(left)
             self.require_alive()
             if ready:
                 return

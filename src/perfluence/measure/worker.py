@@ -6,12 +6,12 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Self
 
 from perfluence.core.progress import SILENT, Progress
 from perfluence.data.record import CUTOFF, Cell, Record, Role
 from perfluence.data.run import Status
 from perfluence.measure import fingerprints, functions
+from perfluence.measure.fingerprints import Signature
 from perfluence.measure.folders import remove, scratch_folder
 from perfluence.measure.job import PORT, RUN_DIR, STDERR, STDOUT, Batch, Job, mark
 from perfluence.measure.machine import LoadMeter, describe_machine, node_name
@@ -33,7 +33,7 @@ class _Attempt:
     metrics: Mapping[str, float] = field(default_factory=dict)
     products: list[str] = field(default_factory=list)  # files that the build writes
     inputs: dict[str, str] = field(default_factory=dict)  # as the measured command found them
-    prepared: Mapping[str, fingerprints.Signature | None] | None = None  # after the setup
+    prepared: Mapping[str, Signature | None] | None = None  # after the setup
 
     @property
     def limit(self) -> float | None:
@@ -51,12 +51,6 @@ class Worker:
         self._builder = Builder(self._inherited, progress)
         self._server: Server | None = None
         self._machine, self._node, self._meter = describe_machine(), node_name(), LoadMeter()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     def close(self) -> None:
         self._resources.close()
@@ -83,7 +77,7 @@ class Worker:
         try:
             if job.build is not None:
                 attempt.products = self._builder.ensure(job, job.build)
-            self._in_fresh_folder(attempt)
+            self._run_in_fresh_folder(attempt)
         except StageError as caught:
             error = caught
             self._stop_server()  # it may be stuck in whatever went wrong
@@ -112,49 +106,49 @@ class Worker:
             self._server = Server(job, job.service, self._scratch, self._inherited)
         return self._server.places
 
-    def _in_fresh_folder(self, attempt: _Attempt) -> None:
+    def _run_in_fresh_folder(self, attempt: _Attempt) -> None:
         job, folder = attempt.job, self._scratch / attempt.job.uid
         own = {RUN_DIR: str(folder), STDOUT: f"{folder}.stdout", STDERR: f"{folder}.stderr"}
-        setting = Environment({**job.places, **self._service_places(job), **own}, self._inherited, job.env)
+        places = {**job.places, **self._service_places(job), **own}
+        environment = Environment(places, self._inherited, job.env)
         folder.mkdir()
         try:
-            setting.write(job.templates)
-            self._between_hooks(attempt, setting)
+            environment.write(job.templates)
+            self._run_with_hooks(attempt, environment)
         finally:
             remove(folder)
             for suffix in (".stdout", ".stderr", ".call"):
                 Path(f"{folder}{suffix}").unlink(missing_ok=True)
 
-    def _between_hooks(self, attempt: _Attempt, setting: Environment) -> None:
+    def _run_with_hooks(self, attempt: _Attempt, environment: Environment) -> None:
         job = attempt.job
         hook_timeout = job.timeout and max(job.timeout, _LEAST_SECONDS_FOR_HOOK)
         with ExitStack() as left_running:
             try:
                 if job.setup:
                     setup = left_running.enter_context(
-                        setting.start("setup", job.setup, Limits(hook_timeout))
+                        environment.start("setup", job.setup, Limits(hook_timeout))
                     )
                     require_ok(setup.wait(), "setup", "the setup")
-                self._measure(attempt, setting)
+                self._measure(attempt, environment)
                 if job.verify:
-                    require_ok(
-                        setting.run("verify", job.verify, hook_timeout), "verify", "wrong result: verify"
-                    )
+                    verdict = environment.run("verify", job.verify, hook_timeout)
+                    require_ok(verdict, "verify", "wrong result: verify")
             finally:
-                teardown = setting.run("teardown", job.teardown, hook_timeout) if job.teardown else None
+                teardown = environment.run("teardown", job.teardown, hook_timeout) if job.teardown else None
             if teardown is not None:
                 require_ok(teardown, "teardown", "the teardown")
 
-    def _measure(self, attempt: _Attempt, setting: Environment) -> None:
-        job, places = attempt.job, setting.places
+    def _measure(self, attempt: _Attempt, environment: Environment) -> None:
+        job, places = attempt.job, environment.places
         attempt.prepared = fingerprints.signatures(job.files)
         scripts = (name for name, found in attempt.prepared.items() if found and _is_program(job, name))
         attempt.inputs = {name: fingerprints.file_digest(job.files[name]) or "" for name in scripts}
-        with setting.start(
+        with environment.start(
             "run",
             functions.calling_command(job.call, places) if job.call else job.command,
             Limits(attempt.limit, job.cpus, job.memory_limit),
-            stdin=job.stdin and str(setting.path(job.stdin)),
+            stdin=job.stdin and str(environment.path(job.stdin)),
             stdout={"all": places[STDOUT], "tail": None, "none": os.devnull}[job.stdout],
             stderr=places[STDERR] if job.stderr == "all" else None,
         ) as process:
@@ -163,7 +157,7 @@ class Worker:
                 self._server.require_alive()
             require_ok(outcome, "run", "the function's process" if job.call else "the command")
             try:
-                attempt.metrics = read_metrics(job.sources, setting, _own_metrics(job, outcome, places))
+                attempt.metrics = read_metrics(job.sources, environment, _own_metrics(job, outcome, places))
             except StageError as error:
                 error.output, error.outcome = process.output(), outcome
                 raise
@@ -186,9 +180,8 @@ def _is_program(job: Job, name: str) -> bool:
     return name.endswith(" on PATH") or file in first or Path(file).suffix in fingerprints.SCRIPT_SUFFIXES
 
 
-def _with_files(
-    record: Record, attempt: _Attempt, before: Mapping[str, fingerprints.Signature | None]
-) -> Record:
+def _with_files(record: Record, attempt: _Attempt, before: Mapping[str, Signature | None]) -> Record:
+    """Sorts the named files into the run's inputs and those that it changed or created."""
     job = attempt.job
     changed: list[str] = []
     inputs, created = {}, list(attempt.products)

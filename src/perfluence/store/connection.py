@@ -71,8 +71,8 @@ _DAMAGED = ("SQLITE_NOTADB", "SQLITE_CORRUPT")
 
 
 @contextmanager
-def explained(path: Path) -> Iterator[None]:
-    """Turn SQLite's complaints into ours."""
+def as_input_errors(path: Path) -> Iterator[None]:
+    """Turn SQLite's errors into ones that name a remedy."""
     try:
         yield
     except (sqlite3.DatabaseError, OSError) as error:
@@ -88,7 +88,7 @@ def explained(path: Path) -> Iterator[None]:
 
 def make_home(folder: Path) -> None:
     """The folder for stores, builds and checkouts, hidden from git."""
-    with explained(folder):
+    with as_input_errors(folder):
         folder.mkdir(parents=True, exist_ok=True)
         (folder / "lock").touch()
         if not (folder / ".gitignore").exists():
@@ -98,7 +98,7 @@ def make_home(folder: Path) -> None:
 @contextmanager
 def for_writing(path: Path) -> Iterator[sqlite3.Connection]:
     with ExitStack() as stack:
-        with explained(path):
+        with as_input_errors(path):
             connection = stack.enter_context(closing(sqlite3.connect(path, _SECONDS_TO_WAIT)))
             is_new = _is_new(connection, path)
             # A commit then survives kill -9 without waiting for the disk between two runs.
@@ -114,7 +114,7 @@ def for_writing(path: Path) -> Iterator[sqlite3.Connection]:
 def for_reading(path: Path) -> Iterator[sqlite3.Connection]:
     """One unchanging view, even while another process measures. A missing store is an empty one."""
     with ExitStack() as stack:
-        with explained(path):
+        with as_input_errors(path):
             connection = _open_existing(path, stack) if path.exists() else None
             if connection is None:
                 connection = stack.enter_context(closing(sqlite3.connect(":memory:")))

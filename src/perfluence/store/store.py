@@ -11,7 +11,7 @@ from typing import Any
 from perfluence.data.record import Cell, Record, Role
 from perfluence.data.run import Status
 from perfluence.store.columns import Columns, pack_new_runs, read_columns
-from perfluence.store.connection import explained, for_reading, for_writing
+from perfluence.store.connection import as_input_errors, for_reading, for_writing
 
 _CELL = "recipe, configuration, version, workload, machine"
 _IS_CELL = "recipe = ? AND configuration = ? AND version = ? AND workload = ? AND machine = ?"
@@ -32,14 +32,14 @@ class Store:
 
     def add(self, records: Iterable[Record]) -> int:
         """Commit them all or none. Returns how many were new."""
-        with explained(self.path), self._connection:
+        with as_input_errors(self.path), self._connection:
             added = sum(self._insert(record) for record in records)
             pack_new_runs(self._connection)
         return added
 
     def retire(self, ids: Iterable[int]) -> None:
         """Keep these runs in the file, but out of every answer."""
-        with explained(self.path), self._connection:
+        with as_input_errors(self.path), self._connection:
             self._connection.executemany("UPDATE runs SET retired = 1 WHERE id = ?", ((int(i),) for i in ids))
 
     def records(self) -> Iterator[Record]:
@@ -79,11 +79,11 @@ class Store:
 
     def columns(self, purposes: Sequence[str], role: Role = Role.MEASUREMENT) -> Columns:
         """Runs that were cut off are left out."""
-        with explained(self.path):
+        with as_input_errors(self.path):
             return read_columns(self._connection, purposes, role)
 
     def _rows(self, query: str, values: Sequence[object] = ()) -> Iterator[Any]:
-        with explained(self.path):
+        with as_input_errors(self.path):
             cursor = self._connection.execute(query, values)
             while rows := cursor.fetchmany(_ROWS_AT_ONCE):
                 yield from rows

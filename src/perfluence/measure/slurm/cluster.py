@@ -13,7 +13,6 @@ from pathlib import Path
 from perfluence.core.errors import InputError
 from perfluence.core.extras import require
 from perfluence.data.study import SlurmSettings
-from perfluence.measure.folders import remove
 from perfluence.measure.job import from_json, to_json
 from perfluence.measure.slurm.task import ResultLine, Task, results_path, run_task
 
@@ -36,6 +35,10 @@ def _ask(*command: str) -> str | None:
     except subprocess.TimeoutExpired:
         return None
     return done.stdout if done.returncode == 0 else None
+
+
+def _our_jobs(name: str) -> tuple[str, str]:
+    return f"--user={getpass.getuser()}", f"--name={name}"
 
 
 class Cluster:
@@ -87,24 +90,17 @@ class Cluster:
 
     def queue(self, name: str) -> dict[int, str] | None:
         """The tasks that are still waiting or running, each with Slurm's reason. It needs no accounting."""
-        answer = _ask(
-            "squeue",
-            "--noheader",
-            "--array",
-            f"--user={getpass.getuser()}",
-            f"--name={name}",
-            "--format=%K %r",
-        )
+        answer = _ask("squeue", "--noheader", "--array", *_our_jobs(name), "--format=%K %r")
         if answer is None:
             return None
         entries = (line.strip().partition(" ") for line in answer.splitlines() if line.strip())
         return {int(index) if index.isdigit() else 0: reason for index, _, reason in entries}
 
     def cancel(self, name: str) -> None:
-        _ask("scancel", f"--user={getpass.getuser()}", f"--name={name}")
+        _ask("scancel", *_our_jobs(name))
 
 
-class Flight:
+class Submission:
     """One submitted array, as a folder of task files and their results. It outlives the driver."""
 
     def __init__(self, cluster: Cluster, folder: Path) -> None:
@@ -118,13 +114,13 @@ class Flight:
         self.reasons: set[str] = set()  # why tasks are waiting
 
     @staticmethod
-    def prepare(cluster: Cluster, home: Path, tasks: Sequence[Task]) -> "Flight":
+    def prepare(cluster: Cluster, home: Path, tasks: Sequence[Task]) -> "Submission":
         """The folder gets its name only when it is whole."""
         draft = home / f"draft-{uuid.uuid4().hex[:12]}"
         draft.mkdir(parents=True)
         for number, task in enumerate(tasks):
             (draft / f"{number}.task").write_text(to_json(task))
-        return Flight(cluster, draft.rename(home / draft.name.replace("draft-", PREFIX)))
+        return Submission(cluster, draft.rename(home / draft.name.replace("draft-", PREFIX)))
 
     def submit(self) -> None:
         paths = [str(path) for path, _ in self._tasks.values()]
@@ -147,7 +143,7 @@ class Flight:
                     self._settled.update(results.settled)
                     yield results
 
-    def look_at_queue(self) -> None:
+    def poll_queue(self) -> None:
         queue, now = self._cluster.queue(self.folder.name), time.monotonic()
         if queue is None:
             if now - self._answered > _SECONDS_WITHOUT_ANSWER:
@@ -169,13 +165,10 @@ class Flight:
                 del self._tasks[number], self._gone_since[number]
                 yield task, finished
 
-    def last_words(self) -> str:
+    def log_tail(self) -> str:
         logs = sorted(self.folder.glob("logs/*.out"), key=lambda path: path.stat().st_mtime)
         return logs[-1].read_text(errors="replace")[-_LOG_TAIL:].strip() if logs else "it left no log"
 
     def cancel(self) -> None:
         """The folder stays, so that results which were not read yet are found next time."""
         self._cluster.cancel(self.folder.name)
-
-    def remove(self) -> None:
-        remove(self.folder)

@@ -13,7 +13,7 @@ from perfluence.data.run import Status
 from perfluence.data.study import Study
 from perfluence.measure.folders import remove
 from perfluence.measure.job import Batch, Job
-from perfluence.measure.slurm.cluster import PREFIX, Cluster, Flight
+from perfluence.measure.slurm.cluster import PREFIX, Cluster, Submission
 from perfluence.measure.slurm.task import Task, builds_collide, split
 
 DEFAULT_TASKS = 8
@@ -35,16 +35,17 @@ class SlurmExecutor:
         self._home = study.home / "slurm" / study.store_path.stem
         self._claims = self._home / f"nodes-{uuid.uuid4().hex[:12]}"
         self._reference: Job | None = None
-        self._flights: list[Flight] = []
+        self._submitted: list[Submission] = []
         self._attempts: Counter[str] = Counter()
         self._failed: set[Cell] = set()
 
     def recover(self) -> Generator[Record, None, None]:
         """What these jobs fail to finish is missing from the store, and so is planned again."""
-        self._flights = [Flight(self._cluster, folder) for folder in sorted(self._home.glob(f"{PREFIX}*"))]
-        if self._flights:
+        folders = sorted(self._home.glob(f"{PREFIX}*"))
+        self._submitted = [Submission(self._cluster, folder) for folder in folders]
+        if self._submitted:
             self._progress.note("picking up the Slurm jobs of an earlier call")
-        yield from self._follow(resubmit=False)
+        yield from self._collect(resubmit=False)
         remove(self._home)
 
     def execute(self, batch: Batch) -> Generator[Record, None, None]:
@@ -65,7 +66,7 @@ class SlurmExecutor:
             self._submit(
                 [Task(tuple(part), batch.give_up, self._reference, str(self._claims)) for part in parts]
             )
-            yield from self._follow(resubmit=True)
+            yield from self._collect(resubmit=True)
         finally:
             self._cancel()
 
@@ -74,59 +75,53 @@ class SlurmExecutor:
         remove(self._claims)
 
     def _cancel(self) -> None:
-        while self._flights:
-            self._flights.pop().cancel()
+        while self._submitted:
+            self._submitted.pop().cancel()
 
     def _submit(self, tasks: list[Task]) -> None:
-        self._flights.append(Flight.prepare(self._cluster, self._home, tasks))
-        self._flights[-1].submit()
+        self._submitted.append(Submission.prepare(self._cluster, self._home, tasks))
+        self._submitted[-1].submit()
 
-    def _follow(self, *, resubmit: bool) -> Iterator[Record]:
-        started = next_look = time.monotonic()
+    def _collect(self, *, resubmit: bool) -> Iterator[Record]:
+        started = next_poll = time.monotonic()
         is_explained = False
-        while self._flights:
-            if is_due := (now := time.monotonic()) >= next_look:
-                next_look = now + min(_FIRST_PAUSE + _PAUSE_SHARE * (now - started), _LONGEST_PAUSE)
-            for flight in list(self._flights):
+        while self._submitted:
+            if is_due := (now := time.monotonic()) >= next_poll:
+                next_poll = now + min(_FIRST_PAUSE + _PAUSE_SHARE * (now - started), _LONGEST_PAUSE)
+            for submission in list(self._submitted):
                 if is_due:
-                    flight.look_at_queue()
-                for results in flight.new_results():
+                    submission.poll_queue()
+                for results in submission.new_results():
                     is_explained = True
                     self._failed.update(r.cell for r in results.records if r.status is not Status.OK)
                     yield from results.records
-                self._clear_up(flight, resubmit)
-                if (
-                    not is_explained
-                    and now - started > _SECONDS_BEFORE_SAYING_WHY
-                    and flight.reasons - {"None"}
-                ):
+                self._handle_ended(submission, resubmit)
+                reasons = sorted(submission.reasons - {"None"})
+                if reasons and not is_explained and now - started > _SECONDS_BEFORE_SAYING_WHY:
                     is_explained = True
-                    self._progress.note(
-                        f"waiting in Slurm's queue: {listed(sorted(flight.reasons - {'None'}))}"
-                    )
-            time.sleep(_SECONDS_BETWEEN_READS if self._flights else 0)
+                    self._progress.note(f"waiting in Slurm's queue: {listed(reasons)}")
+            time.sleep(_SECONDS_BETWEEN_READS if self._submitted else 0)
 
-    def _clear_up(self, flight: Flight, resubmit: bool) -> None:
-        lost = [(task, finished) for task, finished in flight.take_ended() if finished < len(task.blocks)]
-        rest = [self._rest_of(task, finished, flight) for task, finished in lost] if resubmit else []
+    def _handle_ended(self, submission: Submission, resubmit: bool) -> None:
+        lost = [(task, finished) for task, finished in submission.take_ended() if finished < len(task.blocks)]
+        rest = [self._rest_of(task, finished, submission) for task, finished in lost] if resubmit else []
         if rest := [task for task in rest if task.blocks]:
             self._progress.note(f"{len(rest)} of the Slurm tasks ended early; resubmitting their runs")
             self._submit(rest)
-        if flight.is_over:
-            self._flights.remove(flight)
-            flight.remove()
+        if submission.is_over:
+            self._submitted.remove(submission)
+            remove(submission.folder)
 
-    def _rest_of(self, task: Task, finished: int, flight: Flight) -> Task:
+    def _rest_of(self, task: Task, finished: int, submission: Submission) -> Task:
         """The blocks that are left, without the cells that the task had given up on."""
         blocks = task.blocks[finished:]
         self._attempts[blocks[0][0].uid] += 1
         if self._attempts[blocks[0][0].uid] >= _MOST_ATTEMPTS:
             raise InputError(
-                f"a Slurm task ended {_MOST_ATTEMPTS} times without finishing a run: {flight.last_words()}",
+                f"a Slurm task ended {_MOST_ATTEMPTS} times without finishing a run: {submission.log_tail()}",
                 remedy="The nodes need this folder and this Python at the same paths, and enough [slurm] time.",
             )
         if task.give_up:
-            blocks = tuple(
-                filter(None, (tuple(j for j in block if j.cell not in self._failed) for block in blocks))
-            )
+            kept = (tuple(job for job in block if job.cell not in self._failed) for block in blocks)
+            blocks = tuple(filter(None, kept))
         return replace(task, blocks=blocks)

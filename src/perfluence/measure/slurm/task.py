@@ -7,6 +7,7 @@ import signal
 import time
 import uuid
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeAlias
@@ -72,11 +73,11 @@ def results_path(task_path: Path) -> Path:
 
 
 def run_task(path: str) -> None:
-    # submitit would sit out a cancellation, and requeue the task shortly before its time limit.
+    # submitit would ignore a cancellation, and requeue the task shortly before its time limit.
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     signal.signal(signal.SIGUSR2, lambda *_: None)
     task = from_json(Task, Path(path).read_bytes())
-    with Worker() as worker, results_path(Path(path)).open("a") as file:
+    with closing(Worker()) as worker, results_path(Path(path)).open("a") as file:
         for results in _work(worker, task):
             if any(record.status is Status.FAILED for record in results.records):
                 time.sleep(_SECONDS_TO_BE_KILLED)
@@ -88,9 +89,8 @@ def run_task(path: str) -> None:
 def _work(worker: Worker, task: Task) -> Iterator[ResultLine]:
     failed: set[Cell] = set()
     for number, block in enumerate(task.blocks):
-        records = tuple(
-            worker.execute(Batch(tuple(job for job in block if job.cell not in failed), task.give_up))
-        )
+        jobs = tuple(job for job in block if job.cell not in failed)
+        records = tuple(worker.execute(Batch(jobs, task.give_up)))
         if task.give_up:
             failed.update(r.cell for r in records if r.status is not Status.OK and r.role is Role.MEASUREMENT)
         yield ResultLine(records, tuple(job.uid for job in block))
