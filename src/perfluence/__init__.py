@@ -6,7 +6,7 @@ The names in `__all__` are the public API. Everything in a submodule is internal
 import importlib
 from typing import TYPE_CHECKING
 
-from perfluence._version import __version__
+from perfluence._version import __version__ as __version__
 
 # Each name is imported on first use, so that the command line starts without numpy.
 _HOMES = {
@@ -38,68 +38,41 @@ _HOMES = {
     "workloads": "compare.workloads.api",
 }
 
-__all__ = [
-    "Configuration",
-    "Dataset",
-    "Finding",
-    "InputError",
-    "PerfluenceError",
-    "__version__",
-    "backtest_commits",
-    "best",
-    "bisect",
-    "changes",
-    "check",
-    "convert",
-    "evaluate",
-    "export",
-    "forecast_commit",
-    "import_results",
-    "learn",
-    "load",
-    "merge",
-    "predict",
-    "record_commits",
-    "report",
-    "run",
-    "sample",
-    "space",
-    "tune",
-    "workloads",
-]
-
+# Type checkers cannot follow that. They take `import name as name` for a public name.
 if TYPE_CHECKING:
-    from perfluence.commits.api.backtest import backtest_commits
-    from perfluence.commits.api.predict import forecast_commit
-    from perfluence.commits.api.record import record_commits
-    from perfluence.compare.bisect.api import bisect
-    from perfluence.compare.changes.api import changes
-    from perfluence.compare.finding import Finding
-    from perfluence.compare.gate.api import check
-    from perfluence.compare.workloads.api import workloads
-    from perfluence.core.errors import InputError, PerfluenceError
-    from perfluence.data.dataset import Dataset
-    from perfluence.formats.feature_models.api import convert
-    from perfluence.formats.results.api import import_results
-    from perfluence.learning.api.best import best
-    from perfluence.learning.api.evaluate import evaluate
-    from perfluence.learning.api.learn import learn
-    from perfluence.learning.api.predict import predict
-    from perfluence.reporting.api import report
-    from perfluence.running.api import run
-    from perfluence.sampling.api import sample, space
-    from perfluence.session.api.export import export
-    from perfluence.session.api.load import load
-    from perfluence.session.api.merge import merge
-    from perfluence.spaces.configuration import Configuration
-    from perfluence.tuning.api import tune
+    from perfluence.commits.api.backtest import backtest_commits as backtest_commits
+    from perfluence.commits.api.predict import forecast_commit as forecast_commit
+    from perfluence.commits.api.record import record_commits as record_commits
+    from perfluence.compare.bisect.api import bisect as bisect
+    from perfluence.compare.changes.api import changes as changes
+    from perfluence.compare.finding import Finding as Finding
+    from perfluence.compare.gate.api import check as check
+    from perfluence.compare.workloads.api import workloads as workloads
+    from perfluence.core.errors import InputError as InputError
+    from perfluence.core.errors import PerfluenceError as PerfluenceError
+    from perfluence.data.dataset import Dataset as Dataset
+    from perfluence.formats.feature_models.api import convert as convert
+    from perfluence.formats.results.api import import_results as import_results
+    from perfluence.learning.api.best import best as best
+    from perfluence.learning.api.evaluate import evaluate as evaluate
+    from perfluence.learning.api.learn import learn as learn
+    from perfluence.learning.api.predict import predict as predict
+    from perfluence.reporting.api import report as report
+    from perfluence.running.api import run as run
+    from perfluence.sampling.api import sample as sample
+    from perfluence.sampling.api import space as space
+    from perfluence.session.api.export import export as export
+    from perfluence.session.api.load import load as load
+    from perfluence.session.api.merge import merge as merge
+    from perfluence.spaces.configuration import Configuration as Configuration
+    from perfluence.tuning.api import tune as tune
 else:
+    __all__ = sorted([*_HOMES, "__version__"])
 
     def __getattr__(name: str) -> object:
         if name not in _HOMES:
             raise AttributeError(f"module 'perfluence' has no attribute '{name}'")
         return getattr(importlib.import_module(f"perfluence.{_HOMES[name]}"), name)
 
-
-def __dir__() -> list[str]:
-    return __all__
+    def __dir__() -> list[str]:
+        return __all__
