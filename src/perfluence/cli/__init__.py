@@ -1,1 +1,1 @@
-"""The command line: parse arguments, call one workflow, print."""
+"""The command line: parse arguments, call one function, print."""

@@ -31,6 +31,8 @@ StudySeed = Annotated[
     int | None,
     typer.Option("--seed", min=0, metavar="K", help="Makes the choices repeatable. Default: the study's."),
 ]
+# For commands in which nothing is random: scripts pass --seed to every command.
+UnusedSeed = Annotated[int, typer.Option(hidden=True)]
 
 
 @with_table_flags
@@ -67,7 +69,7 @@ def changes_command(
     correction: Annotated[
         bool, typer.Option(help="For coefficients: add the influence of an option's parents to its own.")
     ] = True,
-    seed: Annotated[int, typer.Option(hidden=True)] = 0,  # nothing here is random, but scripts pass it to all
+    seed: UnusedSeed = 0,
     as_json: JsonFlag = False,
     *,
     table: TableOptions,
@@ -124,7 +126,7 @@ def workloads_command(
     repo: Annotated[
         Path | None, typer.Option(metavar="PATH", help="Order the versions by this git history.")
     ] = None,
-    seed: Annotated[int, typer.Option(hidden=True)] = 0,  # nothing here is random, but scripts pass it to all
+    seed: UnusedSeed = 0,
     as_json: JsonFlag = False,
     *,
     table: TableOptions,

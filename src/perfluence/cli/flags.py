@@ -13,8 +13,7 @@ ExecutorFlag = Annotated[
     str, typer.Option("--executor", metavar="NAME", help="Where to measure: local or slurm.")
 ]
 Seed = Annotated[int, typer.Option("--seed", min=0, metavar="K", help="Makes the result repeatable.")]
-
-
+StudyArgument = Annotated[Path, typer.Argument(metavar="STUDY", help="The study file.")]
 DataArgument = Annotated[
     Path, typer.Argument(metavar="DATA", help="A study file (its stored runs) or a table of measurements.")
 ]
@@ -47,6 +46,11 @@ _LISTS = ("options", "version_order")
 def split_list(text: str | None) -> list[str] | None:
     """The items of a flag like --options a,b,c."""
     return None if text is None else [item.strip() for item in text.split(",") if item.strip()]
+
+
+def split_lists(texts: list[str] | None) -> list[str]:
+    """The items of such a flag that may also be repeated."""
+    return split_list(",".join(texts or ())) or []
 
 
 def with_table_flags(command: Callable[..., None]) -> Callable[..., None]:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from perfluence.cli.flags import JsonFlag, split_list
+from perfluence.cli.flags import JsonFlag, split_lists
 from perfluence.cli.output import emit
 
 
@@ -75,12 +75,8 @@ def import_command(
     from perfluence.formats.results.api import import_results
     from perfluence.formats.results.wording import lines
 
-    def items(flags: list[str] | None) -> list[str]:
-        return split_list(",".join(flags or ())) or []
-
-    result = import_results(
-        files, output, versions=items(version), higher=items(higher), lower=items(lower), decimal=decimal
-    )
+    versions, higher, lower = map(split_lists, (version, higher, lower))
+    result = import_results(files, output, versions=versions, higher=higher, lower=lower, decimal=decimal)
     summary = result.to_json()
     emit(as_json, summary, lines(summary), result.notes)
 

@@ -15,11 +15,8 @@ from perfluence.core.progress import Progress
 if TYPE_CHECKING:
     import rich.progress
 
-
 # Measured programs and people's files may hold escape sequences, which must not drive the terminal.
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-
-
 _SECONDS_BETWEEN_LINES = 10.0
 # The bar is drawn between runs and never by a thread, which would compete with the measured program.
 _SECONDS_BETWEEN_DRAWS = 0.2

@@ -5,12 +5,12 @@ from typing import Annotated
 
 import typer
 
-from perfluence.cli.flags import ExecutorFlag, JsonFlag
+from perfluence.cli.flags import ExecutorFlag, JsonFlag, StudyArgument
 from perfluence.cli.output import ExitCode, emit, say, show_progress
 
 
 def run_command(
-    study: Annotated[Path, typer.Argument(metavar="STUDY", help="The study file.")],
+    study: StudyArgument,
     n: Annotated[
         int | None,
         typer.Option("-n", min=1, metavar="N", help="How many configurations, in place of the study's."),

@@ -5,12 +5,12 @@ from typing import Annotated
 
 import typer
 
-from perfluence.cli.flags import JsonFlag
+from perfluence.cli.flags import JsonFlag, StudyArgument
 from perfluence.cli.output import emit
 
 
 def export_command(
-    study: Annotated[Path, typer.Argument(metavar="STUDY", help="The study file.")],
+    study: StudyArgument,
     output: Annotated[Path, typer.Option("-o", "--output", metavar="FILE", help="The CSV to write.")] = Path(
         "runs.csv"
     ),

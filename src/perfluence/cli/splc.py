@@ -1,16 +1,12 @@
 """The command `splc`."""
 
-from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from perfluence.cli.flags import JsonFlag
 from perfluence.cli.output import emit
-
-if TYPE_CHECKING:
-    from perfluence.splc.result import ScriptResult
 
 
 def splc_command(
@@ -26,17 +22,7 @@ def splc_command(
       perfluence splc learn.a
     """
     from perfluence.splc.api import splc
+    from perfluence.splc.wording import lines
 
     result = splc(script)
-    emit(as_json, result.to_json(), _lines(result), result.notes)
-
-
-def _lines(result: "ScriptResult") -> Iterator[str]:
-    yield from result.log
-    for number, model in enumerate(result.models, 1):
-        text = f"Model {number}, from {model.configurations:,} configurations: {model.overall_error:.3g} % error on all"
-        if model.error is None:
-            yield f"{text}; none was held out."
-        else:
-            yield f"{text}, {model.error:.3g} % on those unseen (guessing the median: {model.baseline_error:.3g} %)."
-    yield from (f"Wrote {path}" for path in result.files)
+    emit(as_json, result.to_json(), lines(result), result.notes)

@@ -1,16 +1,15 @@
 """The command `tune`."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from perfluence.cli.flags import ExecutorFlag, JsonFlag
+from perfluence.cli.flags import ExecutorFlag, JsonFlag, StudyArgument
 from perfluence.cli.output import ExitCode, emit, show_progress
 
 
 def tune_command(
-    study: Annotated[Path, typer.Argument(metavar="STUDY", help="The study file.")],
+    study: StudyArgument,
     runs: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="At most this many executions. Default: 60.")
     ] = None,

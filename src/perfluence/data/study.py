@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeAlias
 
-from perfluence.core.errors import InputError, suggest
+from perfluence.core.errors import require_known
 from perfluence.core.metric import BUILT_IN_METRICS, Metric
 from perfluence.spaces.constraints.expression import Expr
 from perfluence.spaces.space import Space
@@ -154,8 +154,7 @@ class Study:
     def metrics(self) -> tuple[Metric, ...]:
         """The main metric first. One of the user's replaces a built-in one of the same name."""
         by_name = {metric.name: metric for metric in (*BUILT_IN_METRICS, *(s.metric for s in self.sources))}
-        if self.metric not in by_name:
-            raise InputError(f"there is no metric '{self.metric}'", remedy=suggest(self.metric, by_name))
+        require_known("metric", self.metric, by_name)
         return (by_name.pop(self.metric), *by_name.values())
 
     @property

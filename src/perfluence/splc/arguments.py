@@ -8,6 +8,7 @@ from perfluence.core.errors import InputError, suggest
 from perfluence.formats.feature_models.splc import parse_number
 from perfluence.regression.forward_selection import Rules
 
+# The settings that perfluence follows, with SPL Conqueror's defaults.
 _FOLLOWED = {
     "abortError": "1",
     "minImprovementPerRound": "0.1",
@@ -38,20 +39,20 @@ _WITHOUT_EFFECT = (
 _NO_LIMIT = 100
 
 
-def plain(word: str) -> str:
+def normalised(word: str) -> str:
     """Scripts vary in case, and in - and _."""
     return word.lower().replace("_", "-")
 
 
-def named(words: Iterable[str], known: Collection[str]) -> dict[str, str]:
-    """By the spelling in `known`."""
-    spelling = {plain(name): name for name in known}
+def _by_name(words: Iterable[str], known: Collection[str]) -> dict[str, str]:
+    """The values of NAME:VALUE words, under the spelling that `known` has for each name."""
+    spelling = {normalised(name): name for name in known}
     values = {}
     for word in words:
         name, colon, value = word.partition(":")
-        if not colon or plain(name) not in spelling:
+        if not colon or normalised(name) not in spelling:
             raise InputError(f"the argument '{word}' is not supported", remedy=suggest(name, known))
-        values[spelling[plain(name)]] = value
+        values[spelling[normalised(name)]] = value
     return values
 
 
@@ -65,7 +66,7 @@ def truth(name: str, value: str) -> bool:
     return bool(one_of(name, value, {"true": "yes", "false": ""}))
 
 
-def whole(name: str, value: str, least: int = 0) -> int:
+def _whole(name: str, value: str, least: int = 0) -> int:
     number = parse_number(value)
     if not isinstance(number, int) or number < least:
         raise InputError(f"{name}:{value} is out of range", remedy=f"Give a whole number from {least} up.")
@@ -75,7 +76,7 @@ def whole(name: str, value: str, least: int = 0) -> int:
 def read_settings(words: Iterable[str] = ()) -> tuple[Rules, list[str]]:
     """The rules, and the settings that have no effect here. What is not named has SPL Conqueror's default."""
     # SPL Conqueror's own examples spell it both ways.
-    given = named(
+    given = _by_name(
         (word.replace("Treshold", "Threshold") for word in words), [*_FOLLOWED, *_FIXED, *_WITHOUT_EFFECT]
     )
     for name, only in _FIXED.items():
@@ -85,11 +86,11 @@ def read_settings(words: Iterable[str] = ()) -> tuple[Rules, list[str]]:
             )
     values = _FOLLOWED | given
     on = {name for name, default in _FOLLOWED.items() if default == "false" and truth(name, values[name])}
-    size = whole("featureSizeThreshold", values["featureSizeThreshold"], 1)
+    size = _whole("featureSizeThreshold", values["featureSizeThreshold"], 1)
     rules = Rules(
         stop_error=parse_number(values["abortError"]),
         min_gain=parse_number(values["minImprovementPerRound"]),
-        max_rounds=whole("numberOfRounds", values["numberOfRounds"]),
+        max_rounds=_whole("numberOfRounds", values["numberOfRounds"]),
         max_order=size if "limitFeatureSize" in on else _NO_LIMIT,
         backward="useBackward" in on,
         functions=bool(on & {"learn-logFunction", "learn-asymFunction"}),
@@ -115,15 +116,15 @@ class DesignRequest:
     ignored: tuple[str, ...] = ()
 
 
-_PLAIN = {
+_WITHOUT_ARGUMENTS = {
     "allbinary": StrategyRequest("all"),
     "featurewise": StrategyRequest("option-wise"),
     "optionwise": StrategyRequest("option-wise"),
     "pairwise": StrategyRequest("t-wise", t=2),
     "negfw": StrategyRequest("negative-option-wise"),
 }
-BINARY = (*_PLAIN, "twise", "random", "satoutput")
-# Ours, and the arguments for which it has a size of its own.
+BINARY = (*_WITHOUT_ARGUMENTS, "twise", "random", "satoutput")
+# perfluence's name for each design, and the arguments that it ignores because it has a size of its own.
 _DESIGNS = {
     "fullfactorial": ("full", ()),
     "centralcomposite": ("central-composite", ()),
@@ -153,30 +154,28 @@ def _split(kind: str, words: Sequence[str], known: Sequence[str]) -> tuple[str, 
 
 
 def _sized(name: str, given: Mapping[str, str]) -> StrategyRequest:
-    strategy, size = (
-        StrategyRequest(name, seed=whole("seed", given.get("seed", "0"))),
-        given.get("numConfigs", "asTW2"),
-    )
+    strategy = StrategyRequest(name, seed=_whole("seed", given.get("seed", "0")))
+    size = given.get("numConfigs", "asTW2")
     if match := re.fullmatch(r"as(?:OW|TW([1-9]))", size, re.IGNORECASE):
         return replace(strategy, as_t_wise=int(match[1] or 1))
-    return replace(strategy, n=whole("numConfigs", size, 1))
+    return replace(strategy, n=_whole("numConfigs", size, 1))
 
 
 def read_binary(words: Sequence[str]) -> StrategyRequest:
     name, rest = _split("binary", words, BINARY)
-    if name in _PLAIN:
-        named(rest, ())
-        return _PLAIN[name]
+    if name in _WITHOUT_ARGUMENTS:
+        _by_name(rest, ())
+        return _WITHOUT_ARGUMENTS[name]
     if name == "twise":
-        return StrategyRequest("t-wise", t=whole("t", named(rest, ["t"]).get("t", "3"), 1))
+        return StrategyRequest("t-wise", t=_whole("t", _by_name(rest, ["t"]).get("t", "3"), 1))
     if name == "random":
-        return _sized("random", named(rest, ["numConfigs", "seed"]))
-    given = named(rest, ["numConfigs", "seed", "henard"])
+        return _sized("random", _by_name(rest, ["numConfigs", "seed"]))
+    given = _by_name(rest, ["numConfigs", "seed", "henard"])
     return _sized("random-solver" if truth("henard", given.get("henard", "false")) else "solver", given)
 
 
 def read_hybrid(words: Sequence[str]) -> StrategyRequest:
-    given = named(_split("hybrid", words, ["distribution-aware"])[1], _HYBRID_ARGUMENTS)
+    given = _by_name(_split("hybrid", words, ["distribution-aware"])[1], _HYBRID_ARGUMENTS)
     one_of("distance-metric", given.get("distance-metric", "manhattan"), {"manhattan": ""})
     one_of("onlyNumeric", given.get("onlyNumeric", "false"), {"false": ""})
     optimizations = {"none": "distance", "local": "diversified", "global": "diversified"}
@@ -191,8 +190,8 @@ def read_hybrid(words: Sequence[str]) -> StrategyRequest:
 def read_numeric(words: Sequence[str]) -> DesignRequest:
     name, rest = _split("numeric", words, list(_DESIGNS))
     ours, ignored = _DESIGNS[name]
-    given = named(rest, [*ignored, "seed", *(["sampleSize"] if name in ("random", "kexchange") else [])])
-    size = whole("sampleSize", given["sampleSize"], 1) if "sampleSize" in given else None
+    given = _by_name(rest, [*ignored, "seed", *(["sampleSize"] if name in ("random", "kexchange") else [])])
+    size = _whole("sampleSize", given["sampleSize"], 1) if "sampleSize" in given else None
     return DesignRequest(
-        ours, size, whole("seed", given.get("seed", "0")), tuple(key for key in given if key in ignored)
+        ours, size, _whole("seed", given.get("seed", "0")), tuple(key for key in given if key in ignored)
     )

@@ -17,6 +17,8 @@ from perfluence.spaces.rows import distinct_rows
 from perfluence.spaces.space import Space
 from perfluence.splc.arguments import DesignRequest, StrategyRequest, read_settings
 
+DEFAULT_RULES = read_settings()[0]
+
 
 @dataclass(frozen=True, eq=False)
 class Means:
@@ -40,11 +42,11 @@ class Means:
 class Experiment:
     notes: list[str]
     space: Space = field(default_factory=lambda: Space(()))
-    model_file: Path | None = None
+    feature_model: Path | None = None
     measurements: Path | None = None
     evaluation: Path | None = None
     metric: str | None = None
-    rules: Rules = field(default_factory=lambda: read_settings()[0])
+    rules: Rules = DEFAULT_RULES
     strategies: list[StrategyRequest] = field(default_factory=list)
     designs: list[DesignRequest] = field(default_factory=list)
     use_all: bool = False
@@ -54,9 +56,9 @@ class Experiment:
     _tables: dict[tuple[Path | None, Path | None, str | None], Means] = field(default_factory=dict)
 
     def measured(self, path: Path | None = None) -> Means:
-        key = (path or self.measurements, self.model_file, self.metric)
+        key = (path or self.measurements, self.feature_model, self.metric)
         if key not in self._tables and key[0] is not None:
-            data = load(key[0], space=self.model_file, metric=self.metric)
+            data = load(key[0], space=self.feature_model, metric=self.metric)
             if len(data.versions) > 1 or len(data.workloads) > 1:
                 raise InputError(
                     "the measurements hold several versions or workloads",
@@ -69,6 +71,13 @@ class Experiment:
             self._tables[key] = Means(codes, cells.mean).take(np.isfinite(cells.mean))
             self.notes += data.notes
         return self._tables[key]
+
+    def test_set(self) -> Means:
+        return self.measured(self.evaluation)
+
+    def predict(self, model: InfluenceModel) -> Floats:
+        """For the test set."""
+        return model.predict(self.space, self.test_set().codes)
 
     def training_set(self) -> Means:
         everything = self.measured()
@@ -94,20 +103,14 @@ class Experiment:
                 "the model has numeric options", remedy="Choose a design, as in `numeric fullfactorial`."
             )
         designs: list[DesignRequest | None] = [*self.designs] if is_numeric and self.designs else [None]
-        codes = np.vstack(
-            [
-                self._crossed(each, design)
-                for each in self.strategies or [StrategyRequest("all")]
-                for design in designs
-            ]
-        )
+        strategies = self.strategies or [StrategyRequest("all")]
+        codes = np.vstack([self._crossed(strategy, design) for strategy in strategies for design in designs])
         return codes[distinct_rows(codes)[0]]
 
     def _crossed(self, strategy: StrategyRequest, design: DesignRequest | None) -> Codes:
         if strategy.as_t_wise is not None:
-            strategy = replace(
-                strategy, n=len(self._binary(StrategyRequest("t-wise", t=strategy.as_t_wise), design))
-            )
+            t_wise = self._binary(StrategyRequest("t-wise", t=strategy.as_t_wise), design)
+            strategy = replace(strategy, n=len(t_wise))
         if design is None or design.n is None:
             return self._draw(self.space, strategy, design.name if design else None)
         # Here the design has a size and a seed of its own, so its points are drawn apart.
@@ -121,9 +124,8 @@ class Experiment:
     def _binary(self, strategy: StrategyRequest, design: DesignRequest | None) -> Codes:
         """One row for each setting of the switches that the strategy picks."""
         codes = self._draw(self.space, strategy, "ofat" if design else None)
-        return codes[
-            distinct_rows(codes[:, [option.is_switch or not design for option in self.space.options]])[0]
-        ]
+        compared = [option.is_switch or not design for option in self.space.options]
+        return codes[distinct_rows(codes[:, compared])[0]]
 
     def _draw(self, space: Space, strategy: StrategyRequest, design: str | None) -> Codes:
         drawn = sampling.draw(

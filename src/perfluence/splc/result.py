@@ -35,7 +35,7 @@ class ScriptResult:
         }
 
 
-def judge(model: str, training: Means, test: Means, predicted: Floats) -> ScriptModel:
+def score(model: str, training: Means, test: Means, predicted: Floats) -> ScriptModel:
     """`predicted` is for the rows of `test`."""
     error = baseline = None
     if (unseen := ~test.among(training.codes)).any():

@@ -16,8 +16,8 @@ from perfluence.spaces.constraints.printer import to_text
 from perfluence.spaces.space import Space
 from perfluence.splc.arguments import (
     BINARY,
+    normalised,
     one_of,
-    plain,
     read_binary,
     read_hybrid,
     read_numeric,
@@ -44,10 +44,9 @@ _LEARNERS = {
     "kneighborsregressor": "knn",
     "kernelridge": "krr",
 }
-
-
 _SAMPLE = "binary, hybrid or select-all-measurements true"
 _TO_LEARN = ("vm", "all", "nfp", _SAMPLE)
+# The commands that must come before each command.
 _NEEDS = {
     "all": ("vm",),
     "evaluationset": ("vm",),
@@ -62,6 +61,7 @@ _NEEDS = {
     "evaluate-model": ("vm", "all", "nfp"),
 }
 _SAMPLING = {"binary", "hybrid", "numeric"}
+# The commands that each command undoes.
 _FORGETS = {
     "clean-sampling": _SAMPLING,
     "clean-learning": {"learn-splconqueror"},
@@ -172,6 +172,7 @@ def read_script(path: Path) -> list[Statement]:
         raise InputError(
             "the script has no commands", where=str(path), remedy="Start it with `vm MODEL.xml`."
         )
+    _check_order(steps)
     return steps
 
 
@@ -180,8 +181,8 @@ def _steps(path: Path, callers: tuple[Path, ...]) -> Iterator[Statement]:
         if not (text := raw.partition("#")[0].strip()):
             continue
         word, rest = [*text.split(None, 1), ""][:2]
-        command, where = _OLDER_NAMES.get(plain(word), plain(word)), f"{path}, line {number}"
-        if command in BINARY:  # once commands of their own
+        command, where = _OLDER_NAMES.get(normalised(word), normalised(word)), f"{path}, line {number}"
+        if command in BINARY:  # older scripts name these strategies without `binary`
             command, rest = "binary", text
         line = _Line(rest, path.parent)
         with located(where):
@@ -197,7 +198,7 @@ def _steps(path: Path, callers: tuple[Path, ...]) -> Iterator[Statement]:
                 raise InputError(f"the command '{word}' is not supported", remedy=remedy)
 
 
-def check_order(steps: Iterable[Statement]) -> None:
+def _check_order(steps: Iterable[Statement]) -> None:
     done: set[str] = set()
     for step in steps:
         have = done | ({_SAMPLE} if done & {*_SAMPLING, "select-all-measurements"} else set())
@@ -212,13 +213,22 @@ def check_order(steps: Iterable[Statement]) -> None:
             done.remove(step.command)
 
 
-def read_formula(text: str, space: Space) -> list[tuple[float, Product]]:
-    """Each term with its coefficient, which is 1 where none is written."""
-    expr = parse_expression(text)
-    return [_product(part, space) for part in (expr.operands if isinstance(expr, tree.Sum) else [expr])]
+def read_formulas(path: Path, space: Space) -> list[list[tuple[float, Product]]]:
+    """A model on each line, as in `12.5 * root + -3.1 * cache + 0.7 * log10(size)`: coefficients and terms."""
+    formulas = []
+    for number, line in enumerate(read_text(path).split("\n"), 1):
+        if line.strip():
+            with located(f"{path}, line {number}"):
+                expr = parse_expression(line)
+                terms = expr.operands if isinstance(expr, tree.Sum) else [expr]
+                formulas.append([_product(term, space) for term in terms])
+    if not formulas:
+        raise InputError("the file holds no model", where=str(path), remedy="Write a formula on each line.")
+    return formulas
 
 
 def _product(expr: tree.Expr, space: Space) -> tuple[float, Product]:
+    """A term with its coefficient, which is 1 where none is written."""
     match expr:
         case tree.Const(int() | float() as number):
             return number, Product()

@@ -1,4 +1,4 @@
-"""Files and log lines in the forms that SPL Conqueror writes."""
+"""A script's result in words, and files and log lines in the forms that SPL Conqueror writes."""
 
 from collections.abc import Iterator, Sequence
 
@@ -10,6 +10,7 @@ from perfluence.regression.forward_selection import InfluenceModel, Product, fit
 from perfluence.spaces.configuration import Configuration
 from perfluence.spaces.space import Space
 from perfluence.splc.experiment import Means
+from perfluence.splc.result import ScriptResult
 
 # The columns of a round, as the tools that read SPL Conqueror's logs expect them.
 _ROUND_HEADING = (
@@ -18,12 +19,23 @@ _ROUND_HEADING = (
 )
 
 
+def lines(result: ScriptResult) -> Iterator[str]:
+    yield from result.log
+    for number, model in enumerate(result.models, 1):
+        text = f"Model {number}, from {model.configurations:,} configurations: {model.overall_error:.3g} % error on all"
+        if model.error is None:
+            yield f"{text}; none was held out."
+        else:
+            yield f"{text}, {model.error:.3g} % on those unseen (guessing the median: {model.baseline_error:.3g} %)."
+    yield from (f"Wrote {path}" for path in result.files)
+
+
 def configuration_table(space: Space, codes: Codes, names: Sequence[str]) -> str:
     return csv_text(names, ([each[name] for name in names] for each in space.decode(codes)), ";")
 
 
 def command_lines(space: Space, codes: Codes, names: Sequence[str], prefix: str, postfix: str) -> str:
-    lines = []
+    commands = []
     for each in space.decode(codes):
         arguments = (
             fill(argument, "{{{}}}".format).replace("{}", str(each[name]))
@@ -31,8 +43,10 @@ def command_lines(space: Space, codes: Codes, names: Sequence[str], prefix: str,
             if each[name] or not space[name].is_switch
             for argument in space[name].arguments
         )
-        lines.append(" ".join(filter(None, (prefix, f'"{_identifier(each, space)}"', *arguments, postfix))))
-    return "".join(f"{line}\n" for line in lines)
+        commands.append(
+            " ".join(filter(None, (prefix, f'"{_identifier(each, space)}"', *arguments, postfix)))
+        )
+    return "".join(f"{line}\n" for line in commands)
 
 
 def measurement_table(data: Dataset) -> str:
