@@ -20,6 +20,7 @@ from perfluence.pages.blocks import Figure, Table, Text
 if TYPE_CHECKING:
     import jinja2
 
+# Every page has the same styles, those of the report's what-if panel included.
 _STYLES = ("theme.css", "layout.css", "blocks.css", "what-if.css")
 _FIGURE_SCRIPTS = ("unpack.js", "theme.js", "save.js", "figure-style.js", "figures.js")
 # Within a tenth of the smallest size, in a third of the time.

@@ -49,10 +49,6 @@ def thinned(count: int, most: int = MOST_POINTS) -> Ints:
     return np.linspace(0, count - 1, min(count, most)).round().astype(np.int64)
 
 
-def colour(worse: bool) -> str:
-    return WORSE if worse else BETTER
-
-
 def figure(traces: Sequence[Json], height: int = 320, **layout: Any) -> Json:
     base = {
         "height": height,

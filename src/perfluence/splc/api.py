@@ -18,7 +18,7 @@ from perfluence.session.api.load import load
 from perfluence.splc import wording
 from perfluence.splc.arguments import DesignRequest, StrategyRequest
 from perfluence.splc.experiment import DEFAULT_RULES, Experiment, Means
-from perfluence.splc.result import ScriptModel, ScriptResult, score
+from perfluence.splc.result import ScriptModel, ScriptResult
 from perfluence.splc.script import read_formulas, read_script
 
 
@@ -182,8 +182,12 @@ class _Runner:
         return anchor.with_name(f"{anchor.stem}_predictions_{learner}_{len(self.files) + 1}.csv")
 
     def _score(self, model: str, training: Means, predicted: Floats, output: Path | None) -> None:
-        test = self._state.test_set()
-        learned = score(model, training, test, predicted)
+        """`predicted` is for the rows of the test set."""
+        test, error, baseline = self._state.test_set(), None, None
+        if (unseen := ~test.among(training.codes)).any():
+            guess = np.full(unseen.sum(), np.median(training.values if len(training.values) else test.values))
+            error, baseline = (test.take(unseen).error_of(each) for each in (predicted[unseen], guess))
+        learned = ScriptModel(model, len(training.codes), error, baseline, test.error_of(predicted))
         self.models.append(learned)
         self.say(f"Model: {model}")
         self.say(f"Error on all {len(test.codes)} configurations: {learned.overall_error}")

@@ -3,10 +3,7 @@
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-import numpy as np
-
-from perfluence.core.types import Floats, Json
-from perfluence.splc.experiment import Means
+from perfluence.core.types import Json
 
 
 @dataclass(frozen=True)
@@ -33,12 +30,3 @@ class ScriptResult:
             "files": list(map(str, self.files)),
             "notes": list(self.notes),
         }
-
-
-def score(model: str, training: Means, test: Means, predicted: Floats) -> ScriptModel:
-    """`predicted` is for the rows of `test`."""
-    error = baseline = None
-    if (unseen := ~test.among(training.codes)).any():
-        guess = np.full(unseen.sum(), np.median(training.values if len(training.values) else test.values))
-        error, baseline = (test.take(unseen).error_of(each) for each in (predicted[unseen], guess))
-    return ScriptModel(model, len(training.codes), error, baseline, test.error_of(predicted))

@@ -133,7 +133,7 @@ class FailureGroup:
 
     status: Status
     condition: Condition | None  # None: no more than chance would have it
-    places: Mapping[tuple[str | None, str | None], int]  # how many runs in each version and workload
+    places: Mapping[tuple[str | None, str | None], int]  # runs by version (oldest first) and workload
 
     @property
     def runs(self) -> int:

@@ -96,7 +96,7 @@ def _bars(view: View, explanation: Explanation, terms: Sequence[Term]) -> Json:
             "error_x": {
                 "array": style.rounded((high - effect)[rows]),
                 "arrayminus": style.rounded((effect - low)[rows]),
-                "color": style.colour(worse),
+                "color": style.WORSE if worse else style.BETTER,
                 "thickness": 1.6,
                 "width": 3,
             },

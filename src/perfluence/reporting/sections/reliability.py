@@ -16,8 +16,6 @@ from perfluence.reporting.wording import answer
 
 _REASONS_SHOWN = 10
 _TROUBLES_SHOWN = 12
-
-
 # The edges of the histogram's bins, in per cent. NOISY is one of them, so that each bar has one colour.
 _EDGES = (0, 0.5, 1, 2, 5, 10, 20, 50, np.inf)
 

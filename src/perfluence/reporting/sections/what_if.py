@@ -24,8 +24,6 @@ _MOST_MEASURED_CELLS = 400_000
 # In a wider space, only the options that a model names get a control.
 _MOST_CONTROLS = 200
 _MAGNITUDES = tuple(10.0**power for power in range(12, -13, -3))
-
-
 _CONNECTIVES = {
     tree.Not: ("not",),
     tree.And: ("and",),

@@ -21,8 +21,6 @@ _LONGEST_OPEN_TABLE = 12
 # With more, a row for each makes a figure too tall to read.
 _MOST_ROWS = 120
 _PICKS_NAMED = 12
-
-
 # Blue and orange come last, since elsewhere they mean better and worse.
 _CLUSTER_COLOURS = ("series-3", "series-4", "series-5", "series-6", "better", "worse")
 

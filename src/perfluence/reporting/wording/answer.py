@@ -26,6 +26,7 @@ _WEAK_MODEL = 0.8
 _WEAK_TERMS = 0.5
 # Less than this would read as 0.0 %.
 _LEAST_SHARE = 0.001
+_NEGLIGIBLE = f"under {words.percent(_LEAST_SHARE)}"
 # Luck is worth a word from these shares of the best value, and of its gain over the default.
 _NOTABLE_LUCK, _NOTABLE_PART_OF_GAIN = 0.02, 0.05
 _MOST_LUCK = 3  # standard deviations
@@ -144,19 +145,15 @@ def _luck(view: View) -> str:
 
 def _against_baseline(view: View) -> str:
     assert view.baseline is not None
-    best, (is_default, _, value) = float(view.ranking.mean[0]), view.baseline
-    name = "the default" if is_default else "the median configuration"
+    best, value, unit = float(view.ranking.mean[0]), view.baseline.value, view.metric.unit
+    name = "the default" if view.baseline.is_default else "the median configuration"
     if best == value:
         return f"and {name} is as good"
     if min(best, value) > 0 and (factor := max(best / value, value / best)) >= _FACTOR_FROM:
         side = "higher" if best > value else "lower"
-        return f"{words.number(factor)} times {side} than {name} ({words.quantity(value, view.metric.unit)})"
-    gap = (
-        words.percent(abs(best / value - 1))
-        if value > 0
-        else words.quantity(abs(best - value), view.metric.unit)
-    )
-    return f"{gap} {'above' if best > value else 'below'} {name} ({words.quantity(value, view.metric.unit)})"
+        return f"{words.number(factor)} times {side} than {name} ({words.quantity(value, unit)})"
+    gap = words.percent(abs(best / value - 1)) if value > 0 else words.quantity(abs(best - value), unit)
+    return f"{gap} {'above' if best > value else 'below'} {name} ({words.quantity(value, unit)})"
 
 
 def assumed_default(analysis: Analysis) -> str:
@@ -173,7 +170,7 @@ def assumed_default(analysis: Analysis) -> str:
 
 def error_in_words(error: Accuracy) -> str:
     if error.high / 100 < _LEAST_SHARE:
-        return f"under {words.percent(_LEAST_SHARE)}"
+        return _NEGLIGIBLE
     return words.percent_with_interval(error.value / 100, error.low / 100, error.high / 100).lstrip("+")
 
 
@@ -212,11 +209,7 @@ def noise_in_words(analysis: Analysis, metric: Metric, workload: str | None = No
         return "No run was repeated, so the noise is not known."
     if not noise.deviations.any():
         return f"Repeated runs give exactly the same {metric.name}."
-    typical = (
-        words.percent(noise.median)
-        if noise.median >= _LEAST_SHARE
-        else f"under {words.percent(_LEAST_SHARE)}"
-    )
+    typical = words.percent(noise.median) if noise.median >= _LEAST_SHARE else _NEGLIGIBLE
     text = f"Repeated runs typically vary by {typical}"
     if not noise.noisy:
         return f"{text}."
@@ -253,9 +246,8 @@ def trouble_condition(analysis: Analysis, trouble: FailureGroup) -> str:
 
 def _places(analysis: Analysis, trouble: FailureGroup, with_workloads: bool) -> str:
     places = []
-    versions = [version for version in analysis.data.versions if version in trouble.versions]
-    if len(versions) < len(analysis.data.versions):
-        places.append(f", in {joined(versions)}")
+    if len(trouble.versions) < len(analysis.data.versions):
+        places.append(f", in {joined(trouble.versions)}")
     if with_workloads and len(trouble.workloads) < len(analysis.data.workloads):
         places.append(f", on {joined(trouble.workloads, _TERMS_SHOWN)}")
     return "".join(places)
