@@ -8,7 +8,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from perfluence.core.errors import InputError
-from perfluence.core.quantities import BYTES_PER_UNIT, SECONDS_PER_UNIT
 from perfluence.core.types import Bools, Floats
 
 _MISSING = frozenset(
@@ -31,15 +30,6 @@ _DIGITS = {
     )
     for mark, other in ((".", ","), (",", r"\."))
 }
-_TIME_WORDS = {
-    "μs": 1e-6, "nsec": 1e-9, "usec": 1e-6, "msec": 1e-3, "millis": 1e-3, "milliseconds": 1e-3,
-    "sec": 1, "secs": 1, "second": 1, "seconds": 1, "mins": 60, "minutes": 60, "hours": 3600,
-}  # fmt: skip
-_SCALES = (
-    {**SECONDS_PER_UNIT, **_TIME_WORDS},
-    {**BYTES_PER_UNIT, "byte": 1, "bytes": 1, "tb": 1e12, "tib": 2**40},
-    {f"{unit}/s": size for unit, size in BYTES_PER_UNIT.items()},
-)
 # As `time` and GNU time print it: 1m2.5s, 1:02.5, 1:02:03.
 _CLOCK = re.compile(r"(?:([0-9]{1,6})(?::|h ?))?([0-9]{1,6})(?::|m ?)([0-9]{1,2}(?:[.,][0-9]+)?)s?")
 
@@ -118,17 +108,3 @@ def _value(sign: str, digits: str, power: str, mark: str) -> float:
             return math.nan
         whole = "".join(filter(str.isdigit, whole))
     return float(f"{sign}{whole or 0}.{fraction or 0}{power}")
-
-
-def is_known_unit(unit: str) -> bool:
-    return unit == "%" or any(unit.lower() in scale for scale in _SCALES)
-
-
-def unit_factor(unit: str, target: str) -> float | None:
-    """What turns a value in `unit` into one in `target`; None if nothing does."""
-    if unit == target:
-        return 1.0
-    for scale in _SCALES:
-        if unit.lower() in scale and target.lower() in scale:
-            return scale[unit.lower()] / scale[target.lower()]
-    return None

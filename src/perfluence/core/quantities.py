@@ -1,4 +1,4 @@
-"""Quantities with units, as users type them."""
+"""The table of units, and quantities as users type them."""
 
 import math
 import re
@@ -19,6 +19,18 @@ SECONDS_PER_UNIT = {
 }
 BYTES_PER_UNIT = {"b": 1, "kb": 1e3, "mb": 1e6, "gb": 1e9, "kib": 2**10, "mib": 2**20, "gib": 2**30}
 _QUANTITY = re.compile(r"\s*([0-9]+\.?[0-9]*|\.[0-9]+)\s*(%|[^\W\d]*)\s*")
+
+
+# Flags and studies take the symbols above. People's files may also spell a unit out, or hold a rate.
+_TIME_WORDS = {
+    "μs": 1e-6, "nsec": 1e-9, "usec": 1e-6, "msec": 1e-3, "millis": 1e-3, "milliseconds": 1e-3,
+    "sec": 1, "secs": 1, "second": 1, "seconds": 1, "mins": 60, "minutes": 60, "hours": 3600,
+}  # fmt: skip
+_SCALES = (
+    {**SECONDS_PER_UNIT, **_TIME_WORDS},
+    {**BYTES_PER_UNIT, "byte": 1, "bytes": 1, "tb": 1e12, "tib": 2**40},
+    {f"{unit}/s": size for unit, size in BYTES_PER_UNIT.items()},
+)
 
 
 def _total(text: str | float, units: Mapping[str, float]) -> float | None:
@@ -61,3 +73,17 @@ def parse_percent(text: str | float) -> float:
     if not in_percent and share >= 1:
         raise InputError(f"{text!r} has no per cent sign", remedy=f"Write {share:g}% or {100 * share:g}%.")
     return share / 100 if in_percent else share
+
+
+def is_known_unit(unit: str) -> bool:
+    return unit == "%" or any(unit.lower() in scale for scale in _SCALES)
+
+
+def unit_factor(unit: str, target: str) -> float | None:
+    """What turns a value in `unit` into one in `target`; None if nothing does."""
+    if unit == target:
+        return 1.0
+    for scale in _SCALES:
+        if unit.lower() in scale and target.lower() in scale:
+            return scale[unit.lower()] / scale[target.lower()]
+    return None

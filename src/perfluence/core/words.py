@@ -4,11 +4,12 @@ import math
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
 
-_TIME_STEPS = (("s", 1.0), ("ms", 1e-3), ("µs", 1e-6), ("ns", 1e-9))
-_BYTE_STEPS = (("GB", 1e9), ("MB", 1e6), ("kB", 1e3), ("B", 1.0))
+from perfluence.core.quantities import BYTES_PER_UNIT, SECONDS_PER_UNIT
+
+# The units that are shown, largest first.
+_TIME_STEPS = {name: SECONDS_PER_UNIT[name] for name in ("s", "ms", "µs", "ns")}
+_BYTE_STEPS = {name: BYTES_PER_UNIT[name.lower()] for name in ("GB", "MB", "kB", "B")}
 _SAME_UNIT = {"us": "µs", "bytes": "B", "seconds": "s"}
-
-
 _MAX_SPELLED_OUT = 10**15
 
 
@@ -22,11 +23,10 @@ def number(value: float) -> str:
 def readable_unit(value: float, unit: str) -> tuple[str, float]:
     """The unit in which `value` reads best, and how many of `unit` make one of it."""
     unit = _SAME_UNIT.get(unit, unit)
-    for steps in (_TIME_STEPS, _BYTE_STEPS):
-        sizes = dict(steps)
+    for sizes in (_TIME_STEPS, _BYTE_STEPS):
         if unit in sizes and value and math.isfinite(value):
-            name, size = next((step for step in steps if abs(value) * sizes[unit] >= step[1]), steps[-1])
-            return name, size / sizes[unit]
+            name = next((name for name in sizes if abs(value) * sizes[unit] >= sizes[name]), [*sizes][-1])
+            return name, sizes[name] / sizes[unit]
     return unit, 1.0
 
 

@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from perfluence.core.errors import InputError, listed, shortened, suggest
-from perfluence.core.numbers import Numerals, is_known_unit, unit_factor
+from perfluence.core.numbers import Numerals
+from perfluence.core.quantities import is_known_unit, unit_factor
 from perfluence.core.types import Bools, Floats, Ints
 
 UNNAMED = "unnamed column "  # and its number

@@ -11,7 +11,8 @@ import numpy as np
 
 from perfluence.core.errors import InputError, located, shortened
 from perfluence.core.limits import MAX_OPTIONS, MAX_TEXT_BYTES
-from perfluence.core.numbers import Numerals, is_known_unit, is_missing
+from perfluence.core.numbers import Numerals, is_missing
+from perfluence.core.quantities import is_known_unit
 from perfluence.core.types import Bools
 from perfluence.formats.columns import UNNAMED, Column, Grid
 from perfluence.formats.csv_writer import unguard

@@ -10,7 +10,7 @@ import numpy as np
 
 from perfluence.commits.recording.records import CaseTime, SuiteRun
 from perfluence.core.errors import InputError, listed
-from perfluence.core.numbers import unit_factor
+from perfluence.core.quantities import unit_factor
 from perfluence.core.types import Floats
 from perfluence.data.run import Status
 from perfluence.formats.columns import Column, Grid, plain_name, read_numbers, without_unit

@@ -8,7 +8,8 @@ from typing import Literal, TypeAlias
 
 from perfluence.core.errors import InputError, shortened
 from perfluence.core.metric import TIME
-from perfluence.core.numbers import Numerals, unit_factor
+from perfluence.core.numbers import Numerals
+from perfluence.core.quantities import unit_factor
 from perfluence.formats.files import InputFile, PathLike, open_file
 from perfluence.formats.results.records import (
     BenchmarkRun,

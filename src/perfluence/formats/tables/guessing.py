@@ -11,7 +11,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from perfluence.core.numbers import is_known_unit
+from perfluence.core.quantities import is_known_unit
 from perfluence.core.types import Floats
 from perfluence.formats.columns import (
     UNNAMED,

@@ -8,7 +8,8 @@ from dataclasses import replace
 import numpy as np
 
 from perfluence.core.errors import located
-from perfluence.core.numbers import is_known_unit, is_missing
+from perfluence.core.numbers import is_missing
+from perfluence.core.quantities import is_known_unit
 from perfluence.core.types import INACTIVE, Bools, Codes
 from perfluence.formats.columns import (
     Column,
