@@ -95,9 +95,8 @@ def convert_command(
     Example:
       perfluence convert FeatureModel.xml model.uvl
     """
-    from perfluence.core.words import counted
     from perfluence.formats.feature_models.api import convert
+    from perfluence.formats.feature_models.wording import lines
 
     result = convert(source, output, one_hot=one_hot)
-    line = f"Wrote {counted(result.options, 'option')} to {result.output}"
-    emit(as_json, result.to_json(), [line], result.notes)
+    emit(as_json, result.to_json(), lines(result), result.notes)

@@ -15,7 +15,7 @@ from perfluence.core.metric import TIME
 from perfluence.data.run import Status
 from perfluence.formats.files import open_file
 from perfluence.formats.results.api import import_results
-from perfluence.formats.results.registry import FORMATS
+from perfluence.formats.results.readers import FORMATS
 from perfluence.session.api.load import load
 from tests.formats.results.samples import WRITERS, Bench
 
@@ -26,7 +26,7 @@ BENCHES = [
     Bench("scan", 64, (4.0, 4.1, 4.2)),
 ]
 
-pytestmark = pytest.mark.parametrize("name", [each.NAME for each in FORMATS])
+pytestmark = pytest.mark.parametrize("name", list(FORMATS))
 
 
 def times_of(data):
@@ -42,7 +42,7 @@ def expected_times(name, benches=BENCHES):
 def test_it_alone_recognises_its_files_whatever_their_name(name, tmp_path):
     (tmp_path / "results").write_text(WRITERS[name](BENCHES))
     with open_file(tmp_path / "results") as file:
-        assert [each.NAME for each in FORMATS if each.recognises(file)] == [name]
+        assert [each for each, reader in FORMATS.items() if reader.recognises(file)] == [name]
 
 
 def test_raw_runs_unit_and_direction_survive_in_the_table(name, imported):

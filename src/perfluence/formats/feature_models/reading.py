@@ -1,4 +1,4 @@
-"""The model formats that can be read."""
+"""Reading a feature model, whose format is found by its content."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -7,22 +7,28 @@ from pathlib import Path
 from xml.etree.ElementTree import Element
 
 from perfluence.core.errors import InputError, located
+from perfluence.core.registry import Registry
 from perfluence.formats.feature_models import dimacs, featureide, splc, sxfm
 from perfluence.formats.feature_models.uvl import reader
 from perfluence.formats.files import PathLike, read_text
+from perfluence.formats.xml import parse_xml
 from perfluence.spaces.constraints.expression import Value
 from perfluence.spaces.space import Space
 
-_XML_READERS: Mapping[str, Callable[[Element], Space]] = {
-    "vm": splc.read,
-    "featureModel": featureide.read,
-    "extendedFeatureModel": featureide.read,
-    "feature_model": sxfm.read,
-}
+# By the tag of the root.
+_XML_READERS: Registry[Callable[[Element], Space]] = Registry(
+    "XML format",
+    {
+        "vm": splc.read,
+        "featureModel": featureide.read,
+        "extendedFeatureModel": featureide.read,
+        "feature_model": sxfm.read,
+    },
+)
 
 
 def read_feature_model(path: PathLike, given: Mapping[str, tuple[Value, ...]] | None = None) -> Space:
-    """`given` holds the values that a study supplies for options that the model leaves unbounded."""
+    """`given` holds the values that a study supplies for options that the feature model leaves unbounded."""
     with located(str(path)):
         space = parse_feature_model(read_text(path), given or {})
     return replace(space, name=space.name or Path(path).name.partition(".")[0])
@@ -39,8 +45,6 @@ def parse_feature_model(text: str, given: Mapping[str, tuple[Value, ...]]) -> Sp
 
 def _parse(text: str, given: Mapping[str, tuple[Value, ...]]) -> Space:
     if text.lstrip().startswith("<"):
-        from perfluence.formats.xml import parse_xml
-
         root = parse_xml(sxfm.escape_text_sections(text))
         tag = root.tag.rpartition("}")[2]
         if tag in _XML_READERS:

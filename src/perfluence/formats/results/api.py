@@ -11,7 +11,7 @@ from perfluence.core.numbers import check_decimal_mark
 from perfluence.formats.csv_writer import write_csv
 from perfluence.formats.files import PathLike, open_file, plain_suffix, refuse_to_overwrite
 from perfluence.formats.results.merging import labelled
-from perfluence.formats.results.registry import ResultFile, format_of, read_results
+from perfluence.formats.results.readers import ResultFile, format_of, read_results
 from perfluence.formats.results.result import Imported
 from perfluence.formats.results.table import result_table
 

@@ -11,9 +11,7 @@ from perfluence.core.limits import MAX_VALUES_PER_OPTION
 from perfluence.core.metric import MEMORY, TIME, Metric
 from perfluence.formats.files import InputFile, read_json
 from perfluence.formats.json import Node, texts
-from perfluence.formats.results.records import BenchmarkRun, Results, SampleStatus
-
-NAME = "asv"
+from perfluence.formats.results.readers import BenchmarkRun, Results, SampleStatus
 
 _NEWEST_VERSION = 2
 _BY_PREFIX = {"time": TIME, "timeraw": TIME, "peakmem": MEMORY, "mem": Metric("object_size", "B")}

@@ -9,9 +9,7 @@ from perfluence.core.metric import TIME, Metric
 from perfluence.core.numbers import is_plain_number
 from perfluence.core.quantities import SECONDS_PER_UNIT
 from perfluence.formats.files import InputFile, without_colours
-from perfluence.formats.results.records import BenchmarkRun, Results, SampleStatus, scaled
-
-NAME = "go"
+from perfluence.formats.results.readers import BenchmarkRun, Results, SampleStatus, scaled
 
 _BENCHMARK = r"Benchmark(?![a-z])\S*"
 _EVIDENCE = re.compile(

@@ -8,9 +8,7 @@ from perfluence.core.metric import CPU, TIME, Metric
 from perfluence.core.quantities import SECONDS_PER_UNIT
 from perfluence.formats.files import InputFile
 from perfluence.formats.json import Node
-from perfluence.formats.results.records import BenchmarkRun, Results, SampleStatus, scaled, timestamp
-
-NAME = "google-benchmark"
+from perfluence.formats.results.readers import BenchmarkRun, Results, SampleStatus, scaled, timestamp
 
 _KNOWN_COUNTERS = {
     "bytes_per_second": Metric("bytes_per_second", "B/s", higher_is_better=True),

@@ -9,9 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from perfluence.core.metric import MEMORY, TIME
 from perfluence.formats.files import InputFile
 from perfluence.formats.json import Node, texts
-from perfluence.formats.results.records import BenchmarkRun, Results, SampleStatus, numbered
-
-NAME = "hyperfine"
+from perfluence.formats.results.readers import BenchmarkRun, Results, SampleStatus, numbered
 
 _TEMPLATES_TRIED = 10
 _PLACEHOLDER = re.compile(r"\{([^{}]*)\}")

@@ -8,9 +8,7 @@ from perfluence.core.metric import TIME, Metric
 from perfluence.core.quantities import SECONDS_PER_UNIT
 from perfluence.formats.files import InputFile
 from perfluence.formats.json import Node, texts
-from perfluence.formats.results.records import BenchmarkRun, Results, SampleStatus, scaled
-
-NAME = "jmh"
+from perfluence.formats.results.readers import BenchmarkRun, Results, SampleStatus, scaled
 
 THROUGHPUT = Metric("throughput", "ops/s", higher_is_better=True)
 _MODES = {"thrpt": THROUGHPUT, "avgt": TIME, "sample": TIME, "ss": TIME}

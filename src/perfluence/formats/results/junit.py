@@ -11,7 +11,7 @@ from perfluence.core.metric import TIME
 from perfluence.core.numbers import Numerals
 from perfluence.core.quantities import unit_factor
 from perfluence.formats.files import InputFile, PathLike, open_file
-from perfluence.formats.results.records import (
+from perfluence.formats.results.readers import (
     BenchmarkRun,
     Results,
     SampleStatus,
@@ -20,8 +20,6 @@ from perfluence.formats.results.records import (
     timestamp,
 )
 from perfluence.formats.xml import stream_xml
-
-NAME = "junit"
 
 CaseStatus: TypeAlias = Literal[
     "passed", "flaky", "skipped", "failed"

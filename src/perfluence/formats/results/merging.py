@@ -8,9 +8,7 @@ from typing import TypeAlias
 
 from perfluence.core.errors import InputError, listed, suggest
 from perfluence.core.metric import TIME, Metric
-from perfluence.formats.results import hyperfine
-from perfluence.formats.results.records import BenchmarkRun
-from perfluence.formats.results.registry import ResultFile
+from perfluence.formats.results.readers import BenchmarkRun, ResultFile
 from perfluence.formats.version_order import is_numbered, is_placed, natural_order
 
 _SHORT_COMMIT = 8
@@ -116,7 +114,7 @@ def merged_samples(files: Sequence[ResultFile]) -> tuple[list[Entry], list[str]]
     """Also gives notes."""
     entries = [(file.version, sample) for file in files for sample in file.results.samples]
     notes: list[str] = []
-    if all(file.format == hyperfine.NAME for file in files):
+    if all(file.format == "hyperfine" for file in files):
         entries = _one_command(entries, notes)
     entries = _split_by_environment(_split_by_code(entries, notes), notes)
     versions = defaultdict(set)

@@ -8,9 +8,7 @@ import numpy as np
 from perfluence.core.metric import TIME
 from perfluence.formats.files import InputFile
 from perfluence.formats.json import Node, texts
-from perfluence.formats.results.records import BenchmarkRun, Results, timestamp
-
-NAME = "pytest-benchmark"
+from perfluence.formats.results.readers import BenchmarkRun, Results, timestamp
 
 # Thousands of rounds in one process are not so many independent runs: neighbours share the machine's state.
 # The means of consecutive blocks vary more nearly as runs would.

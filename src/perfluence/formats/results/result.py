@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING
 
 from perfluence.core.types import Json
 from perfluence.data.dataset import Dataset
-from perfluence.formats.results.records import SampleStatus
-from perfluence.formats.results.registry import ResultFile
+from perfluence.formats.results.readers import ResultFile, SampleStatus
 from perfluence.formats.results.table import ResultTable
 from perfluence.formats.tables import layout
 from perfluence.formats.tables.frames import to_pandas

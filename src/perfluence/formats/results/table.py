@@ -9,8 +9,7 @@ from perfluence.core.errors import InputError, listed
 from perfluence.core.metric import Metric
 from perfluence.formats.columns import Column, Grid, capped, grid_of
 from perfluence.formats.results.merging import Entry, merged_metrics, merged_samples, version_order
-from perfluence.formats.results.records import BenchmarkRun
-from perfluence.formats.results.registry import ResultFile
+from perfluence.formats.results.readers import BenchmarkRun, ResultFile
 from perfluence.formats.tables import layout
 from perfluence.formats.tables.layout import BENCHMARK
 from perfluence.formats.version_order import natural_order

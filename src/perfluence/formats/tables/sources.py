@@ -12,7 +12,7 @@ from perfluence.formats.columns import Column, Grid
 from perfluence.formats.files import PathLike, open_file
 from perfluence.formats.grid import parse_grid
 from perfluence.formats.results.merging import labelled
-from perfluence.formats.results.registry import format_of, read_results
+from perfluence.formats.results.readers import format_of, read_results
 from perfluence.formats.results.table import result_table
 from perfluence.formats.tables.splc import is_headerless_csv, read_headerless_csv, read_measurements_xml
 from perfluence.spaces.space import Space

@@ -1,13 +1,16 @@
-"""What every reader of another tool's results returns."""
+"""The readers of other tools' results: what each returns, and finding the one for a file."""
 
 import datetime
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
+from pathlib import Path
 from typing import Protocol
 
+from perfluence.core.errors import InputError, listed
 from perfluence.core.metric import Metric
+from perfluence.core.registry import Registry
 from perfluence.formats.files import InputFile
 
 
@@ -51,12 +54,41 @@ class Results:
 class ResultFormat(Protocol):
     """A module in this package."""
 
-    NAME: str
-
     def recognises(self, file: InputFile) -> bool: ...
 
     def read(self, file: InputFile, decimal: str | None) -> Results:
         """`decimal` is the decimal mark, for formats that write numbers in the machine's locale."""
+
+
+FORMATS: Registry[ResultFormat] = Registry(
+    "result format",
+    {
+        name: f"perfluence.formats.results.{name.replace('-', '_')}"
+        for name in ("asv", "hyperfine", "pytest-benchmark", "google-benchmark", "jmh", "go", "junit")
+    },
+)
+
+
+@dataclass(frozen=True)
+class ResultFile:
+    path: Path
+    format: str
+    results: Results
+    version: str = ""
+
+
+def format_of(file: InputFile) -> str | None:
+    return next((name for name, reader in FORMATS.items() if reader.recognises(file)), None)
+
+
+def read_results(file: InputFile, decimal: str | None = None) -> ResultFile:
+    name = format_of(file)
+    if name is None:
+        raise InputError(
+            "this is not a result file of a known tool" if file.head.strip() else "the file is empty",
+            remedy=f"These are read: {listed(FORMATS)}. A CSV table needs no import.",
+        )
+    return ResultFile(file.path, name, FORMATS[name].read(file, decimal))
 
 
 def scaled(value: float, factor: float) -> float:
