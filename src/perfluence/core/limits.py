@@ -2,7 +2,7 @@
 
 MAX_FILE_BYTES = 2 * 1024**3
 MAX_UNPACKED_BYTES = 2 * 1024**3
-# Study and model files are held in memory whole.
+# Studies, feature models and model files are held in memory whole.
 MAX_TEXT_BYTES = 256 * 1024**2
 # Brackets in an expression, levels of a feature tree, levels of JSON or XML.
 MAX_NESTING = 60

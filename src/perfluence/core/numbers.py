@@ -10,6 +10,8 @@ import numpy as np
 from perfluence.core.errors import InputError
 from perfluence.core.types import Bools, Floats
 
+AMBIGUOUS_COMMA = "is ambiguous: the comma may be a decimal mark or a thousands mark"
+
 _MISSING = frozenset(
     {
         "", "na", "n/a", "n.a.", "nan", "-nan", "<na>", "null", "nil", "none", "missing", "-", "--", "–", "—", "?", ".",

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from perfluence.core.errors import InputError, listed, shortened, suggest
-from perfluence.core.numbers import Numerals
+from perfluence.core.numbers import AMBIGUOUS_COMMA, Numerals
 from perfluence.core.quantities import is_known_unit, unit_factor
 from perfluence.core.types import Bools, Floats, Ints
 
@@ -152,6 +152,10 @@ class Grid:
             remedy=remedy,
         )
 
+    def refuse_any(self, column: Column, rows: Bools, cause: str, remedy: str) -> None:
+        if rows.any():
+            raise self.refuse(column, rows, cause, remedy)
+
 
 def plain_name(name: str) -> str:
     return re.sub(r"[\W_]+", "", name).lower()
@@ -163,13 +167,6 @@ def capped(notes: Sequence[str]) -> tuple[str, ...]:
     return (*notes[:_NOTES_SHOWN], f"and {more:,} more notes like these") if more > 1 else tuple(notes)
 
 
-def grid_of(source: str, columns: Sequence[Column], line_word: str) -> Grid:
-    """Of columns that a program made, so with decimal points. Rows are numbered from 1."""
-    return Grid(
-        source, tuple(columns), np.arange(1, len(columns[0].index) + 1), decimal=".", line_word=line_word
-    )
-
-
 @dataclass(frozen=True, eq=False)
 class Numbers:
     values: Floats  # for each row; NaN where the cell is empty or not finite
@@ -179,16 +176,15 @@ class Numbers:
 def read_numbers(grid: Grid, column: Column) -> Numbers:
     """Refuses any cell that is neither a number nor a word for none."""
     numerals = column.numerals
-    if (text := ~numerals.is_number & ~numerals.missing).any():
-        raise grid.refuse(column, text[column.index], "is not a number", "Mend the cell, or leave it empty.")
+    is_text = (~numerals.is_number & ~numerals.missing)[column.index]
+    grid.refuse_any(column, is_text, "is not a number", "Mend the cell, or leave it empty.")
     values = numerals.values(_decimal_mark(grid, column))
-    if (open_ := np.isnan(values) & ~numerals.missing).any():
-        raise grid.refuse(
-            column,
-            open_[column.index],
-            "is ambiguous: the comma may be a decimal mark or a thousands mark",
-            "Give --decimal , or --decimal . to say which is the decimal mark.",
-        )
+    grid.refuse_any(
+        column,
+        (np.isnan(values) & ~numerals.missing)[column.index],
+        AMBIGUOUS_COMMA,
+        "Give --decimal , or --decimal . to say which is the decimal mark.",
+    )
     unit, factors = _common_unit(grid, column)
     with np.errstate(over="ignore"):
         values = values * factors
@@ -227,13 +223,8 @@ def _common_unit(grid: Grid, column: Column) -> tuple[str, Floats | float]:
     target = named if unit_factor(commonest, named) else commonest
     factors = np.array([unit_factor(unit or target, target) or np.nan for unit in units])
     bare = numerals.is_number & np.array([not unit for unit in units])
-    if np.isnan(factors).any():
-        raise grid.refuse(
-            column,
-            np.isnan(factors)[column.index],
-            f"cannot be turned into {target}",
-            "Use one unit in a column.",
-        )
+    foreign = np.isnan(factors)[column.index]
+    grid.refuse_any(column, foreign, f"cannot be turned into {target}", "Use one unit in a column.")
     if bare.any() and target != named and (len(written) > 1 or not is_known_unit(target)):
         odd = bare if len(written) > 1 else numerals.is_number & ~bare
         raise grid.refuse(

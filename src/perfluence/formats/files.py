@@ -8,9 +8,9 @@ import os
 import re
 import secrets
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, TypeAlias
 
@@ -24,9 +24,9 @@ if TYPE_CHECKING:
 PathLike: TypeAlias = str | os.PathLike[str]
 
 _GZIP, _XZ = b"\x1f\x8b", b"\xfd7zXZ\x00"
-
-
+_PACKERS: dict[str, Callable[[bytes], bytes]] = {".gz": partial(gzip.compress, mtime=0), ".xz": lzma.compress}
 _CHUNK = 1 << 20
+# Four such bytes end neither within a character, in any of the encodings, nor between CR and LF.
 _SAFE_END = re.compile(rb"[^\r\x80-\xff]*")
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 
@@ -138,15 +138,15 @@ def replacing(path: PathLike) -> Iterator[IO[bytes]]:
             return
         target = target.resolve()
         target.parent.mkdir(parents=True, exist_ok=True)
-        partial = target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.partial")
+        temporary = target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.partial")
         try:
-            with partial.open("xb") as file:
+            with temporary.open("xb") as file:
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
-            partial.replace(target)
+            temporary.replace(target)
         finally:
-            partial.unlink(missing_ok=True)
+            temporary.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(
             f"cannot be written: {error.strerror}",
@@ -158,15 +158,10 @@ def replacing(path: PathLike) -> Iterator[IO[bytes]]:
 def write_text(path: PathLike, text: str) -> None:
     """UTF-8, atomically, and packed if the name ends in .gz or .xz."""
     data = text.encode("utf-8", "replace")
-    suffix = Path(path).suffix.lower()
+    if pack := _PACKERS.get(Path(path).suffix.lower()):
+        data = pack(data)
     with replacing(path) as file:
-        file.write(
-            gzip.compress(data, mtime=0)
-            if suffix == ".gz"
-            else lzma.compress(data)
-            if suffix == ".xz"
-            else data
-        )
+        file.write(data)
 
 
 def refuse_to_overwrite(output: PathLike | None, *inputs: object) -> None:
@@ -182,9 +177,9 @@ def read_json(path: PathLike) -> Any:
 
 
 class InputFile:
-    """Take either `content`, and what is made from it, or `chunks()`. A pipe works too."""
+    """A file or pipe that is read once: its `head` tells the format, then take `content` or `chunks()`."""
 
-    def __init__(self, path: PathLike, stream: io.BufferedIOBase) -> None:
+    def __init__(self, path: PathLike, stream: io.BufferedReader) -> None:
         self.path = Path(path)
         self._stream = stream
         self._start = self._read_block()
@@ -192,10 +187,8 @@ class InputFile:
     def _read_block(self) -> bytes:
         """About a megabyte, which ends between two characters and not within a line end."""
         block = bytearray(self._stream.read(_CHUNK))
-        while (
-            not _SAFE_END.fullmatch(block[-4:]) and len(block) < 2 * _CHUNK and (more := self._stream.read(4))
-        ):
-            block += more
+        while not _SAFE_END.fullmatch(block[-4:]) and len(block) < 2 * _CHUNK and self._stream.peek(1):
+            block += self._stream.read(4)
         return bytes(block)
 
     @cached_property

@@ -77,9 +77,8 @@ def _grid_from_rows(rows: Iterable[Row], source: str, line_word: str, names: Col
         raise InputError(
             f"{len(header):,} columns are over the limit of {MAX_OPTIONS:,}", remedy="Leave some out."
         )
-    if Numerals.of([cell for cell in header if cell and cell not in names]).is_number.all() and not {
-        *header
-    } <= {*names, ""}:
+    unknown = [cell for cell in header if cell and cell not in names]
+    if unknown and Numerals.of(unknown).is_number.all():
         raise InputError(
             "the table has no header",
             where=f"{line_word} {sample[start - 1][0]}",

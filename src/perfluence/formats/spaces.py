@@ -1,4 +1,4 @@
-"""SPACE on the command line: a study file or a model file, told apart by content."""
+"""SPACE on the command line: a study file or a feature model, distinguished by content."""
 
 import re
 from pathlib import Path

@@ -8,9 +8,13 @@ _BEFORE_RELEASE = {
     "dev": 0, "snapshot": 0, "nightly": 0, "alpha": 1, "a": 1, "beta": 2, "b": 2, "m": 3, "milestone": 3,
     "ea": 3, "pre": 4, "preview": 4, "rc": 5, "cr": 5,
 }  # fmt: skip
-_OLD_WORDS = frozenset({"old", "before", "base", "baseline", "previous", "good"})
-_NEW_WORDS = frozenset({"new", "after", "head", "current", "latest", "candidate", "bad"})
-_TRUNK_WORDS = frozenset({"main", "master", "trunk"})
+# Labels are ranked first by kind: old words, numbers, commit ids, trunks, other names, new words.
+_OLD, _NUMBERED, _COMMIT, _TRUNK, _OTHER, _NEW = range(6)
+_RANK_OF_WORD = {
+    **dict.fromkeys(("old", "before", "base", "baseline", "previous", "good"), _OLD),
+    **dict.fromkeys(("main", "master", "trunk"), _TRUNK),
+    **dict.fromkeys(("new", "after", "head", "current", "latest", "candidate", "bad"), _NEW),
+}
 _PART = re.compile(r"[0-9]+|[^\W0-9_]+")
 _PREFIX = re.compile(r"^(?:version|release|ver|rel|v)[-_. ]?(?=[0-9])")
 _COMMIT_ID = re.compile(r"(?=.*[a-f])[0-9a-f]{7,64}(?:-dirty)?")
@@ -31,18 +35,8 @@ def natural_order(labels: Iterable[str]) -> tuple[str, ...]:
     def key(label: str) -> tuple[int, _Key, str]:
         lowered = label.lower()
         if is_commit_id(label) or (of_commits and label.isdigit() and len(label) >= 7):
-            return 2, (), ""
-        if is_numbered(label):
-            return 1, _parts(lowered), label
-        rank = (
-            0
-            if lowered in _OLD_WORDS
-            else 3
-            if lowered in _TRUNK_WORDS
-            else 5
-            if lowered in _NEW_WORDS
-            else 4
-        )
+            return _COMMIT, (), ""
+        rank = _NUMBERED if is_numbered(label) else _RANK_OF_WORD.get(lowered, _OTHER)
         return rank, _parts(lowered), label
 
     return tuple(sorted(distinct, key=key))
@@ -59,7 +53,7 @@ def is_numbered(label: str) -> bool:
 
 def is_placed(label: str) -> bool:
     """Whether the label says where it belongs, by a number or by a word such as "old"."""
-    return is_numbered(label) or label.lower() in _OLD_WORDS | _NEW_WORDS | _TRUNK_WORDS
+    return is_numbered(label) or label.lower() in _RANK_OF_WORD
 
 
 def _parts(label: str) -> _Key:

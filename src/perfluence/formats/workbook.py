@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from perfluence.core.errors import InputError, PerfluenceError, listed, suggest
+from perfluence.core.errors import InputError, PerfluenceError, listed, require_known
 from perfluence.core.extras import require
 from perfluence.core.limits import MAX_TEXT_BYTES
 from perfluence.formats.delimited import Row
@@ -30,8 +30,7 @@ def sheet_rows(content: bytes, sheet: str | None) -> tuple[Iterator[Row], list[s
         book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
         sheets = {each.title: each for each in book.worksheets}
         if sheet is not None:
-            if sheet not in sheets:
-                raise InputError(f"there is no sheet '{sheet}'", remedy=suggest(sheet, sheets))
+            require_known("sheet", sheet, sheets)
             return _rows(sheets[sheet]), []
         tables = [
             name for name, each in sheets.items() if each.sheet_state == "visible" and _holds_table(each)

@@ -1,7 +1,7 @@
 """XML within limits: no entities, bounded nesting, and errors that name the line."""
 
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Protocol
 from xml.etree import ElementTree
 from xml.parsers import expat
@@ -11,13 +11,13 @@ from perfluence.core.limits import MAX_NESTING
 
 
 class Listener(Protocol):
-    """Hears a document's parts in order. Tags come without their namespace prefix."""
+    """Receives a document's parts in order, as a TreeBuilder does. Tags come without their namespace prefix."""
 
-    def start(self, tag: str, attributes: dict[str, str], line: int) -> None: ...
+    def open(self, tag: str, attributes: dict[str, str], line: int) -> None: ...
 
-    def text(self, text: str) -> None: ...
+    def data(self, text: str, /) -> None: ...
 
-    def end(self, tag: str) -> None: ...
+    def end(self, tag: str, /) -> object: ...
 
 
 def stream_xml(chunks: Iterable[str], listener: Listener) -> None:
@@ -25,7 +25,11 @@ def stream_xml(chunks: Iterable[str], listener: Listener) -> None:
     parser = expat.ParserCreate()
     parser.buffer_text = True
     depth = 0
-    skipped, chunks = _without_leading_space(iter(chunks))
+    # Editors leave blank lines above the declaration, which XML forbids.
+    chunks = iter(chunks)
+    first = next(chunks, "")
+    stripped = first.lstrip("\ufeff \t\r\n")
+    skipped = first.count("\n", 0, len(first) - len(stripped))
 
     def refuse(cause: str, remedy: str) -> InputError:
         return InputError(cause, where=f"line {parser.CurrentLineNumber + skipped}", remedy=remedy)
@@ -35,7 +39,7 @@ def stream_xml(chunks: Iterable[str], listener: Listener) -> None:
         depth += 1
         if depth > MAX_NESTING:
             raise refuse(f"the XML is nested deeper than the limit of {MAX_NESTING} levels", "Flatten it.")
-        listener.start(tag.rpartition(":")[2], attributes, parser.CurrentLineNumber + skipped)
+        listener.open(tag.rpartition(":")[2], attributes, parser.CurrentLineNumber + skipped)
 
     def end(tag: str) -> None:
         nonlocal depth
@@ -48,10 +52,10 @@ def stream_xml(chunks: Iterable[str], listener: Listener) -> None:
         )
 
     parser.StartElementHandler, parser.EndElementHandler = start, end
-    parser.CharacterDataHandler = listener.text
+    parser.CharacterDataHandler = listener.data
     parser.EntityDeclHandler = parser.SkippedEntityHandler = entity
     try:
-        for chunk in chunks:
+        for chunk in itertools.chain([stripped], chunks):
             parser.Parse(chunk, False)
         parser.Parse("", True)
     except expat.ExpatError as error:
@@ -64,29 +68,13 @@ def stream_xml(chunks: Iterable[str], listener: Listener) -> None:
         raise refuse("this is not valid Unicode text", "Save it as UTF-8.") from None
 
 
-def _without_leading_space(chunks: Iterator[str]) -> tuple[int, Iterator[str]]:
-    """Editors leave blank lines above the declaration, which XML forbids. Also gives their number."""
-    first = next(chunks, "")
-    rest = first.lstrip("\ufeff \t\r\n")
-    return first.count("\n", 0, len(first) - len(rest)), itertools.chain([rest], chunks)
-
-
-class _TreeListener:
-    def __init__(self) -> None:
-        self.builder = ElementTree.TreeBuilder()
-
-    def start(self, tag: str, attributes: dict[str, str], line: int) -> None:
-        self.builder.start(tag, attributes)
-
-    def text(self, text: str) -> None:
-        self.builder.data(text)
-
-    def end(self, tag: str) -> None:
-        self.builder.end(tag)
+class _TreeListener(ElementTree.TreeBuilder):
+    def open(self, tag: str, attributes: dict[str, str], line: int) -> None:
+        self.start(tag, attributes)
 
 
 def parse_xml(text: str) -> ElementTree.Element:
     """The root of the whole tree."""
     listener = _TreeListener()
     stream_xml([text], listener)
-    return listener.builder.close()
+    return listener.close()

@@ -127,3 +127,29 @@ def test_real_models_have_the_published_number_of_features(data_dir):
     for file, features in rows:
         if not any(word in file for word in typed):
             assert len(read_space(data_dir / "models" / file).options) == int(features), file
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (
+            '<featureModel><struct><feature name="cache"/></struct>'
+            "<constraints><rule><var>cach</var></rule></constraints></featureModel>",
+            "rule 1: there is no feature 'cach'. Did you mean 'cache'?",
+        ),
+        (
+            "<feature_model><feature_tree>\n:r cache\n</feature_tree>"
+            "<constraints>c1: ~cach</constraints></feature_model>",
+            "c1: there is no feature 'cach'. Did you mean 'cache'?",
+        ),
+        (
+            "features\n\tcache\nconstraints\n\tcach\n",
+            "line 4: there is no feature 'cach'. Did you mean 'cache'?",
+        ),
+    ],
+    ids=["featureide", "sxfm", "uvl"],
+)
+def test_a_misspelled_feature_is_named_with_the_nearest(text, message):
+    with pytest.raises(InputError) as caught:
+        parse_feature_model(text, {})
+    assert str(caught.value) == message

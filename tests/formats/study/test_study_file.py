@@ -192,3 +192,25 @@ def test_a_study_can_leave_out_a_text_that_its_model_mentions(tmp_path):
 def test_an_option_that_would_be_misread_is_refused(study_from, entry, words):
     with pytest.raises(InputError, match=f"line 2, options.wal.*{words}"):
         study_from(f'[options]\n{entry}\n[run]\ncommand = ["tool"]\n')
+
+
+@pytest.mark.parametrize(
+    ("tail", "message"),
+    [
+        ('[check]\nthresholds = { tim = "5%" }', "line 6, check.thresholds: there is no metric 'tim'. Did"),
+        (
+            '[[check.accept]]\nreason = "r"\nmetric = "tim"',
+            "line 7, check.accept[1].metric: there is no metric",
+        ),
+        (
+            '[[check.accept]]\nreason = "r"\nworkload = "w"',
+            "line 7, check.accept[1].workload: there is no workload",
+        ),
+        ('[sample]\nstrategy = "randm"', "line 6, sample.strategy: there is no strategy 'randm'. Did"),
+        ('[sample]\nnumeric = "x"', "line 6, sample.numeric: there is no numeric design 'x'"),
+    ],
+)
+def test_an_unknown_name_is_refused_at_its_key(study_from, tail, message):
+    with pytest.raises(InputError) as caught:
+        study_from(f'[options]\na = [1, 2]\n[run]\ncommand = ["x", "{{a}}"]\n{tail}\n')
+    assert message in str(caught.value)

@@ -1,4 +1,4 @@
-"""Variability models: found by content when read, chosen by suffix when written."""
+"""Feature models: found by content when read, chosen by suffix when written."""
 
 from perfluence.formats.feature_models.reading import read_feature_model
 

@@ -25,7 +25,7 @@ class Conversion:
 
 
 def convert(source: PathLike, output: PathLike, *, one_hot: bool = False) -> Conversion:
-    """Write the space of a study or model file in the format of `output`'s suffix, keeping its count.
+    """Write the space of a study or feature model in the format of `output`'s suffix, keeping its count.
 
     With `one_hot`, every numeric option and choice becomes an alternative group of on/off options.
     """

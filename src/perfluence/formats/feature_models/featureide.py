@@ -2,7 +2,7 @@
 
 from xml.etree.ElementTree import Element
 
-from perfluence.core.errors import InputError, located, suggest
+from perfluence.core.errors import InputError, located, require_known
 from perfluence.spaces.constraints import expression as tree
 from perfluence.spaces.constraints.expression import Expr
 from perfluence.spaces.option import Option
@@ -58,8 +58,7 @@ def _read_feature(
 def _formula(element: Element, names: dict[str, None]) -> Expr:
     if element.tag == "var":
         name = (element.text or "").strip()
-        if name not in names:
-            raise InputError(f"there is no feature '{name}'", remedy=suggest(name, names))
+        require_known("feature", name, names)
         return tree.Name(name)
     match element.tag, [_formula(child, names) for child in _content(element)]:
         case "rule", [operand]:

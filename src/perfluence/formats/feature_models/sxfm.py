@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from xml.etree.ElementTree import Element
 
-from perfluence.core.errors import InputError, suggest
+from perfluence.core.errors import InputError, require_known
 from perfluence.formats.feature_models.names import unused_name
 from perfluence.spaces.constraints import expression as tree
 from perfluence.spaces.option import Option
@@ -108,10 +108,7 @@ def _read_clause(line: str, by_reference: dict[str, _Node]) -> Constraint:
     literals: list[tree.Expr] = []
     for literal in re.split(r"\sor\s", body, flags=re.IGNORECASE):
         reference = literal.strip().removeprefix("~").strip()
-        if reference not in by_reference:
-            raise InputError(
-                f"there is no feature '{reference}'", where=label, remedy=suggest(reference, by_reference)
-            )
+        require_known("feature", reference, by_reference, label)
         name = tree.Name(by_reference[reference].name)
         literals.append(tree.Not(name) if literal.strip().startswith("~") else name)
     return Constraint(tree.any_of(literals), where=label.strip())

@@ -36,7 +36,7 @@ def import_results(
     check_decimal_mark(decimal)
     read: list[ResultFile] = []
     passed_over: list[str] = []
-    for label, path in _labels_and_paths(files, [versions] if isinstance(versions, str) else versions):
+    for label, path in _labels_and_paths(files, _names(versions)):
         read.extend(replace(file, version=label) for file in _read(path, decimal, passed_over))
     paths = Counter((file.version, file.path.resolve()) for file in read)
     if twice := [path for (_, path), count in paths.items() if count > 1]:
@@ -52,8 +52,8 @@ def import_results(
     return Imported(tuple(read), table, None if output is None else Path(output), (*notes, *table.grid.notes))
 
 
-def _names(names: Collection[str]) -> Collection[str]:
-    return [names] if isinstance(names, str) else names
+def _names(names: Collection[str]) -> list[str]:
+    return [names] if isinstance(names, str) else list(names or ())
 
 
 def _labels_and_paths(
@@ -78,11 +78,9 @@ def _labels_and_paths(
 
 def _split_label(argument: PathLike) -> tuple[str, Path]:
     label, mark, path = os.fspath(argument).partition("=")
-    return (
-        (label.strip(), Path(path).expanduser())
-        if mark and path and not Path(argument).exists()
-        else ("", Path(argument))
-    )
+    if mark and path and not Path(argument).exists():
+        return label.strip(), Path(path).expanduser()
+    return "", Path(argument)
 
 
 def _read(path: Path, decimal: str | None, passed_over: list[str]) -> Iterator[ResultFile]:

@@ -44,13 +44,8 @@ def read(file: InputFile, decimal: str | None) -> Results:
     for number, text in enumerate(map(str.strip, without_colours(file.text).split("\n")), 1):
         fields = text.split()
         if verdict := _VERDICT.search(text):
-            lines.append(
-                _Line(
-                    verdict[2],
-                    settings,
-                    SampleStatus.FAILED if verdict[1] == "FAIL" else SampleStatus.SKIPPED,
-                )
-            )
+            outcome = SampleStatus.FAILED if verdict[1] == "FAIL" else SampleStatus.SKIPPED
+            lines.append(_Line(verdict[2], settings, outcome))
         elif setting := _SETTING.fullmatch(text):
             settings = settings | {setting[1]: setting[2]}
         elif unit := _UNIT_LINE.fullmatch(text):
@@ -84,12 +79,8 @@ def _values(fields: Sequence[str]) -> dict[str, float]:
     """Empty unless the fields are a name, a count, and pairs of value and unit."""
     values, units = fields[2::2], fields[3::2]
     numeric = all(is_plain_number(value) or value in ("NaN", "+Inf", "-Inf") for value in values)
-    if (
-        len(values) != len(units)
-        or not fields[1].isdigit()
-        or not numeric
-        or any(map(is_plain_number, units))
-    ):
+    paired = len(values) == len(units) and not any(map(is_plain_number, units))
+    if not (fields[1].isdigit() and numeric and paired):
         return {}
     return dict(zip(units, map(float, values), strict=True))
 

@@ -54,14 +54,10 @@ def read(file: InputFile, decimal: str | None) -> Results:
         if name not in runs and ("mean" in rows or "median" in rows)
     ]
     metrics = {metric.name for sample in samples for metric in sample.values}
-    scaling = (
-        ("CPU frequency scaling was on, which makes times noisy",)
-        if context["cpu_scaling_enabled"].flag()
-        else ()
-    )
+    note = "CPU frequency scaling was on, which makes times noisy"
     return Results(
         tuple(samples),
-        scaling,
+        (note,) if context["cpu_scaling_enabled"].flag() else (),
         undirected=frozenset(metrics - {TIME.name, CPU.name, *_KNOWN_COUNTERS}),
         measured=timestamp(context["date"].text()),
     )
@@ -73,9 +69,8 @@ def _run_name(row: Node) -> tuple[str, str]:
     old = _OLD_AGGREGATE.fullmatch(name)
     if row["run_type"].text() == "iteration" or not (row["run_type"] or old):
         return row["run_name"].text() or name, ""
-    return row["run_name"].text() or (old[1] if old else name), row["aggregate_name"].text() or (
-        old[2] if old else "other"
-    )
+    stem, aggregate = old.groups() if old else (name, "other")
+    return row["run_name"].text() or stem, row["aggregate_name"].text() or aggregate
 
 
 def _identity(name: str) -> tuple[str, dict[str, str]]:

@@ -26,13 +26,9 @@ def read(file: InputFile, decimal: str | None) -> Results:
     names = _templates([entry["command"].name() for entry in entries], parameters)
     memory = [[run.optional_number() for run in entry["memory_usage_byte"].entries()] for entry in entries]
     inherited = _inherited(memory)
-    samples = (
-        sample
-        for entry, name, values, peaks, unknown in zip(
-            entries, names, parameters, memory, inherited, strict=True
-        )
-        for sample in _samples(entry, name, values, [] if unknown else peaks)
-    )
+    samples: list[BenchmarkRun] = []
+    for at, entry in enumerate(entries):
+        samples += _samples(entry, names[at], parameters[at], [] if inherited[at] else memory[at])
     note = (
         f"left out the memory of {sum(inherited)} of {len(entries)} commands: "
         "hyperfine repeats an earlier command's higher peak for them"

@@ -74,10 +74,10 @@ def _samples(entry: Node) -> Iterator[BenchmarkRun]:
     series = {kind[0]: _runs(primary, kind[1])}
     for key, secondary in entry["secondaryMetrics"].items():
         unit = secondary["scoreUnit"].text()
-        like, factor = _kind(unit) or (Metric("", unit), 1.0)
+        metric, factor = _kind(unit) or (Metric("", unit), 1.0)
         label = key.rpartition("·")[2].lstrip(":") or "secondary"
         label += " (secondary)" * (label in (TIME.name, THROUGHPUT.name))
-        series[Metric(label, like.unit, like.higher_is_better)] = _runs(secondary, factor)
+        series[Metric(label, metric.unit, metric.higher_is_better)] = _runs(secondary, factor)
     environment = {"jdk": entry["jdkVersion"].text()}
     count = len(series[kind[0]])
     for at in range(count):

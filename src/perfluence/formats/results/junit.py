@@ -8,7 +8,7 @@ from typing import Literal, TypeAlias
 
 from perfluence.core.errors import InputError, shortened
 from perfluence.core.metric import TIME
-from perfluence.core.numbers import Numerals
+from perfluence.core.numbers import AMBIGUOUS_COMMA, Numerals
 from perfluence.core.quantities import unit_factor
 from perfluence.formats.files import InputFile, PathLike, open_file
 from perfluence.formats.results.readers import (
@@ -21,9 +21,8 @@ from perfluence.formats.results.readers import (
 )
 from perfluence.formats.xml import stream_xml
 
-CaseStatus: TypeAlias = Literal[
-    "passed", "flaky", "skipped", "failed"
-]  # flaky: passed, but only when run again
+# Flaky: passed, but only when run again.
+CaseStatus: TypeAlias = Literal["passed", "flaky", "skipped", "failed"]
 
 _WORSENING: tuple[CaseStatus, ...] = ("passed", "flaky", "skipped", "failed")
 _STATUS_OF_TAG: dict[str, CaseStatus] = {
@@ -65,7 +64,7 @@ class _Listener:
         self.started: list[float] = []
         self._open: list[tuple[str, dict[str, str]]] = []
 
-    def start(self, tag: str, attributes: dict[str, str], line: int) -> None:
+    def open(self, tag: str, attributes: dict[str, str], line: int) -> None:
         if not self._open and tag not in _SUITES:
             raise InputError(
                 f"this XML file holds <{tag}>, not a JUnit report", remedy="Give a file of <testsuite>s."
@@ -88,7 +87,7 @@ class _Listener:
         elif parent == "testcase" and tag in _STATUS_OF_TAG:
             self.cases[-1].status = max(self.cases[-1].status, _STATUS_OF_TAG[tag], key=_WORSENING.index)
 
-    def text(self, text: str) -> None:
+    def data(self, text: str) -> None:
         pass
 
     def end(self, tag: str) -> None:
@@ -98,13 +97,13 @@ class _Listener:
 def read_cases(path: PathLike, decimal: str | None = None) -> list[Case]:
     """Every test case in the file's order. The same class and name can occur more than once."""
     with open_file(path) as file:
-        return _cases(_listened(file), decimal)
+        return _cases(_parsed(file), decimal)
 
 
 def read_total(path: PathLike, decimal: str | None = None) -> float:
     """Seconds for all suites, with their set-up; a suite that states no time counts as the sum of its cases."""
     with open_file(path) as file:
-        listener = _listened(file)
+        listener = _parsed(file)
         seconds = [case.seconds or 0.0 for case in _cases(listener, decimal)]
     stated = Numerals.of([time for time, _ in listener.outermost]).values(decimal or _decimal_mark(listener))
     bounds = [*(first for _, first in listener.outermost), len(seconds)]
@@ -120,7 +119,7 @@ def _decimal_mark(listener: _Listener) -> str | None:
     return marks.pop() if len(marks) == 1 else None
 
 
-def _listened(file: InputFile) -> _Listener:
+def _parsed(file: InputFile) -> _Listener:
     listener = _Listener()
     stream_xml(file.chunks(), listener)
     return listener
@@ -135,19 +134,13 @@ def _cases(listener: _Listener, decimal: str | None) -> list[Case]:
     ):
         value = scaled(value, unit_factor(unit or "s", "s") or math.nan)
         if math.isnan(value) and not missing:
-            open_ = is_number and not unit
-            raise InputError(
-                f'time="{shortened(raw.time)}" '
-                + (
-                    "is ambiguous: the comma may be a decimal mark or a thousands mark"
-                    if open_
-                    else "is not a time"
-                ),
-                where=f"line {raw.line}",
-                remedy="Import it with --decimal , or --decimal . as the decimal mark."
-                if open_
-                else "Write seconds.",
-            )
+            cause, remedy = "is not a time", "Write seconds."
+            if is_number and not unit:
+                cause, remedy = (
+                    AMBIGUOUS_COMMA,
+                    "Import it with --decimal , or --decimal . as the decimal mark.",
+                )
+            raise InputError(f'time="{shortened(raw.time)}" {cause}', where=f"line {raw.line}", remedy=remedy)
         cases.append(Case(raw.classname, raw.name, raw.file, value if value >= 0 else None, raw.status))
     return cases
 
@@ -158,23 +151,20 @@ def recognises(file: InputFile) -> bool:
 
 
 def read(file: InputFile, decimal: str | None) -> Results:
-    listener = _listened(file)
+    listener = _parsed(file)
     cases = _cases(listener, decimal)
     seen: dict[str, int] = {}
     samples = []
     for case in cases:
         name = numbered(".".join(filter(None, (case.classname, case.name))) or "unnamed", seen)
-        outcome = {"failed": SampleStatus.FAILED, "skipped": SampleStatus.SKIPPED}.get(
-            case.status, SampleStatus.OK
-        )
+        outcome = SampleStatus(case.status) if case.status in ("failed", "skipped") else SampleStatus.OK
         timed = case.status == "passed" and case.seconds is not None
         samples.append(
             BenchmarkRun(name, values={TIME: case.seconds or 0.0} if timed else {}, outcome=outcome)
         )
+    flaky = sum(case.status == "flaky" for case in cases)
     counts = {
-        "passed only when run again, so their times are left empty": sum(
-            case.status == "flaky" for case in cases
-        ),
+        "passed only when run again, so their times are left empty": flaky,
         "have no time": sum(case.status == "passed" and case.seconds is None for case in cases),
         "repeat an earlier name, and are numbered": len(cases) - len(seen),
     }

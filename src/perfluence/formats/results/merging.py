@@ -24,12 +24,10 @@ def labelled(files: Sequence[ResultFile]) -> list[ResultFile]:
     unlabelled = [file for file in files if not file.version]
     labels = [_commit_label(file) for file in unlabelled]
     if not all(labels) or _repeat_each_other(unlabelled, labels, by_environment=True):
-        if len(unlabelled) < len(files) or _repeat_each_other(
-            unlabelled, [""] * len(labels), by_environment=False
-        ):
+        # Files that do not repeat each other are parts of one run, as Maven writes a report for each class.
+        labels = [""] * len(labels)
+        if len(unlabelled) < len(files) or _repeat_each_other(unlabelled, labels, by_environment=False):
             labels = _names(unlabelled)
-        else:  # parts of one run, as Maven writes a report for each class
-            labels = [""] * len(labels)
     given = iter(labels)
     return [file if file.version else replace(file, version=next(given)) for file in files]
 
@@ -82,9 +80,8 @@ def version_order(files: Sequence[ResultFile]) -> tuple[tuple[str, ...], str]:
     if order := _by_date(files, natural, lambda file: file.results.measured):
         return _refilled(order, [label for label in natural if is_placed(label)]), "when they were measured"
     unplaced = [label for label in labels if not is_placed(label)]
-    return _refilled(natural, unplaced), "the order in which they were given" if len(
-        unplaced
-    ) > 1 else "their names"
+    basis = "the order in which they were given" if len(unplaced) > 1 else "their names"
+    return _refilled(natural, unplaced), basis
 
 
 def _refilled(order: Sequence[str], some: Sequence[str]) -> tuple[str, ...]:
@@ -145,15 +142,11 @@ def _split_by_code(entries: list[Entry], notes: list[str]) -> list[Entry]:
         notes.append(
             f"the benchmark's own code changed, so results before and after stay apart: {listed(changed)}"
         )
-    return [
-        (
-            version,
-            replace(sample, benchmark=f"{sample.benchmark} @{sample.code[:_SHORT_CODE]}")
-            if sample.benchmark in changed
-            else sample,
-        )
-        for version, sample in entries
-    ]
+
+    def marked(run: BenchmarkRun) -> BenchmarkRun:
+        return replace(run, benchmark=f"{run.benchmark} @{run.code[:_SHORT_CODE]}")
+
+    return [(version, marked(run) if run.benchmark in changed else run) for version, run in entries]
 
 
 def _split_by_environment(entries: list[Entry], notes: list[str]) -> list[Entry]:
@@ -173,18 +166,12 @@ def _split_by_environment(entries: list[Entry], notes: list[str]) -> list[Entry]
             notes.append(
                 f"the files differ in {key} ({listed(values)}), which may explain a change between them"
             )
-    if not options:
-        return entries
-    return [
-        (
-            version,
-            replace(
-                sample,
-                parameters={**{key: sample.environment.get(key, "") for key in options}, **sample.parameters},
-            ),
-        )
-        for version, sample in entries
-    ]
+
+    def with_options(run: BenchmarkRun) -> BenchmarkRun:
+        added = {key: run.environment.get(key, "") for key in options}
+        return replace(run, parameters={**added, **run.parameters})
+
+    return [(version, with_options(run)) for version, run in entries] if options else entries
 
 
 def merged_metrics(
@@ -214,11 +201,11 @@ def merged_metrics(
         if name in higher and name in lower:
             raise InputError(f"--higher and --lower both name '{name}'", remedy="Give it to one of them.")
     undirected = {name for file in files for name in file.results.undirected}
-    asked = [
+    unknown = [
         new.name for old, new in final.items() if old.name in undirected and new.name not in (*higher, *lower)
     ]
     note = (
-        f"is higher or lower better for {listed(asked)}? The files do not say, so lower is assumed; "
+        f"is higher or lower better for {listed(unknown)}? The files do not say, so lower is assumed; "
         "tell `import` with --higher or --lower"
     )
-    return final, [note] if asked else []
+    return final, [note] if unknown else []

@@ -1,13 +1,16 @@
 """Result files as one table in our own layout."""
 
+import itertools
 import math
-from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+
+import numpy as np
 
 from perfluence.core.errors import InputError, listed
 from perfluence.core.metric import Metric
-from perfluence.formats.columns import Column, Grid, capped, grid_of
+from perfluence.formats.columns import Column, Grid, capped
 from perfluence.formats.results.merging import Entry, merged_metrics, merged_samples, version_order
 from perfluence.formats.results.readers import BenchmarkRun, ResultFile
 from perfluence.formats.tables import layout
@@ -44,17 +47,12 @@ def result_table(
     options, labels = _parameter_columns(
         entries, [metric.name for metric in metrics.values()], bool(versions)
     )
-    seen: Counter[object] = Counter()
-
-    def repetition(version: str, sample: BenchmarkRun) -> str:
-        seen[version, sample.identity] += 1
-        return str(seen[version, sample.identity])
-
+    repetitions: dict[object, Iterator[int]] = defaultdict(lambda: itertools.count(1))
     columns = [
         *options,
         labels.get(layout.VERSION) or Column.of(layout.VERSION, (version for version, _ in entries)),
         labels.get(layout.WORKLOAD) or Column.of(layout.WORKLOAD, [""] * len(entries)),
-        Column.of(layout.REPETITION, (repetition(*entry) for entry in entries)),
+        Column.of(layout.REPETITION, (str(next(repetitions[v, run.identity])) for v, run in entries)),
         Column.of(layout.STATUS, (sample.outcome.value for sample in samples)),
         *_metric_columns(samples, metrics),
     ]
@@ -67,7 +65,8 @@ def result_table(
     own = (
         f"{file.path}: {note}" if len(files) > 1 else note for file in files for note in file.results.notes
     )
-    grid = grid_of(source, columns, "result").noting(*capped(list(own)), *notes, *questions)
+    grid = Grid(source, tuple(columns), np.arange(1, len(entries) + 1), decimal=".", line_word="result")
+    grid = grid.noting(*capped(list(own)), *notes, *questions)
     if layout.VERSION in labels:
         versions = natural_order(labels[layout.VERSION].texts)
     return ResultTable(grid, tuple(column.name for column in options), tuple(metrics.values()), versions)

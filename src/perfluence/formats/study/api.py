@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from perfluence.core.errors import InputError, suggest
+from perfluence.core.errors import InputError, require_known
 from perfluence.core.types import Json
 from perfluence.data.placeholders import fill, placeholders_in
 from perfluence.formats.files import PathLike, write_text
@@ -54,9 +54,7 @@ def _holds(file: Path, text: str) -> bool:
 
 
 def _example_files(name: str, study: Path) -> dict[Path, str]:
-    names = sorted(file.parent.name for file in _EXAMPLES.glob(f"*/{_STUDY}"))
-    if name not in names:
-        raise InputError(f"there is no example '{name}'", remedy=suggest(name, names))
+    require_known("example", name, sorted(file.parent.name for file in _EXAMPLES.glob(f"*/{_STUDY}")))
     files = sorted(file for file in (_EXAMPLES / name).iterdir() if file.is_file())
     return {study if f.name == _STUDY else study.with_name(f.name): f.read_text("utf-8") for f in files}
 

@@ -3,7 +3,7 @@
 import re
 import tomllib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -77,17 +77,14 @@ class Document:
 
     def place(self, *key: str | int) -> str:
         """As in "line 7, options.level.max"."""
-        name = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in key).removeprefix(
-            "."
-        )
+        path = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in key)
+        name = path.removeprefix(".")
         known = [key[:length] for length in range(len(key), 0, -1) if key[:length] in self._lines]
         return f"line {self._lines[known[0]]}, {name}" if known else name
 
-    @contextmanager
-    def at(self, *key: str | int) -> Iterator[None]:
+    def at(self, *key: str | int) -> AbstractContextManager[None]:
         """Errors raised inside name this key."""
-        with located(self.place(*key)):
-            yield
+        return located(self.place(*key))
 
 
 def _parts(dotted: str) -> Key:

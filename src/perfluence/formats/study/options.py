@@ -31,10 +31,10 @@ def read_options(options: Mapping[str, Any], constraints: Sequence[str] = ()) ->
 
 
 def build_space(
-    document: Document, options: Mapping[str, Any], constraints: Sequence[str], model: Path | None
+    document: Document, options: Mapping[str, Any], constraints: Sequence[str], feature_model: Path | None
 ) -> Space:
     tables = {name: _read_table(document, name, raw) for name, raw in options.items()}
-    base = Space(()) if model is None else _read_model(document, tables, model)
+    base = Space(()) if feature_model is None else _base_space(document, tables, feature_model)
     entries = [_read_entry(document, name, table, base.by_name.get(name)) for name, table in tables.items()]
     space = _joined(document, base, entries)
     conditions = {}
@@ -63,7 +63,7 @@ def _fixing(document: Document, entry: _Entry) -> Constraint:
     )
 
 
-def _read_model(document: Document, tables: Mapping[str, OptionTable], path: Path) -> Space:
+def _base_space(document: Document, tables: Mapping[str, OptionTable], path: Path) -> Space:
     from perfluence.formats.feature_models import read_feature_model
 
     given = {}
@@ -75,18 +75,18 @@ def _read_model(document: Document, tables: Mapping[str, OptionTable], path: Pat
         return read_feature_model(path, given)
 
 
-def _joined(document: Document, model: Space, entries: Sequence[_Entry]) -> Space:
-    """The study's entries replace the model's options of the same name, or add to them."""
-    notes = list(model.notes)
-    for name in (entry.option.name for entry in entries if model.options and entry.option.name not in model):
-        if (near := suggest(name, model.names)).endswith("?"):
+def _joined(document: Document, base: Space, entries: Sequence[_Entry]) -> Space:
+    """The study's entries replace the feature model's options of the same name, or add to them."""
+    notes = list(base.notes)
+    for name in (entry.option.name for entry in entries if base.options and entry.option.name not in base):
+        if (near := suggest(name, base.names)).endswith("?"):
             remedy = f"{near} A new option needs a name that is less like the model's."
             raise InputError(
                 f"the model has no option '{name}'", where=document.place("options", name), remedy=remedy
             )
         notes.append(f"'{name}' is not in the model file, and is added to it as a new option")
-    options = {**model.by_name, **{entry.option.name: entry.option for entry in entries}}
-    return replace(model, options=tuple(options.values()), notes=tuple(notes))
+    options = {**base.by_name, **{entry.option.name: entry.option for entry in entries}}
+    return replace(base, options=tuple(options.values()), notes=tuple(notes))
 
 
 def _read_table(document: Document, name: Any, raw: Any) -> OptionTable:
@@ -109,15 +109,15 @@ def _read_table(document: Document, name: Any, raw: Any) -> OptionTable:
     return validate(OptionTable, raw, document, "options", name)
 
 
-def _read_entry(document: Document, name: str, table: OptionTable, modelled: Option | None) -> _Entry:
-    option, fixed = modelled or Option(name), None
+def _read_entry(document: Document, name: str, table: OptionTable, declared: Option | None) -> _Entry:
+    option, fixed = declared or Option(name), None
     with document.at("options", name):
         if (listed := _listed_values(table)) is not None:
             values = tuple(map(_value, listed))
             _refuse_lookalikes(values)
-            if modelled is not None:
-                values = tuple(modelled.values[modelled.code_of(value)] for value in values)
-            kind = _kind_of(listed) if modelled is None else modelled.kind
+            if declared is not None:
+                values = tuple(declared.values[declared.code_of(value)] for value in values)
+            kind = _kind_of(listed) if declared is None else declared.kind
             ordered = (
                 (0, 1) if kind is Kind.SWITCH else tuple(sorted(values)) if kind is Kind.NUMBER else values
             )
@@ -219,7 +219,6 @@ def _arguments(table: OptionTable, kind: Kind) -> tuple[tuple[str, ...], tuple[s
             raise InputError("`arg` has no place for the value", remedy='Add {} to it, as in "--level={}".')
         return arg, ()
     if any("{}" in argument for argument in arg):
-        return tuple(a.replace("{}", "1") for a in arg), tuple(
-            table.off or (a.replace("{}", "0") for a in arg)
-        )
+        on, off = (tuple(argument.replace("{}", value) for argument in arg) for value in "10")
+        return on, tuple(table.off or off)
     return tuple(table.flag or arg), tuple(table.off or ())

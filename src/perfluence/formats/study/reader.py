@@ -10,13 +10,12 @@ from perfluence.core.errors import InputError, located, require_known, suggest
 from perfluence.core.metric import Metric
 from perfluence.data import study as values
 from perfluence.data.sampling_names import DESIGN_NAMES, STRATEGY_NAMES
-from perfluence.data.study import MetricSource, Study
+from perfluence.data.study import Study
 from perfluence.formats.files import PathLike, read_text
 from perfluence.formats.study import schema
 from perfluence.formats.study.checks import check_all_placeholders, check_names
 from perfluence.formats.study.document import Document
 from perfluence.formats.study.options import build_space
-from perfluence.formats.study.schema import MetricTable
 from perfluence.spaces.space import Space
 
 STUDY_FORMAT = 1
@@ -82,17 +81,15 @@ def _space(document: Document, table: schema.StudyTable, path: Path) -> Space:
             "the study has no options",
             remedy='Add [options] with a line like threads = [1, 2, 4], or name a model file: space = "model.uvl".',
         )
-    model = None if table.space is None else path.parent / table.space
-    space = build_space(document, table.options, table.constraints, model)
+    feature_model = None if table.space is None else path.parent / table.space
+    space = build_space(document, table.options, table.constraints, feature_model)
     return replace(space, name=space.name or path.name.partition(".")[0])
 
 
 def _sample(document: Document, table: schema.SampleTable | None) -> values.SampleSettings:
     settings = values.SampleSettings(**_given(table))
-    with document.at("sample", "strategy"):
-        require_known("strategy", settings.strategy, STRATEGY_NAMES)
-    with document.at("sample", "numeric"):
-        require_known("numeric design", settings.numeric, DESIGN_NAMES)
+    require_known("strategy", settings.strategy, STRATEGY_NAMES, document.place("sample", "strategy"))
+    require_known("numeric design", settings.numeric, DESIGN_NAMES, document.place("sample", "numeric"))
     return settings
 
 
@@ -127,7 +124,7 @@ def _metric(
     if run and run.function and table.model_fields_set <= {"unit", "better"}:  # the function returns it
         return values.MetricSource(Metric(name, table.unit or "", table.better == "higher"))
     with document.at("metrics", name):
-        return read_metric(name, table)
+        return _metric_source(name, table)
 
 
 def _version(document: Document, name: str, keys: Mapping[str, str], path: Path) -> values.Version:
@@ -142,32 +139,21 @@ def _version(document: Document, name: str, keys: Mapping[str, str], path: Path)
 
 
 def _check(document: Document, table: schema.CheckTable, study: Study) -> values.CheckSettings:
-    def expect(what: str, name: str | None, known: list[str], *key: str | int) -> None:
-        if name is not None and name not in known:
-            where = document.place("check", *key)
-            raise InputError(f"there is no {what} '{name}'", where=where, remedy=suggest(name, known))
-
-    metrics = [metric.name for metric in study.metrics]
+    metrics, workloads = [each.name for each in study.metrics], [each.name for each in study.workloads]
     for name in table.thresholds:
-        expect("metric", name, metrics, "thresholds")
+        require_known("metric", name, metrics, document.place("check", "thresholds"))
     accepted = []
     for position, entry in enumerate(table.accept):
-        expect("metric", entry.metric, metrics, "accept", position, "metric")
-        expect(
-            "workload",
-            entry.workload,
-            [each.name for each in study.workloads],
-            "accept",
-            position,
-            "workload",
-        )
-        with document.at("check", "accept", position, "when"):
+        key = ("check", "accept", position)
+        require_known("metric", entry.metric, metrics, document.place(*key, "metric"))
+        require_known("workload", entry.workload, workloads, document.place(*key, "workload"))
+        with document.at(*key, "when"):
             when = None if entry.when is None else study.space.parse(entry.when)
         accepted.append(values.Accepted(entry.reason, when, entry.metric, entry.workload))
     return values.CheckSettings(table.thresholds, table.on_unknown == "fail", tuple(accepted))
 
 
-def read_metric(name: str, table: MetricTable) -> MetricSource:
+def _metric_source(name: str, table: schema.MetricTable) -> values.MetricSource:
     ways = [way for way in (table.regex, table.json_path, table.size) if way is not None]
     if len(ways) != 1 or (table.size is not None and table.file is not None):
         raise InputError(
@@ -181,7 +167,7 @@ def read_metric(name: str, table: MetricTable) -> MetricSource:
         raise InputError(f"there is no reduction '{reduce}'", remedy=suggest(reduce, [*_REDUCTIONS, "p99"]))
     unit = table.unit if table.unit is not None else "B" if table.size is not None else ""
     metric = Metric(name, unit, higher_is_better=table.better == "higher")
-    return MetricSource(metric, table.regex, table.json_path, table.size, table.file, reduce)
+    return values.MetricSource(metric, table.regex, table.json_path, table.size, table.file, reduce)
 
 
 def _check_regex(pattern: str) -> None:

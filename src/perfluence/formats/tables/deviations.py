@@ -20,10 +20,8 @@ _NO_SUCH = -2  # a label or value that the measurements do not have
 def read_deviations(grid: Grid, column: Column) -> Floats:
     """As fractions: 0.03, or 3 %."""
     numbers = read_numbers(grid, column)
-    if (negative := numbers.values < 0).any():
-        raise grid.refuse(
-            column, negative, "is no standard deviation", "Give fractions, such as 0.03 for 3 %."
-        )
+    negative = numbers.values < 0
+    grid.refuse_any(column, negative, "is no standard deviation", "Give fractions, such as 0.03 for 3 %.")
     return numbers.values / 100 if numbers.unit == "%" else numbers.values
 
 
@@ -86,8 +84,7 @@ def _label_index(grid: Grid, name: str | None, known: tuple[str, ...], what: str
     if name is None or not known:
         return np.zeros(len(grid), np.int64)
     column = grid.by_name[name]
-    places = {label.removeprefix("v"): at for at, label in enumerate(known)} | {
-        label: at for at, label in enumerate(known)
-    }
+    places = {label.removeprefix("v"): at for at, label in enumerate(known)}
+    places |= {label: at for at, label in enumerate(known)}
     index = [places.get(text, places.get(text.removeprefix("v"), _NO_SUCH)) for text in column.texts]
     return np.array(index, np.int64)[column.index]

@@ -49,6 +49,7 @@ _RATES = _set(
     "throughput speed speedup qps tps rps fps iops ops flops gflops mflops bandwidth goodput durchsatz"
 )
 _QUALITIES = _set("accuracy psnr ssim vmaf auc f1")
+_DRAWBACKS = _set("error errors misses faults loss cost")
 _OUTCOMES = _TIMES | _RATES | _QUALITIES | _set(
     "performance perf cpu memory mem rss maxrss energy power joules watts cost score loss error errors misses faults "
     "cycles instructions allocs allocations footprint usage utilization utilisation result objective metric "
@@ -118,9 +119,7 @@ def suggests_higher_is_better(name: str, unit: str) -> bool:
     if is_marked_as_objective(name):
         return name.startswith(">")
     words = _words(name)
-    if _TIMES.intersection(words) or {"error", "errors", "misses", "faults", "loss", "cost"}.intersection(
-        words
-    ):
+    if (_TIMES | _DRAWBACKS).intersection(words):
         return False
     return bool(_PER_SECOND.search(unit or name) or (_RATES - {"ops"} | _QUALITIES).intersection(words))
 
@@ -197,6 +196,7 @@ def could_be_metric(column: Column) -> bool:
 
 
 def _own_score(column: Column) -> float:
+    """The signs in the column's own name and values."""
     numerals = column.numerals
     values = numerals.values("," if numerals.marks == {","} else ".")
     distinct = np.unique(values[~np.isnan(values)])

@@ -144,31 +144,24 @@ def with_groups(space: Space, configurations: Codes) -> Space:
         by_rows.setdefault(rows, []).append(name)
     groups: list[Group] = []
     parents: dict[str, str | None] = {}
+    ungrouped = {name for name in names if on[name] not in (0, every)}
     for start, name in enumerate(names):
-        if name in parents or on[name] in (0, every):
+        if name not in ungrouped:
             continue
-        later = [
-            other
-            for other in names[start : start + _GROUP_REACH]
-            if other not in parents and on[other] not in (0, every)
-        ]
-        kin = [other for other in later if _stem(other) == _stem(name)]
-        members = _partition(kin, on, by_rows) or _partition(later, on, by_rows)
-        rows = sum(on[member] for member in members)
-        if not members or not _beyond_doubt(
-            [on[member] for member in members], len(configurations), len(names)
-        ):
+        later = [other for other in names[start : start + _GROUP_REACH] if other in ungrouped]
+        namesakes = [other for other in later if _stem(other) == _stem(name)]
+        members = _partition(namesakes, on, by_rows) or _partition(later, on, by_rows)
+        member_rows = [on[member] for member in members]
+        if not members or not _is_significant(member_rows, len(configurations), len(names)):
             continue
-        free = [
-            other
-            for other in by_rows[rows]
-            if all(other != group.parent for group in groups) or rows != every
-        ]
+        rows = sum(member_rows)
+        free = [other for other in by_rows[rows] if rows != every or other not in parents.values()]
         parent = _parent(members, free, names, required=rows != every)
         members += _never_on(members, names, on, parents)
         parents.update(dict.fromkeys(members, parent))
+        ungrouped.difference_update(members)
         groups.append(Group(parent, tuple(sorted(members, key=names.index))))
-    heads = {group.parent for group in groups}
+    heads = set(parents.values())
     options = tuple(
         replace(
             option,
@@ -187,7 +180,7 @@ def _stem(name: str) -> str:
 
 
 def _partition(candidates: Sequence[str], on: dict[str, int], by_rows: dict[int, list[str]]) -> list[str]:
-    """From the first candidate on, the most that never meet and together fill all rows or another column's."""
+    """From the first candidate on, the most that do not overlap and together fill all rows or another column's."""
     members: list[str] = []
     rows = found = 0
     for name in candidates:
@@ -199,8 +192,8 @@ def _partition(candidates: Sequence[str], on: dict[str, int], by_rows: dict[int,
     return members[:found]
 
 
-def _beyond_doubt(members: Sequence[int], count: int, switches: int) -> bool:
-    """Of all ways to place each member's rows, how many never meet? Times the sets of columns tried."""
+def _is_significant(members: Sequence[int], count: int, switches: int) -> bool:
+    """A permutation test that the members' rows never overlap, with a Bonferroni correction for the search."""
 
     def log_choices(total: int, chosen: int) -> float:
         return math.lgamma(total + 1) - math.lgamma(chosen + 1) - math.lgamma(total - chosen + 1)
@@ -218,9 +211,9 @@ def _beyond_doubt(members: Sequence[int], count: int, switches: int) -> bool:
 def _parent(
     members: Sequence[str], candidates: Sequence[str], names: Sequence[str], *, required: bool
 ) -> str | None:
-    """Of the columns that are on just when a member is: one whose name they bear, or else a neighbour."""
+    """Of the columns that are on just when a member is: one whose name starts theirs, or else a neighbour."""
     first, last = names.index(members[0]), names.index(members[-1])
-    bearers = [
+    prefixes = [
         name for name in candidates if all(member.lower().startswith(name.lower()) for member in members)
     ]
     neighbours = [
@@ -235,7 +228,7 @@ def _parent(
         and not any(other in candidates and other != "root" for other in _beside(name, names))
     ]
     fallback = sorted(candidates, key=lambda name: abs(names.index(name) - first)) if required else []
-    return next(iter([*sorted(bearers, key=len, reverse=True), *neighbours, *fallback]), None)
+    return next(iter([*sorted(prefixes, key=len, reverse=True), *neighbours, *fallback]), None)
 
 
 def _beside(name: str, names: Sequence[str]) -> list[str]:

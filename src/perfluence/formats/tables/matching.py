@@ -6,7 +6,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from perfluence.core.errors import InputError, listed
 from perfluence.core.numbers import is_missing
@@ -58,9 +57,7 @@ def encode_in_space(grid: Grid, space: Space) -> MatchedColumns:
         column = direct.get(option.name)
         if option.name in members:
             column = _member_column(grid, option, *members[option.name])
-        elif (
-            column is not None and column.name in valued
-        ):  # the parent of members, whose column holds the value
+        elif column is not None and column.name in valued:  # a parent whose column holds its members' value
             column = column.mapped(lambda text: "1" if text else "0")
         elif column is None and (one_hot := _one_hot_columns(grid, option, space)):
             column = _joined_column(grid, option, one_hot)
@@ -114,10 +111,8 @@ def _member_sources(grid: Grid, space: Space, direct: dict[str, Column]) -> dict
             and option.name in grouped
             and not holds_switch(direct[parent])
         ):
-            sources[option.name] = (
-                direct[parent],
-                option.name.removeprefix(parent).lstrip("_=") or option.name,
-            )
+            value = option.name.removeprefix(parent).lstrip("_=")
+            sources[option.name] = direct[parent], value or option.name
     return sources
 
 
@@ -146,10 +141,8 @@ def _joined_column(grid: Grid, option: Option, one_hot: dict[Value, Column]) -> 
     for place, column in enumerate(one_hot.values(), 1):
         switch = Option(column.name)
         on = codes_of(switch, declared_values(grid, column, switch), column) == 1
-        if (twice := on & (index > 0)).any():
-            raise grid.refuse(
-                column, twice, f"gives {option.name} a second value", "Turn only one of them on."
-            )
+        twice = on & (index > 0)
+        grid.refuse_any(column, twice, f"gives {option.name} a second value", "Turn only one of them on.")
         index[on] = place
     return Column(option.name, ("", *map(str, one_hot)), index)
 
@@ -238,8 +231,7 @@ def declared_values(
     switches = switch_values(column)
     if option.is_switch:
         wrong = np.array([value is None for value in switches]) & ~column.numerals.missing
-        if wrong.any():
-            raise grid.refuse(column, wrong[column.index], "is neither on nor off", "Write 1 or 0.")
+        grid.refuse_any(column, wrong[column.index], "is neither on nor off", "Write 1 or 0.")
         # Ticks in a column: on, or empty.
         return [value or 0 for value in switches] if ticked and set(switches) == {1, None} else list(switches)
     exact = {str(value): value for value in option.values}
@@ -272,7 +264,6 @@ def _nearest(value: Value | None, option: Option) -> Value | None:
     return option.values[close[0]] if len(close) else value
 
 
-def codes_of(option: Option, values: Sequence[Value | None], column: Column) -> NDArray[np.int32]:
-    return np.array([INACTIVE if value is None else option.code_of(value) for value in values], np.int32)[
-        column.index
-    ]
+def codes_of(option: Option, values: Sequence[Value | None], column: Column) -> Codes:
+    codes = [INACTIVE if value is None else option.code_of(value) for value in values]
+    return np.array(codes, np.int32)[column.index]

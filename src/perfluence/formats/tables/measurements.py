@@ -49,11 +49,10 @@ def read_measurements(
     grid, outcomes = _measured_rows(grid, roles, table, study.metrics if study else ())
     if space is None:
         encoded = infer_space(grid, roles.options, blanks_are_meant=roles.ours)
+    elif roles.workload and roles.workload in space:
+        encoded = encode_in_space(grid, without_options(space, [roles.workload]))
     else:
-        encoded = encode_in_space(
-            grid,
-            without_options(space, [roles.workload]) if roles.workload and roles.workload in space else space,
-        )
+        encoded = encode_in_space(grid, space)
     versions = read_versions(grid, roles.version, [each.name for each in study.versions] if study else ())
     workloads = read_labels(grid, roles.workload)
     data = Dataset.of(
@@ -66,14 +65,7 @@ def read_measurements(
         workloads=workloads.names,
         workload=workloads.index,
     )
-    notes = (
-        *grid.notes,
-        *encoded.space.notes,
-        *roles.notes,
-        *outcomes.notes,
-        *encoded.notes,
-        *versions.notes,
-    )
+    notes = grid.notes + encoded.space.notes + roles.notes + outcomes.notes + encoded.notes + versions.notes
     data = replace(data, timeout_limit=outcomes.timeout_limit, source=grid.source, notes=notes)
     data, lost = settle_blanks(data, grid, blanks_are_meant=roles.ours)
     for what, labels in (("version", versions), ("workload", workloads)):
@@ -171,16 +163,10 @@ def read_outcomes(grid: Grid, roles: Roles, table: TableOptions, declared: Seque
             notes.append(f"left out the metric {name}: {error}")
             continue
         stated = table.get("higher_is_better") if name == names[0] else None
-        known = next((metric for metric in declared if metric.name == name), None)
-        # Another program's `time` need not be in seconds.
         built_in = layout.built_in(name)
-        metric, guessed = _metric(
-            grid,
-            name,
-            numbers.unit,
-            known if known and known != built_in else built_in if ours else None,
-            stated,
-        )
+        known = next((metric for metric in declared if metric.name == name and metric != built_in), None)
+        # Another program's `time` need not be in seconds.
+        metric, guessed = _metric(grid, name, numbers.unit, known or (built_in if ours else None), stated)
         if guessed:
             notes.append(f"going by its name or unit, higher is better for {name}")
         values[metric] = numbers.values

@@ -81,13 +81,8 @@ def assign_roles(grid: Grid, space: Space | None, table: TableOptions) -> Roles:
     ]
     used = {*options, *metrics, *taken, layout.REPETITION}
     unused = [column.name for column in free if column.name not in used]
-    notes = _notes(
-        grid,
-        options if stated is None and not roles.ours else None,
-        metrics,
-        unused,
-        chosen is not None or roles.ours,
-    )
+    guessed = options if stated is None and not roles.ours else None
+    notes = _notes(grid, guessed, metrics, unused, is_chosen=chosen is not None or roles.ours)
     return replace(roles, options=tuple(options), metrics=tuple(metrics), notes=notes)
 
 

@@ -84,7 +84,7 @@ class _Listener:
         self._column = ""
         self._text: list[str] = []
 
-    def start(self, tag: str, attributes: dict[str, str], line: int) -> None:
+    def open(self, tag: str, attributes: dict[str, str], line: int) -> None:
         first = next(iter(attributes.values()), "").strip()
         if not self._separator:
             if tag != "results":
@@ -104,7 +104,7 @@ class _Listener:
                 )
             self._column, self._text = first, []
 
-    def text(self, text: str) -> None:
+    def data(self, text: str) -> None:
         if self._column:
             self._text.append(text)
 

@@ -32,21 +32,18 @@ def without_skipped(grid: Grid, status_name: str | None) -> Grid:
     skipped = grid.by_name[status_name].where(lambda text: text.lower() in SKIPPED_WORDS)
     if skipped.all():
         raise InputError("every run was skipped", where=grid.source, remedy="Measure something first.")
-    return (
-        grid.take(~skipped).noting(f"left out {grid.count_rows(skipped)} of skipped runs")
-        if skipped.any()
-        else grid
-    )
+    if not skipped.any():
+        return grid
+    return grid.take(~skipped).noting(f"left out {grid.count_rows(skipped)} of skipped runs")
 
 
 def read_statuses(grid: Grid, main: Column, name: str | None) -> Ints:
-    def said(column: Column) -> Ints:
-        return np.array([STATUS_WORDS.get(text.lower(), Status.OK) for text in column.texts], np.int64)[
-            column.index
-        ]
+    def stated(column: Column) -> Ints:
+        statuses = [STATUS_WORDS.get(text.lower(), Status.OK) for text in column.texts]
+        return np.array(statuses, np.int64)[column.index]
 
     if name is None:
-        return said(main)
+        return stated(main)
     column = grid.by_name[name]
     if plain_name(name) in EXIT_CODE_COLUMNS:
         column = column.mapped(
@@ -54,4 +51,4 @@ def read_statuses(grid: Grid, main: Column, name: str | None) -> Ints:
         )
     if (unknown := column.where(lambda text: text and text.lower() not in STATUS_WORDS)).any():
         raise grid.refuse(column, unknown, "is not a status", "Write ok, failed or timeout.")
-    return np.maximum(said(column), said(main))
+    return np.maximum(stated(column), stated(main))

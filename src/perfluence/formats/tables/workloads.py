@@ -52,7 +52,7 @@ def with_workloads_from(data: Dataset, name: str) -> Dataset:
 
 
 def with_outside_group(space: Space, grid: Grid, name: str) -> Space:
-    """A model of the program seldom has the workloads. Adds the table's group of that name, if it has one."""
+    """A feature model seldom has the workloads. Adds the table's group of that name, if it has one."""
     inside = set(columns_of_space(grid, space))
     outside = [column.name for column in grid.columns if column.name not in inside and holds_switch(column)]
     encoded = infer_space(grid, outside, blanks_are_meant=False)

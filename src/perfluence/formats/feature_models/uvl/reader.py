@@ -1,4 +1,4 @@
-"""What a UVL model means as a space.
+"""What a UVL feature model means as a space.
 
 A typed feature (Integer, Real, String) is an option with values, inactive while the feature is not selected.
 If it can be deselected by itself, or has children, a switch NAME_selected stands beside it in the tree.
@@ -7,7 +7,7 @@ If it can be deselected by itself, or has children, a switch NAME_selected stand
 import math
 from collections.abc import Iterable, Iterator, Mapping
 
-from perfluence.core.errors import InputError, listed, located, suggest
+from perfluence.core.errors import InputError, listed, located, require_known, suggest
 from perfluence.core.limits import MAX_VALUES_PER_OPTION
 from perfluence.formats.feature_models.names import unused_name
 from perfluence.formats.feature_models.uvl import syntax
@@ -46,11 +46,11 @@ def _constant(text: str) -> Value | None:
 
 
 class _Builder:
-    def __init__(self, model: syntax.UvlDocument, given: Mapping[str, tuple[Value, ...]]) -> None:
-        self._model, self._given = model, given
-        self._features = {feature.name: feature for root in model.roots for feature in _subtree(root)}
+    def __init__(self, document: syntax.UvlDocument, given: Mapping[str, tuple[Value, ...]]) -> None:
+        self._document, self._given = document, given
+        self._features = {feature.name: feature for root in document.roots for feature in _subtree(root)}
         self._written = []
-        for line, text in model.constraints:
+        for line, text in document.constraints:
             with located(f"line {line}"):
                 self._written.append(parse_expression(text, name_quotes='"'))
         self._options: list[Option] = []
@@ -60,7 +60,7 @@ class _Builder:
         self._refused: dict[str, str] = {}
 
     def space(self) -> Space:
-        for root in self._model.roots:
+        for root in self._document.roots:
             self._add(root, None, mandatory=True, always=True)
         for name in dict.fromkeys(name for expr in self._written for name in tree.names_in(expr)):
             self._add_open_attribute(name)
@@ -70,9 +70,9 @@ class _Builder:
                 remedy="Give the values in a study file: name this model as its `space`, and under [options] write "
                 f'"{next(iter(self._refused))}" = [ … ] for each.',
             )
-        space = Space(tuple(self._options), groups=tuple(self._groups), name=self._model.namespace)
+        space = Space(tuple(self._options), groups=tuple(self._groups), name=self._document.namespace)
         constraints = []
-        for (line, text), written in zip(self._model.constraints, self._written, strict=True):
+        for (line, text), written in zip(self._document.constraints, self._written, strict=True):
             with located(f"line {line}"):
                 expr = self._statement(written)
                 check_condition(expr, space.by_name)
@@ -167,8 +167,7 @@ class _Builder:
         return expr
 
     def _feature(self, name: str) -> Feature:
-        if name not in self._features:
-            raise InputError(f"there is no feature '{name}'", remedy=suggest(name, self._features))
+        require_known("feature", name, self._features)
         return self._features[name]
 
     def _attribute(self, feature: Feature, attribute: str) -> Expr:

@@ -21,7 +21,6 @@ _GROUP_BOUNDS = {"mandatory": (0, None), "optional": (0, None), "or": (1, None),
 class Feature:
     name: str
     type: str
-    line: int
     attributes: dict[str, str]  # each value as written
     repeats: bool  # it has a feature cardinality above one
     groups: "list[FeatureGroup]" = field(default_factory=list)
@@ -43,7 +42,7 @@ class UvlDocument:
 
 
 def parse(text: str) -> UvlDocument:
-    model = UvlDocument()
+    document = UvlDocument()
     section = ""
     path: list[tuple[int, Feature | FeatureGroup]] = []
     lines = list(_logical_lines(text))
@@ -51,20 +50,20 @@ def parse(text: str) -> UvlDocument:
     for number, indent, line in lines:
         with located(f"line {number}"):
             if indent == margin:
-                section = _section(line, model)
+                section = _section(line, document)
             elif section == "constraints":
-                model.constraints.append((number, line))
+                document.constraints.append((number, line))
             elif section == "features":
                 while path and path[-1][0] >= indent:
                     path.pop()
                 if len(path) > 2 * MAX_NESTING:
                     raise InputError(f"the tree is over {MAX_NESTING} levels deep", remedy="Flatten it.")
-                path.append((indent, _tree_node(line, number, path[-1][1] if path else None, model)))
+                path.append((indent, _tree_node(line, number, path[-1][1] if path else None, document)))
             elif section == "imports":
                 raise InputError(
                     f"the import of '{line}' is not supported", remedy="Paste that model into this one."
                 )
-    return model
+    return document
 
 
 def split_items(text: str) -> list[str]:
@@ -98,10 +97,10 @@ def _logical_lines(text: str) -> Iterator[tuple[int, int, str]]:
         raise InputError("a bracket or comment is never closed", where=f"line {first}", remedy="Close it.")
 
 
-def _section(line: str, model: UvlDocument) -> str:
+def _section(line: str, document: UvlDocument) -> str:
     keyword, *rest = line.split(None, 1)
     if keyword == "namespace" and rest:
-        model.namespace = rest[0].strip('"')
+        document.namespace = rest[0].strip('"')
     elif rest or keyword not in ("include", "imports", "features", "constraints"):
         raise InputError(
             f"'{line[:60]}' is not a section of UVL", remedy="Indent it under 'features' or 'constraints'."
@@ -110,13 +109,13 @@ def _section(line: str, model: UvlDocument) -> str:
 
 
 def _tree_node(
-    line: str, number: int, above: Feature | FeatureGroup | None, model: UvlDocument
+    line: str, number: int, above: Feature | FeatureGroup | None, document: UvlDocument
 ) -> Feature | FeatureGroup:
     if isinstance(above, Feature):
         above.groups.append(_group(line))
         return above.groups[-1]
-    feature = _feature(line, number, model)
-    (model.roots if above is None else above.features).append(feature)
+    feature = _feature(line, number, document)
+    (document.roots if above is None else above.features).append(feature)
     return feature
 
 
@@ -135,7 +134,7 @@ def _group(line: str) -> FeatureGroup:
     )
 
 
-def _feature(line: str, number: int, model: UvlDocument) -> Feature:
+def _feature(line: str, number: int, document: UvlDocument) -> Feature:
     match = _FEATURE.fullmatch(line)
     if match is None or match["name"] in _GROUP_BOUNDS:
         raise InputError(
@@ -148,8 +147,8 @@ def _feature(line: str, number: int, model: UvlDocument) -> Feature:
         value = item.removeprefix(key).strip()
         if key in ("constraint", "constraints"):
             rules = [value] if key == "constraint" else split_items(value[1:-1])
-            model.constraints.extend((number, rule) for rule in rules)
+            document.constraints.extend((number, rule) for rule in rules)
         else:
             attributes[key.strip('"')] = value
     repeats = match["low"] is not None and _bounds(match)[1] != 1
-    return Feature(match["name"].strip('"'), match["type"] or "Boolean", number, attributes, repeats)
+    return Feature(match["name"].strip('"'), match["type"] or "Boolean", attributes, repeats)

@@ -1,6 +1,6 @@
 """Writing a space as a feature model. What a format cannot express is rewritten so that the count stays."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 
 from perfluence.core.errors import InputError
 from perfluence.core.registry import Registry

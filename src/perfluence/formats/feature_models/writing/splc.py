@@ -1,4 +1,4 @@
-"""SPL Conqueror's variability model."""
+"""SPL Conqueror's feature model, as XML."""
 
 import re
 from collections.abc import Iterator
@@ -20,8 +20,8 @@ from perfluence.spaces.space import Group, Space
 
 def write(space: Space) -> tuple[str, Space]:
     space = under_root(_fitted(space), ROOT)
-    model = Element("vm", name=space.name)
-    binary, numeric, boolean, non_boolean, mixed = (SubElement(model, section) for section in SECTIONS)
+    document = Element("vm", name=space.name)
+    binary, numeric, boolean, non_boolean, mixed = (SubElement(document, section) for section in SECTIONS)
     rivals: dict[str, tuple[str, ...]] = {}
     other_groups: list[Group] = []
     for group in space.groups:
@@ -42,8 +42,8 @@ def write(space: Space) -> tuple[str, Space]:
             SubElement(mixed, "constraint", req=required, exprKind="pos").text = _text(comparison)
         elif clauses is None:
             SubElement(non_boolean, "constraint").text = _text(rule.expr)
-    ElementTree.indent(model)
-    return ElementTree.tostring(model, encoding="unicode") + "\n", space
+    ElementTree.indent(document)
+    return ElementTree.tostring(document, encoding="unicode") + "\n", space
 
 
 def _fitted(space: Space) -> Space:
