@@ -43,7 +43,6 @@ Representation = Annotated[
 Timeout = Annotated[str | None, typer.Option(metavar="TIME", help="Stop a run of the tests after, say, 10m.")]
 Sources = Annotated[list[str], typer.Argument(metavar="PATH...", help="Source files, or folders of them.")]
 
-
 Block = Annotated[
     bool, typer.Option("--block", help="Stop a commit that passes the threshold, rather than warn.")
 ]

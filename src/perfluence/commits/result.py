@@ -20,7 +20,6 @@ from perfluence.data.run import Status
 if TYPE_CHECKING:
     import pandas
 
-
 MODEL = "model"
 
 

@@ -26,7 +26,6 @@ _OUTLIER_AT_LEAST = 0.25
 _DRIFT_AT_LEAST, _DRIFT_LEVEL, _DRIFT_FEWEST_RUNS = 0.05, 0.01, 4
 _MUCH_OUTPUT = 10e6
 
-
 _DIFFERENCE_AT_LEAST, _STANDARD_ERRORS = 0.05, 3.0
 _NODE_REMEDY = (
     "Their runs are pooled, so an option's effect may be a node's. Choose like nodes, and use --fresh."

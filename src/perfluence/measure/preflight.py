@@ -22,7 +22,6 @@ _KEYS = (
     "service.command", "service.setup", "service.ready", "build.command",
 )  # fmt: skip
 
-
 # With -m and -c, Python looks in the present folder before PYTHONPATH.
 _IMPORTED = re.compile(r"(?:\s-m\s*|\bimport\s+|\bfrom\s+)(\w+)")
 _SAFE_PATH = (

@@ -65,7 +65,6 @@ CREATE INDEX runs_of_cell ON runs (cell);
 CREATE INDEX runs_that_wrote ON runs (written) WHERE written IS NOT NULL;
 """
 
-
 _SECONDS_TO_WAIT = 30.0
 _DAMAGED = ("SQLITE_NOTADB", "SQLITE_CORRUPT")
 

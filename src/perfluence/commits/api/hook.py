@@ -15,7 +15,6 @@ from perfluence.vcs import Repository
 
 DEFAULT_THRESHOLD = "10%"
 
-
 #: A hook that is no shell script is moved to this name, and called from ours.
 _KEPT_NAME = "pre-commit.before-perfluence"
 _BEGIN, _END = "# >>> perfluence >>>", "# <<< perfluence <<<"

@@ -34,7 +34,6 @@ _SHRINKAGE = 0.5
 
 _Change = TypeVar("_Change", RawForecast, TimeChange)
 
-
 # A commit moved the time if its step is this many times the usual step, and at least this share.
 _USUAL_STEPS, _LEAST_MOVE = 3.0, 0.05
 _COMMITS_AROUND_MOVE = 3

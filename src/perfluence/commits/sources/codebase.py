@@ -20,7 +20,6 @@ from perfluence.vcs import Repository, Snapshot
 _REVISION = 2
 _KEYS_PER_QUERY = 500
 
-
 T = TypeVar("T")
 
 # Larger files are generated or bundled: their beginning tells enough, and parsing all would take seconds.

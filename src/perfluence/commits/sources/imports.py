@@ -26,7 +26,6 @@ _QUOTED = {
 _SPAWNS = re.compile(r"subprocess|os\.system|ProcessBuilder|child_process|os/exec|\bpopen\(")
 _STATES_COST = re.compile(r"[sS]leep|setTimeout|\d{5}|\d_000|\d\s*(?:\*\*|<<)\s*\d|\de\d")
 
-
 _SCRIPT_SUFFIXES = (*JAVASCRIPT.suffixes, *TYPESCRIPT.suffixes, *TSX.suffixes)
 _FOLDER_MODULES = ("/__init__", "/index")
 

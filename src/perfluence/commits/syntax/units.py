@@ -25,7 +25,6 @@ MAIN_BLOCK = "(main block)"
 #: Names of calls that stand for a sleep of argument "0" seconds, and for one pass through a loop.
 SLEEP, ITERATION = "(sleep)", "(iteration)"
 
-
 # Formatters add and remove these without changing what the code does.
 _LAYOUT = frozenset({",", ";", "(", ")", "line_continuation", "parenthesized_expression"})
 _MAY_SLEEP = re.compile(r"(?i)sleep|delay|timeout")

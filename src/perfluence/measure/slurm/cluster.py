@@ -20,7 +20,6 @@ _DEFAULT_MINUTES = 60
 _SECONDS_FOR_ANSWER = 60
 _DEFAULT_ARRAY_LIMIT = 1001
 
-
 PREFIX = "perfluence-"
 # A network file system may show a file's last lines a little after its task has left the queue.
 _SECONDS_TO_SETTLE = 3.0

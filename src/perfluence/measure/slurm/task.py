@@ -22,7 +22,6 @@ from perfluence.spaces.space import Space
 # Neighbouring jobs of one configuration. A block is stored whole or measured again whole.
 Block: TypeAlias = tuple[Job, ...]
 
-
 _REFERENCE_RUNS = 3
 # Slurm ends a task by signalling all its processes, in no fixed order. A failure is written only after this
 # long, so that a run which died with the task is measured again and not blamed on its configuration.
