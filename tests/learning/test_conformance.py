@@ -10,7 +10,7 @@ from perfluence.cli.learning import LEARNER_NAMES
 from perfluence.core.errors import InputError
 from perfluence.data.dataset import Dataset
 from perfluence.learning.examples import Examples
-from perfluence.learning.learners import LEARNERS, learner_named
+from perfluence.learning.learners import LEARNERS
 from perfluence.learning.model import fit
 from perfluence.learning.model_file import model_from_stored, model_to_stored
 from tests.learning.planted import SPACE, TIME, additive, every, measured, multiplicative, some, values_of
@@ -33,7 +33,7 @@ def model_of(name):
 
 
 def predictions(name, data, seed=0):
-    return learner_named(name).fit(Examples.of(data), QUICK.get(name, {}), seed).predict(SPACE, ALL).value
+    return LEARNERS[name].fit(Examples.of(data), QUICK.get(name, {}), seed).predict(SPACE, ALL).value
 
 
 @each_learner

@@ -7,8 +7,9 @@ from perfluence.core.errors import InputError
 from perfluence.data.dataset import Dataset
 from perfluence.data.run import Status
 from perfluence.learning.examples import Examples
+from perfluence.learning.explanation import explanation_of
 from perfluence.learning.learners import gp
-from perfluence.learning.model import explain, fit
+from perfluence.learning.model import fit
 from perfluence.learning.validation import interval_reach
 from perfluence.spaces.constraints.parser import parse_expression
 from perfluence.spaces.option import Kind, Option
@@ -24,6 +25,10 @@ from tests.learning.planted import (
     terms_of,
     values_of,
 )
+
+
+def explain(data):
+    return explanation_of(Examples.of(data))
 
 
 def test_additive_terms_are_exact_and_in_the_unit():

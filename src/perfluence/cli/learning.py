@@ -10,8 +10,9 @@ from perfluence.cli.flags import DataArgument, JsonFlag, Seed, split_list, with_
 from perfluence.cli.output import emit, show_progress
 from perfluence.core.errors import InputError
 from perfluence.formats.tables.options import TableOptions
+from perfluence.learning.learners import LEARNERS
 
-LEARNER_NAMES = "auto, influence, gp, boosting, forest, cart, knn, krr, svr, mlp or short"
+LEARNER_NAMES = f"{', '.join(list(LEARNERS)[:-1])} or {list(LEARNERS)[-1]}"
 
 ModelArgument = Annotated[Path, typer.Argument(metavar="MODEL", help="A file written by `perfluence learn`.")]
 SetFlag = Annotated[

@@ -15,7 +15,6 @@ Constraints = Annotated[
     typer.Option("--constraint", metavar="EXPR", help="A further constraint. May be given several times."),
 ]
 
-
 _STRATEGIES = f"One of {', '.join(STRATEGY_NAMES)}. Default: auto."
 _DESIGNS = f"Cross the sample with a design for the numeric options: {', '.join(DESIGN_NAMES)}."
 _DISTRIBUTIONS = "Of the distances, for distance and diversified: uniform (default), binomial or geometric."
@@ -58,13 +57,7 @@ def sample_command(
     ] = None,
     t: Annotated[
         int | None,
-        typer.Option(
-            "--t",
-            "-t",
-            min=1,
-            metavar="T",
-            help="The t of t-wise and covering. Default: 2.",
-        ),
+        typer.Option("--t", "-t", min=1, metavar="T", help="The t of t-wise and covering. Default: 2."),
     ] = None,
     numeric: Annotated[str | None, typer.Option(metavar="DESIGN", help=_DESIGNS)] = None,
     distribution: Annotated[str | None, typer.Option(metavar="NAME", help=_DISTRIBUTIONS)] = None,
@@ -90,7 +83,7 @@ def sample_command(
       perfluence sample model.uvl --strategy diversified -n 100 -o sample.csv
     """
     from perfluence.sampling.api import sample
-    from perfluence.sampling.wording import lines
+    from perfluence.sampling.wording import sample_lines
 
     with show_progress() as progress:
         result = sample(
@@ -106,5 +99,4 @@ def sample_command(
             output=output,
             progress=progress,
         )
-    text = lines(result.space, result.drawn.codes, result.coverage, result.settings, result.output)
-    emit(as_json, result.to_json() if as_json else {}, text, result.notes)
+    emit(as_json, result.to_json() if as_json else {}, sample_lines(result), result.notes)

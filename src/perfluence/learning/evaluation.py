@@ -9,11 +9,11 @@ import numpy as np
 from perfluence.core.metric import Metric
 from perfluence.core.types import Ints, Json
 from perfluence.learning.examples import Examples
-from perfluence.learning.learners import learner_named
+from perfluence.learning.learners import LEARNERS
 from perfluence.learning.learners.protocol import Settings
 from perfluence.learning.model import estimate_with, one_thread
 from perfluence.learning.validation import percentage_errors
-from perfluence.stats.estimates import t_quantile
+from perfluence.stats.estimates import mean_of
 from perfluence.stats.significance import SampleComparison, compare_samples
 
 
@@ -29,10 +29,9 @@ class ModelErrors(NamedTuple):
 def score(population: Examples, rows: Ints, learner: str, settings: Settings, seed: int) -> ModelErrors:
     sample = population.take(rows)
     with one_thread():
-        predictor = learner_named(learner).fit(sample, settings, seed)
-    errors = percentage_errors(
-        population.values, estimate_with(predictor, population.space, population.codes).value
-    )
+        predictor = LEARNERS[learner].fit(sample, settings, seed)
+    predicted = estimate_with(predictor, population.space, population.codes).value
+    errors = percentage_errors(population.values, predicted)
     unseen = np.delete(errors, rows)
     trivial = percentage_errors(population.values, np.full(len(population), np.median(sample.values)))
     return ModelErrors(
@@ -44,7 +43,9 @@ def score(population: Examples, rows: Ints, learner: str, settings: Settings, se
 
 
 @dataclass(frozen=True)
-class Result:
+class ArmErrors:
+    """Of one arm of the comparison, a strategy with a learner, at one size."""
+
     strategy: str
     learner: str
     n: int
@@ -66,10 +67,10 @@ class Result:
     @property
     def interval(self) -> tuple[float, float] | None:
         """Of the mean, at 95 %."""
-        if (degrees_of_freedom := len(self.scores) - 1) == 0:
+        if len(self.scores) == 1:
             return None
-        reach = t_quantile(degrees_of_freedom) * float(np.std(self.errors)) / degrees_of_freedom**0.5
-        return max(self.mean - reach, 0.0), self.mean + reach
+        low, high = mean_of(self.errors).bounds()
+        return max(low, 0.0), high
 
     @property
     def arm(self) -> Json:
@@ -100,13 +101,13 @@ class Evaluation:
     metric: Metric
     configurations: int
     seeds: int
-    results: tuple[Result, ...]
+    results: tuple[ArmErrors, ...]
 
     @property
     def sizes(self) -> list[int]:
         return list(dict.fromkeys(result.n for result in self.results))
 
-    def at(self, n: int) -> list[Result]:
+    def at(self, n: int) -> list[ArmErrors]:
         return [result for result in self.results if result.n == n]
 
     @cached_property

@@ -1,4 +1,4 @@
-"""What a learner sees: each configuration once, with its mean value and that mean's noise."""
+"""What a model is made from: each configuration once with its mean and that mean's noise, and the failures."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -17,7 +17,7 @@ from perfluence.spaces.rows import find_rows, recoded
 from perfluence.spaces.space import Space
 
 LEAST_EXAMPLES = 3
-# A variance from three runs is mostly luck, so each is mixed with the pooled one as if that had this many.
+# A variance from few runs is unreliable, so it is shrunk towards the pooled one, which weighs this many runs.
 _POOLED_RUNS = 4.0
 # Squares of values beyond this overflow.
 _LARGEST_VALUE = 1e100
@@ -25,7 +25,7 @@ _LARGEST_VALUE = 1e100
 
 @dataclass(frozen=True, eq=False)
 class Examples:
-    """Repetitions are pooled here, so no fold can hold out a configuration that another run gives away."""
+    """Repetitions are pooled here, so that no configuration is both learned from and held out."""
 
     space: Space
     metric: Metric
@@ -147,6 +147,8 @@ def unmeasured_values(examples: Examples, space: Space, codes: Codes) -> list[st
 
 @dataclass(frozen=True, eq=False)
 class Failures:
+    """Where runs failed or timed out. A predictor knows nothing of this, since such runs have no value."""
+
     space: Space
     failed: Codes  # configurations with at least one run that failed or timed out
     passed: Codes

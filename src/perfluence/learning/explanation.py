@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ from perfluence.spaces.factors import Factor, find_factors
 from perfluence.spaces.option import Kind
 from perfluence.spaces.space import Space
 from perfluence.stats.estimates import t_quantile
+from perfluence.stats.ratios import as_change
 
 # Digits kept of an effect, so that 3 does not read 2.9999999999999996.
 _DIGITS = 12
@@ -122,17 +124,16 @@ def explanation_by(
     fit = as_effects(formula, examples.space, examples.codes) if exact else None
     if fit is None:
         return None
-    return _described(
-        short.FoundEffects(examples, False, fit), held_out, baseline(examples, seed, len(held_out.measured))
-    )
+    trivial = baseline(examples, seed, len(held_out.measured))
+    return _described(FoundEffects(examples, False, fit), held_out, trivial)
 
 
-def _described(found: short.FoundEffects, held_out: HeldOut, baseline_error: Accuracy) -> Explanation:
+def _described(found: FoundEffects, held_out: HeldOut, baseline_error: Accuracy) -> Explanation:
     relative, effects = found.relative, found.fit.effects
     measured, predicted = map(np.log, held_out) if relative else held_out
     misses = np.abs(measured - predicted)
     explained = 1 - float(np.mean(misses**2) / measured.var()) if effects and np.ptp(measured) else 0.0
-    relevance = judge(found, {name for effect in effects for name in effect.condition.options})
+    margin = _margin(found)
     base = math.exp(found.fit.intercept) if relative else found.fit.intercept
     return Explanation(
         space=found.examples.space,
@@ -140,10 +141,8 @@ def _described(found: short.FoundEffects, held_out: HeldOut, baseline_error: Acc
         base=_rounded(base) if relative or abs(base) > 10.0**-_DIGITS * np.abs(measured).max() else 0.0,
         terms=tuple(_term(effect, relative) for effect in effects),
         explained=max(explained, 0.0),
-        irrelevant=relevance.irrelevant,
-        margin=relevance.margin,
-        omitted=relevance.omitted,
-        unknown=relevance.unknown,
+        margin=margin,
+        **_relevance(found, margin),
         held_out=held_out,
         baseline_error=baseline_error,
         reach=interval_reach(misses),
@@ -155,11 +154,8 @@ def _rounded(number: float) -> float:
 
 
 def _term(effect: Effect, relative: bool) -> Term:
-    sizes = (
-        math.expm1(min(size, 700)) if relative else size
-        for size in (effect.estimate, effect.low, effect.high)
-    )
-    estimate, low, high = map(_rounded, sizes)
+    sizes = (effect.estimate, effect.low, effect.high)
+    estimate, low, high = (_rounded(as_change(size) if relative else size) for size in sizes)
     return Term(effect.condition, estimate, low, high, effect.share, effect.alternatives)
 
 
@@ -197,44 +193,36 @@ def explanation_from_stored(data: Any, space: Space) -> Explanation:
     )
 
 
-@dataclass(frozen=True)
-class Relevance:
-    margin: float  # on the short model's scale
-    irrelevant: tuple[str, ...]  # their average effect is shown to be within the margin
-    omitted: tuple[str, ...]  # shown to have an effect, though no term names them
-    unknown: tuple[str, ...]
+def _margin(found: FoundEffects) -> float:
+    sizes = np.abs(found.examples.values)
+    typical = 1.0 if found.relative else float(np.median(sizes) or sizes.mean())
+    margin = _MARGIN_SHARE * found.response.std()
+    return float(np.clip(margin, _LEAST_MARGIN * typical, _MOST_MARGIN * typical))
 
 
-def judge(found: FoundEffects, named: set[str]) -> Relevance:
+def _relevance(found: FoundEffects, margin: float) -> dict[str, tuple[str, ...]]:
+    """The options that no term names, as irrelevant, omitted or unknown."""
     examples, space = found.examples, found.examples.space
-    typical = (
-        1.0 if found.relative else float(np.median(np.abs(examples.values)) or np.abs(examples.values).mean())
-    )
-    margin = float(
-        np.clip(_MARGIN_SHARE * found.response.std(), _LEAST_MARGIN * typical, _MOST_MARGIN * typical)
-    )
+    named = {name for effect in found.fit.effects for name in effect.condition.options}
     factors = [factor for factor in find_factors(space, examples.codes) if named.isdisjoint(factor.options)]
-    test = _Test(found, margin, len(factors))
-    skipped = _without_a_say(space, examples.codes, named)
+    skipped = _determined(space, examples.codes, named)
     verdicts: dict[str, list[str]] = {"irrelevant": [], "omitted": [], "unknown": []}
+    design = found.design
     for factor in factors:
-        verdict = test.verdict(_levels(examples.codes, factor))
+        verdict = _verdict(design, found.response, _levels(examples.codes, factor), margin, len(factors))
         for name in factor.options:
             if name not in skipped:
                 covered = verdict == "omitted" or _is_covered(space, examples.codes, name)
                 verdicts[verdict if covered else "unknown"].append(name)
-    return Relevance(margin, **{verdict: tuple(names) for verdict, names in verdicts.items()})
+    return {verdict: tuple(names) for verdict, names in verdicts.items()}
 
 
-def _without_a_say(space: Space, codes: Codes, named: set[str]) -> set[str]:
+def _determined(space: Space, codes: Codes, named: set[str]) -> set[str]:
     """Options that cannot vary, and parents whose value follows from a group that the terms name."""
     fixed = {option.name for option in space.options if len(option.values) == 1 and not space.inferred}
     constant = (codes == codes[:1]).all(axis=0)
-    fixed.update(
-        name
-        for name, absent in zip(space.names, constant & (codes[0] == INACTIVE), strict=True)
-        if absent and space[name].when is None
-    )
+    absent = compress(space.options, constant & (codes[0] == INACTIVE))
+    fixed.update(option.name for option in absent if option.when is None)
     if space.rules and constant.any() and (solver := solve.Solver(space)).satisfiable():
         fixed.update(
             name for name in (*solver.core(), *solver.dead()) if name in space and constant[space.index(name)]
@@ -264,40 +252,32 @@ def _levels(codes: Codes, factor: Factor) -> Ints:
     return np.where(level == INACTIVE, INACTIVE, rank).astype(np.int64)
 
 
-class _Test:
-    """Adds one factor at a time to the short model, and bounds the differences between its levels."""
+def _verdict(design: Floats, response: Floats, level: Ints, margin: float, tests: int) -> str:
+    """Add one factor to the short model, and compare its levels in pairs.
 
-    def __init__(self, found: FoundEffects, margin: float, tests: int) -> None:
-        space, codes = found.examples.space, found.examples.codes
-        self._margin, self._tests = margin, tests
-        self._design = np.column_stack(
-            [np.ones(len(codes)), *(effect.condition.mask(space, codes) for effect in found.fit.effects)]
-        )
-        self._response = found.response
-
-    def verdict(self, level: Ints) -> str:
-        count = int(level.max()) + 1
-        if not 2 <= count <= len(level) // 2:
-            return "unknown"
-        # Where the option is inactive it has no effect, and those rows get a base of their own.
-        known = np.column_stack([self._design, level == INACTIVE])
-        own = 1.0 * (level[:, None] == np.arange(1, count))
-        both = np.column_stack([own, self._response])
-        fitted, _, rank, _ = np.linalg.lstsq(known, both)
-        left: Floats = both - known @ fitted
-        own, residuals = left[:, :-1], left[:, -1]
-        degrees_of_freedom = len(level) - rank - (count - 1)
-        if degrees_of_freedom < 2 or np.linalg.eigvalsh(own.T @ own)[0] < 1e-8:
-            return "unknown"
-        inverse = np.linalg.inv(own.T @ own)
-        effects = inverse @ own.T @ residuals
-        covariance = np.pad(inverse * ((residuals - own @ effects) ** 2).sum() / degrees_of_freedom, (1, 0))
-        effects = np.append(0.0, effects)
-        differences = np.abs(effects[:, None] - effects)
-        errors = np.sqrt(
-            np.maximum(covariance.diagonal()[:, None] + covariance.diagonal() - 2 * covariance, 0)
-        )
-        if (differences + t_quantile(degrees_of_freedom, _ALPHA) * errors <= self._margin).all():
-            return "irrelevant"
-        tail = _ALPHA / (self._tests * count * (count - 1))
-        return "omitted" if (differences > t_quantile(degrees_of_freedom, tail) * errors).any() else "unknown"
+    It is irrelevant if an equivalence test puts every difference within the margin, and omitted if a t-test
+    with Bonferroni's correction for `tests` factors shows one.
+    """
+    count = int(level.max()) + 1
+    if not 2 <= count <= len(level) // 2:
+        return "unknown"
+    # Where the option is inactive it has no effect, and those rows get a base of their own.
+    known = np.column_stack([design, level == INACTIVE])
+    own = 1.0 * (level[:, None] == np.arange(1, count))
+    both = np.column_stack([own, response])
+    fitted, _, rank, _ = np.linalg.lstsq(known, both)
+    left: Floats = both - known @ fitted
+    own, residuals = left[:, :-1], left[:, -1]
+    degrees_of_freedom = len(level) - rank - (count - 1)
+    if degrees_of_freedom < 2 or np.linalg.eigvalsh(own.T @ own)[0] < 1e-8:
+        return "unknown"
+    inverse = np.linalg.inv(own.T @ own)
+    effects = inverse @ own.T @ residuals
+    covariance = np.pad(inverse * ((residuals - own @ effects) ** 2).sum() / degrees_of_freedom, (1, 0))
+    effects = np.append(0.0, effects)
+    differences = np.abs(effects[:, None] - effects)
+    errors = np.sqrt(np.maximum(covariance.diagonal()[:, None] + covariance.diagonal() - 2 * covariance, 0))
+    if (differences + t_quantile(degrees_of_freedom, _ALPHA) * errors <= margin).all():
+        return "irrelevant"
+    tail = _ALPHA / (tests * count * (count - 1))
+    return "omitted" if (differences > t_quantile(degrees_of_freedom, tail) * errors).any() else "unknown"

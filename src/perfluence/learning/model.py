@@ -15,11 +15,18 @@ from perfluence.data.dataset import Dataset
 from perfluence.data.run import Status
 from perfluence.learning.examples import Examples, Failures, penalised_timeouts
 from perfluence.learning.explanation import Explanation, explanation_by, explanation_of
-from perfluence.learning.learners import learner_named
+from perfluence.learning.learners import LEARNERS
 from perfluence.learning.learners.influence import Formula
 from perfluence.learning.learners.protocol import Predictor, RawPrediction, Setting, Settings, read_settings
 from perfluence.learning.learners.short import MOST_TERMS
-from perfluence.learning.validation import Accuracy, HeldOut, baseline, interval_reach, train
+from perfluence.learning.validation import (
+    Accuracy,
+    HeldOut,
+    baseline,
+    interval_reach,
+    percentage_errors,
+    train,
+)
 from perfluence.spaces.option import Kind
 from perfluence.spaces.space import Space
 
@@ -88,14 +95,7 @@ class Model:
     @property
     def notes(self) -> tuple[str, ...]:
         """What was left out or assumed, and reasons for doubt."""
-        runs = self.data.select(workload=self.workload)
-        notes = list(_caveats(runs, self.examples, self.error, self.baseline_error))
-        asked = self.settings.get("scale") == "log" or self.settings.get("effects") == "relative"
-        if asked and not self.examples.positive:
-            notes.append(
-                f"{self.metric.name} is not always above 0, so the scale is linear and effects are absolute"
-            )
-        return tuple(notes)
+        return tuple(_caveats(self))
 
     def predict(self, codes: Codes, space: Space | None = None) -> Prediction:
         """`space` is that of `codes`, if it gives numeric options more values than ours."""
@@ -105,10 +105,8 @@ class Model:
         value, spread = estimate_with(self.predictor, space or self.space, codes)
         linked = examples.link(value)
         reach = self.reach * spread + _ROUNDING * (1.0 if examples.positive else np.abs(value))
-        low, high = (
-            np.maximum(examples.unlink(linked - reach), examples.floor),
-            examples.unlink(linked + reach),
-        )
+        low = np.maximum(examples.unlink(linked - reach), examples.floor)
+        high = examples.unlink(linked + reach)
         return Prediction(value, np.minimum(low, value), np.maximum(high, value))
 
     def sibling(self, metric: str | None = None, workload: str | None = None) -> "Model":
@@ -167,14 +165,11 @@ def estimate_with(predictor: Predictor, space: Space, codes: Codes) -> RawPredic
     return RawPrediction(*(np.concatenate(columns) for columns in zip(*blocks, strict=True)))
 
 
-def checked_settings(learner: str, settings: Settings | None) -> tuple[Settings, Settings]:
-    """All the settings, and those of them that are the learner's own."""
-    own = learner_named(learner).settings
-    checked = read_settings((*_COMMON_SETTINGS, *own), settings or {}, learner)
-    return checked, {setting.name: checked[setting.name] for setting in own if setting.name in checked}
+def checked_settings(learner: str, settings: Settings | None) -> Settings:
+    return read_settings((*_COMMON_SETTINGS, *LEARNERS[learner].settings), settings or {}, learner)
 
 
-def with_timeout_rule(data: Dataset, settings: Settings) -> Dataset:
+def _with_timeout_rule(data: Dataset, settings: Settings) -> Dataset:
     if "timeouts" not in settings:
         return data
     if settings["timeouts"] == "omit":
@@ -198,8 +193,9 @@ def fit(
     seed: int = 0,
 ) -> Model:
     """Learn from data of one version, and of one workload unless `workload` names it."""
-    checked, own = checked_settings(learner, settings)
-    data = with_timeout_rule(data, checked)
+    checked = checked_settings(learner, settings)
+    own = LEARNERS[learner].own(checked)
+    data = _with_timeout_rule(data, checked)
     examples = Examples.of(data.select(workload=workload), metric)
     if len(data.versions) > 1:
         data = data.select(version=data.versions[int(data.version.max())])
@@ -207,18 +203,19 @@ def fit(
         workload = data.workloads[int(data.workload[0])]
     scale = _SCALE_OF_EFFECTS.get(checked.get("effects", ""), own.get("scale"))
     with one_thread():
-        predictor, rows, estimate = train(learner_named(learner), examples, own, seed)
-        # Luckier folds must not vouch for a final model that misses its own examples by more.
-        own_fit = predictor.predict(examples.space, examples.codes[rows]).value
-        guesses = max(
-            estimate.value, own_fit, key=lambda each: Accuracy.of(examples.values[rows], each).value
+        predictor, rows, estimate = train(LEARNERS[learner], examples, own, seed)
+        # If the final model fits these rows worse than the folds predicted them, its own error is reported.
+        measured, own_fit = (
+            examples.values[rows],
+            predictor.predict(examples.space, examples.codes[rows]).value,
         )
-        held_out = HeldOut(examples.values[rows], guesses)
+        guesses = max(estimate.value, own_fit, key=lambda each: percentage_errors(measured, each).mean())
+        held_out = HeldOut(measured, guesses)
         explanation = None
         if isinstance(predictor, Formula) and scale != "log" and "terms" not in checked:
             explanation = explanation_by(predictor.model, examples, held_out, seed)
         explanation = explanation or explanation_of(examples, scale, checked.get("terms", MOST_TERMS), seed)
-    misses = np.abs(examples.link(held_out.measured) - examples.link(guesses)) / estimate.spread
+    misses = np.abs(examples.link(measured) - examples.link(guesses)) / estimate.spread
     return Model(
         replace(data, notes=()),
         workload,
@@ -233,12 +230,6 @@ def fit(
     )
 
 
-def explain(data: Dataset, metric: str | None = None, *, seed: int = 0) -> Explanation:
-    """The short model alone."""
-    with one_thread():
-        return explanation_of(Examples.of(data, metric), seed=seed)
-
-
 def require_known_choices(model: Model, space: Space, where: str) -> None:
     """A table may bring new numbers to an inferred space, but of a new word the model knows nothing."""
     for own, other in zip(model.space.options, space.options, strict=True):
@@ -251,8 +242,8 @@ def require_known_choices(model: Model, space: Space, where: str) -> None:
             )
 
 
-def _caveats(data: Dataset, examples: Examples, error: Accuracy, baseline: Accuracy) -> Iterator[str]:
-    name = examples.metric.name
+def _caveats(model: Model) -> Iterator[str]:
+    data, examples, name = model.data.select(workload=model.workload), model.examples, model.metric.name
     penalised = penalised_timeouts(data, examples.metric)
     if penalised.any():
         penalty = f"{data.timeout_penalty:g} × the limit of {data.timeout_limit:g}"
@@ -268,5 +259,8 @@ def _caveats(data: Dataset, examples: Examples, error: Accuracy, baseline: Accur
         yield f"{name} is 0 in {zeros:,} configurations; errors there are shares of its mean size"
     if len(examples) < _FEW:
         yield f"with only {len(examples)} configurations, the model and its error are rough"
-    elif error.value >= baseline.value > 0:
+    elif model.error.value >= model.baseline_error.value > 0:
         yield f"the model predicts {name} no better than its median: the options hardly matter, or runs are too few"
+    asked = model.settings.get("scale") == "log" or model.settings.get("effects") == "relative"
+    if asked and not examples.positive:
+        yield f"{name} is not always above 0, so the scale is linear and effects are absolute"

@@ -4,6 +4,7 @@ Format 1 is the first. Whatever changes the meaning of a stored number (features
 """
 
 import json
+import math
 from dataclasses import asdict, fields
 from typing import Any, Protocol, TypeAlias
 
@@ -19,7 +20,7 @@ from perfluence.formats.json import parse_json
 from perfluence.learning import stored
 from perfluence.learning.examples import Examples
 from perfluence.learning.explanation import explanation_from_stored, explanation_to_stored
-from perfluence.learning.learners import learner_named
+from perfluence.learning.learners import LEARNERS
 from perfluence.learning.model import Model, checked_settings
 from perfluence.learning.validation import HeldOut
 from perfluence.spaces.constraints.parser import parse_expression
@@ -106,7 +107,7 @@ def _model(document: Json) -> Model:
     space = space_from_json(document["space"])
     data = _data_from_stored(document["data"], space)
     learner, workload = document["learner"], document["workload"]
-    settings, _ = checked_settings(learner, document["settings"])
+    settings = checked_settings(learner, document["settings"])
     examples = Examples.of(data.select(workload=workload), str(document["metric"]))
     if (reach := stored.number(document["reach"])) < 0:
         raise ValueError("its intervals are negative")
@@ -117,7 +118,7 @@ def _model(document: Json) -> Model:
         learner=learner,
         settings=settings,
         seed=int(stored.integers(document["seed"], below=np.inf)),
-        predictor=learner_named(learner).load(document["predictor"], examples),
+        predictor=LEARNERS[learner].load(document["predictor"], examples),
         reach=reach,
         held_out=HeldOut(*stored.floats(document["held_out"], 2, -1)),
         explanation=explanation_from_stored(document["explanation"], space),
@@ -126,7 +127,7 @@ def _model(document: Json) -> Model:
 
 def _data_to_stored(data: Dataset) -> Json:
     def with_nulls(column: Floats) -> list[float | None]:
-        return [value if value - value == 0 else None for value in column.tolist()]
+        return [value if math.isfinite(value) else None for value in column.tolist()]
 
     return {
         "versions": list(data.versions),
@@ -143,10 +144,8 @@ def _data_to_stored(data: Dataset) -> Json:
 
 def _data_from_stored(data: Json, space: Space) -> Dataset:
     status = stored.integers(data["status"], -1, below=len(Status))
-    rows, sizes = (
-        len(status),
-        np.array([[len(option.values)] for option in space.options], np.int64).reshape(-1, 1),
-    )
+    rows = len(status)
+    sizes = np.array([len(option.values) for option in space.options], np.int64)[:, None]
     codes = stored.integers(data["codes"], len(sizes), rows, low=INACTIVE, below=sizes)
     metrics = tuple(
         Metric(str(each["name"]), str(each["unit"]), bool(each["higher_is_better"]))

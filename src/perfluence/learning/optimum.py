@@ -23,7 +23,7 @@ _IDLE_ROUNDS = 4
 _MOST_ARCHIVED = 20_000
 # Digits by which predictions are compared: beyond them, they differ by rounding alone.
 _DIGITS = 10
-# Predictions of equal values differ a little, so a smaller share of the second metric buys no place on a front.
+# Predictions of equal values differ a little, so a point joins the front only if it gains this share.
 _LEAST_TRADE = 5e-4
 
 
@@ -43,10 +43,13 @@ class Recommendation:
     measured: float | None
     others: Mapping[str, PredictedValue]  # the metrics of the requirements, or of the trade-off
 
+    @property
+    def own(self) -> PredictedValue:
+        return PredictedValue(self.predicted, self.low, self.high, self.measured)
+
     def to_json(self) -> Json:
-        own = PredictedValue(self.predicted, self.low, self.high, self.measured)
-        others = {name: forecast._asdict() for name, forecast in self.others.items()}
-        return {"configuration": dict(self.configuration), **own._asdict(), "metrics": others}
+        others = {name: value._asdict() for name, value in self.others.items()}
+        return {"configuration": dict(self.configuration), **self.own._asdict(), "metrics": others}
 
 
 @dataclass(frozen=True)
@@ -57,19 +60,13 @@ class BestFound:
     doubtful: bool  # an end of the first one's intervals breaks a requirement
 
 
-def best_configurations(model: Model, k: int = 1, space: Space | None = None) -> list[Recommendation]:
-    """The best first. `space` is the model's with more constraints."""
-    return list(optimise(model, k=k, space=space).found)
+def best_configurations(model: Model, k: int = 1) -> list[Recommendation]:
+    """The best first."""
+    return list(optimise(model, k=k).found)
 
 
 def optimise(
-    model: Model,
-    *,
-    k: int = 1,
-    against: Model | None = None,
-    require: Iterable[str] = (),
-    space: Space | None = None,
-    seed: int = 0,
+    model: Model, *, k: int = 1, against: Model | None = None, require: Iterable[str] = (), seed: int = 0
 ) -> BestFound:
     """The `k` best, or with `against` the Pareto front. What failed, or is likely to, is never among them."""
     requirements = Requirements.parse(require, model.space, [metric.name for metric in model.data.metrics])
@@ -77,7 +74,7 @@ def optimise(
     models = {goal.metric.name: goal for goal in goals}
     models.update({name: model.sibling(name) for name in requirements.metrics if name not in models})
     rng = np.random.default_rng(seed)
-    domain = Domain((space or model.space).constrained(*requirements.on_options), model.failures.passed, rng)
+    domain = Domain(model.space.constrained(*requirements.on_options), model.failures.passed, rng)
     archive = _Archive(models, goals, requirements)
 
     def leaders(count: int) -> Ints:
@@ -88,17 +85,13 @@ def optimise(
     if not len(archive.codes):
         raise _nothing_left(model, requirements)
     if listed is None:
-        _climb(archive, domain, leaders, k, rng)
+        _beam_search(archive, domain, leaders, k, rng)
     rows = leaders(k)
     if archive.shortfall[rows[0]] > 0:
         raise _out_of_reach(archive, int(rows[0]), requirements)
     codes = archive.codes[rows[archive.shortfall[rows] == 0]]
-    return BestFound(
-        _recommend(model, models, codes),
-        listed is not None,
-        archive.considered,
-        _doubtful(archive, codes[:1]),
-    )
+    doubtful = _doubtful(archive, model.space, codes[:1])
+    return BestFound(_recommend(model, models, codes), listed is not None, archive.considered, doubtful)
 
 
 class _Archive:
@@ -125,9 +118,8 @@ class _Archive:
         }
         self.codes = np.vstack([self.codes, codes])
         self.costs = np.vstack([self.costs, np.column_stack(costs)])
-        self.shortfall = np.append(
-            self.shortfall, self.requirements.shortfall(self._main.space, codes, known)
-        )
+        shortfall = self.requirements.shortfall(self._main.space, codes, known)
+        self.shortfall = np.append(self.shortfall, shortfall)
         self._novelty = np.append(self._novelty, self._novelty_of(codes))
         self.considered += len(codes)
 
@@ -173,7 +165,7 @@ def _rounded(values: Floats) -> Floats:
     return np.asarray(np.ldexp(fraction.round(_DIGITS), exponent))
 
 
-def _climb(
+def _beam_search(
     archive: _Archive, domain: Domain, leaders: Callable[[int], Ints], k: int, rng: np.random.Generator
 ) -> None:
     """Step from the leaders until some rounds in a row leave them as they are."""
@@ -194,7 +186,7 @@ def _climb(
             archive.keep(np.union1d(leaders(k), archive.best(_MOST_ARCHIVED // 10)))
 
 
-def _forecasts(model: Model, codes: Codes) -> list[PredictedValue]:
+def _predicted_values(model: Model, codes: Codes) -> list[PredictedValue]:
     rows, values = find_rows(codes, model.examples.codes).tolist(), model.examples.values
     columns = (column.tolist() for column in model.predict(codes))
     measured = [None if row < 0 else float(values[row]) for row in rows]
@@ -202,16 +194,15 @@ def _forecasts(model: Model, codes: Codes) -> list[PredictedValue]:
 
 
 def _recommend(model: Model, models: Mapping[str, Model], codes: Codes) -> tuple[Recommendation, ...]:
-    forecasts = {name: _forecasts(each, codes) for name, each in models.items()}
-    own = forecasts.pop(model.metric.name)
+    predicted = {name: _predicted_values(each, codes) for name, each in models.items()}
+    own = predicted.pop(model.metric.name)
     return tuple(
-        Recommendation(configuration, *own[at], {name: column[at] for name, column in forecasts.items()})
+        Recommendation(configuration, *own[at], {name: column[at] for name, column in predicted.items()})
         for at, configuration in enumerate(model.space.decode(codes))
     )
 
 
-def _doubtful(archive: _Archive, row: Codes) -> bool:
-    space = next(iter(archive.models.values())).space
+def _doubtful(archive: _Archive, space: Space, row: Codes) -> bool:
     twice = np.repeat(row, 2, axis=0)
     ends = {
         name: _measured_or(np.concatenate(model.predict(row)[1:]), model, twice)

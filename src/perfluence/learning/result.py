@@ -7,7 +7,6 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from perfluence.core.extras import require as require_extra
 from perfluence.core.extras import require_pandas
 from perfluence.core.metric import Metric
 from perfluence.core.types import Bools, Floats, Json
@@ -107,10 +106,8 @@ class Predictions:
         return f"<Predictions of {self.metric.name} for {len(self.predicted):,} rows>"
 
     def _table(self, columns: Iterable[Column]) -> tuple[list[str], Iterator[tuple[object, ...]]]:
-        cells = [
-            *(column.cells() for column in columns),
-            *(getattr(self, name).tolist() for name in ADDED_COLUMNS),
-        ]
+        cells = [column.cells() for column in columns]
+        cells += [getattr(self, name).tolist() for name in ADDED_COLUMNS]
         return [*_renamed(self._grid.header), *ADDED_COLUMNS], zip(*cells, strict=True)
 
     def to_csv(self) -> str:
@@ -135,12 +132,8 @@ class Predictions:
         """The input with `predicted`, `low` and `high`."""
         frame = self._frame
         if frame is None:
-            read_csv = require_pandas().read_csv
-            frame = read_csv(
-                io.StringIO(csv_text(self._grid.header, self._grid.rows())),
-                keep_default_na=False,
-                na_values=[""],
-            )
+            text = io.StringIO(csv_text(self._grid.header, self._grid.rows()))
+            frame = require_pandas().read_csv(text, keep_default_na=False, na_values=[""])
         frame = frame.set_axis(_renamed(list(frame.columns)), axis="columns")
         return frame.assign(**{name: getattr(self, name) for name in ADDED_COLUMNS})
 
@@ -187,15 +180,12 @@ class Best:
         rows = [
             {
                 **each.configuration,
-                "predicted": each.predicted,
-                "low": each.low,
-                "high": each.high,
-                "measured": each.measured,
-                **{name: forecast.predicted for name, forecast in each.others.items()},
+                **each.own._asdict(),
+                **{name: value.predicted for name, value in each.others.items()},
             }
             for each in self.optimum.found
         ]
-        frame: pandas.DataFrame = require_extra("pandas", "pandas", "A pandas table").DataFrame(rows)
+        frame: pandas.DataFrame = require_pandas().DataFrame(rows)
         return frame
 
 

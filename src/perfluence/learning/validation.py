@@ -10,7 +10,7 @@ import numpy as np
 from perfluence.core.types import Floats, Ints
 from perfluence.learning.examples import Examples
 from perfluence.learning.learners.protocol import Learner, RawPrediction, Settings, Trained
-from perfluence.stats.estimates import t_quantile
+from perfluence.stats.estimates import mean_of, t_quantile
 
 COVERAGE = 0.9
 _FOLDS = 5
@@ -36,16 +36,10 @@ class Accuracy:
 
     @staticmethod
     def of(measured: Floats, predicted: Floats) -> "Accuracy":
-        errors = percentage_errors(measured, predicted)
-        mean = float(errors.mean())
-        if mean == 0:
-            return Accuracy(0.0, 0.0, 0.0)
+        mean = mean_of(percentage_errors(measured, predicted))
         # Errors are skewed and never negative, so the interval is taken on the logarithm of their mean.
-        degrees_of_freedom = max(len(errors) - 1, 1)
-        reach = math.exp(
-            t_quantile(degrees_of_freedom) * float(errors.std()) / math.sqrt(degrees_of_freedom) / mean
-        )
-        return Accuracy(mean, mean / reach, mean * reach)
+        ratio = math.exp(mean.margin() / mean.value) if mean.error > 0 else 1.0
+        return Accuracy(mean.value, mean.value / ratio, mean.value * ratio)
 
     def __float__(self) -> float:
         return self.value
@@ -67,7 +61,7 @@ def percentage_errors(measured: Floats, predicted: Floats) -> Floats:
     return np.asarray(100 * np.abs(predicted - measured) / sizes)
 
 
-def folds(count: int, seed: int, number: int | None = None) -> Iterator[tuple[Ints, Ints]]:
+def _folds(count: int, seed: int, number: int | None = None) -> Iterator[tuple[Ints, Ints]]:
     """Rows to learn from, in random order, and rows to hold out."""
     order = np.random.default_rng(seed).permutation(count)
     number = number or (_FOLDS_FOR_FEW if count <= _FEW else max(_FOLDS, count // _MOST_IN_A_FOLD))
@@ -84,7 +78,7 @@ def cross_validate(
 ) -> tuple[Ints, RawPrediction]:
     """The held-out rows and their estimates. Equal counts and seeds give equal folds."""
     rows, estimates = np.zeros(0, np.int64), []
-    for kept, held in folds(count, seed, number):
+    for kept, held in _folds(count, seed, number):
         rows = np.append(rows, held)
         estimates.append(estimate(kept, held))
         if len(rows) >= enough:
@@ -93,7 +87,7 @@ def cross_validate(
 
 
 def train(learner: Learner, examples: Examples, settings: Settings, seed: int) -> Trained:
-    """All that the learner chooses, it chooses again in each fold."""
+    """Nested cross-validation: whatever the learner selects, it selects again in each fold."""
     if learner.train is not None:
         return learner.train(examples, settings, seed)
 
@@ -114,7 +108,7 @@ def baseline(examples: Examples, seed: int, count: int) -> Accuracy:
 
 
 def interval_reach(misses: Floats) -> float:
-    """How far a new miss goes at most, with probability COVERAGE, given these absolute ones."""
+    """Conformal prediction: a bound that a new absolute error stays within with probability COVERAGE."""
     count = len(misses)
     if (count + 1) * COVERAGE <= count:
         return float(np.quantile(misses, COVERAGE, method="weibull"))

@@ -7,49 +7,56 @@ from pathlib import Path
 from perfluence.core import words
 from perfluence.core.errors import listed
 from perfluence.core.metric import Metric
-from perfluence.learning.evaluation import Evaluation, Result
+from perfluence.learning.evaluation import ArmErrors, Evaluation
 from perfluence.learning.explanation import Explanation, Term
 from perfluence.learning.model import Model
 from perfluence.learning.optimum import BestFound, PredictedValue, Recommendation
 from perfluence.learning.validation import Accuracy, TestScore
 from perfluence.stats.significance import ALPHA, Test
 
+# Terms that explain less than this share of the held-out variation get a warning.
 _WEAK = 0.25
 # A longer front is thinned out evenly; --json has all of it.
 _MOST_ON_A_FRONT = 25
 
 
-def subject(model: Model) -> str:
+def _subject(model: Model) -> str:
     """As in "time (version 1.1, workload small)"."""
     labels = [f"version {name}" for name in model.data.versions if name != "current"]
     labels += [f"workload {model.workload}"] if model.workload else []
     return f"{model.metric.name} ({', '.join(labels)})" if labels else model.metric.name
 
 
-def error_text(error: float) -> str:
+def _error_text(error: float) -> str:
     """An error in per cent, where rounding reads as 0."""
     return f"{words.number(round(error, 3 if error < 0.1 else 2 if error < 1 else 1))} %"
 
 
+def _error_range(*ends: float) -> str:
+    return " to ".join(_error_text(end).removesuffix(" %") for end in ends)
+
+
 def _accuracy(error: Accuracy, baseline: Accuracy) -> str:
-    low, high = (error_text(end).removesuffix(" %") for end in (error.low, error.high))
-    return f"{error_text(error.value)} ({low} to {high}); always guessing the median: {error_text(baseline.value)}"
+    interval = _error_range(error.low, error.high)
+    return (
+        f"{_error_text(error.value)} ({interval}); always guessing the median: {_error_text(baseline.value)}"
+    )
 
 
-def learn_lines(model: Model, test: TestScore | None = None, output: Path | None = None) -> Iterator[str]:
-    yield f"Model of {subject(model)} from {len(model.examples):,} configurations, learner {model.learner}"
+def learn_lines(model: Model, test: TestScore | None, output: Path | None) -> Iterator[str]:
+    yield f"Model of {_subject(model)} from {len(model.examples):,} configurations, learner {model.learner}"
     yield f"Error on held-out configurations: {_accuracy(model.error, model.baseline_error)}"
     if test is not None:
         tested = words.counted(test.configurations, "configuration")
         yield f"Error on the test's {tested}: {_accuracy(test.error, test.baseline_error)}"
         yield f"The 90 % intervals hold {words.percent(test.coverage)} of them."
     yield ""
-    yield from term_lines(model.explanation, model.metric)
+    yield from _term_lines(model.explanation, model.metric)
     yield ""
     yield f"Model: {output}" if output else "Not saved. With -o model.json, `predict` and `best` can use it."
 
 
-def term_lines(explanation: Explanation, metric: Metric) -> Iterator[str]:
+def _term_lines(explanation: Explanation, metric: Metric) -> Iterator[str]:
     base = words.quantity(explanation.base, metric.unit)
     if not explanation.terms:
         yield f"In short: {metric.name} is about {base}, and no single effect stands out from the rest."
@@ -58,21 +65,18 @@ def term_lines(explanation: Explanation, metric: Metric) -> Iterator[str]:
         yield f"In short: {metric.name} is {base}, changed by these effects, which {how}:"
         rows = [("effect (95 % interval)", "share", "when")]
         for term in explanation.terms:
-            rows.append(
-                (_size(term, explanation, metric), words.percent(term.share), _when(term, explanation))
-            )
+            size, share = _size(term, explanation, metric), words.percent(term.share)
+            rows.append((size, share, _when(term, explanation)))
         yield from words.aligned(rows)
         yield (
             f"This short form explains {words.percent(explanation.explained)} of the variation in held-out "
-            f"configurations, with an error of {error_text(explanation.error.value)}."
+            f"configurations, with an error of {_error_text(explanation.error.value)}."
         )
         if explanation.explained < _WEAK:
             yield "So it describes the measured configurations, and says little about others."
-    margin = (
-        words.percent(explanation.margin)
-        if explanation.relative
-        else words.quantity(explanation.margin, metric.unit)
-    )
+    margin = words.quantity(explanation.margin, metric.unit)
+    if explanation.relative:
+        margin = words.percent(explanation.margin)
     for title, names in (
         ("Also have an effect", explanation.omitted),
         (f"Shown not to matter (under {margin} on average)", explanation.irrelevant),
@@ -99,44 +103,38 @@ def best_lines(model: Model, optimum: BestFound, pareto: str | None) -> Iterator
     found, goal = optimum.found, "highest" if model.metric.higher_is_better else "lowest"
     among = words.counted(optimum.considered, "configuration")
     if pareto is not None:
-        yield f"Best trade-offs between {subject(model)} and {pareto}: {len(found):,} of {among}"
+        yield f"Best trade-offs between {_subject(model)} and {pareto}: {len(found):,} of {among}"
         step = max((len(found) - 1) / (_MOST_ON_A_FRONT - 1), 1)
         shown = tuple(found[round(at * step)] for at in range(min(len(found), _MOST_ON_A_FRONT)))
         yield from _table(model, shown)
         if len(shown) < len(found):
             yield f"These are {len(shown)} of them; --json lists all."
     elif len(found) > 1:
-        yield f"The {len(found)} {goal} predictions of {subject(model)} among {among}"
+        yield f"The {len(found)} {goal} predictions of {_subject(model)} among {among}"
         yield from _table(model, found)
     else:
-        yield f"The {goal} prediction of {subject(model)} among {among}"
+        yield f"The {goal} prediction of {_subject(model)} among {among}"
         yield from words.aligned(
-            (metric.name, _in_full(forecast, metric)) for metric, forecast in _forecasts(model, found[0])
+            (metric.name, _in_full(value, metric)) for metric, value in _by_metric(model, found[0])
         )
         yield "with"
         yield from words.aligned(row for row in _settings(model, found[0]).items() if row[1])
     yield "In brackets: the 90 % interval."
 
 
-def _forecasts(model: Model, each: Recommendation) -> list[tuple[Metric, PredictedValue]]:
-    own = PredictedValue(each.predicted, each.low, each.high, each.measured)
-    return [
-        (model.metric, own),
-        *((model.data.metric(name), forecast) for name, forecast in each.others.items()),
-    ]
+def _by_metric(model: Model, each: Recommendation) -> list[tuple[Metric, PredictedValue]]:
+    others = ((model.data.metric(name), value) for name, value in each.others.items())
+    return [(model.metric, each.own), *others]
 
 
-def _briefly(forecast: PredictedValue, metric: Metric) -> str:
-    return words.quantity_with_interval(forecast.predicted, forecast.low, forecast.high, metric.unit)
+def _briefly(value: PredictedValue, metric: Metric) -> str:
+    return words.quantity_with_interval(value.predicted, value.low, value.high, metric.unit)
 
 
-def _in_full(forecast: PredictedValue, metric: Metric) -> str:
-    measured = (
-        "not measured"
-        if forecast.measured is None
-        else f"measured: {words.quantity(forecast.measured, metric.unit)}"
-    )
-    return f"{_briefly(forecast, metric)}; {measured}"
+def _in_full(value: PredictedValue, metric: Metric) -> str:
+    if value.measured is None:
+        return f"{_briefly(value, metric)}; not measured"
+    return f"{_briefly(value, metric)}; measured: {words.quantity(value.measured, metric.unit)}"
 
 
 def _settings(model: Model, each: Recommendation) -> dict[str, str]:
@@ -155,10 +153,10 @@ def _settings(model: Model, each: Recommendation) -> dict[str, str]:
 def _table(model: Model, found: tuple[Recommendation, ...]) -> Iterator[str]:
     settings = [_settings(model, each) for each in found]
     varying = [name for name in model.space.names if len({row[name] for row in settings}) > 1]
-    rows = [[*(metric.name for metric, _ in _forecasts(model, found[0])), "configuration" if varying else ""]]
+    rows = [[*(metric.name for metric, _ in _by_metric(model, found[0])), "configuration" if varying else ""]]
     for each, row in zip(found, settings, strict=True):
         own = ", ".join(f"{name}={row[name]}" for name in varying if row[name])
-        rows.append([*(_briefly(forecast, metric) for metric, forecast in _forecasts(model, each)), own])
+        rows.append([*(_briefly(value, metric) for metric, value in _by_metric(model, each)), own])
     yield from words.aligned(rows)
     if shared := [f"{name}={text}" for name, text in settings[0].items() if text and name not in varying]:
         yield f"All have {', '.join(shared)}."
@@ -171,30 +169,21 @@ def evaluate_heading(evaluation: Evaluation) -> str:
     )
 
 
-def arm_name(result: Result) -> str:
+def arm_name(result: ArmErrors) -> str:
     return f"{result.strategy} + {result.learner}"
 
 
-def evaluate_lines(evaluation: Evaluation, output: Path | None = None) -> Iterator[str]:
+def evaluate_lines(evaluation: Evaluation, output: Path | None) -> Iterator[str]:
     yield evaluate_heading(evaluation)
     rows = [("n", "strategy", "learner", "error", "95 % interval", "unseen only", "guessing the median")]
     for n in evaluation.sizes:
         for result in sorted(evaluation.at(n), key=lambda result: result.mean):
             means = result.means
-            interval = " to ".join(error_text(end).removesuffix(" %") for end in result.interval or ())
-            unseen = "" if math.isnan(means.unseen) else error_text(means.unseen)
+            interval = _error_range(*result.interval or ())
+            unseen = "" if math.isnan(means.unseen) else _error_text(means.unseen)
             size = str(n) if means.size == n else f"{n} ({means.size} drawn)"
-            rows.append(
-                (
-                    size,
-                    result.strategy,
-                    result.learner,
-                    error_text(result.mean),
-                    interval,
-                    unseen,
-                    error_text(means.baseline),
-                )
-            )
+            error, trivial = _error_text(result.mean), _error_text(means.baseline)
+            rows.append((size, result.strategy, result.learner, error, interval, unseen, trivial))
     yield from words.aligned(rows)
     for n in evaluation.comparisons:
         first, *others = verdicts(evaluation, n)

@@ -20,7 +20,7 @@ _COLLINEAR = 1e-14
 # Errors, in per cent, that differ by less are equal, and the earlier (shorter) candidate wins.
 _TIE = 1e-9
 # In a balanced table a needed term may gain nothing by itself. Where backward elimination will clear up,
-# this many such rounds in a row are sat out.
+# the search goes on through this many such rounds in a row.
 _PATIENCE = 2
 # Terms are chosen on an even spread of at most this many rows; their coefficients come from all.
 _MOST_ROWS = 8000
@@ -72,9 +72,8 @@ class Product:
 
     def times(self, atom: Multiplicand) -> "Product":
         """Atoms are kept sorted, so that equal products are equal terms."""
-        return Product(
-            tuple(sorted((*self.atoms, atom), key=lambda each: (each.option, each.form, str(each.value))))
-        )
+        atoms = sorted((*self.atoms, atom), key=lambda each: (each.option, each.form, str(each.value)))
+        return Product(tuple(atoms))
 
     def column(self, space: Space, codes: Codes) -> Floats:
         product = np.ones(len(codes))
@@ -104,10 +103,8 @@ def atoms_of(space: Space, *, functions: bool = True) -> Iterator[Multiplicand]:
         else:
             yield Multiplicand(option.name, Form.NUMBER)
             if functions and len(option.values) > 2 and option.numbers[0] > 0:
-                yield from (
-                    Multiplicand(option.name, Form.LOGARITHM),
-                    Multiplicand(option.name, Form.INVERSE),
-                )
+                yield Multiplicand(option.name, Form.LOGARITHM)
+                yield Multiplicand(option.name, Form.INVERSE)
 
 
 def design(space: Space, codes: Codes, terms: tuple[Product, ...]) -> Floats:
@@ -166,13 +163,20 @@ def fit_terms(space: Space, codes: Codes, y: Floats, terms: tuple[Product, ...])
 
 def independent_terms(space: Space, codes: Codes, terms: Iterable[Product]) -> tuple[Product, ...]:
     """The terms without those that earlier ones express perfectly: an infinite variance inflation factor."""
-    basis, kept = np.zeros((0, len(codes))), []
-    for term in terms:
-        outside = _outside(basis, term.column(space, codes)[None, :])
+    terms = tuple(terms)
+    columns = (term.column(space, codes) for term in terms)
+    return tuple(terms[at] for at in independent_columns(columns, len(codes)))
+
+
+def independent_columns(columns: Iterable[Floats], rows: int) -> list[int]:
+    """By Gram-Schmidt, the positions of the columns that are no linear combination of earlier ones."""
+    basis, kept = np.zeros((0, rows)), []
+    for at, column in enumerate(columns):
+        outside = _outside(basis, column[None, :])
         if (outside**2).sum() > _COLLINEAR:
             basis = np.vstack([basis, outside / np.linalg.norm(outside)])
-            kept.append(term)
-    return tuple(kept)
+            kept.append(at)
+    return kept
 
 
 def _error_weights(y: Floats) -> Floats:

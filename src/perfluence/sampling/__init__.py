@@ -1,8 +1,7 @@
 """Strategies that choose which configurations to measure."""
 
 from perfluence.sampling.designs import DESIGNS
-from perfluence.sampling.distance import DISTRIBUTIONS
 from perfluence.sampling.protocol import Sample
 from perfluence.sampling.strategies import STRATEGIES, check_settings, draw
 
-__all__ = ["DESIGNS", "DISTRIBUTIONS", "STRATEGIES", "Sample", "check_settings", "draw"]
+__all__ = ["DESIGNS", "STRATEGIES", "Sample", "check_settings", "draw"]

@@ -6,7 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from perfluence import sampling
 from perfluence.core.errors import located
 from perfluence.core.progress import SILENT, Progress
 from perfluence.core.quantities import parse_duration
@@ -14,6 +13,7 @@ from perfluence.data.study import SampleSettings, Study
 from perfluence.formats.files import PathLike, refuse_to_overwrite
 from perfluence.formats.spaces import is_study, read_space
 from perfluence.sampling.result import SampleResult
+from perfluence.sampling.strategies import STRATEGIES, check_settings, draw
 from perfluence.spaces.solve.conflicts import conflict_error
 from perfluence.spaces.solve.population import DEFAULT_TIME_LIMIT
 from perfluence.spaces.solve.summary import SpaceSummary, summarise
@@ -31,16 +31,16 @@ def space(
     `constraints` narrow the space. If counting takes over `time_limit` (60 s), `count` is None.
     An empty space raises nothing: `conflict` says why it is empty.
     """
-    limit = seconds_of(time_limit) or DEFAULT_TIME_LIMIT
-    loaded, _ = open_space(source, constraints)
-    with in_file(source):
+    limit = _seconds_of(time_limit) or DEFAULT_TIME_LIMIT
+    loaded, _ = _open_space(source, constraints)
+    with _in_file(source):
         summary = summarise(loaded, limit)
     if summary.count == 0 and not isinstance(source, Space | Study | Mapping) and is_study(source):
         return replace(summary, mistake=f"{source}: {conflict_error(summary.conflict)}")
     return summary
 
 
-def open_space(source: SpaceSource, constraints: Sequence[str]) -> tuple[Space, SampleSettings]:
+def _open_space(source: SpaceSource, constraints: Sequence[str]) -> tuple[Space, SampleSettings]:
     """The space with these further constraints, and the settings that it brings for sampling."""
     settings = SampleSettings()
     texts = [constraints] if isinstance(constraints, str) else list(constraints)
@@ -64,12 +64,12 @@ def open_space(source: SpaceSource, constraints: Sequence[str]) -> tuple[Space, 
     return loaded, settings
 
 
-def in_file(source: SpaceSource) -> AbstractContextManager[None]:
+def _in_file(source: SpaceSource) -> AbstractContextManager[None]:
     """Errors raised inside name the file, if the source is one."""
     return nullcontext() if isinstance(source, Space | Study | Mapping) else located(str(source))
 
 
-def seconds_of(time_limit: float | str | None) -> float | None:
+def _seconds_of(time_limit: float | str | None) -> float | None:
     if time_limit is None:
         return None
     with located("--time-limit"):
@@ -91,15 +91,13 @@ def sample(
     progress: Progress = SILENT,
 ) -> SampleResult:
     """Valid, distinct configurations. What is not given comes from the study's [sample] table, if any."""
-    limit = seconds_of(time_limit)
-    space, stated = open_space(source, constraints)
+    limit = _seconds_of(time_limit)
+    space, stated = _open_space(source, constraints)
     refuse_to_overwrite(output, source)
     settings = _override(stated, strategy, {"n": n, "t": t, "numeric": numeric, "seed": seed})
-    sampling.check_settings(**vars(settings), distribution=distribution)
-    with in_file(source):
-        drawn = sampling.draw(
-            space, **vars(settings), distribution=distribution, time_limit=limit, progress=progress
-        )
+    check_settings(**vars(settings), distribution=distribution)
+    with _in_file(source):
+        drawn = draw(space, **vars(settings), distribution=distribution, time_limit=limit, progress=progress)
     result = SampleResult(space, settings, drawn, None if output is None else Path(output))
     if output is not None:
         result.write(output)
@@ -109,8 +107,7 @@ def sample(
 def _override(stated: SampleSettings, strategy: str | None, given: Mapping[str, Any]) -> SampleSettings:
     """A strategy other than the study's inherits only what it has a use for."""
     if strategy is not None and strategy != stated.strategy:
-        sampling.check_settings(strategy)
-        other = sampling.STRATEGIES[strategy]
+        other = STRATEGIES[strategy]
         n, t = stated.n if other.takes_n else None, stated.t if other.takes_t else None
         stated = SampleSettings(strategy, n, stated.seed, t)
     return replace(stated, **{key: value for key, value in given.items() if value is not None})

@@ -59,18 +59,18 @@ def covering(request: Request) -> Sample:
     sizes = np.unique(columns, return_counts=True)[1]
     t = min(request.t, len(sizes))
     _check_size(sorted(sizes.tolist(), reverse=True), t)
-    together = _together(solver, literals, columns)
-    missing: _Missing = _Pairs(together, rng) if t == 2 else _Tuples(together, t, rng)
+    compatible = _compatible(solver, literals, columns)
+    missing: _Missing = _Pairs(compatible, rng) if t == 2 else _Tuples(compatible, t, rng)
     total, models = len(missing), []
     while len(missing):
         request.advance(total - len(missing), total)
         start = missing.pick()
         if solver.sat.solve(literals[start].tolist()):
-            model = _fill(solver, literals, together, missing, start)
+            model = _fill(solver, literals, compatible, missing, start)
             missing.cover(truth_of(literals, model))
             models.append(model)
     if t == 2:
-        models = shrink(solver.sat, literals, together, models, rng)
+        models = _shrink(solver.sat, literals, compatible, models, rng)
     return Sample(stack(request.space, map(solver.cnf.decode, models)), strength=request.t)
 
 
@@ -87,24 +87,24 @@ def _check_size(sizes: Sequence[int], t: int) -> None:
         raise InputError(f"{roughly(max(combinations))} combinations are too many to cover", remedy=remedy)
 
 
-def _together(solver: Solver, literals: Ints, columns: Ints) -> Bools:
+def _compatible(solver: Solver, literals: Ints, columns: Ints) -> Bools:
     """For each two values, False if they belong to one option or propagation shows that they conflict."""
-    together = columns[:, None] != columns
+    compatible = columns[:, None] != columns
     position = np.full(2 * solver.cnf.variables + 1, -1)  # a negative literal counts from the end
     position[literals] = np.arange(len(literals))
     for value, literal in enumerate(literals.tolist()):
         ruled_out = position[-np.array(solver.sat.implied([literal]), np.int64)]
         ruled_out = ruled_out[ruled_out >= 0]
-        together[value, ruled_out] = together[ruled_out, value] = False
-    return np.asarray(together)
+        compatible[value, ruled_out] = compatible[ruled_out, value] = False
+    return np.asarray(compatible)
 
 
-def _fill(solver: Solver, literals: Ints, together: Bools, missing: _Missing, start: list[int]) -> Bools:
+def _fill(solver: Solver, literals: Ints, compatible: Bools, missing: _Missing, start: list[int]) -> Bools:
     """Extend `start`, for which the solver has just found a model."""
     model, assumptions = solver.sat.model(), literals[start].tolist()
     fixed = np.zeros(len(literals), bool)
     fixed[start] = True
-    undecided = np.asarray(together[start].all(axis=0))
+    undecided = np.asarray(compatible[start].all(axis=0))
     while undecided.any():
         promise = missing.promise(fixed, fixed | undecided) * undecided
         value = int(promise.argmax())
@@ -118,17 +118,17 @@ def _fill(solver: Solver, literals: Ints, together: Bools, missing: _Missing, st
             model = solver.sat.model()
         assumptions.append(literal)
         fixed[value] = True
-        undecided &= together[value]
+        undecided &= compatible[value]
     return model
 
 
 class _Pairs:
-    def __init__(self, together: Bools, rng: np.random.Generator) -> None:
-        self._missing = together.copy()
+    def __init__(self, compatible: Bools, rng: np.random.Generator) -> None:
+        self._missing = compatible.copy()
         self._rng = rng
-        self._per_value = np.count_nonzero(together, axis=1)
+        self._per_value = np.count_nonzero(compatible, axis=1)
         # Of the row being built: how much each value counts as a partner, and what each so promises.
-        self._weights: NDArray[np.int8] = np.ones(len(together), np.int8)
+        self._weights: NDArray[np.int8] = np.ones(len(compatible), np.int8)
         self._promise: Floats | None = None
 
     def __len__(self) -> int:
@@ -160,11 +160,11 @@ class _Pairs:
 
 
 class _Tuples:
-    def __init__(self, together: Bools, t: int, rng: np.random.Generator) -> None:
+    def __init__(self, compatible: Bools, t: int, rng: np.random.Generator) -> None:
         tuples = np.zeros((1, 0), np.int16)
-        later = np.triu(together)
+        later = np.triu(compatible)
         for _ in range(t):
-            fits = np.ones((len(tuples), len(together)), bool)
+            fits = np.ones((len(tuples), len(compatible)), bool)
             for column in tuples.T:
                 fits &= later[column]
             rows, values = np.nonzero(fits)
@@ -188,13 +188,13 @@ class _Tuples:
         self._missing = self._missing[~present[self._missing].all(axis=1)]
 
 
-def shrink(
-    sat: Sat, literals: Ints, together: Bools, models: list[Bools], rng: np.random.Generator
+def _shrink(
+    sat: Sat, literals: Ints, compatible: Bools, models: list[Bools], rng: np.random.Generator
 ) -> list[Bools]:
-    """Models that hold the same pairs of `literals`. `together` is False for pairs known to conflict."""
+    """Models that hold the same pairs of `literals`. `compatible` is False for pairs known to conflict."""
     if len(literals) > _MAX_VALUES_SHRUNK or len(models) > _MAX_ROWS_SHRUNK:
         return models
-    array = _Array(literals, together, models)
+    array = _Array(literals, compatible, models)
     left = _PATCHES
     while left:
         array.drop_weakest()
@@ -210,10 +210,10 @@ def shrink(
 
 
 class _Array:
-    def __init__(self, literals: Ints, together: Bools, models: Sequence[Bools]) -> None:
+    def __init__(self, literals: Ints, compatible: Bools, models: Sequence[Bools]) -> None:
         self.models = list(models)
         self._literals = literals
-        self._conflicts = ~together & ~np.eye(len(together), dtype=bool)
+        self._conflicts = ~compatible & ~np.eye(len(compatible), dtype=bool)
         self._rows = truth_of(literals, np.array(models))
         weights = self._rows.astype(np.float32)
         self._counts = (weights.T @ weights).astype(np.int16)  # the rows that hold each pair

@@ -5,13 +5,14 @@ A design's levels run from -1 to 1 over the positions in an option's list of val
 """
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations, count, product
 
 import numpy as np
 
 from perfluence.core.errors import InputError, listed
+from perfluence.core.registry import Registry
 from perfluence.core.types import INACTIVE, Codes, Floats, Ints
 from perfluence.sampling.protocol import Request, Sample, most_rows
 from perfluence.spaces import solve
@@ -42,7 +43,7 @@ class Design:
 
     points: Callable[[Space, int, np.random.Generator], Codes]
     takes_n: bool = False
-    exhaustive: bool = False  # so moving an invalid point could only give another of its points
+    exhaustive: bool = False  # it has every valid point, so invalid ones are dropped and not moved
 
 
 def default_size(space: Space) -> int:
@@ -172,15 +173,18 @@ def _full(space: Space, n: int, rng: np.random.Generator) -> Codes:
     return points[np.lexsort(points.T[::-1])]
 
 
-DESIGNS: Mapping[str, Design] = {
-    "ofat": _fixed(_ofat),
-    "box-behnken": _fixed(_box_behnken),
-    "central-composite": _fixed(_central_composite),
-    "plackett-burman": _fixed(_plackett_burman),
-    "d-optimal": Design(_d_optimal, takes_n=True),
-    "random": Design(solve.random_pool, takes_n=True),
-    "full": Design(_full, exhaustive=True),
-}
+DESIGNS = Registry[Design](
+    "numeric design",
+    {
+        "ofat": _fixed(_ofat),
+        "box-behnken": _fixed(_box_behnken),
+        "central-composite": _fixed(_central_composite),
+        "plackett-burman": _fixed(_plackett_burman),
+        "d-optimal": Design(_d_optimal, takes_n=True),
+        "random": Design(solve.random_pool, takes_n=True),
+        "full": Design(_full, exhaustive=True),
+    },
+)
 
 
 def numeric_columns(space: Space) -> list[int]:
@@ -218,7 +222,7 @@ def crossed(request: Request, sampler: Callable[[Request], Sample], name: str, n
     moved = [] if design.exhaustive else np.flatnonzero(~valid).tolist()
     for done, at in enumerate(moved):
         request.advance(done, len(moved))
-        rows[at], valid[at] = _move(solver, wanted[at], numeric, others), True
+        rows[at], valid[at] = _nearest_valid(solver, wanted[at], numeric, others), True
     rows = distinct(rows[valid])
 
     notes = list(base.notes)
@@ -246,14 +250,13 @@ def _numeric_space(space: Space, numeric: Sequence[int]) -> Space:
 def _sample_others(
     request: Request, sampler: Callable[[Request], Sample], others: Sequence[int], solver: Solver
 ) -> Sample:
-    """Sample without the numeric options. A row that no numbers complete teaches a rule, and we draw again."""
+    """Sample without the numeric options. If no numbers complete a row, forbid its unsatisfiable core and redraw."""
     space = request.space
     part = subspace(space, others)
-    nothing = np.zeros((0, len(others)), np.int32)
     mixed = len(part.constraints) < len(space.constraints)
     for _ in range(_MAX_REDRAWS):
-        sample = sampler(replace(request, space=part, given=nothing))
-        lessons: dict[tuple[tuple[int, int], ...], None] = {}
+        sample = sampler(replace(request, space=part, given=request.given[:0, others]))
+        conflicts: dict[tuple[tuple[int, int], ...], None] = {}
         possible = np.ones(len(sample.codes), bool)
         for at, row in enumerate(sample.codes.tolist() if mixed else ()):
             cells = {
@@ -262,10 +265,10 @@ def _sample_others(
             }
             if not solver.sat.solve(list(cells)):
                 possible[at] = False
-                lessons[tuple(sorted(map(cells.__getitem__, solver.sat.core())))] = None
-        if not lessons:
+                conflicts[tuple(sorted(map(cells.__getitem__, solver.sat.core())))] = None
+        if not conflicts:
             return sample
-        forbidden = (tree.all_of(_has(space.options[at], code) for at, code in cells) for cells in lessons)
+        forbidden = (tree.all_of(_has(space.options[at], code) for at, code in cells) for cells in conflicts)
         part = part.constrained(*(Constraint(tree.Not(cells)) for cells in forbidden))
     if not possible.any():
         raise InputError(
@@ -285,7 +288,7 @@ def _has(option: Option, code: int) -> tree.Expr:
     return tree.And((active, tree.In(tree.Name(option.name), (option.values[code],))))
 
 
-def _move(solver: Solver, wanted: Codes, numeric: Sequence[int], kept: Sequence[int]) -> Codes:
+def _nearest_valid(solver: Solver, wanted: Codes, numeric: Sequence[int], kept: Sequence[int]) -> Codes:
     """Change as few numeric options as possible, and each by as few steps as the others then allow."""
     space = solver.space
     row = solver.nearest(space.deactivate(wanted[None])[0], keep=kept)

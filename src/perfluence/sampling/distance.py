@@ -2,13 +2,14 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 from typing import Protocol
 
 import numpy as np
 
 from perfluence.core.errors import listed
+from perfluence.core.registry import Registry
 from perfluence.core.types import Bools, Codes, Floats, Ints
 from perfluence.sampling.listing import Listing, listing_of
 from perfluence.sampling.protocol import Request, Sample
@@ -28,7 +29,7 @@ _MAX_STEPS = 40
 _NEARLY = 3
 _PROBES = 500
 _CONFLICTS = 5_000
-# In models of more variables, the constraint is not spent on one wanted value.
+# With more variables, the cardinality constraint is too slow to use for each wanted value.
 _SMALL = 1_000
 
 
@@ -41,11 +42,14 @@ def _geometric(span: int) -> Floats:
 
 
 # For a range of `span` steps, the logarithm of each distance's weight.
-DISTRIBUTIONS: Mapping[str, Callable[[int], Floats]] = {
-    "uniform": lambda span: np.zeros(span + 1),
-    "binomial": _binomial,
-    "geometric": _geometric,
-}
+DISTRIBUTIONS = Registry[Callable[[int], Floats]](
+    "distribution",
+    {
+        "uniform": lambda span: np.zeros(span + 1),
+        "binomial": _binomial,
+        "geometric": _geometric,
+    },
+)
 
 
 class _Search(Protocol):
@@ -127,7 +131,7 @@ def diversified(request: Request) -> Sample:
 def _sample(request: Request, *, diversify: bool) -> Sample:
     space, rng = request.space, request.rng()
     listing = listing_of(space)
-    search: _Search = Walk(space, rng) if listing is None else _Lookup(listing, rng)
+    search: _Search = _Walk(space, rng) if listing is None else _Lookup(listing, rng)
     ranking = _Ranking(space, rng) if diversify else None
 
     def rows() -> Iterator[Codes]:
@@ -158,10 +162,10 @@ def _sample(request: Request, *, diversify: bool) -> Sample:
     return Sample(codes, tuple(notes))
 
 
-class Walk:
+class _Walk:
     """Finds a configuration at an exact distance, in a space of any size.
 
-    A constraint "exactly d are selected" stalls solvers on large models. So the solver is only steered towards
+    A constraint "exactly d are selected" stalls solvers on large spaces. So the solver is only steered towards
     the distance, single switches are flipped to meet it, and the constraint is the last resort.
     """
 

@@ -13,7 +13,7 @@ from perfluence.spaces.space import Space
 _WINDOW = 1200
 _ROUND = 150
 _MEMORY = 1200
-# The share of the variance that a measurement is taken to leave in doubt.
+# The assumed variance of a measurement, as a share of the prior variance.
 _NOISE = 0.01
 
 

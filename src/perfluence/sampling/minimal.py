@@ -29,7 +29,7 @@ def t_wise(request: Request) -> Sample:
     varying = varying_values(space)
     features = np.flatnonzero(values.is_feature & varying).tolist()
     t = min(request.t, len(set(values.columns[features].tolist())))
-    # A feature that is always on adds nothing to a combination, which so stands for a smaller one.
+    # A combination that includes always-on features equals a smaller one without them.
     # The root is no feature, but option-wise sampling includes the configuration that has only it.
     always_on = int((values.is_feature & possible_values(space) & ~varying).sum()) - _has_root(space)
     sizes = range(0 if t == 1 else max(0, t - always_on), t + 1)

@@ -39,9 +39,7 @@ def auto(request: Request) -> Sample:
         return Sample(pool)
     picks = pool[pick_informative(space, pool, request.n - len(given), given)]
     rare = _rare_rows(request, np.vstack([given, pool[:_POOL]]))
-    places = np.concatenate(
-        [np.arange(len(picks)), (_PICKS_PER_RARE_ROW * np.arange(1, len(rare) + 1)) - 0.5]
-    )
+    places = np.append(np.arange(len(picks)), _PICKS_PER_RARE_ROW * np.arange(1, len(rare) + 1) - 0.5)
     codes = distinct(np.vstack([picks, rare])[np.argsort(places)])
     if quick_population(space) is None and len(pool) >= request.n:
         return Sample(codes, ("uniform draws are slow in this space, so auto picks from the solver's",))
@@ -68,7 +66,7 @@ def _rare_rows(request: Request, common: Codes) -> Codes:
     return stack(space, rows)
 
 
-def numbered(request: Request) -> Population:
+def population_of(request: Request) -> Population:
     limit = request.time_limit or DEFAULT_TIME_LIMIT
     found = population(request.space, limit)
     if found is None:
@@ -81,7 +79,7 @@ def numbered(request: Request) -> Population:
 
 
 def everything(request: Request) -> Sample:
-    found = numbered(request)
+    found = population_of(request)
     if found.count > most_rows(request.space):
         raise InputError(
             f"{roughly(found.count)} configurations are too many to list; the limit is "
@@ -93,7 +91,7 @@ def everything(request: Request) -> Sample:
 
 
 def uniform(request: Request) -> Sample:
-    return Sample(numbered(request).draw(request.n, request.rng()))
+    return Sample(population_of(request).draw(request.n, request.rng()))
 
 
 def first_found(request: Request) -> Sample:

@@ -4,7 +4,6 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import Protocol
 
 import numpy as np
 
@@ -61,12 +60,6 @@ class Request:
             taken.append(row)
             self.advance(len(taken), self.n)
         return stack(self.space, taken)
-
-
-class Sampler(Protocol):
-    """Equal requests give equal samples. One that takes `n` gives n rows, or all that there are."""
-
-    def __call__(self, request: Request, /) -> Sample: ...
 
 
 def most_rows(space: Space) -> int:

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, overload
 
 import numpy as np
 
-from perfluence import sampling
 from perfluence.core.extras import require_pandas
 from perfluence.core.types import Json
 from perfluence.data.study import SampleSettings
 from perfluence.formats.csv_writer import write_csv
 from perfluence.formats.files import PathLike
 from perfluence.sampling.coverage import Coverage, coverage_of
+from perfluence.sampling.protocol import Sample
 from perfluence.spaces.configuration import Configuration
 from perfluence.spaces.constraints.expression import Value
 from perfluence.spaces.space import Space
@@ -29,7 +29,7 @@ class SampleResult(Sequence[Configuration]):
 
     space: Space
     settings: SampleSettings
-    drawn: sampling.Sample
+    drawn: Sample
     output: Path | None = None
 
     def __len__(self) -> int:

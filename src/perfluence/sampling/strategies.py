@@ -1,6 +1,6 @@
 """Every strategy by name, and the one way to draw a sample."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -8,37 +8,44 @@ import numpy as np
 
 from perfluence.core.errors import InputError, require_known
 from perfluence.core.progress import SILENT, Progress
+from perfluence.core.registry import Registry
 from perfluence.core.types import Codes
 from perfluence.sampling import covering, distance, minimal, plain
 from perfluence.sampling.designs import DESIGNS, crossed, numeric_columns
-from perfluence.sampling.protocol import Request, Sample, Sampler, most_rows
+from perfluence.sampling.protocol import Request, Sample, most_rows
 from perfluence.spaces import solve
 from perfluence.spaces.rows import distinct, new_rows
+from perfluence.spaces.solve.pools import stack
 from perfluence.spaces.space import Space
 
 
 @dataclass(frozen=True)
 class Strategy:
-    sampler: Sampler
+    """Equal requests give equal samples. A sampler that takes `n` gives n rows, or all that there are."""
+
+    sampler: Callable[[Request], Sample]
     takes_n: bool = True  # else it has a size of its own, and n is only a cap
     takes_t: bool = False
     takes_distribution: bool = False
     best_first: bool = False  # a cap keeps its first rows, and not a random few
 
 
-STRATEGIES: Mapping[str, Strategy] = {
-    "auto": Strategy(plain.auto),
-    "all": Strategy(plain.everything, takes_n=False),
-    "random": Strategy(plain.uniform),
-    "option-wise": Strategy(minimal.option_wise, takes_n=False),
-    "negative-option-wise": Strategy(minimal.negative_option_wise, takes_n=False),
-    "t-wise": Strategy(minimal.t_wise, takes_n=False, takes_t=True),
-    "covering": Strategy(covering.covering, takes_n=False, takes_t=True, best_first=True),
-    "solver": Strategy(plain.first_found),
-    "random-solver": Strategy(plain.randomly_found),
-    "distance": Strategy(distance.distance_based, takes_distribution=True),
-    "diversified": Strategy(distance.diversified, takes_distribution=True),
-}
+STRATEGIES = Registry[Strategy](
+    "strategy",
+    {
+        "auto": Strategy(plain.auto),
+        "all": Strategy(plain.everything, takes_n=False),
+        "random": Strategy(plain.uniform),
+        "option-wise": Strategy(minimal.option_wise, takes_n=False),
+        "negative-option-wise": Strategy(minimal.negative_option_wise, takes_n=False),
+        "t-wise": Strategy(minimal.t_wise, takes_n=False, takes_t=True),
+        "covering": Strategy(covering.covering, takes_n=False, takes_t=True, best_first=True),
+        "solver": Strategy(plain.first_found),
+        "random-solver": Strategy(plain.randomly_found),
+        "distance": Strategy(distance.distance_based, takes_distribution=True),
+        "diversified": Strategy(distance.diversified, takes_distribution=True),
+    },
+)
 
 _DEFAULT_T = 2
 # Without n: a few rows for each option, within these bounds.
@@ -67,8 +74,7 @@ def draw(
     if time_limit is not None and not time_limit > 0:
         raise InputError("the time limit must be above 0")
     solve.require_nonempty(space)
-    nothing = np.zeros((0, len(space.options)), np.int32)
-    given = nothing if given is None or not len(given) else distinct(given)
+    given = stack(space, ()) if given is None or not len(given) else distinct(given)
     size = n or int(np.clip(_ROWS_PER_OPTION * len(space.options), *_DEFAULT_ROWS))
     request = Request(
         space, size, seed, t or _DEFAULT_T, distribution or "uniform", given, time_limit, progress
@@ -104,9 +110,8 @@ def check_settings(
 
 def _unused_settings(strategy: str, t: int | None, distribution: str | None) -> Iterator[str]:
     """Notes and not errors, so that one command line can be tried with every strategy."""
-    take_t = [name for name, known in STRATEGIES.items() if known.takes_t]
-    take_distribution = [name for name, known in STRATEGIES.items() if known.takes_distribution]
-    for setting, value, users in (("t", t, take_t), ("distribution", distribution, take_distribution)):
+    for setting, value in (("t", t), ("distribution", distribution)):
+        users = [name for name, known in STRATEGIES.items() if getattr(known, f"takes_{setting}")]
         if value is not None and strategy not in users:
             yield f"{setting} = {value} has no effect on {strategy}; it is for {' and '.join(users)}"
 
@@ -115,7 +120,7 @@ def _sized(name: str, n: int | None, request: Request) -> Sample:
     """The strategy's sample, held to the size that was asked for."""
     strategy, space = STRATEGIES[name], request.space
     if n is not None and (strategy.takes_n or name == "all"):
-        count = plain.numbered(request).count if name == "all" else None
+        count = plain.population_of(request).count if name == "all" else None
         if count is not None and count > n:
             note = f"n = {n:,} is less than all configurations, so these are drawn at random"
             return replace(_sized("random", n, request), notes=(note,))

@@ -2,15 +2,12 @@
 
 import math
 from collections.abc import Iterator
-from pathlib import Path
 
 from perfluence.core.errors import listed
-from perfluence.core.types import Codes
 from perfluence.core.words import aligned, counted, digits, roughly
-from perfluence.data.study import SampleSettings
 from perfluence.sampling.coverage import Coverage, Share
+from perfluence.sampling.result import SampleResult
 from perfluence.spaces.solve.summary import SpaceSummary
-from perfluence.spaces.space import Space
 
 _ROWS_SHOWN = 20
 _OPTIONS_SHOWN = 12
@@ -37,14 +34,13 @@ def space_lines(summary: SpaceSummary) -> Iterator[str]:
         yield f"Values of {name} that never occur: {listed(values)}"
 
 
-def lines(
-    space: Space, codes: Codes, coverage: Coverage, settings: SampleSettings, output: Path | None
-) -> Iterator[str]:
+def sample_lines(result: SampleResult) -> Iterator[str]:
+    settings, coverage, output = result.settings, result.coverage, result.output
     method = settings.strategy + (f" and {settings.numeric}" if settings.numeric else "")
     place = "" if output is None else f", written to {output}"
-    yield f"{counted(len(codes), 'configuration')} by {method}{place}."
+    yield f"{counted(len(result), 'configuration')} by {method}{place}."
     if output is None:
-        yield from _preview(space, codes)
+        yield from _preview(result)
     yield from aligned(_coverage_rows(coverage), indent="")
     if coverage.aliases:
         yield "It cannot tell apart options that always change together:"
@@ -53,14 +49,13 @@ def lines(
             yield f"  and {counted(len(coverage.aliases) - _GROUPS_SHOWN, 'more group')}, which --json lists"
 
 
-def _preview(space: Space, codes: Codes) -> Iterator[str]:
-    names = space.names[:_OPTIONS_SHOWN]
-    rows = space.decode(codes[:_ROWS_SHOWN])
+def _preview(result: SampleResult) -> Iterator[str]:
+    names, rows = result.space.names[:_OPTIONS_SHOWN], result[:_ROWS_SHOWN]
     yield ""
     yield from aligned(
         [names, *(["-" if row[name] is None else str(row[name]) for name in names] for row in rows)]
     )
-    if len(rows) < len(codes) or len(names) < len(space.names):
+    if len(rows) < len(result) or len(names) < len(result.space.names):
         yield "  This is only a part; -o FILE writes it all."
     yield ""
 

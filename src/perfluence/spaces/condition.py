@@ -106,7 +106,7 @@ def _describe_codes(option: Option, codes: list[int]) -> str:
 def group_phrases(
     space: Space, when: Mapping[str, Sequence[Value | None]], any_on: Sequence[str]
 ) -> Iterator[tuple[str, list[str]]]:
-    """A phrase for each such group that a condition names twice or more, and the names it stands for."""
+    """A phrase for each numbered one-hot group that a condition names twice or more, and the names it stands for."""
     for group in space.groups:
         off = [member for member in group.members if list(when.get(member, ())) == [0]]
         either = list(any_on) if set(any_on) <= set(group.members) else []

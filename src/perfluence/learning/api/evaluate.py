@@ -14,9 +14,9 @@ from perfluence.core.progress import SILENT, Progress
 from perfluence.core.types import Codes, Ints
 from perfluence.formats.files import PathLike, refuse_to_overwrite, write_text
 from perfluence.formats.tables.options import TableOptions
-from perfluence.learning.evaluation import Evaluation, ModelErrors, Result, score
+from perfluence.learning.evaluation import ArmErrors, Evaluation, ModelErrors, score
 from perfluence.learning.examples import LEAST_EXAMPLES, Examples, one_view
-from perfluence.learning.learners import learner_named
+from perfluence.learning.learners import LEARNERS
 from perfluence.learning.learners.protocol import Settings, read_settings
 from perfluence.learning.result import Evaluated
 from perfluence.sampling.informative import pick_informative
@@ -62,7 +62,7 @@ def evaluate(
             outcome = score(replay.population, rows, learner, own_settings[learner], each_seed)
             scores.setdefault((size, strategy, learner), []).append(outcome)
     results = tuple(
-        Result(strategy, learner, size, tuple(each)) for (size, strategy, learner), each in scores.items()
+        ArmErrors(strategy, learner, size, tuple(each)) for (size, strategy, learner), each in scores.items()
     )
     evaluation = Evaluation(replay.population.metric, len(replay.population), seeds, results)
     if output is not None:
@@ -83,14 +83,9 @@ def _distinct(names: str | Sequence[str], what: str) -> list[str]:
 
 def _settings_by_learner(learners: Sequence[str], given: Settings) -> dict[str, Settings]:
     """Each learner gets the settings that it has. One that none of them has is an error."""
-    declared = {name: learner_named(name).settings for name in learners}
-    checked = read_settings(
-        [setting for own in declared.values() for setting in own], given, " or ".join(learners)
-    )
-    return {
-        name: {each.name: checked[each.name] for each in own if each.name in checked}
-        for name, own in declared.items()
-    }
+    declared = [setting for name in learners for setting in LEARNERS[name].settings]
+    checked = read_settings(declared, given, " or ".join(learners))
+    return {name: LEARNERS[name].own(checked) for name in learners}
 
 
 class _Replay:

@@ -39,15 +39,14 @@ def learn(
     refuse_to_overwrite(output, data, test, table.get("space"), table.get("deviations"))
     runs, workload = one_view(load(data, **table))
     model = fit(runs, workload=workload, learner=learner, settings=settings, seed=seed)
-    trial, test_notes = (None, []) if test is None else _put_to_test(model, test, table)
+    trial, test_notes = (None, []) if test is None else _test_score(model, test, table)
     if output is not None:
         save_model(model, output)
-    return Learned(
-        model, trial, None if output is None else Path(output), (*runs.notes, *model.notes, *test_notes)
-    )
+    notes = (*runs.notes, *model.notes, *test_notes)
+    return Learned(model, trial, None if output is None else Path(output), notes)
 
 
-def _put_to_test(model: Model, source: DataSource, table: TableOptions) -> tuple[TestScore, list[str]]:
+def _test_score(model: Model, source: DataSource, table: TableOptions) -> tuple[TestScore, list[str]]:
     shared = {key: value for key, value in table.items() if key in ("decimal", "timeout_value")}
     if model.workload is not None and "workloads" in table:
         shared["workloads"] = table["workloads"]
@@ -86,6 +85,6 @@ def _put_to_test(model: Model, source: DataSource, table: TableOptions) -> tuple
         notes.append(f"the test has {'; '.join(unmeasured[:5])}, which the model has no measurement with")
     predicted, low, high = model.predict(codes, data.space)
     trivial = np.full(len(values), np.median(model.examples.values))
-    accuracy = Accuracy.of
     coverage = float(np.mean((low <= values) & (values <= high)))
-    return TestScore(accuracy(values, predicted), accuracy(values, trivial), coverage, len(values)), notes
+    score = TestScore(Accuracy.of(values, predicted), Accuracy.of(values, trivial), coverage, len(values))
+    return score, notes

@@ -1,30 +1,25 @@
 """The learners by name. Each is imported when first used, since scikit-learn is slow to load."""
 
-import importlib
+from typing import TYPE_CHECKING
 
-from perfluence.core.errors import InputError, suggest
-from perfluence.learning.learners.protocol import Learner
+from perfluence.core.registry import Registry
 
-# Each module has a Learner under the name in capitals.
-_MODULES = {
-    "auto": "auto",
-    "influence": "influence",
-    "gp": "gp",
-    "boosting": "trees",
-    "forest": "trees",
-    "cart": "trees",
-    "knn": "similarity",
-    "krr": "similarity",
-    "svr": "similarity",
-    "mlp": "network",
-    "short": "short",
-}
-LEARNERS = tuple(_MODULES)
+if TYPE_CHECKING:
+    from perfluence.learning.learners.protocol import Learner
 
-
-def learner_named(name: str) -> Learner:
-    if name not in _MODULES:
-        raise InputError(f"there is no learner '{name}'", remedy=suggest(name, LEARNERS))
-    module = importlib.import_module(f"perfluence.learning.learners.{_MODULES[name]}")
-    learner: Learner = getattr(module, name.upper())
-    return learner
+LEARNERS: "Registry[Learner]" = Registry(
+    "learner",
+    {
+        "auto": "perfluence.learning.learners.auto:AUTO",
+        "influence": "perfluence.learning.learners.influence:INFLUENCE",
+        "gp": "perfluence.learning.learners.gp:GP",
+        "boosting": "perfluence.learning.learners.trees:BOOSTING",
+        "forest": "perfluence.learning.learners.trees:FOREST",
+        "cart": "perfluence.learning.learners.trees:CART",
+        "knn": "perfluence.learning.learners.similarity:KNN",
+        "krr": "perfluence.learning.learners.similarity:KRR",
+        "svr": "perfluence.learning.learners.similarity:SVR",
+        "mlp": "perfluence.learning.learners.network:MLP",
+        "short": "perfluence.learning.learners.short:SHORT",
+    },
+)

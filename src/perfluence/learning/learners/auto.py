@@ -8,7 +8,7 @@ import numpy as np
 from perfluence.core.types import Codes, Floats, Json
 from perfluence.learning import stored
 from perfluence.learning.examples import Examples
-from perfluence.learning.learners import learner_named, short
+from perfluence.learning.learners import LEARNERS, short
 from perfluence.learning.learners.encoded import SCALE
 from perfluence.learning.learners.gp import GP
 from perfluence.learning.learners.protocol import Learner, Predictor, RawPrediction, Settings, Trained
@@ -33,9 +33,8 @@ class Blend:
 
     def predict(self, space: Space, codes: Codes) -> RawPrediction:
         weights = np.array([weight for weight, _ in self.members.values()])
-        return _mix(
-            self.examples, weights, [member.predict(space, codes) for _, member in self.members.values()]
-        )
+        estimates = [member.predict(space, codes) for _, member in self.members.values()]
+        return _mix(self.examples, weights, estimates)
 
     def to_json(self) -> Json:
         return {
@@ -75,8 +74,8 @@ def _choose_weights(examples: Examples, measured: Floats, estimates: list[RawPre
         [percentage_errors(measured, _mix(examples, weights, estimates).value) for weights in blends]
     )
     gains = errors[0] - errors
-    doubt = gains.std(axis=1) / np.sqrt(len(measured))
-    return blends[int(np.argmax(gains.mean(axis=1) - _LEAST_ADVANTAGE * doubt))]
+    standard_error = gains.std(axis=1) / np.sqrt(len(measured))
+    return blends[int(np.argmax(gains.mean(axis=1) - _LEAST_ADVANTAGE * standard_error))]
 
 
 def _train(examples: Examples, settings: Settings, seed: int) -> Trained:
@@ -84,7 +83,7 @@ def _train(examples: Examples, settings: Settings, seed: int) -> Trained:
     rows = trained["gp"].rows
     error = float(percentage_errors(examples.values[rows], trained["gp"].estimate.value).mean())
     for name, chosen in _rivals(examples, settings, seed, error).items():
-        trained[name] = train(learner_named(name), examples, chosen, seed)
+        trained[name] = train(LEARNERS[name], examples, chosen, seed)
     estimates = [member.estimate for member in trained.values()]
     weights = _choose_weights(examples, examples.values[rows], estimates)
     members = {
@@ -106,7 +105,7 @@ def _load(data: Json, examples: Examples) -> Blend:
     for member in data["members"]:
         if member["learner"] not in _MEMBERS:
             raise ValueError(f"{member['learner']!r} cannot be part of a blend")
-        predictor = learner_named(member["learner"]).load(member["predictor"], examples)
+        predictor = LEARNERS[member["learner"]].load(member["predictor"], examples)
         members[member["learner"]] = (stored.number(member["weight"]), predictor)
     if abs(sum(weight for weight, _ in members.values()) - 1) > 1e-9:
         raise ValueError("the weights of the blend do not add up")

@@ -3,7 +3,7 @@
 import itertools
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from typing import Any, Protocol
 
 import numpy as np
@@ -19,29 +19,23 @@ from perfluence.spaces.factors import Factor
 from perfluence.spaces.space import Space
 
 SCALE = Setting("scale", str, choices=("log", "linear"))
-_TUNING_FOLDS = 3
-_MOST_TUNING_ROWS = 1500
+_SEARCH_FOLDS = 3
+_MOST_SEARCH_ROWS = 1500
 # No prediction lies further outside the measured range than this many times its width.
 _MOST_EXTRAPOLATION = 1.0
 
 
-def features_to_json(features: Features) -> list[Json]:
-    return [{"options": list(factor.options), "numbers": list(factor.numbers)} for factor in features.factors]
+def encoding_to_json(features: Features, warp: Warp) -> Json:
+    factors = [{"options": list(each.options), "numbers": list(each.numbers)} for each in features.factors]
+    return {"factors": factors, "warp": list(astuple(warp))}
 
 
-def features_from_json(data: Any, space: Space) -> Features:
-    return Features(
-        space,
-        tuple(Factor.of(space, tuple(f["options"]), stored.floats(f["numbers"], -1).tolist()) for f in data),
+def encoding_from_json(data: Json, space: Space) -> tuple[Features, Warp]:
+    factors = tuple(
+        Factor.of(space, tuple(each["options"]), stored.floats(each["numbers"], -1).tolist())
+        for each in data["factors"]
     )
-
-
-def warp_to_json(warp: Warp) -> list[float]:
-    return [warp.power, warp.unit, warp.mean, warp.deviation]
-
-
-def warp_from_json(data: Any) -> Warp:
-    return Warp(*stored.floats(data, 4).tolist())
+    return Features(space, factors), Warp(*stored.floats(data["warp"], 4).tolist())
 
 
 def fixed_power(examples: Examples, settings: Settings) -> float | None:
@@ -51,7 +45,7 @@ def fixed_power(examples: Examples, settings: Settings) -> float | None:
     return 0.0 if settings.get("scale") == "log" else None
 
 
-def within_reason(examples: Examples, values: Floats) -> Floats:
+def clip_extrapolation(examples: Examples, values: Floats) -> Floats:
     linked = examples.link(examples.values)
     margin = _MOST_EXTRAPOLATION * np.ptp(linked)
     low, high = examples.unlink(np.array([linked.min() - margin, linked.max() + margin]))
@@ -75,25 +69,21 @@ class FeaturePredictor:
     chosen: Settings
 
     def predict(self, space: Space, codes: Codes) -> RawPrediction:
-        values = self.warp.undo(self.regressor(feature_rows(self.features, space, codes)))
-        return RawPrediction.even(within_reason(self.examples, values))
+        values = self.warp.undo(self.regressor(_feature_rows(self.features, space, codes)))
+        return RawPrediction.even(clip_extrapolation(self.examples, values))
 
     def to_json(self) -> Json:
-        return {
-            "factors": features_to_json(self.features),
-            "warp": warp_to_json(self.warp),
-            "chosen": dict(self.chosen),
-            **self.regressor.to_json(),
-        }
+        encoding = encoding_to_json(self.features, self.warp)
+        return {**encoding, "chosen": dict(self.chosen), **self.regressor.to_json()}
 
 
-def feature_rows(features: Features, space: Space, codes: Codes) -> Floats:
+def _feature_rows(features: Features, space: Space, codes: Codes) -> Floats:
     """With at least one column, which scikit-learn insists on."""
     rows = features.matrix(codes, space)
     return rows if rows.shape[1] else np.zeros((len(codes), 1))
 
 
-def tuned_learner(
+def grid_search_learner(
     settings: tuple[Setting, ...],
     grid: Callable[[int], Mapping[str, Sequence[Any]]],
     regress: Callable[[Floats, Floats, Settings, int], Regressor],
@@ -107,7 +97,7 @@ def tuned_learner(
     def fit_with(examples: Examples, chosen: Settings, seed: int) -> FeaturePredictor:
         features = Features.of(examples.space, examples.codes)
         warp = Warp.of(examples.values, fixed_power(examples, chosen) or 0.0)
-        rows = feature_rows(features, examples.space, examples.codes)
+        rows = _feature_rows(features, examples.space, examples.codes)
         with warnings.catch_warnings():
             # A fit that stopped early is judged like any other, by its held-out error.
             warnings.simplefilter("ignore", UserWarning)
@@ -118,22 +108,21 @@ def tuned_learner(
         def estimate(kept: Ints, held: Ints) -> RawPrediction:
             return fit_with(examples.take(kept), chosen, seed).predict(examples.space, examples.codes[held])
 
-        rows, held_out = cross_validate(len(examples), seed, estimate, _TUNING_FOLDS)
+        rows, held_out = cross_validate(len(examples), seed, estimate, _SEARCH_FOLDS)
         return float(percentage_errors(examples.values[rows], held_out.value).mean())
 
     def fit(examples: Examples, given: Settings, seed: int) -> Predictor:
         axes = {**grid(len(examples)), **{name: [value] for name, value in given.items()}}
         choices = [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
-        if len(choices) > 1 and len(examples) > _TUNING_FOLDS:
-            sample = examples.take(np.random.default_rng(seed).permutation(len(examples))[:_MOST_TUNING_ROWS])
+        if len(choices) > 1 and len(examples) > _SEARCH_FOLDS:
+            sample = examples.take(np.random.default_rng(seed).permutation(len(examples))[:_MOST_SEARCH_ROWS])
             choices.sort(key=lambda chosen: error_of(sample, chosen, seed))
         return fit_with(examples, choices[0], seed)
 
     def load(data: Json, examples: Examples) -> Predictor:
-        features, warp = features_from_json(data["factors"], examples.space), warp_from_json(data["warp"])
-        rows = feature_rows(features, examples.space, examples.codes)
-        return FeaturePredictor(
-            examples, features, warp, restore(data, rows, warp.apply(examples.values)), data["chosen"]
-        )
+        features, warp = encoding_from_json(data, examples.space)
+        rows = _feature_rows(features, examples.space, examples.codes)
+        regressor = restore(data, rows, warp.apply(examples.values))
+        return FeaturePredictor(examples, features, warp, regressor, data["chosen"])
 
     return Learner((*settings, SCALE), fit, load)

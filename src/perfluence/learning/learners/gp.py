@@ -1,6 +1,6 @@
 """`gp`: a Gaussian process that learns which options matter, on which scale, and where values scatter."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -23,12 +23,12 @@ from perfluence.spaces.space import Space
 
 # Time grows with the cube of these numbers of examples: those that the process rests on,
 _MOST_ROWS = 4000
-# those on which its kernel is tuned,
-_MOST_TUNING_ROWS = 700
+# those on which its hyperparameters are fitted,
+_MOST_FITTING_ROWS = 700
 # and those up to which variances are exact. Beyond, they come from a process over _GUIDE_ROWS examples.
 _MOST_EXACT_ROWS, _GUIDE_ROWS = 1000, 300
 _ITERATIONS = 25
-# Percentage errors punish a guess that is too high more than one too low. For log-normal doubt, the guess
+# Percentage errors punish a guess that is too high more than one too low. For a log-normal value, the guess
 # with the least expected error lies below the median by the variance, in logarithms; this is its limit.
 _MOST_CAUTION = 0.5
 # Without repetitions, nothing tells noise from what is peculiar to a configuration. A measured one's
@@ -37,7 +37,7 @@ _OWN_SHARE = 0.5
 
 
 @dataclass(frozen=True, eq=False)
-class Gaussian:
+class ProcessPredictor:
     examples: Examples
     features: Features
     hyperparameters: Hyperparameters
@@ -45,9 +45,8 @@ class Gaussian:
 
     def _process_over(self, rows: Ints) -> GaussianProcess:
         part = self.examples.take(rows)
-        return GaussianProcess(
-            self.hyperparameters, self.features.matrix(part.codes), part.values, part.noise
-        )
+        matrix = self.features.matrix(part.codes)
+        return GaussianProcess(self.hyperparameters, matrix, part.values, part.noise)
 
     @cached_property
     def _process(self) -> GaussianProcess:
@@ -83,7 +82,7 @@ class Gaussian:
 
     def _estimate(self, mean: Floats, variance: Floats) -> RawPrediction:
         examples, warp = self.examples, self.hyperparameters.warp
-        value = encoded.within_reason(examples, self._unwarped(mean))
+        value = encoded.clip_extrapolation(examples, self._unwarped(mean))
         # The slope is taken inside the measured range, where the warp is known to fit.
         near = np.clip(value, examples.values.min(), examples.values.max())
         variance = variance / (warp.slope(near) * (near if examples.positive else 1.0)) ** 2
@@ -97,65 +96,62 @@ class Gaussian:
             return warp.undo(mean)
         # A negative power reaches infinity soon above the measured range, so a logarithm takes over there.
         inside = np.minimum(mean, warp.apply(largest))
-        return np.asarray(
-            warp.undo(inside) * np.exp(np.minimum((mean - inside) / (warp.slope(largest) * largest), 50))
-        )
+        beyond = (mean - inside) / (warp.slope(largest) * largest)
+        return np.asarray(warp.undo(inside) * np.exp(np.minimum(beyond, 50)))
 
     @cached_property
     def _typical_noise(self) -> float:
         noise, values = self.examples.noise, self.examples.values
-        return (
-            0.0 if noise is None else float(np.median(noise / values**2 if self.examples.positive else noise))
-        )
+        if noise is None:
+            return 0.0
+        return float(np.median(noise / values**2 if self.examples.positive else noise))
 
     def to_json(self) -> Json:
+        fitted = self.hyperparameters
         return {
-            "factors": encoded.features_to_json(self.features),
-            "warp": encoded.warp_to_json(self.hyperparameters.warp),
-            "centre": self.hyperparameters.centre.tolist(),
-            "kernel": {
-                name: np.asarray(part).tolist() for name, part in vars(self.hyperparameters.kernel).items()
-            },
+            **encoded.encoding_to_json(self.features, fitted.warp),
+            "centre": fitted.centre.tolist(),
+            "kernel": {name: np.asarray(part).tolist() for name, part in vars(fitted.kernel).items()},
             "used": self.used.tolist(),
         }
 
 
-def _tuned(examples: Examples, features: Features, rows: Ints, settings: Settings) -> Hyperparameters:
-    part = examples.take(rows[:_MOST_TUNING_ROWS])
+def _hyperparameters(
+    examples: Examples, features: Features, rows: Ints, settings: Settings
+) -> Hyperparameters:
+    part = examples.take(rows[:_MOST_FITTING_ROWS])
     power, iterations = encoded.fixed_power(examples, settings), settings.get("iterations", _ITERATIONS)
     return fit_hyperparameters(
         features, features.matrix(part.codes), part.values, part.noise, power=power, iterations=iterations
     )
 
 
-def _fit(examples: Examples, settings: Settings, seed: int) -> Gaussian:
+def _fit(examples: Examples, settings: Settings, seed: int) -> ProcessPredictor:
     features = Features.of(examples.space, examples.codes)
     used = np.random.default_rng([seed, 1]).permutation(len(examples))[:_MOST_ROWS]
-    return Gaussian(examples, features, _tuned(examples, features, used, settings), used)
+    return ProcessPredictor(examples, features, _hyperparameters(examples, features, used, settings), used)
 
 
 def _train(examples: Examples, settings: Settings, seed: int) -> Trained:
-    """The kernel is tuned without the fold, and each row of it is then left out alone.
+    """The hyperparameters are fitted without the fold, and each row of it is then left out alone.
 
     So the error is that of a model with nearly all examples, yet nothing was chosen with the row in view.
     """
     final = _fit(examples, settings, seed)
 
     def estimate(kept: Ints, held: Ints) -> RawPrediction:
-        hyperparameters = _tuned(examples, final.features, kept, settings)
+        fold = replace(final, hyperparameters=_hyperparameters(examples, final.features, kept, settings))
         if len(examples) > _MOST_ROWS:
-            return Gaussian(examples, final.features, hyperparameters, kept[:_MOST_ROWS]).predict(
-                examples.space, examples.codes[held]
-            )
-        return Gaussian(examples, final.features, hyperparameters, np.append(kept, held)).without_each(held)
+            return replace(fold, used=kept[:_MOST_ROWS]).predict(examples.space, examples.codes[held])
+        return replace(fold, used=np.append(kept, held)).without_each(held)
 
     return Trained(final, *cross_validate(len(examples), seed, estimate))
 
 
-def _load(data: Json, examples: Examples) -> Gaussian:
+def _load(data: Json, examples: Examples) -> ProcessPredictor:
     if not data["used"]:
         raise ValueError("the process has no examples")
-    features = encoded.features_from_json(data["factors"], examples.space)
+    features, warp = encoded.encoding_from_json(data, examples.space)
     width, parts = len(features.factor), data["kernel"]
     kernel = Kernel(
         stored.floats(parts["additive"], width),
@@ -163,15 +159,9 @@ def _load(data: Json, examples: Examples) -> Gaussian:
         stored.number(parts["strength"]),
         stored.floats(parts["scatter"], 1 + width),
     )
-    hyperparameters = Hyperparameters(
-        kernel, stored.floats(data["centre"], width), encoded.warp_from_json(data["warp"]), np.zeros(0)
-    )
-    return Gaussian(
-        examples,
-        features,
-        hyperparameters,
-        stored.integers(data["used"], -1, below=len(examples))[:_MOST_ROWS],
-    )
+    hyperparameters = Hyperparameters(kernel, stored.floats(data["centre"], width), warp, np.zeros(0))
+    used = stored.integers(data["used"], -1, below=len(examples))[:_MOST_ROWS]
+    return ProcessPredictor(examples, features, hyperparameters, used)
 
 
 GP = Learner((encoded.SCALE, Setting("iterations", int, 1, 1000)), _fit, _load, _train)

@@ -10,7 +10,7 @@ import numpy as np
 
 from perfluence.core.types import Floats, Json
 from perfluence.learning import stored
-from perfluence.learning.learners.encoded import tuned_learner
+from perfluence.learning.learners.encoded import grid_search_learner
 from perfluence.learning.learners.protocol import Setting, Settings
 
 _REFITS = 3
@@ -68,7 +68,7 @@ def _restore(data: Json, rows: Floats, targets: Floats) -> Network:
     return Network(tuple(layers))
 
 
-MLP = tuned_learner(
+MLP = grid_search_learner(
     (Setting("layers", int, 1, 12), Setting("width", int, 1, 512), Setting("penalty", float, 0, 1e3)),
     lambda count: {"layers": [3], "width": [24], "penalty": [0.03, 0.3]},
     _network,

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from configparser import ConfigParser
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
@@ -13,16 +14,7 @@ from perfluence.learning.examples import Examples
 from perfluence.spaces.space import Space
 
 Settings: TypeAlias = Mapping[str, Any]
-_TRUTH = {
-    "true": True,
-    "yes": True,
-    "on": True,
-    "1": True,
-    "false": False,
-    "no": False,
-    "off": False,
-    "0": False,
-}
+_TRUTH = ConfigParser.BOOLEAN_STATES  # true, yes, on and 1, and their opposites
 
 
 @dataclass(frozen=True)
@@ -104,3 +96,7 @@ class Learner:
     load: Callable[[Json, Examples], Predictor]
     # Fits and validates at once, for a learner that can do better than a fresh fit for every fold.
     train: Callable[[Examples, Settings, int], Trained] | None = None
+
+    def own(self, settings: Settings) -> Settings:
+        """Those of the settings that this learner has."""
+        return {each.name: settings[each.name] for each in self.settings if each.name in settings}

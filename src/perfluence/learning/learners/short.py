@@ -67,6 +67,13 @@ class FoundEffects:
         return np.log(self.examples.values) if self.relative else self.examples.values
 
     @property
+    def design(self) -> Floats:
+        """Rows × the base and each effect's condition."""
+        space, codes = self.examples.space, self.examples.codes
+        masks = (effect.condition.mask(space, codes) for effect in self.fit.effects)
+        return np.column_stack([np.ones(len(codes)), *masks])
+
+    @property
     def predictor(self) -> AdditivePredictor:
         effects = tuple((effect.condition, effect.estimate) for effect in self.fit.effects)
         return AdditivePredictor(
@@ -86,9 +93,7 @@ class FoundEffects:
 
     def error_if_added(self) -> float:
         """The error of the same conditions with effects that add up."""
-        examples = self.examples
-        masks = (effect.condition.mask(examples.space, examples.codes) for effect in self.fit.effects)
-        design = np.column_stack([np.ones(len(examples)), *masks])
+        examples, design = self.examples, self.design
         effects = np.linalg.lstsq(design / examples.values[:, None], np.ones(len(examples)))[0]
         return _ratio_error(examples, design @ effects)
 
@@ -109,15 +114,11 @@ def _search_on(examples: Examples, relative: bool, terms: int) -> FoundEffects:
     # A greedy search can take many small effects, or the steps of a trend, for interactions.
     if (plain := find_main_effects(space, codes, response, terms, noise)) is not None:
         found = min(found, FoundEffects(examples, relative, plain), key=FoundEffects.misfit)
-    # Values without noise deserve their exact terms, even if those are too many, or the rows too few, for a test.
-    hampered = len(found.fit.effects) >= terms - 2 or len(examples) in _FEW_ROWS
-    if (
-        terms == MOST_TERMS
-        and hampered
-        and found.error > EXACT
-        and (exact := find_exact(space, codes, response)) is not None
-    ):
-        return FoundEffects(examples, relative, exact)
+    # Noise-free values may have an exact formula with too many terms, or too few rows, to pass a test.
+    underpowered = len(found.fit.effects) >= terms - 2 or len(examples) in _FEW_ROWS
+    if terms == MOST_TERMS and underpowered and found.error > EXACT:
+        exact = find_exact(space, codes, response)
+        return found if exact is None else FoundEffects(examples, relative, exact)
     return found
 
 
@@ -136,7 +137,7 @@ def search(examples: Examples, settings: Settings) -> FoundEffects:
     return linear if linear.misfit() + margin < relative.misfit() else relative
 
 
-class Validation:
+class FoldSearches:
     """The search over all examples, and, as they are asked for, the same search without each fold."""
 
     def __init__(self, examples: Examples, scale: str | None, terms: int, seed: int) -> None:
@@ -157,7 +158,7 @@ class Validation:
 
 
 # Searching is costly, and `auto` and the explanation ask for the same.
-validation = lru_cache(maxsize=1)(Validation)
+validation = lru_cache(maxsize=1)(FoldSearches)
 
 
 def _train(examples: Examples, settings: Settings, seed: int) -> Trained:

@@ -8,7 +8,7 @@ import numpy as np
 
 from perfluence.core.types import Floats, Ints, Json
 from perfluence.learning import stored
-from perfluence.learning.learners.encoded import tuned_learner
+from perfluence.learning.learners.encoded import grid_search_learner
 from perfluence.learning.learners.protocol import Setting, Settings
 
 _LEAF = -1
@@ -121,7 +121,7 @@ def _boosting(rows: Floats, targets: Floats, settings: Settings, seed: int) -> T
 
 
 def boosting_settings(count: int) -> dict[str, Any]:
-    """What suits that many examples, without tuning: more of them support deeper trees."""
+    """What suits that many examples, without a search: more of them support deeper trees."""
     return {
         "trees": 120 if count < 1000 else 250,
         "rate": 0.08,
@@ -131,25 +131,20 @@ def boosting_settings(count: int) -> dict[str, Any]:
 
 def _boosting_grid(count: int) -> dict[str, list[Any]]:
     usual = boosting_settings(count)
-    return {
-        "trees": [usual["trees"]],
-        "rate": [usual["rate"]],
-        "depth": [usual["depth"] - 1, usual["depth"] + 1],
-    }
+    depths = [usual["depth"] - 1, usual["depth"] + 1]
+    return {"trees": [usual["trees"]], "rate": [usual["rate"]], "depth": depths}
 
 
-_TREES, _DEPTH, _MIN_LEAF = (
-    Setting("trees", int, 1, 5000),
-    Setting("depth", int, 1, 100),
-    Setting("min_leaf", int, 1),
-)
-CART = tuned_learner((_MIN_LEAF, _DEPTH), lambda count: {"min_leaf": [1, 2, 4, 8]}, _cart, _restore)
-FOREST = tuned_learner(
+_TREES = Setting("trees", int, 1, 5000)
+_DEPTH = Setting("depth", int, 1, 100)
+_MIN_LEAF = Setting("min_leaf", int, 1)
+CART = grid_search_learner((_MIN_LEAF, _DEPTH), lambda count: {"min_leaf": [1, 2, 4, 8]}, _cart, _restore)
+FOREST = grid_search_learner(
     (_TREES, _MIN_LEAF, Setting("columns", float, 0.01, 1)),
     lambda count: {"trees": [50], "min_leaf": [1], "columns": [0.7, 0.35]},
     _forest,
     _restore,
 )
-BOOSTING = tuned_learner(
+BOOSTING = grid_search_learner(
     (_TREES, _DEPTH, Setting("rate", float, 0.001, 1)), _boosting_grid, _boosting, _restore
 )

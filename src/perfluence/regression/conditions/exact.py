@@ -58,15 +58,8 @@ def as_effects(model: InfluenceModel, space: Space, codes: Codes) -> EffectFit |
         for condition in sorted(parts, key=lambda condition: -parts[condition])
     )
     certain = np.zeros((len(effects) + 1, len(effects) + 1))
-    return EffectFit(
-        space,
-        model.coefficients[0],
-        effects,
-        1.0,
-        certain,
-        np.ones(len(codes)),
-        len(codes) - len(model.terms),
-    )
+    weights, degrees_of_freedom = np.ones(len(codes)), len(codes) - len(model.terms)
+    return EffectFit(space, model.coefficients[0], effects, 1.0, certain, weights, degrees_of_freedom)
 
 
 def _cases(term: Product, space: Space) -> Iterator[tuple[Condition, float]]:

@@ -10,7 +10,7 @@ from perfluence.regression.conditions.stepwise import LeastSquaresFit, StepwiseS
 from perfluence.regression.conditions.vocabulary import Conjunction, Vocabulary
 from perfluence.spaces.condition import Condition
 from perfluence.spaces.space import Space
-from perfluence.stats.estimates import MAD_TO_SIGMA, t_quantile
+from perfluence.stats.estimates import MAD_TO_SIGMA, Estimate
 
 # No unexplained row counts for more than this many standard deviations. Without stated noise it takes
 # several rows to make an effect; with it, one row that is far enough out can.
@@ -45,7 +45,7 @@ class EffectFit:
     explained: float  # of the squares around the mean, or around zero without an intercept
     covariance: Floats  # of the intercept (zeros if there is none) and the effects, in that order
     weights: Floats  # each row's inverse variance in the end: with lack of fit, and outliers weighed down
-    degrees_of_freedom: float  # degrees of freedom of the intervals
+    degrees_of_freedom: float  # of the intervals
 
     def predict(self, codes: Codes) -> Floats:
         total = np.full(len(codes), self.intercept)
@@ -73,14 +73,14 @@ def find_effects(
     y = np.asarray(y, float)
     if not len(y):
         return EffectFit(space, 0.0, (), 0.0, np.zeros((1, 1)), y, 0.0)
-    words = Vocabulary(space, codes)
+    vocabulary = Vocabulary(space, codes)
     return search_effects(
-        words, y, variance, alpha=alpha, max_order=max_order, max_terms=max_terms, intercept=intercept
+        vocabulary, y, variance, alpha=alpha, max_order=max_order, max_terms=max_terms, intercept=intercept
     )
 
 
 def search_effects(
-    words: Vocabulary,
+    vocabulary: Vocabulary,
     y: Floats,
     variance: Floats | None,
     *,
@@ -91,14 +91,13 @@ def search_effects(
 ) -> EffectFit:
     """`find_effects` for a caller that has further use for the vocabulary."""
     stated = _usable(variance)
-    prior_degrees_of_freedom = 0.0 if stated is None else _STATED_DEGREES_OF_FREEDOM
     search = StepwiseSearch(
-        words,
+        vocabulary,
         y,
         intercept=intercept,
         alpha=alpha,
         max_order=max_order,
-        prior_degrees_of_freedom=prior_degrees_of_freedom,
+        prior_degrees_of_freedom=0.0 if stated is None else _STATED_DEGREES_OF_FREEDOM,
     )
     model = search.fit(())
     assert model is not None
@@ -121,16 +120,16 @@ def common_conditions(space: Space, codes: Codes, flagged: Bools, *, max_order: 
 
     Flagged rows that share no more than chance would have them are left uncovered.
     """
-    words = Vocabulary(space, codes)
+    vocabulary = Vocabulary(space, codes)
     terms: list[Conjunction] = []
-    for term in cover(words, flagged, ~flagged, max_order=max_order):
+    for term in cover(vocabulary, flagged, ~flagged, max_order=max_order):
         explains_all = len(term) <= 1 and np.array_equal(
-            np.any([words.mask(each) for each in (*terms, term)], axis=0), flagged
+            np.any([vocabulary.mask(each) for each in (*terms, term)], axis=0), flagged
         )
-        if term and not explains_all and not beats_chance(words, term, flagged):
+        if term and not explains_all and not beats_chance(vocabulary, term, flagged):
             break
         terms.append(term)
-    return [words.condition(term) for term in terms]
+    return [vocabulary.condition(term) for term in terms]
 
 
 def _usable(variance: Floats | None) -> Floats | None:
@@ -167,36 +166,28 @@ def _weights(residuals: Floats, stated: Floats | None, columns: int, *, scatter:
 
 
 def _describe(search: StepwiseSearch, model: LeastSquaresFit) -> EffectFit:
-    words, y, first = search.words, search.y, int(search.intercept)
+    vocabulary, y, first = search.vocabulary, search.y, int(search.intercept)
     degrees_of_freedom = len(y) - len(model.coefficients) + search.prior_degrees_of_freedom
-    scale = max(
-        (model.rss + search.prior_degrees_of_freedom) / max(degrees_of_freedom, 1),
-        float(search.prior_degrees_of_freedom > 0),
-    )
+    scale = (model.rss + search.prior_degrees_of_freedom) / max(degrees_of_freedom, 1)
+    if search.prior_degrees_of_freedom:  # the noise is no less than stated
+        scale = max(scale, 1.0)
     covariance = np.pad(scale * np.linalg.inv(model.gram), (1 - first, 0))
     estimates, design = model.coefficients[first:], search.design(model.terms)[first:]
     total = float(((y - first * y.mean()) ** 2).sum())
     explained = max(0.0, 1 - float(model.residuals @ model.residuals) / total) if total else 0.0
     sizes = estimates**2 * (design.var(axis=1) if first else design.mean(axis=1))
     order = np.argsort(-sizes, kind="stable")
-    quantile = t_quantile(degrees_of_freedom) if model.terms else 0.0
 
     def effect(at: int) -> Effect:
-        estimate, error = float(estimates[at]), float(np.sqrt(covariance[at + 1, at + 1]))
-        return Effect(
-            words.condition(model.terms[at]),
-            estimate,
-            estimate - quantile * error,
-            estimate + quantile * error,
-            explained * float(sizes[at] / sizes.sum()),
-            _alternatives(search, model, model.terms[at]),
-            error,
-            int(design[at].sum()),
-        )
+        term, error = model.terms[at], float(np.sqrt(covariance[at + 1, at + 1]))
+        size = Estimate(float(estimates[at]), error, degrees_of_freedom)
+        share, rows = explained * float(sizes[at] / sizes.sum()), int(design[at].sum())
+        rivals = _alternatives(search, model, term)
+        return Effect(vocabulary.condition(term), size.value, *size.bounds(), share, rivals, error, rows)
 
     places = np.concatenate([[0], order + 1])
     return EffectFit(
-        space=words.space,
+        space=vocabulary.space,
         intercept=float(model.coefficients[0]) if first else 0.0,
         effects=tuple(map(effect, order.tolist())),
         explained=explained,
@@ -208,21 +199,21 @@ def _describe(search: StepwiseSearch, model: LeastSquaresFit) -> EffectFit:
 
 def _alternatives(search: StepwiseSearch, model: LeastSquaresFit, term: Conjunction) -> tuple[Condition, ...]:
     """Terms no longer than this one that fit about as well in its place, and mean something else."""
-    words, others = search.words, [other for other in model.terms if other != term]
-    rivals = list(words.respelled(term))
+    vocabulary, others = search.vocabulary, [other for other in model.terms if other != term]
+    rivals = list(vocabulary.with_aliases(term))
     without = search.fit(others)
     if term and without is not None:
-        mask = words.mask(term)
+        mask = vocabulary.mask(term)
         for rival in search.rank(without, near=term, count=_MAX_ALTERNATIVES + 1):
-            if rival == term or len(rival) > len(term) or words.is_about_activity(rival):
+            if rival == term or len(rival) > len(term) or vocabulary.is_about_activity(rival):
                 continue
             fit = search.fit([*others, rival])
             if fit is None or search.advantage(model, fit) >= _RIVAL_MARGIN:
                 continue
             # Other rows but the very same fit: only another way to write the model.
-            rewritten = search.fit([*model.terms, rival]) is None and (words.mask(rival) != mask).any()
+            rewritten = search.fit([*model.terms, rival]) is None and (vocabulary.mask(rival) != mask).any()
             if not rewritten:
                 rivals.append(rival)
-    own = words.condition(term)
-    conditions = dict.fromkeys(map(words.condition, rivals))
+    own = vocabulary.condition(term)
+    conditions = dict.fromkeys(map(vocabulary.condition, rivals))
     return tuple(condition for condition in conditions if condition != own)[:_MAX_ALTERNATIVES]

@@ -10,10 +10,11 @@ import numpy as np
 
 from perfluence.core.types import Codes, Floats
 from perfluence.regression.conditions.fit import Effect, EffectFit
+from perfluence.regression.forward_selection import independent_columns
 from perfluence.spaces.condition import Condition
 from perfluence.spaces.factors import find_factors
 from perfluence.spaces.space import Space
-from perfluence.stats.estimates import t_quantile
+from perfluence.stats.estimates import Estimate, t_quantile
 
 _ALPHA = 0.05
 # The full model must be this significant, so that this search adds next to no false findings to the other.
@@ -48,19 +49,14 @@ def find_main_effects(
         return None
     total = float(y.var() * len(y))
     coefficients, inverse, left = _fit(design, y, total)
-    if (
-        fdtrc(
-            tested, degrees_of_freedom, max(total - left, 0) / tested / ((left + pure) / degrees_of_freedom)
-        )
-        > _GATE
-    ):
+    f_ratio = max(total - left, 0) / tested / ((left + pure) / degrees_of_freedom)
+    if fdtrc(tested, degrees_of_freedom, f_ratio) > _GATE:
         return None
     while conditions:
         covariance = inverse * (left + pure) / degrees_of_freedom
         scores = np.abs(coefficients[1:]) / np.sqrt(covariance.diagonal()[1:])
-        if len(conditions) <= max_terms and scores.min() > t_quantile(
-            degrees_of_freedom, _ALPHA / 2 / tested
-        ):
+        critical = t_quantile(degrees_of_freedom, _ALPHA / 2 / tested)
+        if len(conditions) <= max_terms and scores.min() > critical:
             break
         del conditions[int(scores.argmin())]
         design, degrees_of_freedom = np.delete(design, 1 + scores.argmin(), axis=1), degrees_of_freedom + 1
@@ -71,20 +67,13 @@ def find_main_effects(
     order = [0, *(1 + np.argsort(-sizes[1:], kind="stable"))]
 
     def effect(at: int) -> Effect:
-        size, error = float(coefficients[at]), float(np.sqrt(covariance[at, at]))
-        reach, share = t_quantile(degrees_of_freedom) * error, explained * float(sizes[at] / sizes.sum())
-        return Effect(conditions[at - 1], size, size - reach, size + reach, share, error=error)
+        size = Estimate(float(coefficients[at]), float(np.sqrt(covariance[at, at])), degrees_of_freedom)
+        share = explained * float(sizes[at] / sizes.sum())
+        return Effect(conditions[at - 1], size.value, *size.bounds(), share, error=size.error)
 
     effects, weights = tuple(map(effect, order[1:])), np.full(len(y), degrees_of_freedom / (left + pure))
-    return EffectFit(
-        space,
-        float(coefficients[0]),
-        effects,
-        explained,
-        covariance[np.ix_(order, order)],
-        weights,
-        degrees_of_freedom,
-    )
+    intercept, covariance = float(coefficients[0]), covariance[np.ix_(order, order)]
+    return EffectFit(space, intercept, effects, explained, covariance, weights, degrees_of_freedom)
 
 
 def _fit(design: Floats, y: Floats, total: float) -> tuple[Floats, Floats, float]:
@@ -123,13 +112,6 @@ def _steps(count: int) -> list[int]:
 
 def _independent(space: Space, codes: Codes, candidates: list[Condition]) -> tuple[list[Condition], Floats]:
     """The conditions that earlier ones do not express, and their design, with the base as its first column."""
-    kept, columns = [], [np.ones(len(codes))]
-    basis = columns[0][None, :] / np.sqrt(len(codes))
-    for condition in candidates:
-        column = condition.mask(space, codes).astype(float)
-        outside = column - (basis @ column) @ basis
-        if outside @ outside > 1e-8:
-            basis = np.vstack([basis, outside / np.linalg.norm(outside)])
-            kept.append(condition)
-            columns.append(column)
-    return kept, np.column_stack(columns)
+    columns = [np.ones(len(codes)), *(condition.mask(space, codes).astype(float) for condition in candidates)]
+    kept = independent_columns(columns, len(codes))
+    return [candidates[at - 1] for at in kept[1:]], np.column_stack([columns[at] for at in kept])

@@ -1,4 +1,4 @@
-"""Stepwise search for the terms of a weighted least-squares model, each of which must pay for its search."""
+"""Stepwise search for the terms of a weighted least-squares model, with a penalty for the multiple testing."""
 
 import itertools
 import math
@@ -12,9 +12,8 @@ from perfluence.core.types import Floats, Ints
 from perfluence.regression.conditions.vocabulary import Conjunction, Vocabulary
 
 _SCREENED_ROWS = 1200  # candidates are ranked on at most this many rows, and the best then fitted on all
-_SCREEN_BUDGET = (
-    2e7  # parents × atoms × rows × model size² in one ranking: the first terms get the widest search
-)
+# Parents × atoms × rows × model size² in one ranking: the first terms get the widest search.
+_SCREEN_BUDGET = 2e7
 _BEAM = 16  # terms of one length that are extended to the next
 _FITTED = 3  # best-ranked candidates that get a full fit
 _DEPENDENT = 1e-7  # a column with less than this share of its norm outside the model adds nothing
@@ -36,11 +35,11 @@ class LeastSquaresFit:
 
 
 class StepwiseSearch:
-    """Under fixed weights, whose scale is trusted like `prior_degrees_of_freedom` observations."""
+    """Searches under fixed weights, whose scale counts as known from `prior_degrees_of_freedom` observations."""
 
     def __init__(
         self,
-        words: Vocabulary,
+        vocabulary: Vocabulary,
         y: Floats,
         *,
         intercept: bool,
@@ -48,12 +47,12 @@ class StepwiseSearch:
         max_order: int,
         prior_degrees_of_freedom: float,
     ) -> None:
-        self.words, self.y, self.intercept = words, y, intercept
+        self.vocabulary, self.y, self.intercept = vocabulary, y, intercept
         self.alpha, self.max_order, self.prior_degrees_of_freedom = alpha, max_order, prior_degrees_of_freedom
         self._penalties: dict[Conjunction, float] = {}
         self._rows = np.arange(min(len(y), _SCREENED_ROWS), dtype=np.int64)
-        self._atoms = words.matrix(self._rows).astype(float)
-        self._stands_for = np.ones(len(self._rows))
+        self._atoms = vocabulary.matrix(self._rows).astype(float)
+        self._multiplicity = np.ones(len(self._rows))
         self.weigh(np.ones(len(y)))
 
     def weigh(self, weights: Floats) -> None:
@@ -65,7 +64,7 @@ class StepwiseSearch:
 
     def design(self, terms: Sequence[Conjunction]) -> Floats:
         """Columns × rows."""
-        return self.words.masks([(), *terms] if self.intercept else terms).astype(float)
+        return self.vocabulary.masks([(), *terms] if self.intercept else terms).astype(float)
 
     def fit(self, terms: Iterable[Conjunction]) -> LeastSquaresFit | None:
         """None if a term is a combination of the others."""
@@ -93,7 +92,7 @@ class StepwiseSearch:
     def _penalty(self, term: Conjunction) -> float:
         """The squared z-score that is significant at the term's share of alpha (weighted Bonferroni)."""
         if term not in self._penalties:
-            tail = max(self.alpha * math.exp(-self.words.cost(term)) / 2, 1e-300)
+            tail = max(self.alpha * math.exp(-self.vocabulary.cost(term)) / 2, 1e-300)
             self._penalties[term] = NormalDist().inv_cdf(tail) ** 2
         return self._penalties[term]
 
@@ -112,7 +111,7 @@ class StepwiseSearch:
     def improve(self, model: LeastSquaresFit, max_terms: int) -> LeastSquaresFit:
         for _ in range(_PASSES):
             grown = self._grow(model, max_terms)
-            model = self._untangle(self._merge(self._revise(grown)))
+            model = self._shorten_pairs(self._merge(self._revise(grown)))
             if model is grown:
                 break
         return model
@@ -146,7 +145,7 @@ class StepwiseSearch:
         for first, second in itertools.combinations(model.terms, 2):
             if first not in model.terms or second not in model.terms:
                 continue
-            proposals = list(self.words.merged(first, second))
+            proposals = list(self.vocabulary.merged(first, second))
             rescreen = len(model.terms) <= _RESCREEN_PAIRS_UP_TO
             if not proposals and not rescreen:
                 continue
@@ -157,10 +156,10 @@ class StepwiseSearch:
                     model = rival
         return model
 
-    def _untangle(self, model: LeastSquaresFit) -> LeastSquaresFit:
+    def _shorten_pairs(self, model: LeastSquaresFit) -> LeastSquaresFit:
         """Shorten two terms at once. Changes that cancel where both hold look like "A, not B" and "B, not A"."""
         for pair in () if self.intercept else itertools.combinations(model.terms, 2):
-            first, second = ({self.words.atoms[atom].factor for atom in term} for term in pair)
+            first, second = ({self.vocabulary.atoms[atom].variable for atom in term} for term in pair)
             if len(first & second) < 2 or not set(pair) <= set(model.terms):
                 continue
             others = [term for term in model.terms if term not in pair]
@@ -206,10 +205,12 @@ class StepwiseSearch:
     def _probes(self, model: LeastSquaresFit) -> Floats:
         """Vectors whose products with a column give its norm, its fit, and its overlap with the model."""
         if len(self.y) > _SCREENED_ROWS:
-            self._rows, self._stands_for = _telling_rows(self.weights * model.residuals**2)
-            self._atoms = self.words.matrix(self._rows).astype(float)
-        root = np.sqrt(self.weights[self._rows] * self._stands_for)
-        design = self.words.masks([(), *model.terms] if self.intercept else model.terms, self._rows) * root
+            self._rows, self._multiplicity = _screening_rows(self.weights * model.residuals**2)
+            self._atoms = self.vocabulary.matrix(self._rows).astype(float)
+        root = np.sqrt(self.weights[self._rows] * self._multiplicity)
+        design = (
+            self.vocabulary.masks([(), *model.terms] if self.intercept else model.terms, self._rows) * root
+        )
         values, vectors = np.linalg.eigh(design @ design.T)
         kept = values > 1e-12 * values.max(initial=0)
         basis = (vectors[:, kept] / np.sqrt(values[kept])).T @ design
@@ -222,7 +223,7 @@ class StepwiseSearch:
         """The best conjunctions of a parent and one more atom, with their approximate advantage."""
         if not parents or not len(self._atoms):
             return []
-        masks = self.words.masks(parents, self._rows)
+        masks = self.vocabulary.masks(parents, self._rows)
         stacked = (probes[:, None, :] * masks).reshape(-1, len(self._rows))
         sums = (stacked @ self._atoms.T).reshape(len(probes), len(parents), -1)
         outside = sums[0] - (sums[2:] ** 2).sum(axis=0)
@@ -230,8 +231,8 @@ class StepwiseSearch:
         # An atom that removes none of its parent's rows only makes it longer.
         useful &= sums[0] < (1 - 1e-13) * (masks @ probes[0])[:, None]
         gain = np.minimum(sums[1] ** 2 / np.where(useful, outside, np.inf), (1 - 1e-9) * model.rss)
-        own = [self.words.order_cost(len(p) + 1) + self.words.atoms_cost(p) for p in parents]
-        cost = np.array(own)[:, None] + self.words.basic_costs
+        own = [self.vocabulary.order_cost(len(p) + 1) + self.vocabulary.atoms_cost(p) for p in parents]
+        cost = np.array(own)[:, None] + self.vocabulary.basic_costs
         score = self._evidence(model.rss, model.rss - gain, len(model.coefficients) + 1) - 2 * cost
         return list(itertools.islice(self._distinct(np.where(useful, score, -np.inf), parents, count), count))
 
@@ -239,23 +240,22 @@ class StepwiseSearch:
         self, score: Floats, parents: Sequence[Conjunction], count: int
     ) -> Iterator[tuple[float, Conjunction]]:
         flat = score.ravel()
-        top = (
-            np.argpartition(-flat, 3 * count)[: 3 * count] if len(flat) > 3 * count else np.arange(len(flat))
-        )
+        most = 3 * count
+        top = np.argpartition(-flat, most)[:most] if len(flat) > most else np.arange(len(flat))
         seen = set()
         top = top[flat[top] > -np.inf]
         top = top[np.lexsort((top, -flat[top].round(7)))]
         places, atoms = np.divmod(top, score.shape[1])
         for value, parent, more in zip(
-            flat[top].tolist(), places.tolist(), self.words.basic[atoms].tolist(), strict=True
+            flat[top].tolist(), places.tolist(), self.vocabulary.basic[atoms].tolist(), strict=True
         ):
-            term = self.words.term([*parents[parent], more]) if parents[parent] else (more,)
+            term = self.vocabulary.term([*parents[parent], more]) if parents[parent] else (more,)
             if term is not None and term not in seen:
                 seen.add(term)
                 yield value, term
 
 
-def _telling_rows(misfit: Floats) -> tuple[Ints, Floats]:
+def _screening_rows(misfit: Floats) -> tuple[Ints, Floats]:
     """The worst-fitted rows and an even spread of the others, with how many rows each stands for."""
     worst = _SCREENED_ROWS // 4
     spread = _SCREENED_ROWS - worst

@@ -96,7 +96,7 @@ class Variable:
 
 
 def variables_of(space: Space, codes: Codes) -> list[Variable]:
-    """The factors that vary among these rows, in the order of the space's options."""
+    """The variables that vary among these rows, in the order of the space's options."""
     codes, found = np.asfortranarray(codes), []
     for factor in find_factors(space, codes):
         # Rows that contradict a group, as measurements of an outdated feature model do, break it up.

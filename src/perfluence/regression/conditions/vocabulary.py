@@ -19,14 +19,14 @@ Conjunction = tuple[int, ...]  # a conjunction: positions in Vocabulary.atoms, a
 _ORDER_PRIOR = (0.2, 0.4, 0.3, 0.08, 0.02)  # by the number of atoms; the last also serves longer terms
 _TIE_BREAK = 1e-3  # too small to outweigh evidence
 _OR_GROUP_PAIRS_UP_TO = 8  # members; in larger groups, sets of members arise by merging
-_NO_FACTOR = -1
+_NO_VARIABLE = -1
 
 
 @dataclass(eq=False)
 class Atom:
-    """A factor has one of some levels, or one of some switches is on."""
+    """A variable has one of some levels, or one of some switches is on."""
 
-    factor: int
+    variable: int
     levels: Levels
     any_on: tuple[str, ...]
     cost: float
@@ -39,7 +39,7 @@ class Vocabulary:
 
     def __init__(self, space: Space, codes: Codes) -> None:
         self.space, self.codes, self.rows = space, codes, len(codes)
-        self.factors = variables_of(space, codes)
+        self.variables = variables_of(space, codes)
         self.atoms: list[Atom] = []
         self._known: dict[tuple[int, Levels] | tuple[str, ...], int] = {}
         self._terms: dict[Conjunction, Conjunction | None] = {}
@@ -49,12 +49,14 @@ class Vocabulary:
         self.basic = np.array(self._without_aliases(dict.fromkeys(self._basic_atoms())), np.int64)
         self.basic_costs = np.array([self.atoms[atom].cost for atom in self.basic])
         self._bits = np.array([self.atoms[atom].bits for atom in self.basic], np.uint8)
-        self._variables = max(1, len({self.atoms[atom].factor for atom in self.basic}))
+        self._variable_count = max(1, len({self.atoms[atom].variable for atom in self.basic}))
 
     def _basic_atoms(self) -> Iterator[int]:
-        for position, factor in enumerate(self.factors):
-            everything = factor.all_levels
-            yield from (self.atom(position, some) for some in factor.subsets() if some and some != everything)
+        for position, variable in enumerate(self.variables):
+            everything = variable.all_levels
+            yield from (
+                self.atom(position, some) for some in variable.subsets() if some and some != everything
+            )
         for group in self.space.groups:
             if group.high > 1 and len(group.members) <= _OR_GROUP_PAIRS_UP_TO:
                 yield from map(self.any_atom, itertools.combinations(group.members, 2))
@@ -71,13 +73,13 @@ class Vocabulary:
 
     def atom(self, position: int, levels: Levels) -> int:
         if (position, levels) not in self._known:
-            factor = self.factors[position]
-            table = np.zeros(max(factor.seen) + 2, bool)
+            variable = self.variables[position]
+            table = np.zeros(max(variable.seen) + 2, bool)
             table[list(levels)] = True
-            cost = factor.cost(levels) + (0 if factor.is_plain(levels) else _TIE_BREAK)
-            cost += 2 * factor.is_about_activity(levels)  # the options that activate it say so better
+            cost = variable.cost(levels) + (0 if variable.is_plain(levels) else _TIE_BREAK)
+            cost += 2 * variable.is_about_activity(levels)  # the options that activate it say so better
             self._known[position, levels] = len(self.atoms)
-            self.atoms.append(Atom(position, levels, (), cost, np.packbits(table[factor.column])))
+            self.atoms.append(Atom(position, levels, (), cost, np.packbits(table[variable.column])))
         return self._known[position, levels]
 
     def any_atom(self, switches: Iterable[str]) -> int:
@@ -88,11 +90,11 @@ class Vocabulary:
             choices = min([*groups, len(self.space.options)])
             cost = math.log(math.comb(choices, len(names))) + len(names) * math.log(2)
             self._known[names] = len(self.atoms)
-            self.atoms.append(Atom(_NO_FACTOR, frozenset(), names, cost, np.packbits(covered)))
+            self.atoms.append(Atom(_NO_VARIABLE, frozenset(), names, cost, np.packbits(covered)))
         return self._known[names]
 
     def term(self, atoms: Iterable[int]) -> Conjunction | None:
-        """The conjunction with one atom to a factor, or None if it is empty or has no Condition."""
+        """The conjunction with one atom to a variable, or None if it is empty or has no Condition."""
         key = tuple(sorted(atoms))
         if key not in self._terms:
             self._terms[key] = self._normalised(key)
@@ -106,8 +108,8 @@ class Vocabulary:
             if atom.any_on:
                 either.add(position)
             else:
-                levels[atom.factor] = atom.levels & levels.get(atom.factor, atom.levels)
-        needing = sum(_needs_any_on(self.factors[factor], some) for factor, some in levels.items())
+                levels[atom.variable] = atom.levels & levels.get(atom.variable, atom.levels)
+        needing = sum(_needs_any_on(self.variables[variable], some) for variable, some in levels.items())
         if len(either) + needing > 1 or not all(levels.values()):
             return None
         return tuple(sorted([*either, *itertools.starmap(self.atom, levels.items())]))
@@ -135,7 +137,7 @@ class Vocabulary:
 
     def order_cost(self, order: int) -> float:
         while (size := len(self._order_costs)) <= order:
-            choices = math.comb(self._variables, min(size, self._variables))
+            choices = math.comb(self._variable_count, min(size, self._variable_count))
             own = math.log(choices / _ORDER_PRIOR[min(size, len(_ORDER_PRIOR) - 1)])
             self._order_costs.append(max(own, self._order_costs[-1]) if size > 2 else own)
         return self._order_costs[order]
@@ -154,11 +156,11 @@ class Vocabulary:
         common = [atom for atom in first if atom in second]
         rest = [self.atoms[atom] for atom in (*first, *second) if atom not in common]
         proposals = []
-        if len({atom.factor for atom in rest}) == 1 and not rest[0].any_on:
-            factor, everything = rest[0].factor, self.factors[rest[0].factor].all_levels
+        if len({atom.variable for atom in rest}) == 1 and not rest[0].any_on:
+            variable, everything = rest[0].variable, self.variables[rest[0].variable].all_levels
             one, other = rest[0].levels, rest[1].levels if len(rest) > 1 else everything
             sets = (one | other, one ^ other)
-            proposals = [[self.atom(factor, some)] if some != everything else [] for some in sets]
+            proposals = [[self.atom(variable, some)] if some != everything else [] for some in sets]
         elif all(switches := [self._switches(atom) for atom in rest]):
             names = {name for some in switches for name in some}
             proposals = [[self.any_atom(names)]] if len(names) > 1 else []
@@ -168,13 +170,13 @@ class Vocabulary:
         """The on/off options that the atom is about; none if it is about another kind."""
         if atom.any_on:
             return atom.any_on
-        factor = self.factors[atom.factor]
-        if factor.option is not None:
-            return (factor.option.name,) if factor.option.is_switch else ()
-        named = factor.all_levels - atom.levels if INACTIVE in atom.levels else atom.levels
-        return tuple(factor.members[level] for level in named)
+        variable = self.variables[atom.variable]
+        if variable.option is not None:
+            return (variable.option.name,) if variable.option.is_switch else ()
+        named = variable.all_levels - atom.levels if INACTIVE in atom.levels else atom.levels
+        return tuple(variable.members[level] for level in named)
 
-    def respelled(self, term: Conjunction) -> Iterator[Conjunction]:
+    def with_aliases(self, term: Conjunction) -> Iterator[Conjunction]:
         """The term with one atom replaced by an alias that says something else."""
         for atom in term:
             for alias in self.atoms[atom].aliases:
@@ -184,29 +186,29 @@ class Vocabulary:
 
     def is_about_activity(self, term: Conjunction) -> bool:
         atoms = [self.atoms[atom] for atom in term if not self.atoms[atom].any_on]
-        return any(self.factors[atom.factor].is_about_activity(atom.levels) for atom in atoms)
+        return any(self.variables[atom.variable].is_about_activity(atom.levels) for atom in atoms)
 
     def condition(self, term: Conjunction) -> Condition:
         """The term in the input's own names, in its shortest form."""
         atoms = [self.atoms[atom] for atom in term]
         any_on = next((atom.any_on for atom in atoms if atom.any_on), ())
-        parts = [(self.factors[atom.factor], atom.levels) for atom in atoms if not atom.any_on]
+        parts = [(self.variables[atom.variable], atom.levels) for atom in atoms if not atom.any_on]
         entries: Entries = {}
-        for factor, levels in sorted(parts, key=lambda part: not _needs_any_on(*part)):
-            codes = factor.completed(levels)
-            if factor.option is not None:
-                values = [factor.option.values[code] for code in codes]
-                entries[factor.option.name] = (*values, None) if INACTIVE in levels else tuple(values)
+        for variable, levels in sorted(parts, key=lambda part: not _needs_any_on(*part)):
+            codes = variable.completed(levels)
+            if variable.option is not None:
+                values = [variable.option.values[code] for code in codes]
+                entries[variable.option.name] = (*values, None) if INACTIVE in levels else tuple(values)
                 continue
-            on = tuple(factor.members[code] for code in codes)
-            off = {member: self._off(member) for member in factor.members if member not in on}
-            without_member = factor.has_inactive and INACTIVE not in levels
+            on = tuple(variable.members[code] for code in codes)
+            off = {member: self._off(member) for member in variable.members if member not in on}
+            without_member = variable.has_inactive and INACTIVE not in levels
             if INACTIVE not in levels and len(on) == 1:
                 entries[on[0]] = (1,)
             elif INACTIVE not in levels and not any_on and (without_member or len(off) > 1):
                 any_on = on
             else:
-                entries |= off | ({factor.parent: (1,)} if without_member and factor.parent else {})
+                entries |= off | ({variable.parent: (1,)} if without_member and variable.parent else {})
         return Condition.of({name: entries[name] for name in sorted(entries, key=self.space.index)}, any_on)
 
     def _off(self, switch: str) -> tuple[Value | None, ...]:
@@ -217,8 +219,8 @@ def _pick(bits: NDArray[np.uint8], rows: Ints) -> Bools:
     return np.asarray(bits[:, rows >> 3] & (128 >> (rows & 7)).astype(np.uint8) > 0)
 
 
-def _needs_any_on(factor: Variable, levels: Levels) -> bool:
+def _needs_any_on(variable: Variable, levels: Levels) -> bool:
     """Whether only "one of these is on" can say it. A Condition has room for one such part."""
-    if not factor.members or not factor.has_inactive or factor.parent is not None:
+    if not variable.members or not variable.has_inactive or variable.parent is not None:
         return False
-    return INACTIVE not in levels and len(factor.completed(levels)) > 1
+    return INACTIVE not in levels and len(variable.completed(levels)) > 1

@@ -24,7 +24,7 @@ _DISTANCE, _ADDITIVE, _SCATTER, _STEPS = 0.5, 0.01, 0.015, 0.35
 # How far we may be wrong, as standard deviations of logarithms. The weights of all columns may move
 # together, those of one factor, that of one column, and a column's additive weight apart from its rate.
 _OVERALL, _PER_FACTOR, _PER_COLUMN, _APART = 1.5, 2.0, 1.0, 0.5
-_STRENGTH_DOUBT, _SCATTER_DOUBT, _SCATTER_SLOPE_DOUBT = 1.0, 2.0, 0.5
+_STRENGTH_DEVIATION, _SCATTER_DEVIATION, _SCATTER_SLOPE_DEVIATION = 1.0, 2.0, 0.5
 
 
 def _bounded_exp(logs: Floats) -> Floats:
@@ -36,7 +36,7 @@ class Kernel:
     """Its methods take centred feature rows."""
 
     additive: Floats  # the variance of each column's own effect
-    rates: Floats  # how fast a difference in each column ends the likeness of two rows
+    rates: Floats  # each column's inverse squared length scale
     strength: float  # the variance of the interacting part
     scatter: Floats  # the log variance of what no other configuration shares: an intercept, then slopes
 
@@ -44,7 +44,7 @@ class Kernel:
         return _bounded_exp(self.scatter[0] + rows @ self.scatter[1:]) + LEAST_SCATTER
 
     def interacting(self, first: Floats, second: Floats) -> Floats:
-        """strength / (1 + weighted squared distance): a mix of length scales, and cheaper than exp."""
+        """strength / (1 + weighted squared distance): a rational quadratic kernel, cheaper than exp."""
         left = np.column_stack([-2 * first * self.rates, 1 + first**2 @ self.rates, np.ones(len(first))])
         right = np.column_stack([second, np.ones(len(second)), second**2 @ self.rates])
         distance = left @ right.T
@@ -73,19 +73,14 @@ class Prior:
 
     def __init__(self, features: Features, rows: Floats) -> None:
         self._factor, self._factors = features.factor, len(features.factors)
-        weights = np.select(
-            [
-                features.role == FeatureKind.STEP,
-                features.role == FeatureKind.POSITION,
-                features.role == FeatureKind.LEVEL,
-            ],
-            [2 * _STEPS / features.siblings, 2 * (1 - _STEPS), 0.5],
-            1.0,
-        )
+        roles = [
+            features.role == role for role in (FeatureKind.STEP, FeatureKind.POSITION, FeatureKind.LEVEL)
+        ]
+        weights = np.select(roles, [2 * _STEPS / features.siblings, 2 * (1 - _STEPS), 0.5], 1.0)
         # One switch that is on half of the time has a variance of a quarter.
         total = max(float(rows.var(axis=0) @ weights), 0.25)
         self._centre = np.log(np.outer([_ADDITIVE, _DISTANCE / 2], weights / total))
-        self._scatter_doubt = np.append(_SCATTER_DOUBT, _SCATTER_SLOPE_DOUBT * np.sqrt(weights))
+        self._scatter_deviation = np.append(_SCATTER_DEVIATION, _SCATTER_SLOPE_DEVIATION * np.sqrt(weights))
         columns = len(weights)
         ends = np.cumsum([0, 2, self._factors, columns, 2 * columns, 1, 1 + columns])
         self._parts = list(map(slice, ends[:-1], ends[1:]))
@@ -97,9 +92,9 @@ class Prior:
         additive, rates = _bounded_exp(
             self._centre + _OVERALL * overall[:, None] + shared + _APART * apart.reshape(2, -1)
         )
-        scatter = scatter * self._scatter_doubt
+        scatter = scatter * self._scatter_deviation
         scatter[0] += np.log(_SCATTER)
-        return Kernel(additive, rates, float(_bounded_exp(_STRENGTH_DOUBT * strength)[0]), scatter)
+        return Kernel(additive, rates, float(_bounded_exp(_STRENGTH_DEVIATION * strength)[0]), scatter)
 
     def pull_back(self, by_weights: Floats, by_strength: float, by_scatter: Floats) -> Floats:
         """The gradient by the numbers, from those by log (additive, rates), log strength and scatter."""
@@ -110,7 +105,7 @@ class Prior:
                 _PER_FACTOR * np.bincount(self._factor, by_column, self._factors),
                 _PER_COLUMN * by_column,
                 _APART * by_weights.ravel(),
-                [_STRENGTH_DOUBT * by_strength],
-                by_scatter * self._scatter_doubt,
+                [_STRENGTH_DEVIATION * by_strength],
+                by_scatter * self._scatter_deviation,
             ]
         )

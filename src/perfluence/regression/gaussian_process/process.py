@@ -2,7 +2,7 @@
 
     features = Features.of(space, pool)
     hyperparameters = fit_hyperparameters(features, features.matrix(codes), y, noise, start=earlier)
-    process = Process(hyperparameters, features.matrix(codes), y, noise)
+    process = GaussianProcess(hyperparameters, features.matrix(codes), y, noise)
     mean, variance = process.predict(features.matrix(pool))
 
 `fit_hyperparameters` is the costly step, and a few iterations from the last result are enough after one more run.
@@ -96,9 +96,8 @@ def fit_hyperparameters(
     posterior = Posterior(features, rows, values, noise, power)
     numbers = np.zeros(posterior.size) if start is None else start.numbers
     options = {"maxiter": iterations, "maxfun": 2 * iterations, "ftol": 1e-5, "maxcor": 20}
-    return posterior.hyperparameters(
-        optimize.minimize(posterior.cost, numbers, jac=True, method="L-BFGS-B", options=options).x
-    )
+    found = optimize.minimize(posterior.cost, numbers, jac=True, method="L-BFGS-B", options=options)
+    return posterior.hyperparameters(found.x)
 
 
 class Posterior:
@@ -120,9 +119,8 @@ class Posterior:
         return Hyperparameters(self._prior.kernel(numbers[:-1]), self._centre, warp, numbers)
 
     def _power_at(self, number: float) -> float:
-        return (
-            float(np.clip(_POWER_DEVIATION * number, *_POWER_RANGE)) if self._power is None else self._power
-        )
+        learned = float(np.clip(_POWER_DEVIATION * number, *_POWER_RANGE))
+        return learned if self._power is None else self._power
 
     def _targets(self, number: float) -> tuple[Floats, Floats, float]:
         """Warped values, their noise, and what the warp's stretching adds to the cost."""
@@ -142,12 +140,12 @@ class Posterior:
         cost = targets @ weights / 2 + np.log(factor.diagonal()).sum() + stretch + numbers @ numbers / 2
 
         # Twice the cost's derivative by each entry of the covariance.
-        pull = _inverse(factor)
-        pull -= weights[:, None] * weights
-        by_additive = kernel.additive * np.einsum("ij,ij->j", rows, pull @ rows) / 2
-        by_own_scatter = pull.diagonal() * (scatter - LEAST_SCATTER) / 2
+        by_entry = _inverse(factor)
+        by_entry -= weights[:, None] * weights
+        by_additive = kernel.additive * np.einsum("ij,ij->j", rows, by_entry @ rows) / 2
+        by_own_scatter = by_entry.diagonal() * (scatter - LEAST_SCATTER) / 2
         by_scatter = np.append(by_own_scatter.sum(), by_own_scatter @ rows)
-        part = pull * interacting
+        part = by_entry * interacting
         by_strength = part.sum() / 2
         part *= interacting
         by_distance = np.einsum("ij,ij->j", rows, part @ rows) - part.sum(axis=1) @ rows**2
@@ -155,7 +153,7 @@ class Posterior:
         by_power = 0.0
         if self._power is None:
             moved, moved_noise, moved_stretch = self._targets(numbers[-1] + _POWER_STEP)
-            change = weights @ (moved - targets) + pull.diagonal() @ (moved_noise - noise) / 2
+            change = weights @ (moved - targets) + by_entry.diagonal() @ (moved_noise - noise) / 2
             by_power = (change + moved_stretch - stretch) / _POWER_STEP
         gradient = np.append(self._prior.pull_back(by_weights, by_strength, by_scatter), by_power)
         return float(cost), gradient + numbers
@@ -180,17 +178,22 @@ def _inverse(factor: Floats) -> Floats:
 
 
 class GaussianProcess:
-    """A tuned process that has seen `values` at feature `rows`, each with the variance `noise`."""
+    """A process that has seen `values` at feature `rows`, each with the variance `noise`."""
 
     def __init__(
         self, hyperparameters: Hyperparameters, rows: Floats, values: Floats, noise: Floats | None = None
     ) -> None:
         self.hyperparameters = hyperparameters
-        self._rows = rows - hyperparameters.centre
-        self._targets = hyperparameters.warp.apply(values)
-        warped_noise = 0.0 if noise is None else noise * hyperparameters.warp.slope(values) ** 2
-        covariance = hyperparameters.kernel.between(self._rows, self._rows)
-        self._unshared = hyperparameters.kernel.scatter_at(self._rows) + warped_noise
+        self._kernel, self._centre, warp = (
+            hyperparameters.kernel,
+            hyperparameters.centre,
+            hyperparameters.warp,
+        )
+        self._rows = rows - self._centre
+        self._targets = warp.apply(values)
+        warped_noise = 0.0 if noise is None else noise * warp.slope(values) ** 2
+        covariance = self._kernel.between(self._rows, self._rows)
+        self._unshared = self._kernel.scatter_at(self._rows) + warped_noise
         self._factor = _cholesky(covariance, self._unshared)
         self._weights = lapack.dpotrs(self._factor, self._targets, lower=True)[0]
 
@@ -203,53 +206,41 @@ class GaussianProcess:
 
     def scatter(self, rows: Floats) -> Floats:
         """The variance of a configuration's value around the process, besides its stated noise."""
-        return self.hyperparameters.kernel.scatter_at(rows - self.hyperparameters.centre)
+        return self._kernel.scatter_at(rows - self._centre)
 
     def own_scatter(self) -> Floats:
         """For each measurement, the part of its distance from the process that is scatter and not noise."""
-        return np.asarray(self.hyperparameters.kernel.scatter_at(self._rows) * self._weights)
+        return np.asarray(self._kernel.scatter_at(self._rows) * self._weights)
 
     def _blocks(self, rows: Floats) -> list[Floats]:
         size = max(_BLOCK_ENTRIES // len(self._rows), 256)
-        return np.split(rows - self.hyperparameters.centre, range(size, len(rows), size))
+        return np.split(rows - self._centre, range(size, len(rows), size))
 
     def mean(self, rows: Floats) -> Floats:
         """Far cheaper than `predict` after many measurements."""
-        return np.concatenate(
-            [
-                self.hyperparameters.kernel.between(block, self._rows) @ self._weights
-                for block in self._blocks(rows)
-            ]
-        )
+        means = [self._kernel.between(block, self._rows) @ self._weights for block in self._blocks(rows)]
+        return np.concatenate(means)
 
     def predict(self, rows: Floats) -> tuple[Floats, Floats]:
         """The mean and variance of the process, without scatter or noise."""
         means, variances = [], []
         for block in self._blocks(rows):
-            cross = self.hyperparameters.kernel.between(block, self._rows)
+            cross = self._kernel.between(block, self._rows)
             whitened = self._whitened(cross)
             means.append(cross @ self._weights)
-            variances.append(
-                self.hyperparameters.kernel.variance(block) - np.einsum("ij,ij->j", whitened, whitened)
-            )
+            variances.append(self._kernel.variance(block) - np.einsum("ij,ij->j", whitened, whitened))
         return np.concatenate(means), np.maximum(np.concatenate(variances), 0.0)
 
     def covariance(self, first: Floats, second: Floats) -> Floats:
-        kernel, first, second = (
-            self.hyperparameters.kernel,
-            first - self.hyperparameters.centre,
-            second - self.hyperparameters.centre,
-        )
-        left, right = (self._whitened(kernel.between(rows, self._rows)) for rows in (first, second))
-        return np.asarray(kernel.between(first, second) - left.T @ right)
+        first, second = first - self._centre, second - self._centre
+        left, right = (self._whitened(self._kernel.between(rows, self._rows)) for rows in (first, second))
+        return np.asarray(self._kernel.between(first, second) - left.T @ right)
 
     def leave_one_out(self, seen: Ints) -> tuple[Floats, Floats]:
         """What `predict` would give for each of these measurements, had it alone not been made."""
         units = np.zeros((len(self._rows), len(seen)))
         units[seen, np.arange(len(seen))] = 1
-        total = 1 / (linalg.solve_triangular(self._factor, units, lower=True, check_finite=False) ** 2).sum(
-            axis=0
-        )
-        return self._targets[seen] - self._weights[seen] * total, np.maximum(
-            total - self._unshared[seen], 0.0
-        )
+        whitened = linalg.solve_triangular(self._factor, units, lower=True, check_finite=False)
+        total = 1 / (whitened**2).sum(axis=0)
+        mean = self._targets[seen] - self._weights[seen] * total
+        return mean, np.maximum(total - self._unshared[seen], 0.0)

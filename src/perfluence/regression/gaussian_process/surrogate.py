@@ -11,10 +11,10 @@ from perfluence.regression.gaussian_process.process import (
     fit_hyperparameters,
 )
 
-# The kernel is tuned again once the data has grown by this factor; between, only the process is refitted.
+# Hyperparameters are fitted again once the data has grown by this factor, and kept in between.
 _GROWTH = 1.1
 _FIRST_ITERATIONS, _LATER_ITERATIONS = 30, 12
-_MOST_FOR_TUNING = 250
+_MOST_FITTING_ROWS = 250
 
 
 class Surrogate:
@@ -23,13 +23,13 @@ class Surrogate:
     def __init__(self, features: Features) -> None:
         self._features = features
         self._hyperparameters: Hyperparameters | None = None
-        self._tuned_on = 0
+        self._fitted_on = 0
 
     def fit(self, rows: Floats, values: Floats, noise: Floats | None = None) -> GaussianProcess:
         if self._hyperparameters is None or (
-            len(rows) >= _GROWTH * self._tuned_on and len(rows) > self._tuned_on
+            len(rows) >= _GROWTH * self._fitted_on and len(rows) > self._fitted_on
         ):
-            some = slice(None, None, -(-len(rows) // _MOST_FOR_TUNING))
+            some = slice(None, None, -(-len(rows) // _MOST_FITTING_ROWS))
             self._hyperparameters = fit_hyperparameters(
                 self._features,
                 rows[some],
@@ -38,9 +38,9 @@ class Surrogate:
                 start=self._hyperparameters,
                 iterations=_FIRST_ITERATIONS if self._hyperparameters is None else _LATER_ITERATIONS,
             )
-            self._tuned_on = len(rows)
+            self._fitted_on = len(rows)
         if np.ptp(values) == 0:  # equal values say nothing about the scale, so the next fit must find it
-            self._tuned_on = 0
+            self._fitted_on = 0
         return GaussianProcess(self._hyperparameters, rows, values, noise)
 
 

@@ -1,4 +1,4 @@
-"""Comparisons of sums in binary. Solvers see less through adders than through tables, but they stay small."""
+"""Comparisons of sums in binary. Adders propagate less than tables do, but they stay small."""
 
 from collections import deque
 from collections.abc import Sequence

@@ -178,7 +178,7 @@ class Atoms:
     def _literals(self, source: Cases | _Operation, classes: _Table, most_gates: int) -> list[int]:
         """For each class of the source's results, the literal that holds when the result is in it."""
         steps = []
-        while isinstance(source, _Operation):  # a loop, since a long sum leans far to the left
+        while isinstance(source, _Operation):  # a loop, since a long sum nests too deeply for recursion
             table, count = classes[source.results], int(classes.max()) + 1
             classes, table = _merge_rows(table)
             right_classes, transposed = _merge_rows(table.T)

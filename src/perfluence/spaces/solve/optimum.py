@@ -1,4 +1,4 @@
-"""The model that grants the most wishes, by the core-guided method OLL (Andres et al., ICLP 2012)."""
+"""MaxSAT: the model that satisfies the most wishes (soft literals), by the core-guided method OLL (Andres et al., ICLP 2012)."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ _MAX_CALLS = 5_000
 @dataclass(frozen=True)
 class Optimum:
     model: Bools
-    proven: bool  # else the search ran out of effort, and the model only leans towards the wishes
+    proven: bool  # else the search ran out of effort, and the model may miss more wishes than it must
 
 
 class Optimizer:

@@ -44,7 +44,7 @@ class Solver:
         return None if best is None else self.cnf.decode(best.model)
 
     def nearest(self, row: Codes, keep: Sequence[int] = ()) -> Codes:
-        """A valid row that changes the fewest options of `row`. One that has to wake takes its default.
+        """A valid row that changes the fewest options of `row`. One that becomes active takes its default.
 
         The columns in `keep`, which some valid row must share, stay as they are.
         """
@@ -52,7 +52,7 @@ class Solver:
         wishes = np.where(cells == INACTIVE, self.cnf.at_default, self.cnf.row_literals(cells)).tolist()
         if self.sat.solve(wishes):
             return self.cnf.decode(self.sat.model()).reshape(row.shape)
-        if self.sat.top > 2 * self.cnf.variables + 1_000:  # shed the counters of earlier questions
+        if self.sat.top > 2 * self.cnf.variables + 1_000:  # drop the counters that earlier calls added
             self.sat = Sat(self.cnf.variables, self.cnf.clauses)
         best = Optimizer(self.sat, wishes).best(self.cnf.row_literals(cells)[list(keep)].tolist())
         if best is None:
@@ -62,7 +62,7 @@ class Solver:
     def near(self, row: Codes, assumptions: Sequence[int] = ()) -> Bools | None:
         """In one quick search, a model of the assumptions that follows `row` where it is free to."""
         literals = self.cnf.row_literals(row)
-        if self.cnf.definitions:  # the helpers must lean the same way as the options
+        if self.cnf.definitions:  # prefer the helpers' values that agree with the options
             self._definitions.solve(literals.tolist())
             self.sat.prefer(self._definitions.model())
         else:
