@@ -6,25 +6,24 @@ from itertools import pairwise
 
 import numpy as np
 
+from perfluence.compare.failures import StatusCounts
 from perfluence.core.metric import Metric
 from perfluence.core.types import INACTIVE, Bools, Codes, Floats, Ints
-from perfluence.data.dataset import Cells, Dataset, pool
-from perfluence.data.run import Status
+from perfluence.data.dataset import Dataset, pool
 from perfluence.spaces.rows import distinct_rows
 from perfluence.spaces.space import Space
 
 
 @dataclass(frozen=True, eq=False)
-class Side:
-    """One version's results for one metric on one workload, a row per configuration."""
+class Side(StatusCounts):
+    """One version's results for one metric, with a row for each case: a configuration on a workload."""
 
     configuration: Ints  # among the dataset's distinct ones
+    workload: Ints
     codes: Codes
     mean: Floats  # NaN without a value
     deviation: Floats  # of single runs; NaN if unknown
-    count: Ints
-    broken: Bools  # no run succeeded
-    timed_out: Bools  # broken, and by nothing but timeouts
+    count: Ints  # runs that have a value
 
     @property
     def measured(self) -> Bools:
@@ -47,6 +46,11 @@ class Matched:
     def measured(self) -> Bools:
         return self.old.measured & self.new.measured
 
+    @cached_property
+    def at_zero(self) -> Bools:
+        """The rows that are zero in just one version."""
+        return np.asarray(self.measured & ((self.old.mean == 0) != (self.new.mean == 0)))
+
     @property
     def worse_sign(self) -> int:
         """The sign of new minus old in a change for the worse."""
@@ -62,11 +66,9 @@ class Measurements:
 
     def __init__(self, data: Dataset) -> None:
         self.data = data
-        self._pooled: dict[str, Cells] = {}
+        self._pooled: dict[str, Side] = {}
         self._matches: dict[tuple[int, int, int], tuple[Ints, Ints, Codes]] = {}
-        cells = self._layout = self._cells(data.metric())
-        self._broken = np.bincount(cells.cell_of_row, data.status == Status.OK, len(cells.mean)) == 0
-        self._timed_out = self._broken & (cells.failed == 0)
+        cells = self._layout = pool(data)
         order = np.lexsort((cells.configuration, cells.workload, cells.version))
         starts = np.flatnonzero(np.diff(cells.version[order]) | np.diff(cells.workload[order])) + 1
         self._groups = {
@@ -95,37 +97,65 @@ class Measurements:
         )
 
     def side(self, version: int, workload: int, metric: Metric) -> Side:
-        return self._side(self._group(version, workload), metric)
+        return self._cells(metric).take(self._group(version, workload))
 
     def matched(self, old: int, new: int, workload: int, metric: Metric) -> Matched:
+        """On one workload. An option that only one version has is no obstacle: each of its values is paired."""
         if (old, new, workload) not in self._matches:
             self._matches[old, new, workload] = self._match(
                 self._group(old, workload), self._group(new, workload)
             )
-        left, right, codes = self._matches[old, new, workload]
-        sides = self._side(left, metric), self._side(right, metric)
-        return Matched(self.data.space, metric, self.limit(metric), codes, *sides)
+        return self._matched(metric, *self._matches[old, new, workload])
+
+    def matched_exactly(self, old: int, new: int, metric: Metric) -> tuple[Matched, Side, Side]:
+        """On all workloads, in the table's order; and the cases that only `old` has, and only `new`."""
+        cells = [np.flatnonzero(self._layout.version == version) for version in (old, new)]
+        left, right = self._same_cases(*cells)
+        order = np.argsort(np.minimum(left, right))
+        only_old, only_new = (self._cells(metric).take(np.setdiff1d(own, [left, right])) for own in cells)
+        matched = self._matched(metric, left[order], right[order], self._layout.codes[right[order]])
+        return matched, only_old, only_new
+
+    def _matched(self, metric: Metric, old: Ints, new: Ints, codes: Codes) -> Matched:
+        cells = self._cells(metric)
+        return Matched(self.data.space, metric, self.limit(metric), codes, cells.take(old), cells.take(new))
 
     def _group(self, version: int, workload: int) -> Ints:
         return self._groups.get((version, workload), np.zeros(0, np.int64))
 
-    def _cells(self, metric: Metric) -> Cells:
+    def _cells(self, metric: Metric) -> Side:
+        """Every cell of the dataset, in all versions."""
         if metric.name not in self._pooled:
-            self._pooled[metric.name] = pool(self.data, metric.name)
+            cells = self._layout if metric == self.data.metric() else pool(self.data, metric.name)
+            failed = cells.failed + cells.timeouts
+            self._pooled[metric.name] = Side(
+                ok=np.bincount(cells.cell_of_row, minlength=len(failed)) - failed,
+                failed=failed,
+                timeouts=cells.timeouts,
+                configuration=cells.configuration,
+                workload=cells.workload,
+                codes=cells.codes,
+                mean=cells.mean,
+                deviation=cells.deviation,
+                count=cells.count,
+            )
         return self._pooled[metric.name]
 
-    def _side(self, at: Ints, metric: Metric) -> Side:
-        cells = self._cells(metric)
-        columns = cells.configuration, cells.codes, cells.mean, cells.deviation, cells.count
-        return Side(*(column[at] for column in (*columns, self._broken, self._timed_out)))  # type: ignore[arg-type]
+    def _same_cases(self, old: Ints, new: Ints) -> tuple[Ints, Ints]:
+        cells = self._layout
+        old_keys, new_keys = (
+            cells.configuration[own] * len(self.workloads) + cells.workload[own] for own in (old, new)
+        )
+        _, left, right = np.intersect1d(old_keys, new_keys, assume_unique=True, return_indices=True)
+        return old[left], new[right]
 
     def _match(self, old: Ints, new: Ints) -> tuple[Ints, Ints, Codes]:
         """Cells that agree on every option that both versions have. One cell may have several partners."""
-        codes, ids = self._layout.codes, self._layout.configuration
+        codes = self._layout.codes
         old_has, new_has = ((codes[cells] != INACTIVE).any(axis=0) for cells in (old, new))
         if (old_has == new_has).all():
-            _, left, right = np.intersect1d(ids[old], ids[new], assume_unique=True, return_indices=True)
-            return old[left], new[right], codes[new[right]]
+            old, new = self._same_cases(old, new)
+            return old, new, codes[new]
         _, keys = distinct_rows(codes[np.concatenate([old, new])][:, old_has & new_has])
         old_keys, new_keys = keys[: len(old)], keys[len(old) :]
         links = np.concatenate([_links(old_keys, new_keys), _links(new_keys, old_keys)[:, ::-1]])

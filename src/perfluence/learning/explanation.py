@@ -268,7 +268,7 @@ def _verdict(design: Floats, response: Floats, level: Ints, margin: float, tests
     fitted, _, rank, _ = np.linalg.lstsq(known, both)
     left: Floats = both - known @ fitted
     own, residuals = left[:, :-1], left[:, -1]
-    degrees_of_freedom = len(level) - rank - (count - 1)
+    degrees_of_freedom = len(level) - int(rank) - (count - 1)
     if degrees_of_freedom < 2 or np.linalg.eigvalsh(own.T @ own)[0] < 1e-8:
         return "unknown"
     inverse = np.linalg.inv(own.T @ own)

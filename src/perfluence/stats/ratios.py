@@ -24,3 +24,8 @@ def log_ratio(base: Floats, head: Floats) -> Floats:
 def as_change(log_ratio: float) -> float:
     """The relative change, as in 0.2 for +20 %."""
     return math.expm1(min(log_ratio, _LARGEST_EXPONENT))
+
+
+def relative_change(base: Floats, head: Floats) -> Floats:
+    """As a share of the size of `base`, so also for negative values. A change from zero has none: NaN."""
+    return np.where(head == base, 0.0, (head - base) / np.where(base == 0, np.nan, np.abs(base)))

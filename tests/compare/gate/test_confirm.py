@@ -7,11 +7,11 @@ import pytest
 from scipy import stats
 
 from perfluence.compare.gate import confirm
-from perfluence.compare.gate.evidence import Noise
 from perfluence.compare.gate.pairs import RunPair
 from perfluence.compare.gate.shifts import Gate
 from perfluence.core.metric import TIME
 from perfluence.data.run import Run, Status
+from perfluence.stats.noise import Noise
 
 GATE = Gate(TIME, 0.05)
 

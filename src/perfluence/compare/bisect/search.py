@@ -157,7 +157,7 @@ class _Search:
 
         most = min(_MOST_PAIRS_PER_STEP, self._bench.pairs_left)
         for estimate, tail, _ in confirm.looks(draw, shifts.gate, noise_of(shifts, case), _STEP_LEVEL, most):
-            low, high = estimate.bound(tail)
+            low, high = estimate.bounds(tail)
             if estimate.value >= cut * size and low > (cut - margin) * size:
                 return _Judgement.BAD
             if estimate.value < cut * size and high < (cut + margin) * size:

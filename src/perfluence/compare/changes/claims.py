@@ -5,13 +5,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from perfluence.compare.changes.differences import Claim, Differences, Estimate
+from perfluence.compare.changes.differences import Claim, Differences
 from perfluence.core.types import Bools
 from perfluence.regression.conditions.cover import best_cover, cover
 from perfluence.regression.conditions.fit import EffectFit
 from perfluence.regression.conditions.vocabulary import Conjunction, Vocabulary
 from perfluence.spaces.condition import Condition
-from perfluence.stats.estimates import t_quantile
+from perfluence.stats.estimates import Estimate, t_quantile
 
 _MAX_PIECES = 6  # into which an effect is cut to leave out its exceptions
 _MAX_ORDER = 4
@@ -32,10 +32,10 @@ def total_effects(words: Vocabulary, fit: EffectFit, least: float) -> Iterator[C
     within = np.array([[not (inner & ~outer).any() for outer in masks] for inner in masks], float)
     totals = within @ np.array([effect.estimate for effect in fit.effects])
     variances = np.einsum("ij,jk,ik->i", within, fit.covariance[1:, 1:], within)
-    margins = t_quantile(fit.degrees_of_freedom) * np.sqrt(np.maximum(variances, 0))
+    errors = np.sqrt(np.maximum(variances, 0))
     for at, effect in enumerate(fit.effects):
-        size = Estimate(float(totals[at]), float(margins[at]))
-        if abs(size.value) < max(least, size.margin * (_EXCEPTION_MARGINS if within[at].sum() > 1 else 1)):
+        size = Estimate(float(totals[at]), float(errors[at]), fit.degrees_of_freedom)
+        if abs(size.value) < max(least, size.margin() * (_EXCEPTION_MARGINS if within[at].sum() > 1 else 1)):
             continue
         shortfall = (size.value - totals) * np.sign(size.value)
         is_exception = (within[:, at] > 0) & (shortfall > _ALIKE * abs(size.value))
@@ -102,12 +102,14 @@ def _crosses(differences: Differences, one: Claim, other: Claim) -> bool:
 
 
 def _pooled(group: list[Claim], condition: Condition, rows: Bools) -> Claim:
-    """Each row counts with the size of the narrowest claim that covers it."""
+    """Each row counts with the size and the margin of the narrowest claim that covers it."""
     sizes = np.full((len(rows), 2), np.nan)
     for claim in group:
-        sizes[claim.rows] = claim.size.value, claim.size.margin
+        sizes[claim.rows] = claim.size.value, claim.size.margin()
+    value, margin = np.nanmean(sizes[rows], axis=0).tolist()
+    fewest = min(claim.size.degrees_of_freedom for claim in group)
     alternatives = next((claim.alternatives for claim in group if claim.condition == condition), ())
-    return Claim(condition, rows, Estimate(*np.nanmean(sizes[rows], axis=0).tolist()), alternatives)
+    return Claim(condition, rows, Estimate(value, margin / t_quantile(fewest), fewest), alternatives)
 
 
 def _pieces(words: Vocabulary, rows: Bools, most: int, purity: float = 1.0) -> list[tuple[Condition, Bools]]:

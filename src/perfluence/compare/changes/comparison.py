@@ -1,6 +1,5 @@
 """Comparing two versions, and a whole history."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -9,20 +8,21 @@ import numpy as np
 from perfluence.compare.changes import unpaired
 from perfluence.compare.changes.agreement import agreement
 from perfluence.compare.changes.coefficients import Coefficients
-from perfluence.compare.changes.configurations import directions, rank_stability, relative_change
+from perfluence.compare.changes.configurations import directions, rank_stability
 from perfluence.compare.changes.differences import comparable, differences
 from perfluence.compare.changes.metrics import is_suite, narrowed, select_metrics
 from perfluence.compare.changes.result import BestMove, Changes, Pair
 from perfluence.compare.changes.settings import METHODS, Settings, require_one_of
 from perfluence.compare.changes.shifts import FoundShifts, find_shifts
+from perfluence.compare.changes.statuses import status_findings, with_unpaired_statuses, zero_findings
 from perfluence.compare.changes.timeline import Timeline, best_move
-from perfluence.compare.failures import status_findings, with_unpaired_statuses, zero_findings
 from perfluence.compare.finding import Finding, FindingKind
 from perfluence.compare.pairing import Matched, Measurements, Side
 from perfluence.core.errors import InputError, listed
 from perfluence.core.progress import SILENT, Progress
 from perfluence.core.types import Floats, Ints
 from perfluence.data.dataset import Dataset
+from perfluence.stats.ratios import as_change, log_ratio, relative_change
 
 _FEWEST_PAIRED = 0.3  # of the smaller version's configurations; with fewer, a model bridges the two
 _SCATTERS = 3  # without repeated runs, a changed configuration lies this far beyond the scatter
@@ -162,7 +162,7 @@ class Comparer:
             new=self._data.versions[new],
             workload=self.table.workload_name(workload),
             codes=all_codes,
-            change=np.concatenate([relative_change(matched) for matched in counted]),
+            change=np.concatenate([relative_change(each.old.mean, each.new.mean) for each in counted]),
             direction=np.concatenate(signs),
             kendall_tau=rank_stability(main, signs[0] != 0),
             findings=tuple(sorted(findings, key=lambda finding: finding.kind is FindingKind.SHIFT)),
@@ -223,14 +223,11 @@ def _threshold(matched: Matched, scatter: float | None) -> Floats | float:
     if scatter is None:
         return np.where(matched.old.mean * matched.new.mean == 0, 0.0, np.inf)
     ratios = comparable(matched)[1]
-    return (
-        np.abs(matched.old.mean) * math.expm1(min(_SCATTERS * scatter, 700))
-        if ratios
-        else _SCATTERS * scatter
-    )
+    return np.abs(matched.old.mean) * as_change(_SCATTERS * scatter) if ratios else _SCATTERS * scatter
 
 
 def _overall(matched: Matched) -> float | None:
     rows = (matched.old.mean > 0) & (matched.new.mean > 0)
-    ratios = matched.new.mean[rows] / matched.old.mean[rows]
-    return math.expm1(float(np.log(ratios).mean())) if rows.any() else None
+    return (
+        as_change(float(log_ratio(matched.old.mean, matched.new.mean)[rows].mean())) if rows.any() else None
+    )

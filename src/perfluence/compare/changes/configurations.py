@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from perfluence.compare.failures import newly_failing, newly_passing
 from perfluence.compare.pairing import Matched, Side
 from perfluence.core.types import Bools, Floats, Ints
+from perfluence.stats.ratios import ROUNDING
 
 DEVIATIONS = 2  # how many standard deviations a relevant change exceeds
-_ROUNDING = 1e-12  # relative; means of equal runs may differ in their last digit
 
 
 def directions(matched: Matched, threshold: Floats | float = np.inf) -> Ints:
@@ -19,15 +20,9 @@ def beyond(matched: Matched, threshold: Floats | float) -> Ints:
     """The direction of each change that exceeds the threshold, or is one of status."""
     old, new = matched.old, matched.new
     difference = np.where(matched.measured, new.mean - old.mean, 0.0)
-    relevant = np.abs(difference) > np.maximum(threshold, _ROUNDING * np.abs(old.mean))
+    relevant = np.abs(difference) > np.maximum(threshold, ROUNDING * np.abs(old.mean))
     shifts = np.sign(difference).astype(np.int64) * matched.worse_sign * relevant
-    return np.asarray(shifts + (old.measured & new.broken) - (old.broken & new.measured))
-
-
-def relative_change(matched: Matched) -> Floats:
-    base = np.where(matched.old.mean == 0, np.nan, np.abs(matched.old.mean))
-    difference = matched.new.mean - matched.old.mean
-    return np.where(difference == 0, 0.0, difference / base)
+    return np.asarray(shifts + newly_failing(old, new).affected - newly_passing(old, new).affected)
 
 
 def mean_deviation(side: Side) -> float:

@@ -49,7 +49,7 @@ def patches(
             rows = everywhere[: len(values)]
             size = differences.mean(rows)
             is_pure = np.count_nonzero(changed & rows) >= _PURITY * np.count_nonzero(everywhere)
-            is_even = abs(size.value) > _EVEN_MARGINS * size.margin and _is_even(differences, rows)
+            is_even = abs(size.value) > _EVEN_MARGINS * size.margin() and _is_even(differences, rows)
             if sign * size.value >= least and (is_pure or is_even):
                 kept.append(Claim(effect.condition, rows, size, effect.alternatives))
         further = _further(words, differences, changed, kept, least)
@@ -78,7 +78,7 @@ def _further(
     for term in itertools.islice(terms, _MAX_PER_DIRECTION):
         rows = words.mask(term)[: len(values)]
         if _adds_enough(values, left & rows):
-            aliases = tuple(map(words.condition, words.respelled(term)))
+            aliases = tuple(map(words.condition, words.with_aliases(term)))
             yield Claim(words.condition(term), rows, differences.mean(rows), aliases)
         left &= ~rows
         if not _adds_enough(values, left):

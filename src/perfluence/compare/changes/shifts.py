@@ -14,7 +14,7 @@ from perfluence.compare.pairing import Matched
 from perfluence.core.types import Floats
 from perfluence.regression.conditions.fit import search_effects
 from perfluence.regression.conditions.vocabulary import Vocabulary
-from perfluence.stats.estimates import MAD_TO_SIGMA, t_quantile
+from perfluence.stats.estimates import MAD_TO_SIGMA
 
 # A history has many pairs and workloads, so each gets a small chance of a false alarm.
 ALPHA = 0.01
@@ -65,9 +65,8 @@ def _is_fluke(differences: Differences, claim: Claim) -> bool:
     count = int(claim.rows.sum())
     if differences.variance is None or count > _FEW_ROWS:
         return False
-    error = math.sqrt(differences.variance[claim.rows].sum()) / count
     tail = ALPHA / 2 / math.comb(len(claim.rows), min(count, 2))
-    return abs(claim.size.value) <= t_quantile(differences.degrees_of_freedom[claim.rows].sum(), tail) * error
+    return abs(claim.size.value) <= differences.by_noise(claim.rows).margin(tail)
 
 
 def _scatter(residuals: Floats, terms: int) -> float | None:

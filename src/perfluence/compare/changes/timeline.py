@@ -7,15 +7,16 @@ from functools import reduce
 
 import numpy as np
 
-from perfluence.compare.changes.differences import Claim, Differences, differences, run_variance
+from perfluence.compare.changes.differences import Claim, Differences, differences
 from perfluence.compare.changes.result import BestMove, Drift, Pair, Regression, Trace
 from perfluence.compare.changes.settings import NOTICEABLE
 from perfluence.compare.changes.shifts import ALPHA, find_shifts
 from perfluence.compare.finding import Finding, FindingKind
+from perfluence.compare.noise import run_variance
 from perfluence.compare.pairing import Matched, Measurements, Side
 from perfluence.core.metric import Metric
 from perfluence.spaces.condition import Condition
-from perfluence.stats.estimates import t_quantile
+from perfluence.stats.estimates import Estimate
 
 _MENDED = 0.2  # the share of a regression that may remain; up to half if that is within the noise
 _LARGEST_STEP = 2 / 3  # of a drift; more would be one jump that its own pair was too noisy to show
@@ -65,7 +66,7 @@ class Timeline:
             remaining = (matched.new.mean - matched.old.mean)[rows & matched.measured]
             return bool(len(remaining) and remaining.mean() / (finding.absolute or 1.0) <= _MENDED)
         size, left = math.log1p(finding.change), between.mean(inside)
-        return left.value / size <= _MENDED or (left.value / size <= 0.5 and abs(left.value) <= left.margin)
+        return left.value / size <= _MENDED or (left.value / size <= 0.5 and abs(left.value) <= left.margin())
 
     def _is_undone(self, finding: Finding, came: int, now: int) -> bool:
         """Without configurations in common, only later findings under the same condition can tell."""
@@ -161,10 +162,9 @@ def best_move(
         error, degrees = scatter, len(new.mean) - 1.0
     else:
         return None
-    gap = math.log(new.mean[there] / new.mean[best])
+    gap = Estimate(math.log(new.mean[there] / new.mean[best]), error, degrees)
     least = NOTICEABLE[0] if min_change is None else min_change
     # The new best was picked as the luckiest of many.
-    if abs(gap) <= max(math.log1p(least), t_quantile(degrees, ALPHA / len(new.mean)) * error):
+    if abs(gap.value) <= max(math.log1p(least), gap.margin(ALPHA / len(new.mean))):
         return None
-    margin = t_quantile(degrees) * error
-    return BestMove(old_best, new_best, name, *map(math.expm1, (gap, gap - margin, gap + margin)))
+    return BestMove(old_best, new_best, name, *map(math.expm1, (gap.value, *gap.bounds())))

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from perfluence.compare.changes.differences import Claim, Differences, Estimate, on_scale
+from perfluence.compare.changes.differences import Claim, Differences
 from perfluence.compare.changes.shifts import ALPHA, FoundShifts, find_shifts
 from perfluence.compare.finding import Finding
 from perfluence.compare.pairing import Side
@@ -17,7 +17,7 @@ from perfluence.core.types import Codes, Floats
 from perfluence.regression.conditions.fit import find_effects
 from perfluence.spaces.option import Option
 from perfluence.spaces.space import Space
-from perfluence.stats.estimates import t_quantile
+from perfluence.stats.estimates import Estimate
 
 FEWEST = 10  # configurations of each version
 _MAX_TERMS = 30
@@ -35,7 +35,8 @@ def unpaired_shifts(
     if min(is_new[shared].sum(), (1 - is_new[shared]).sum()) < FEWEST:
         return None
     logarithmic = bool((old.mean > 0).all() and (new.mean > 0).all())
-    y = np.concatenate([on_scale(old, logarithmic), on_scale(new, logarithmic)])
+    means = np.concatenate([old.mean, new.mean])
+    y = np.log(means) if logarithmic else means
     codes, is_new, chance, y = codes[shared], is_new[shared], chance[shared], y[shared]
     before, after, terms = _both_versions(space, codes, is_new, y)
     values = (y - before - chance * (after - before)) / (is_new - chance)
@@ -79,10 +80,9 @@ def _confirmed(
     kept = []
     for finding, rows in zip(findings, masks, strict=True):
         contrast = solver[: len(masks)][masks[:, rows].all(axis=1)].sum(axis=0)
-        value, error = float(contrast @ y), float(np.sqrt(contrast**2 @ noise))
+        size = Estimate(float(contrast @ y), float(np.sqrt(contrast**2 @ noise)), degrees_of_freedom)
         in_both = 2 <= is_new[rows].sum() <= rows.sum() - 2
-        if in_both and abs(value) > t_quantile(degrees_of_freedom, ALPHA / len(y)) * error:
-            size = Estimate(value, t_quantile(degrees_of_freedom) * error)
+        if in_both and abs(size.value) > size.margin(ALPHA / len(y)):
             sized = differences.finding(Claim(finding.condition, rows, size, finding.alternatives))
             kept.append(replace(sized, share=finding.share))
     return tuple(kept)

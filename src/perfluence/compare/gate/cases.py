@@ -7,11 +7,11 @@ from typing import TypeAlias
 
 import numpy as np
 
-from perfluence.core.types import INACTIVE, Bools, Codes, Ints
+from perfluence.core.types import Bools, Codes, Ints
 from perfluence.data.study import Accepted
 from perfluence.spaces.condition import Condition
 from perfluence.spaces.configuration import Configuration
-from perfluence.spaces.option import Kind
+from perfluence.spaces.factors import Factor, declared_factors
 from perfluence.spaces.space import Space
 
 # For each factor that it restricts, the levels that it allows.
@@ -19,36 +19,6 @@ Region: TypeAlias = Mapping[int, Bools]
 
 # A numeric option with more values is covered in this many ranges.
 _MOST_BANDS = 6
-
-
-@dataclass(frozen=True)
-class Factor:
-    """One thing that varies: an option, a group of switches that exclude each other, or the workload.
-
-    Level 0 is "inactive" or "none of the group"; the values follow from 1.
-    """
-
-    columns: tuple[int, ...]
-    size: int
-    ordered: bool = False
-
-    def levels(self, rows: Codes) -> Ints:
-        if len(self.columns) == 1:
-            return rows[:, self.columns[0]].astype(np.int64) + 1
-        on = rows[:, self.columns] == 1
-        return np.where(on.any(axis=1), on.argmax(axis=1) + 1, 0)
-
-    def put(self, row: Codes, level: int) -> None:
-        if len(self.columns) == 1:
-            row[self.columns[0]] = level - 1
-        else:
-            row[list(self.columns)] = np.arange(1, self.size) == level
-
-    def bands(self, levels: Ints) -> Ints:
-        """The levels, with neighbouring numbers merged where there are too many to cover one by one."""
-        if not self.ordered or self.size - 1 <= _MOST_BANDS:
-            return levels
-        return np.where(levels > 0, (levels - 1) * _MOST_BANDS // (self.size - 1) + 1, 0)
 
 
 def inside(region: Region, levels: Ints) -> Bools:
@@ -66,21 +36,8 @@ class CaseSpace:
     @cached_property
     def factors(self) -> tuple[Factor, ...]:
         """The workload comes last."""
-        space = self.space
-        groups = [
-            tuple(map(space.index, group.members))
-            for group in space.groups
-            if group.high == 1 and len(group.members) > 1
-        ]
-        grouped = {column for columns in groups for column in columns}
-        factors = [
-            Factor((column,), len(option.values) + 1, option.kind is Kind.NUMBER)
-            for column, option in enumerate(space.options)
-            if column not in grouped
-        ]
-        factors += [Factor(columns, len(columns) + 1) for columns in groups]
-        factors.sort(key=lambda factor: factor.columns[0])
-        return (*factors, Factor((len(space.options),), max(len(self.workloads), 1) + 1))
+        workload = Factor((), (len(self.space.options),), max(len(self.workloads), 1) + 1)
+        return (*sorted(declared_factors(self.space), key=lambda factor: factor.columns[0]), workload)
 
     @property
     def workload_factor(self) -> int:
@@ -94,21 +51,18 @@ class CaseSpace:
         return np.column_stack([factor.levels(rows) for factor in self.factors])
 
     def bands(self, levels: Ints) -> Ints:
-        return np.column_stack([factor.bands(levels[:, at]) for at, factor in enumerate(self.factors)])
+        """The levels, with neighbouring numbers merged where there are too many to cover one by one."""
+        bands = levels.copy()
+        for column, factor in zip(bands.T, self.factors, strict=True):
+            if factor.ordered and factor.size - 1 > _MOST_BANDS:
+                column[:] = np.where(column > 0, (column - 1) * _MOST_BANDS // (factor.size - 1) + 1, 0)
+        return bands
 
     def configuration(self, row: Codes) -> Configuration:
         return self.space.decode(row[None, :-1])[0]
 
     def workload(self, row: Codes) -> str | None:
         return self.workloads[row[-1]] if self.workloads else None
-
-    def settled(self, rows: Codes) -> Codes:
-        """Edited rows with their conditional options brought into line."""
-        codes = rows[:, :-1].copy()
-        for option in self.space.conditional:
-            column = codes[:, self.space.index(option.name)]
-            column[column == INACTIVE] = option.code_of(option.default_value)
-        return np.column_stack([self.space.deactivate(codes), rows[:, -1]])
 
     def where(self, condition: Condition, workload: str | None, rows: Codes) -> Bools:
         return condition.mask(self.space, rows[:, :-1]) & self._on(workload, rows)

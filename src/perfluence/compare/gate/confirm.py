@@ -6,11 +6,14 @@ from enum import Enum, auto
 
 import numpy as np
 
-from perfluence.compare.gate.evidence import Noise, pair_shifts
+from perfluence.compare.gate.evidence import pair_shifts
 from perfluence.compare.gate.pairs import RunPair
-from perfluence.compare.gate.shifts import NO_NOISE, ROUNDING, Estimate, Gate
+from perfluence.compare.gate.shifts import LEAST_VARIANCE, Gate
 from perfluence.core.types import Floats
 from perfluence.data.run import Status
+from perfluence.stats.estimates import Estimate
+from perfluence.stats.noise import Noise
+from perfluence.stats.ratios import ROUNDING
 
 # The chance of a false alarm in a whole check, however many suspects it examines and however often it looks.
 FALSE_ALARMS = 0.01
@@ -49,7 +52,7 @@ def trimmed_estimate(values: Floats, noise: Noise) -> Estimate:
     kept = count - 2 * cut
     winsorised = np.clip(ordered, ordered[cut], ordered[count - cut - 1])
     own = float(winsorised.var() * count / (kept * (kept - 1))) if kept > 1 else 0.0
-    error = math.sqrt(max(own, noise.deviation**2 / count, NO_NOISE))
+    error = math.sqrt(max(own, noise.deviation**2 / count, LEAST_VARIANCE))
     degrees_of_freedom = kept - 1 + min(noise.degrees_of_freedom, _BORROWED_DEGREES_OF_FREEDOM)
     return Estimate(float(ordered[cut : count - cut].mean()), error, degrees_of_freedom)
 
@@ -79,7 +82,7 @@ def confirm_shift(draw: Draw, gate: Gate, noise: Noise, level: float, most: int)
     """Confirmed: measured at the threshold or above, and beyond doubt more than half of it."""
     for estimate, tail, last in looks(draw, gate, noise, level, most):
         margin = 0.0 if last or noise.deviation < ROUNDING else _CLEARLY_OVER * estimate.error
-        if estimate.value - margin >= gate.limit and estimate.bound(tail)[0] > gate.limit / 2:
+        if estimate.value - margin >= gate.limit and estimate.bounds(tail)[0] > gate.limit / 2:
             return Confirmation.CONFIRMED
         if estimate.value + _CLEARLY_UNDER * estimate.error < gate.limit:
             return Confirmation.CLEARED

@@ -12,10 +12,11 @@ from perfluence.compare.gate.findings import locate, read_off_status
 from perfluence.compare.gate.regions import shift_votes
 from perfluence.compare.gate.result import Doubt
 from perfluence.compare.gate.sensitivity import TriedShares, detectable_shift, group_weights
-from perfluence.compare.gate.shifts import ROUNDING, Comparison, Shifts, average
+from perfluence.compare.gate.shifts import Comparison, Shifts, average
 from perfluence.compare.gate.suspects import suspects
-from perfluence.core.types import Bools, Ints
+from perfluence.core.types import Bools
 from perfluence.data.run import Run
+from perfluence.stats.ratios import ROUNDING
 
 # A suspect that noise explains less often than this has to be cleared before a pass.
 STRONG = 0.1
@@ -44,7 +45,7 @@ class Effort:
         return f"Allow about {math.ceil(max(self.runs, 20) * factor / 10) * 10:,} runs (--runs, --budget)"
 
 
-def _percent(share: float) -> str:
+def _size(share: float) -> str:
     return f"{100 * abs(share):,.{0 if abs(share) >= 0.0995 else 1}f} %"
 
 
@@ -61,14 +62,14 @@ def where(seen: Comparison, region: Region) -> str:
 def broken(seen: Comparison, both_fail: Bools, detail: str = "") -> Iterator[Doubt]:
     """Cases that could not be compared because the base does not work there."""
     detail = f" ({detail})" if detail else ""
-    if not seen.base_ok.any() and seen.base_failed.any():
+    if not seen.base.ok.any() and seen.base.failed.any():
         yield Doubt(
             "base-broken",
             f"The base fails in every configuration tried{detail}, so there is nothing to compare with.",
             "Name a base that works with --base.",
         )
         return
-    for change in read_off_status(seen, both_fail, seen.base_ok + seen.head_ok > 0):
+    for change in read_off_status(seen, both_fail, seen.base.ok + seen.head.ok > 0):
         yield Doubt(
             "base-broken",
             f"Both versions fail {where(seen, change.region)}{detail}.",
@@ -86,9 +87,9 @@ def hanging(run: Run) -> Doubt:
 
 
 def flakier(seen: Comparison, among: Bools) -> Iterator[Doubt]:
-    base, head = int(seen.base_failed[among].sum()), int(seen.head_failed[among].sum())
-    runs = int(seen.head_ok[among].sum()) + head
-    share = runs / max(runs + int(seen.base_ok[among].sum()) + base, 1)
+    base, head = int(seen.base.failed[among].sum()), int(seen.head.failed[among].sum())
+    runs = int(seen.head.ok[among].sum()) + head
+    share = runs / max(runs + int(seen.base.ok[among].sum()) + base, 1)
     if head and special.bdtrc(head - 1, base + head, share) < _FLAKIER:
         yield Doubt(
             "flaky",
@@ -109,18 +110,18 @@ def uncovered(coverage: TriedShares, effort: Effort) -> Iterator[Doubt]:
         )
 
 
-def undecided(seen: Comparison, shifts: Shifts, bands: Ints, among: Bools, effort: Effort) -> Iterator[Doubt]:
+def undecided(seen: Comparison, shifts: Shifts, among: Bools, effort: Effort) -> Iterator[Doubt]:
     """At most one doubt: a suspect that is neither confirmed nor cleared, or else too much noise."""
     gate, among = shifts.gate, among & shifts.known
     if not among.any():
         return
     name = gate.metric.name
-    found = suspects(shifts, bands, among, gate.limit)
+    found = suspects(shifts, seen.bands, among, gate.limit)
     if found and found[0].chance < STRONG:
         change = locate(seen, shift_votes(shifts, found[0].size, gate.limit), found[0].anchor, among)
         # The suspect's group may be mostly unchanged, and is not the region that is named.
         named = average(shifts, inside(change.region, seen.levels) & among).value
-        size = _percent(gate.change(named if named >= gate.limit else shifts.value[change.anchor]))
+        size = _size(gate.change(named if named >= gate.limit else shifts.value[change.anchor]))
         yield Doubt(
             "unconfirmed",
             f"{name} seems about {size} worse {where(seen, change.region)}, but that is not confirmed.",
@@ -128,18 +129,18 @@ def undecided(seen: Comparison, shifts: Shifts, bands: Ints, among: Bools, effor
         )
         return
     mean = average(shifts, among)
-    high = mean.bound(_PASS_TAIL)[1]
-    weight = float(np.quantile(group_weights(shifts, bands, among)[1], 1 - _MOST))
+    high = mean.bounds(_PASS_TAIL)[1]
+    weight = float(np.quantile(group_weights(shifts, seen.bands, among)[1], 1 - _MOST))
     blind = detectable_shift(weight, gate.resolution)
     if high < gate.resolution and blind <= _BLIND_SPOT * gate.resolution:
         return
     room = max(abs(gate.resolution - max(mean.value, 0)), gate.resolution / 4)
     factor = max(_ERRORS_OF_ROOM * mean.error / room, blind / gate.resolution / (_BLIND_SPOT - 1)) ** 2
-    noise = f"Runs vary by {_percent(shifts.noise / math.sqrt(2))}, so " if shifts.noise > ROUNDING else ""
+    noise = f"Runs vary by {_size(shifts.noise / math.sqrt(2))}, so " if shifts.noise > ROUNDING else ""
     missed = (
-        f"{name} may be up to {_percent(gate.change(high))} worse overall"
+        f"{name} may be up to {_size(gate.change(high))} worse overall"
         if high >= gate.resolution
-        else f"{name} could be {_percent(gate.change(blind))} worse under one option without it showing"
+        else f"{name} could be {_size(gate.change(blind))} worse under one option without it showing"
     )
     yield Doubt(
         "noise",

@@ -3,16 +3,18 @@
 import math
 import statistics
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
 
+from perfluence.compare.failures import StatusCounts
 from perfluence.compare.gate.cases import CaseSpace
 from perfluence.compare.gate.pairs import RunPair
-from perfluence.compare.gate.shifts import NO_NOISE, ROUNDING, Comparison, Gate, Shifts, robust_deviation
+from perfluence.compare.gate.shifts import LEAST_VARIANCE, Comparison, Gate, Shifts
 from perfluence.core.types import Codes, Floats, Ints
 from perfluence.data.run import Run, Status
+from perfluence.stats.noise import Noise, robust_deviation
+from perfluence.stats.ratios import ROUNDING
 
 # A pair this many standard deviations from its case's median met a hiccup of the machine.
 _STRAY = 3.5
@@ -31,12 +33,6 @@ def pair_shifts(gate: Gate, pairs: Sequence[RunPair]) -> Floats:
 
 def _readings(gate: Gate, runs: Iterable[Run]) -> Floats:
     return np.array([run.metrics.get(gate.metric.name, math.nan) for run in runs], float)
-
-
-@dataclass(frozen=True)
-class Noise:
-    deviation: float  # of one pair's shift
-    degrees_of_freedom: float
 
 
 def noise_of(shifts: Shifts, case: int) -> Noise:
@@ -75,23 +71,15 @@ class Evidence:
         if self._comparison is None:
             rows = np.array(self._rows, np.int32).reshape(-1, len(self.cases.space.options) + 1)
             case = np.array(self._case_of_pair, np.int64)
-            made = np.bincount(case, minlength=len(rows))
-            base_ok, head_ok = (
-                np.bincount(case[[run.status is Status.OK for run in runs]], minlength=len(rows))
-                for runs in ([p.base for p in self.pairs], [p.head for p in self.pairs])
-            )
+
+            def counts(runs: Iterable[Run]) -> StatusCounts:
+                status = np.array([run.status for run in runs], np.int64)
+                kinds = status == Status.OK, status != Status.OK, status == Status.TIMEOUT
+                return StatusCounts(*(np.bincount(case[kind], minlength=len(rows)) for kind in kinds))
+
             shifts = tuple(self._shifts(gate, case, rows) for gate in self.gates)
-            self._comparison = Comparison(
-                self.cases,
-                rows,
-                self.cases.levels(rows),
-                shifts,
-                base_ok,
-                made - base_ok,
-                head_ok,
-                made - head_ok,
-                np.bincount(case[[p.head.status is Status.TIMEOUT for p in self.pairs]], minlength=len(rows)),
-            )
+            base, head = counts(pair.base for pair in self.pairs), counts(pair.head for pair in self.pairs)
+            self._comparison = Comparison(self.cases, rows, shifts, base, head)
         return self._comparison
 
     def _shifts(self, gate: Gate, case: Ints, rows: Codes) -> Shifts:
@@ -128,7 +116,7 @@ class Evidence:
         return Shifts(
             gate,
             value=mean(value),
-            variance=np.where(count > 0, np.maximum(variance / np.maximum(count, 1), NO_NOISE), np.inf),
+            variance=np.where(count > 0, np.maximum(variance / np.maximum(count, 1), LEAST_VARIANCE), np.inf),
             degrees_of_freedom=degrees_of_freedom,
             count=count,
             trusted=(count >= enough) | (deviation < ROUNDING),

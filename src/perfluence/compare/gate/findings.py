@@ -5,19 +5,19 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from perfluence.compare.failures import StatusChange
 from perfluence.compare.finding import FindingKind
 from perfluence.compare.gate.cases import Region, inside
 from perfluence.compare.gate.regions import VOTE_FOR, best_region, shift_votes, status_votes
 from perfluence.compare.gate.result import Example, GateFinding
-from perfluence.compare.gate.shifts import FROM_ZERO, ROUNDING, Comparison, Shifts, average
+from perfluence.compare.gate.shifts import Comparison, Shifts, average
 from perfluence.compare.gate.suspects import suspects
 from perfluence.core.types import Bools, Floats, Ints
 from perfluence.data.study import Accepted
+from perfluence.stats.ratios import FROM_ZERO, ROUNDING, relative_change
 
 # Without fresh runs, a change is reported if noise alone gives as much anywhere at most this often.
 READ_OFF_LEVEL = 0.02
-# Intervals hold the truth 95 % of the time.
-_INTERVAL_TAIL = 0.025
 # Of one metric and direction. More would not be read, and would not change the verdict.
 _MOST_CHANGES = 12
 # Slowdowns from this share of the threshold on are mentioned, though they pass.
@@ -37,21 +37,17 @@ def locate(seen: Comparison, votes: Floats, anchor: int, among: Bools) -> Change
     return Change(anchor, *best_region(seen.cases, seen.levels, votes, anchor))
 
 
-def failure_votes(seen: Comparison) -> Floats:
-    return status_votes(seen.newly_failing, seen.head_ok > 0)
-
-
 def read_off(
     seen: Comparison, shifts: Shifts, among: Bools, limit: float, level: float = READ_OFF_LEVEL
 ) -> list[Change]:
     """The upward shifts of at least `limit` that the data shows as it stands."""
-    bands, changes = seen.cases.bands(seen.levels), []
+    changes = []
     for _ in range(_MOST_CHANGES):
-        found = suspects(shifts, bands, among, limit)
+        found = suspects(shifts, seen.bands, among, limit)
         if not found or found[0].chance > level:
             break
         # Another tool's results may have a metric for some benchmarks only; the finding should say which.
-        without_metric = (shifts.count == 0) & (seen.base_ok > 0) & (seen.head_ok > 0)
+        without_metric = (shifts.count == 0) & seen.working_in_both
         votes = shift_votes(shifts, found[0].size, limit) - VOTE_FOR * without_metric
         change = locate(seen, votes, found[0].anchor, among)
         changes.append(change)
@@ -75,7 +71,7 @@ def covered(seen: Comparison, changes: Sequence[Change], levels: Ints | None = N
     return mask
 
 
-def with_worst_parts(
+def _with_worst_parts(
     seen: Comparison, shifts: Shifts, changes: Sequence[Change], among: Bools
 ) -> list[Change]:
     """A corner that suffers far more than the rest of its region deserves a finding of its own."""
@@ -128,7 +124,7 @@ def _split_by_size(seen: Comparison, shifts: Shifts, change: Change, among: Bool
         if seen.cases.factors[at].ordered or not 1 < len(levels) <= _MOST_CHANGES:
             continue
         parts = [mask & (seen.levels[:, at] == level) for level in levels]
-        lows, highs = zip(*(average(shifts, part).bound(_INTERVAL_TAIL) for part in parts), strict=True)
+        lows, highs = zip(*(average(shifts, part).bounds() for part in parts), strict=True)
         if max(lows) - min(highs) > shifts.gate.resolution:
             return [
                 Change(
@@ -156,10 +152,8 @@ def with_size(finding: GateFinding, shifts: Shifts, mask: Bools, case: int) -> G
         return finding
     if (shifts.base[mask] < 0).any() or np.abs(shifts.value[mask]).max() >= FROM_ZERO:
         # Ratios mean nothing across zero, and the shift only stood in for one.
-        return replace(
-            finding, change=float(np.mean((shifts.head - shifts.base)[mask] / abs(shifts.base[mask])))
-        )
-    low, high = sorted(map(gate.change, estimate.bound(_INTERVAL_TAIL)))
+        return replace(finding, change=float(relative_change(shifts.base, shifts.head)[mask].mean()))
+    low, high = sorted(map(gate.change, estimate.bounds()))
     change = gate.change(estimate.value)
     if estimate.error < ROUNDING:
         low = high = change = round(change, 12)
@@ -167,21 +161,32 @@ def with_size(finding: GateFinding, shifts: Shifts, mask: Bools, case: int) -> G
 
 
 def status_findings(
-    seen: Comparison, changes: Sequence[Change], affected: Bools, kind: FindingKind
+    seen: Comparison, status: StatusChange, changes: Sequence[Change] | None = None
 ) -> list[GateFinding]:
-    metric, worse = seen.shifts[0].gate.metric.name, kind is FindingKind.NEWLY_FAILING
+    """A finding for each of the `changes`, which by default are read off the data."""
+    if changes is None:
+        changes = read_off_status(seen, status.affected, status.unaffected)
     return [
         replace(
             _named(seen, change, case),
-            metric=metric,
-            kind=kind,
-            worse=worse,
-            timeout=bool(seen.head_timeouts[case]),
+            metric=seen.shifts[0].gate.metric.name,
+            kind=status.kind,
+            worse=status.worse,
+            timeout=bool(seen.head.timeouts[case]),
         )
         for change in changes
-        for mask in _by_workload(seen, change, affected)
+        for mask in _by_workload(seen, change, status.affected)
         for case in [change.anchor if mask[change.anchor] else int(np.argmax(mask))]
     ]
+
+
+def regression_findings(
+    seen: Comparison, shifts: Shifts, changes: Sequence[Change], among: Bools
+) -> list[GateFinding]:
+    sized = shift_findings(
+        seen, shifts, _with_worst_parts(seen, shifts, changes, among), among, shifts.gate.limit
+    )
+    return [replace(finding, worse=True) for finding in sized]
 
 
 def _by_workload(seen: Comparison, change: Change, among: Bools) -> list[Bools]:
@@ -210,10 +215,8 @@ def _named(seen: Comparison, change: Change, case: int) -> GateFinding:
     )
 
 
-def improvements(seen: Comparison, passing: Bools) -> list[GateFinding]:
-    findings = status_findings(
-        seen, read_off_status(seen, passing, seen.base_ok > 0), passing, FindingKind.NEWLY_PASSING
-    )
+def improvements(seen: Comparison, passing: StatusChange) -> list[GateFinding]:
+    findings = status_findings(seen, passing)
     for shifts in seen.shifts:
         level = READ_OFF_LEVEL / len(seen.shifts)
         changes = read_off(seen, shifts.negated(), shifts.known, shifts.gate.limit, level)
@@ -226,9 +229,10 @@ def accepted_findings(seen: Comparison, rules: Sequence[Accepted]) -> list[GateF
     for number, rule in enumerate(rules):
         mask, found = seen.cases.accepts(rule, seen.rows), []
         if rule.metric is None:
-            failing = mask & seen.newly_failing & ~seen.cases.accepted(rules[:number], None, seen.rows)
-            changes = read_off_status(seen, failing, seen.head_ok > 0)
-            found += status_findings(seen, changes, failing, FindingKind.NEWLY_FAILING)
+            failing = (
+                mask & seen.newly_failing.affected & ~seen.cases.accepted(rules[:number], None, seen.rows)
+            )
+            found += status_findings(seen, replace(seen.newly_failing, affected=failing))
         for shifts in seen.shifts:
             name = shifts.gate.metric.name
             if rule.metric in (None, name):

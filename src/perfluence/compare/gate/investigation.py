@@ -10,10 +10,10 @@ from perfluence.compare.gate.cases import CaseSpace, inside
 from perfluence.compare.gate.design import Screening, candidates
 from perfluence.compare.gate.doubts import STRONG
 from perfluence.compare.gate.evidence import Evidence, noise_of
-from perfluence.compare.gate.findings import Change, covered, failure_votes, locate
+from perfluence.compare.gate.findings import Change, covered, locate
 from perfluence.compare.gate.pairs import PairRunner, RunPair
 from perfluence.compare.gate.probes import Prober
-from perfluence.compare.gate.regions import VOTE_FOR, shift_votes
+from perfluence.compare.gate.regions import VOTE_FOR, shift_votes, status_votes
 from perfluence.compare.gate.sensitivity import detectable_shift
 from perfluence.compare.gate.shifts import Comparison, Gate
 from perfluence.compare.gate.suspects import Suspect, case_scores, suspects
@@ -74,7 +74,7 @@ class Investigation:
         if not self.evidence.pairs:
             self._screen()
         bench = self.bench
-        while bench.pairs_left and self.seen.base_ok.any():
+        while bench.pairs_left and self.seen.base.ok.any():
             made = bench.pairs_made
             if not self._pursue_failure() and not self._pursue_shift():
                 if stop_when_found and any(self.changes.values()):
@@ -136,7 +136,7 @@ class Investigation:
                     shifts.known, shifts.trusted, shifts.variance, strict=True
                 )
             ]
-            hopeless = ~shifts.known & (seen.base_ok + seen.base_failed >= PERSISTENT)
+            hopeless = ~shifts.known & (seen.base.ok + seen.base.failed >= PERSISTENT)
             open_ = ~covered(seen, self.changes[at], design.levels)
             open_[position[(np.array(sharp, bool) | hopeless) & (position >= 0)]] = False
             worth |= open_
@@ -144,31 +144,32 @@ class Investigation:
 
     def _follow_ups(self) -> list[Codes]:
         seen = self.seen
-        base_failing = (seen.base_ok == 0) & (seen.base_failed < PERSISTENT)
+        base_failing = (seen.base.ok == 0) & (seen.base.failed < PERSISTENT)
         # Once two cases have kept failing in the base, the others most likely would too.
-        kept_failing = ((seen.base_ok == 0) & ~base_failing).sum()
+        kept_failing = ((seen.base.ok == 0) & ~base_failing).sum()
         rows = list(seen.rows[base_failing][: max(_FOLLOW_UPS // 2 - kept_failing, 0)])
-        bands = seen.cases.bands(seen.levels)
         for at, shifts in enumerate(seen.shifts):
             among = self.unexplained(at) & shifts.known
             z = case_scores(shifts, among, shifts.gate.limit)
-            z[seen.base_ok + seen.base_failed >= _MOST_FOLLOW_UP_PAIRS] = -np.inf
+            z[seen.base.ok + seen.base.failed >= _MOST_FOLLOW_UP_PAIRS] = -np.inf
             rows += [seen.rows[case] for case in np.argsort(-z)[:_FOLLOW_UPS] if z[case] > _WORTH_A_LOOK]
-            groups = [s for s in suspects(shifts, bands, among, shifts.gate.limit) if s.z > _WORTH_A_LOOK]
+            groups = [
+                s for s in suspects(shifts, seen.bands, among, shifts.gate.limit) if s.z > _WORTH_A_LOOK
+            ]
             for group in [suspect.bands for suspect in groups if suspect.bands][:1]:
                 rows += self.design.pick(_FOLLOW_UPS // 2, self.design.within(group))
         return rows
 
     def _pursue_failure(self) -> bool:
-        failing = np.flatnonzero(self.seen.newly_failing & self.unexplained(FAILURES)).tolist()
+        failing = np.flatnonzero(self.seen.newly_failing.affected & self.unexplained(FAILURES)).tolist()
         case = next((case for case in failing if case not in self._failures_tested), None)
         if case is None:
             return False
         self._failures_tested.add(case)
         # One more pair first: most flaky failures end here, without using up any of the false alarms.
-        if self.seen.head_failed[case] == 1:
+        if self.seen.head.failed[case] == 1:
             self._draw(case)(1)
-        if self.seen.newly_failing[case]:
+        if self.seen.newly_failing.affected[case]:
             outcome = confirm.confirm_failure(self._draw(case), next(self._levels))
             if outcome is confirm.Confirmation.CONFIRMED:
                 self._find_edges(FAILURES, case)
@@ -188,11 +189,10 @@ class Investigation:
         return True
 
     def _strongest(self) -> tuple[int, Suspect] | None:
-        bands = self.seen.cases.bands(self.seen.levels)
         strong = [
             (at, suspect)
             for at, shifts in enumerate(self.seen.shifts)
-            for suspect in suspects(shifts, bands, self.unexplained(at), shifts.gate.limit)
+            for suspect in suspects(shifts, self.seen.bands, self.unexplained(at), shifts.gate.limit)
             if suspect.chance < STRONG
         ]
         return min(strong, key=lambda entry: entry[1].rank, default=None)
@@ -203,7 +203,7 @@ class Investigation:
 
     def _votes(self, at: int, anchor: int) -> Floats:
         if at == FAILURES:
-            return failure_votes(self.seen)
+            return status_votes(self.seen.newly_failing.affected, self.seen.newly_failing.unaffected)
         shifts = self.seen.shifts[at]
         return shift_votes(shifts, float(shifts.value[anchor]), shifts.gate.limit)
 

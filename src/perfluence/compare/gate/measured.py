@@ -13,9 +13,9 @@ from perfluence.compare.gate.investigation import FAILURES, PERSISTENT, Investig
 from perfluence.compare.gate.pairs import Budget, PairRunner
 from perfluence.compare.gate.result import CheckResult, Doubt, GateFinding, NamedVersion
 from perfluence.compare.gate.sensitivity import TriedShares, coverage, sensitivity
-from perfluence.compare.gate.shifts import ROUNDING
 from perfluence.core.progress import SILENT, Progress
 from perfluence.data.run import Measure, Run, Status
+from perfluence.stats.ratios import ROUNDING
 
 
 def check_versions(
@@ -30,12 +30,13 @@ def check_versions(
 
 def conclude(investigation: Investigation) -> CheckResult:
     question, seen, runs = investigation.question, investigation.seen, investigation.bench.executed
-    bands = seen.cases.bands(seen.levels)
-    tried = coverage(bands, investigation.design.bands)
+    tried = coverage(seen.bands, investigation.design.bands)
     found = regressions(investigation)
-    passing = seen.newly_passing & (seen.base_failed >= PERSISTENT)
-    if not seen.base_ok.any() or (passing.any() and not _flaky_cases(investigation)):
-        passing = seen.newly_passing
+    # A base that failed only once or twice may just be flaky, unless nothing else is.
+    passing = seen.newly_passing
+    persistent = passing.affected & (seen.base.failed >= PERSISTENT)
+    if seen.base.ok.any() and (not persistent.any() or _flaky_cases(investigation)):
+        passing = replace(passing, affected=persistent)
     small = [
         finding
         for at, shifts in enumerate(seen.shifts)
@@ -50,8 +51,8 @@ def conclude(investigation: Investigation) -> CheckResult:
         accepted=tuple(findings.accepted_findings(seen, question.accepted)),
         below_threshold=tuple(_passing_sign_test(investigation, small)),
         doubts=() if found else tuple(_doubts(investigation, tried, doubts.Effort(runs))),
-        sensitivity=tuple(sensitivity(shifts, bands, shifts.known) for shifts in seen.shifts),
-        compared=int(((seen.base_ok > 0) & (seen.head_ok > 0)).sum()),
+        sensitivity=tuple(sensitivity(shifts, seen.bands, shifts.known) for shifts in seen.shifts),
+        compared=int(seen.working_in_both.sum()),
         coverage=tried.pairs,
         runs=runs,
         notes=(*_loose_edges(investigation, found), *_notes(investigation)),
@@ -63,13 +64,12 @@ def regressions(investigation: Investigation) -> list[GateFinding]:
     seen, found = investigation.seen, []
     for change in investigation.changes[FAILURES]:
         failure = _first_failure(pair.head for pair in investigation.evidence.pairs_of(change.anchor))
-        named = findings.status_findings(seen, [change], seen.newly_failing, FindingKind.NEWLY_FAILING)
+        named = findings.status_findings(seen, seen.newly_failing, [change])
         found += [replace(finding, failure=failure) for finding in named]
     for at, shifts in enumerate(seen.shifts):
-        among = investigation.gated(at)
-        changes = findings.with_worst_parts(seen, shifts, investigation.changes[at], among)
-        sized = findings.shift_findings(seen, shifts, changes, among, shifts.gate.limit)
-        found += [replace(finding, worse=True) for finding in sized]
+        found += findings.regression_findings(
+            seen, shifts, investigation.changes[at], investigation.gated(at)
+        )
     return found
 
 
@@ -105,14 +105,14 @@ def _doubts(investigation: Investigation, tried: TriedShares, effort: doubts.Eff
     seen, must_work = investigation.seen, investigation.gated(FAILURES)
     both_fail = seen.failing_in_both & must_work
     if _flaky_cases(investigation):
-        both_fail &= seen.base_failed >= PERSISTENT
-    culprits = np.flatnonzero(both_fail if both_fail.any() else seen.base_failed)[:1]
+        both_fail &= seen.base.failed >= PERSISTENT
+    culprits = np.flatnonzero(both_fail if both_fail.any() else seen.base.failed)[:1]
     detail = _first_failure(pair.base for case in culprits for pair in investigation.evidence.pairs_of(case))
     yield from doubts.broken(seen, both_fail, detail)
-    if seen.base_failed.any() and not seen.base_ok.any():
+    if seen.base.failed.any() and not seen.base.ok.any():
         return
-    failing = seen.newly_failing & must_work
-    for change in findings.read_off_status(seen, failing, seen.head_ok > 0)[:1]:
+    failing = seen.newly_failing.affected & must_work
+    for change in findings.read_off_status(seen, failing, seen.head.ok > 0)[:1]:
         reason = (
             f"The head failed {doubts.where(seen, change.region)}, but too few runs were left to repeat it."
         )
@@ -124,27 +124,25 @@ def _doubts(investigation: Investigation, tried: TriedShares, effort: doubts.Eff
         yield Doubt("budget", "The budget was too small to run each version twice.", f"{effort.more(5)}.")
         return
     too_few = list(doubts.uncovered(tried, effort))
-    bands = seen.cases.bands(seen.levels)
     for at, shifts in enumerate(seen.shifts):
-        found = doubts.undecided(seen, shifts, bands, investigation.gated(at), effort)
+        found = doubts.undecided(seen, shifts, investigation.gated(at), effort)
         yield from (doubt for doubt in found if doubt.kind != "noise" or not too_few)
     yield from too_few
 
 
 def _flaky_cases(investigation: Investigation) -> int:
     seen = investigation.seen
-    return int(((seen.base_ok * seen.base_failed > 0) | (seen.head_ok * seen.head_failed > 0)).sum())
+    return int((seen.base.flaky | seen.head.flaky).sum())
 
 
 def _loose_edges(investigation: Investigation, found: Iterable[GateFinding]) -> Iterator[str]:
     """An option can narrow a finding only if its other values were tried there."""
     seen, design = investigation.seen, investigation.design
-    bands = seen.cases.bands(seen.levels)
     for finding in found:
         tried, possible = (
             seen.cases.where(finding.condition, finding.workload, rows) for rows in (seen.rows, design.rows)
         )
-        if tried.any() and possible.any() and coverage(bands[tried], design.bands[possible]).values < 1:
+        if tried.any() and possible.any() and coverage(seen.bands[tried], design.bands[possible]).values < 1:
             yield (
                 "Not every value of the other options was tried where the head is worse, "
                 "so fewer configurations may be affected than a finding names."

@@ -81,7 +81,7 @@ class Prober:
         for row in rows:
             for question in reversed(asked):
                 cases.factors[question.factor].put(row, question.level)
-        start, rows = rows[0], cases.settled(rows)
+        start, rows = rows[0], np.column_stack([cases.space.settled(rows[:, :-1]), rows[:, -1]])
         rest = _without(region, first.factor)
 
         def fitting(levels: Ints) -> Bools:

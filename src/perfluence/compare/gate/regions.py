@@ -11,9 +11,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from perfluence.compare.gate.cases import CaseSpace, Factor, Region, inside
+from perfluence.compare.gate.cases import CaseSpace, Region, inside
 from perfluence.compare.gate.shifts import Shifts
 from perfluence.core.types import Bools, Floats, Ints
+from perfluence.spaces.factors import Factor
 
 # Votes are log-likelihood ratios, cut off. A case wrongly inside makes the finding untrue, while one
 # left outside can still become a finding of its own: so a vote against may count for much more.

@@ -7,8 +7,9 @@ import numpy as np
 
 from perfluence.compare.gate.cases import indicators
 from perfluence.compare.gate.result import Sensitivity
-from perfluence.compare.gate.shifts import FROM_ZERO, ROUNDING, Shifts
+from perfluence.compare.gate.shifts import Shifts
 from perfluence.core.types import Bools, Floats, Ints
+from perfluence.stats.ratios import FROM_ZERO, ROUNDING
 
 # Standard errors between half the threshold and a slowdown that is seen four times out of five, and
 # between the threshold and such a slowdown. The first allows for the search; the simulation checks both.

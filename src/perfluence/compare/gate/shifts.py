@@ -6,23 +6,18 @@ from functools import cached_property
 
 import numpy as np
 
+from perfluence.compare import failures
+from perfluence.compare.failures import StatusChange, StatusCounts
 from perfluence.compare.gate.cases import CaseSpace
 from perfluence.core.metric import Metric
 from perfluence.core.types import Bools, Codes, Floats, Ints
-from perfluence.stats.estimates import t_quantile
+from perfluence.stats.estimates import MAD_TO_SIGMA, Estimate
+from perfluence.stats.ratios import FROM_ZERO, ROUNDING, log_ratio
 
-# The shift from zero to anything, which has no ratio: more than any threshold.
-FROM_ZERO = 25.0
-# Differences below this share are rounding; a threshold of 0 % means this much.
-ROUNDING = 1e-11
 # Stands in for the variance of a metric without noise.
-NO_NOISE = (ROUNDING / 1000) ** 2
+LEAST_VARIANCE = (ROUNDING / 1000) ** 2
 # With noise nobody can show that a change is below 0 %, so such a threshold is cleared to within this.
 _RESOLUTION_OF_ZERO = 0.01
-_MAD_TO_DEVIATION = 1.4826
-# What is left of a normal standard deviation when values beyond 2.5 of it are dropped.
-_DEVIATION_WITHIN_2_5 = 0.955
-_MANY_VALUES = 12
 
 
 @dataclass(frozen=True)
@@ -47,11 +42,8 @@ class Gate:
         return self.limit if self.threshold else _RESOLUTION_OF_ZERO
 
     def shift(self, base: Floats, head: Floats) -> Floats:
-        """The logarithm of the ratio, extended to zero and negative values."""
-        with np.errstate(divide="ignore", invalid="ignore"):
-            size = np.log1p(np.abs(head - base) / np.minimum(np.abs(base), np.abs(head)))
-        signed = np.where(head == base, 0.0, np.sign(head - base) * np.minimum(size, FROM_ZERO))
-        return -signed if self.metric.higher_is_better else signed
+        """The log ratio, with worse up."""
+        return -log_ratio(base, head) if self.metric.higher_is_better else log_ratio(base, head)
 
     def change(self, shift: float) -> float:
         """A shift as the relative change of the metric."""
@@ -88,50 +80,33 @@ class Comparison:
 
     cases: CaseSpace
     rows: Codes
-    levels: Ints
     shifts: tuple[Shifts, ...]
-    # Numbers of runs.
-    base_ok: Ints
-    base_failed: Ints
-    head_ok: Ints
-    head_failed: Ints  # timeouts included
-    head_timeouts: Ints
+    base: StatusCounts
+    head: StatusCounts
+
+    @cached_property
+    def levels(self) -> Ints:
+        return self.cases.levels(self.rows)
+
+    @cached_property
+    def bands(self) -> Ints:
+        return self.cases.bands(self.levels)
 
     @property
-    def newly_failing(self) -> Bools:
-        return np.asarray((self.base_ok > 0) & (self.head_ok == 0) & (self.head_failed > 0))
+    def newly_failing(self) -> StatusChange:
+        return failures.newly_failing(self.base, self.head)
 
     @property
-    def newly_passing(self) -> Bools:
-        return np.asarray((self.head_ok > 0) & (self.base_ok == 0) & (self.base_failed > 0))
+    def newly_passing(self) -> StatusChange:
+        return failures.newly_passing(self.base, self.head)
 
     @property
     def failing_in_both(self) -> Bools:
-        return np.asarray(
-            (self.base_ok + self.head_ok == 0) & (self.base_failed > 0) & (self.head_failed > 0)
-        )
+        return self.base.broken & self.head.broken
 
-
-def robust_deviation(residuals: Floats) -> float:
-    """A standard deviation about zero that stray values do not inflate, and that ties do not hide."""
-    typical = _MAD_TO_DEVIATION * float(np.median(np.abs(residuals)))
-    if typical <= ROUNDING:
-        return math.sqrt(float(np.mean(residuals**2)))
-    # The median of a few values is too unsteady to cut close to.
-    cut, kept_share = (2.5, _DEVIATION_WITHIN_2_5) if len(residuals) >= _MANY_VALUES else (5.0, 1.0)
-    return math.sqrt(float(np.mean(residuals[np.abs(residuals) <= cut * typical] ** 2))) / kept_share
-
-
-@dataclass(frozen=True)
-class Estimate:
-    value: float
-    error: float  # standard error
-    degrees_of_freedom: float
-
-    def bound(self, tail: float) -> tuple[float, float]:
-        """The interval that misses the truth on each side with probability `tail`."""
-        reach = t_quantile(self.degrees_of_freedom, tail) * self.error
-        return self.value - reach, self.value + reach
+    @property
+    def working_in_both(self) -> Bools:
+        return np.asarray((self.base.ok > 0) & (self.head.ok > 0))
 
 
 def average(shifts: Shifts, mask: Bools) -> Estimate:
@@ -139,7 +114,7 @@ def average(shifts: Shifts, mask: Bools) -> Estimate:
     mask = mask & shifts.known
     value, variance = shifts.value[mask], shifts.variance[mask]
     centre = float(np.median(value))
-    reach = 3 * np.sqrt(variance + (_MAD_TO_DEVIATION * np.median(np.abs(value - centre))) ** 2)
+    reach = 3 * np.sqrt(variance + (MAD_TO_SIGMA * np.median(np.abs(value - centre))) ** 2)
     value = np.where(shifts.trusted[mask], value, np.clip(value, centre - reach, centre + reach))
     between = 0.0
     if len(value) > 1:

@@ -3,26 +3,36 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from enum import Enum
 
 import numpy as np
 
-from perfluence.compare.finding import FindingKind
 from perfluence.compare.gate import doubts, findings
 from perfluence.compare.gate.cases import CaseSpace
 from perfluence.compare.gate.result import CheckResult, Doubt, GateFinding, NamedVersion
 from perfluence.compare.gate.sensitivity import sensitivity
-from perfluence.compare.gate.shifts import NO_NOISE, Comparison, Gate, Shifts
-from perfluence.compare.noise import Basis, table_noise
+from perfluence.compare.gate.shifts import LEAST_VARIANCE, Comparison, Gate, Shifts
+from perfluence.compare.noise import run_variance, steps_at_zero
+from perfluence.compare.pairing import Matched, Measurements, Side
 from perfluence.core.errors import listed
-from perfluence.core.types import Codes, Ints
-from perfluence.data.dataset import Cells, Dataset, pool
-from perfluence.spaces.rows import distinct_rows
+from perfluence.core.types import Codes, Floats
+from perfluence.data.dataset import Dataset
+from perfluence.stats.noise import NO_NOISE, scatter_of
+
+# From this many cases on, their scatter says something about the noise.
+_ENOUGH_CASES = 6
+
+
+class _Basis(Enum):
+    STATED = "the noise is known from repetitions or deviations"
+    SCATTER = "the noise is judged from their scatter"
+    NONE = "differences are taken at face value"
 
 
 @dataclass(frozen=True, eq=False)
 class _Reading:
     seen: Comparison
-    bases: tuple[Basis, ...]  # of each gate's noise
+    bases: tuple[_Basis, ...]  # of each gate's noise
     # Cases that only one version has.
     only_base: Codes
     only_head: Codes
@@ -33,18 +43,15 @@ class _Reading:
 def check_table(data: Dataset, base: str, head: str, gates: Sequence[Gate]) -> CheckResult:
     reading = _compare(data, base, head, gates)
     seen, notes = reading.seen, [*_left_out(reading, base, head), *_guessed_noise(reading)]
-    everything, bands = np.ones(len(seen.rows), bool), seen.cases.bands(seen.levels)
-    failures = findings.read_off_status(seen, seen.newly_failing, seen.head_ok > 0)
-    found = findings.status_findings(seen, failures, seen.newly_failing, FindingKind.NEWLY_FAILING)
+    everything = np.ones(len(seen.rows), bool)
+    found = findings.status_findings(seen, seen.newly_failing)
     small: list[GateFinding] = []
     for shifts in seen.shifts:
         limit = shifts.gate.limit
         changes = findings.read_off(seen, shifts, everything, limit, findings.READ_OFF_LEVEL / len(gates))
         rest = ~findings.covered(seen, changes)
         small += findings.small_slowdowns(seen, shifts, rest)
-        changes = findings.with_worst_parts(seen, shifts, changes, everything)
-        sized = findings.shift_findings(seen, shifts, changes, everything, limit)
-        found += [replace(finding, worse=True) for finding in sized]
+        found += findings.regression_findings(seen, shifts, changes, everything)
         if more := int((rest & shifts.known & (shifts.value - 4 * shifts.variance**0.5 > limit)).sum()):
             notes += [f"{more:,} more cases seem worse in {shifts.gate.metric.name}."] if changes else []
     return CheckResult(
@@ -55,13 +62,13 @@ def check_table(data: Dataset, base: str, head: str, gates: Sequence[Gate]) -> C
         findings=(*found, *findings.improvements(seen, seen.newly_passing)),
         accepted=(),
         below_threshold=tuple(small),
-        doubts=() if found else tuple(_doubts(reading, bands)),
+        doubts=() if found else tuple(_doubts(reading)),
         sensitivity=tuple(
-            replace(sharpness, noise=None) if basis is Basis.NONE else sharpness
+            replace(detectable, noise=None) if basis is _Basis.NONE else detectable
             for shifts, basis in zip(seen.shifts, reading.bases, strict=True)
-            for sharpness in [sensitivity(shifts, bands, everything)]
+            for detectable in [sensitivity(shifts, seen.bands, everything)]
         ),
-        compared=int(((seen.base_ok > 0) & (seen.head_ok > 0)).sum()),
+        compared=int(seen.working_in_both.sum()),
         coverage=1.0 if len(seen.rows) else 0.0,
         measured=False,
         missing=len(reading.only_base),
@@ -69,10 +76,10 @@ def check_table(data: Dataset, base: str, head: str, gates: Sequence[Gate]) -> C
     )
 
 
-def _doubts(reading: _Reading, bands: Ints) -> Iterator[Doubt]:
+def _doubts(reading: _Reading) -> Iterator[Doubt]:
     seen = reading.seen
     everything = np.ones(len(seen.rows), bool)
-    broken = [] if seen.base_ok.any() else list(doubts.broken(seen, seen.failing_in_both))
+    broken = [] if seen.base.ok.any() else list(doubts.broken(seen, seen.failing_in_both))
     yield from broken
     if not broken and not any(shifts.known.any() for shifts in seen.shifts):
         reason = "No configuration has a result in both versions."
@@ -84,45 +91,28 @@ def _doubts(reading: _Reading, bands: Ints) -> Iterator[Doubt]:
         yield Doubt("missing", reason, "Mend that failure, and measure the head again.")
     yield from doubts.flakier(seen, everything)
     for shifts in seen.shifts:
-        yield from doubts.undecided(seen, shifts, bands, everything, doubts.Effort(None))
+        yield from doubts.undecided(seen, shifts, everything, doubts.Effort(None))
 
 
 def _compare(data: Dataset, base: str, head: str, gates: Sequence[Gate]) -> _Reading:
-    versions = data.version_index(base), data.version_index(head)
-    data = data.take(np.isin(data.version, versions))
-    cells = [pool(data, gate.metric.name) for gate in gates]
-    rows = np.column_stack([cells[0].codes, cells[0].workload]).astype(np.int32)
-    first, case = distinct_rows(rows)
-    cell = np.full((2, len(first)), -1)
-    for side, version in enumerate(versions):
-        cell[side, case[cells[0].version == version]] = np.flatnonzero(cells[0].version == version)
-    cases, shared = CaseSpace(data.space, data.workloads), (cell >= 0).all(axis=0)
-    every_row, (old, new) = rows[first], cell[:, shared]
-    rows = every_row[shared]
-    failed = cells[0].failed + cells[0].timeouts
-    ok = np.bincount(cells[0].cell_of_row, minlength=len(failed)) - failed
-    shifts, bases = zip(
-        *(_shifts(gate, pooled, old, new) for gate, pooled in zip(gates, cells, strict=True)), strict=True
-    )
+    table, versions = Measurements(data), (data.version_index(base), data.version_index(head))
+    paired = [table.matched_exactly(*versions, gate.metric) for gate in gates]
+    matched, only_base, only_head = paired[0]
+    shifts, bases = zip(*map(_shifts, gates, (each for each, _, _ in paired)), strict=True)
     seen = Comparison(
-        cases,
-        rows,
-        cases.levels(rows),
-        shifts,
-        ok[old],
-        failed[old],
-        ok[new],
-        failed[new],
-        cells[0].timeouts[new],
+        CaseSpace(data.space, data.workloads), _rows(matched.new), shifts, matched.old, matched.new
     )
-    only_base, only_head = cell[1] < 0, cell[0] < 0
-    failing = only_head & (ok[cell[1]] == 0)
-    working = (ok[old] > 0) & (ok[new] > 0)
     one_sided = {
-        gate.metric.name: rows[working & (np.isfinite(pooled.mean[old]) != np.isfinite(pooled.mean[new]))]
-        for gate, pooled in zip(gates, cells, strict=True)
+        each.metric.name: seen.rows[seen.working_in_both & (each.old.measured != each.new.measured)]
+        for each, _, _ in paired
     }
-    return _Reading(seen, bases, every_row[only_base], every_row[only_head], every_row[failing], one_sided)
+    return _Reading(
+        seen, bases, _rows(only_base), _rows(only_head), _rows(only_head)[only_head.broken], one_sided
+    )
+
+
+def _rows(side: Side) -> Codes:
+    return np.column_stack([side.codes, side.workload]).astype(np.int32)
 
 
 def _left_out(reading: _Reading, base: str, head: str) -> Iterator[str]:
@@ -139,7 +129,7 @@ def _left_out(reading: _Reading, base: str, head: str) -> Iterator[str]:
 
 
 def _guessed_noise(reading: _Reading) -> Iterator[str]:
-    for guess in (Basis.SCATTER, Basis.NONE):
+    for guess in (_Basis.SCATTER, _Basis.NONE):
         names = [
             shifts.gate.metric.name
             for shifts, basis in zip(reading.seen.shifts, reading.bases, strict=True)
@@ -155,12 +145,30 @@ def _names(cases: CaseSpace, rows: Codes) -> str:
     return listed(f"[{name}]" for name in names) + rest
 
 
-def _shifts(gate: Gate, cells: Cells, old: Ints, new: Ints) -> tuple[Shifts, Basis]:
-    known = np.isfinite(cells.mean[old]) & np.isfinite(cells.mean[new])
-    base, head = np.where(known, cells.mean[old], 0.0), np.where(known, cells.mean[new], 0.0)
+def _shifts(gate: Gate, matched: Matched) -> tuple[Shifts, _Basis]:
+    known, count = matched.measured, np.minimum(matched.old.count, matched.new.count)
+    base, head = np.where(known, matched.old.mean, 0.0), np.where(known, matched.new.mean, 0.0)
     value = gate.shift(base, head)
-    variance, degrees_of_freedom, basis = table_noise(gate, cells, np.stack([old, new]), value, known)
-    count = np.minimum(cells.count[old], cells.count[new])
-    noise = math.sqrt(float(np.median((variance * count)[known]))) if known.any() else 0.0
-    variance = np.where(known, np.maximum(variance, NO_NOISE), np.inf)
+    variance, degrees_of_freedom = np.full(len(known), np.inf), np.zeros(len(known))
+    variance[known], degrees_of_freedom[known], basis = _variances(gate, matched.take(known), value[known])
+    noise = math.sqrt(float(np.median(variance[known] * count[known]))) if known.any() else 0.0
+    # A step at zero has a stand-in for a shift. Where it is in doubt, the stand-in is as uncertain as the step.
+    clear, errors = steps_at_zero(matched)
+    variance = np.maximum(np.where(matched.at_zero & ~clear, (errors * value) ** 2, variance), LEAST_VARIANCE)
     return Shifts(gate, value, variance, degrees_of_freedom, count, known, base, head, noise), basis
+
+
+def _variances(gate: Gate, matched: Matched, shifts: Floats) -> tuple[Floats | float, Floats | float, _Basis]:
+    """Of each shift, with its degrees of freedom: from repeated runs, or else from how the cases scatter."""
+    scatter = scatter_of(shifts) if len(shifts) >= _ENOUGH_CASES else None
+    of_one_run, degrees_of_freedom = run_variance([matched.old, matched.new], logarithmic=True)
+    if of_one_run is None:
+        noise = scatter or NO_NOISE
+        return noise.deviation**2, noise.degrees_of_freedom, _Basis.SCATTER if scatter else _Basis.NONE
+    variance = of_one_run * (1 / matched.old.count + 1 / matched.new.count)
+    if scatter is not None:
+        # Runs made one after another agree better than runs of different days. Real changes widen the
+        # scatter too, so only a clear excess, and no more than half the threshold, is put down to that.
+        between = scatter.deviation**2 - 2 * float(np.median(variance))
+        variance += min(max(between, 0.0), (gate.limit / 2) ** 2)
+    return variance, degrees_of_freedom, _Basis.STATED

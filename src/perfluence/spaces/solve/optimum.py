@@ -1,4 +1,4 @@
-"""MaxSAT: the model that satisfies the most wishes (soft literals), by the core-guided method OLL (Andres et al., ICLP 2012)."""
+"""MaxSAT: satisfying the most wishes (soft literals), by the core-guided method OLL (Andres et al., 2012)."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
