@@ -17,6 +17,7 @@ from perfluence.learning.model import fit
 from perfluence.running.budget.loop import BudgetLoop
 from perfluence.running.budget.planner import Planner
 from perfluence.running.plan.cells import make_plan
+from perfluence.session.allowance import Allowance, Budget
 from perfluence.spaces import solve
 
 SHARES = np.array([0.15, 0.3, 0.5, 0.75, 1.0, 1.3])
@@ -36,9 +37,8 @@ def on_budget(system, seconds, rng):
     system.reset()
     study = Study(system.space, RunSettings(warmup=0), Path(), metric=system.metric.name)
     planner = Planner(system.space, solve.default_configuration(system.space)[0], rng, most_visits=10)
-    BudgetLoop(
-        planner, lambda codes: make_plan(study, codes), system.measure, rng, clock=lambda: system.seconds
-    ).spend(seconds)
+    allowance = Allowance(Budget(seconds=seconds, clock=lambda: system.seconds))
+    BudgetLoop(planner, lambda codes: make_plan(study, codes), system.measure, allowance, rng).spend()
     return np.array(system.visited)
 
 

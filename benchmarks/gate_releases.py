@@ -15,10 +15,10 @@ from _common import data_dir, table
 from perfluence.compare.gate.cases import CaseSpace
 from perfluence.compare.gate.investigation import Question
 from perfluence.compare.gate.measured import check_versions
-from perfluence.compare.gate.pairs import Budget
 from perfluence.compare.gate.shifts import Gate
 from perfluence.data.dataset import pool
 from perfluence.data.run import Run, Status, Trial
+from perfluence.session.allowance import Budget
 from perfluence.session.api.load import load
 from perfluence.spaces import solve
 from perfluence.spaces.condition import Condition

@@ -6,6 +6,7 @@ import numpy as np
 from _common import table
 from _replay import populations
 
+from perfluence.session.allowance import Budget
 from perfluence.spaces import solve
 from perfluence.spaces.factors import find_factors
 from perfluence.tuning.ledger import Goal
@@ -16,7 +17,7 @@ def ours(system, runs, seed):
     """All of `runs` is spent as the command spends it: on the default, the search and the fresh pairs."""
     goal = Goal(system.space, system.metric, is_run_time=True)
     default = solve.default_configuration(system.space)[0]
-    tuned = tune(goal, default, system.measure, np.random.default_rng(seed), runs=runs)
+    tuned = tune(goal, default, system.measure, Budget(runs), np.random.default_rng(seed))
     return system.values[system.position(tuned.winner)]
 
 

@@ -7,10 +7,11 @@ import pytest
 from perfluence.data.run import Status
 from perfluence.data.study import RunSettings, Study, Version
 from perfluence.formats.study.options import read_options
-from perfluence.running.budget.limits import Budget
 from perfluence.running.budget.loop import BudgetLoop, End
+from perfluence.running.budget.measuring import kept_for_report
 from perfluence.running.budget.planner import Planner
 from perfluence.running.plan.cells import make_plan
+from perfluence.session.allowance import Allowance, Budget
 from tests.tuning.planted import SPACE, Machine, truth
 
 
@@ -18,10 +19,9 @@ def spend(machine, seconds=float("inf"), target_reached=None, space=SPACE, versi
     study = Study(space, RunSettings(warmup=0), Path(), versions=tuple(map(Version, versions)))
     rng = np.random.default_rng(0)
     planner = Planner(space, space.default_codes()[0], rng, most_visits=5)
-    spender = BudgetLoop(
-        planner, lambda codes: make_plan(study, codes), machine, rng, clock=lambda: machine.now, grace=grace
-    )
-    return spender.spend(seconds, target_reached)
+    allowance = Allowance(Budget(seconds=seconds, clock=lambda: machine.now))
+    loop = BudgetLoop(planner, lambda codes: make_plan(study, codes), machine, allowance, rng, grace=grace)
+    return loop.spend(target_reached)
 
 
 def test_it_ends_on_time_with_versions_side_by_side():
@@ -44,8 +44,7 @@ def test_the_deadline_leaves_no_version_without_its_partner(seed):
 
 
 def test_more_models_and_a_busy_machine_keep_more_time_for_the_report():
-    budget = Budget.of("10m", None)
-    assert budget.kept_for_report(3, 1) < budget.kept_for_report(30, 1) < budget.kept_for_report(30, 3) < 300
+    assert kept_for_report(600, 3, 1) < kept_for_report(600, 30, 1) < kept_for_report(600, 30, 3) < 300
 
 
 def test_it_prefers_cheap_runs_but_sees_the_dear_ones():

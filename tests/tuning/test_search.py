@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from perfluence.core.metric import TIME, Metric
+from perfluence.session.allowance import Budget
 from perfluence.tuning.ledger import Goal
 from perfluence.tuning.loop import tune
 from tests.spaces.reference import valid_codes
@@ -11,16 +12,17 @@ EVERY = SPACE.decode(valid_codes(SPACE))
 DEFAULT = SPACE.default_codes()[0]
 
 
-def tuned_by(machine, goal=None, seed=0, **limits):
+def tuned_by(machine, goal=None, seed=0, stored=(), **limits):
     goal = goal or Goal(SPACE, TIME, is_run_time=True)
-    tuned = tune(goal, DEFAULT, machine, np.random.default_rng(seed), clock=lambda: machine.now, **limits)
+    budget = Budget(clock=lambda: machine.now, **limits)
+    tuned = tune(goal, DEFAULT, machine, budget, np.random.default_rng(seed), stored=stored)
     return tuned, None if tuned.winner is None else SPACE.decode(tuned.winner[None])[0]
 
 
 @pytest.mark.parametrize("metric", [TIME, Metric("speed", higher_is_better=True)])
 def test_it_finds_the_best_and_states_the_true_gain(metric):
     machine = Machine(1, noise=0.02)
-    tuned, winner = tuned_by(machine, Goal(SPACE, metric, warmup=1), runs=50)
+    tuned, winner = tuned_by(machine, Goal(SPACE, metric), runs=50, warmup=1)
     assert truth(winner) <= 1.05 * min(map(truth, EVERY))
     ratio = truth(winner) / truth(SPACE.decode(DEFAULT[None])[0])
     assert tuned.gain.low < (1 / ratio - 1 if metric.higher_is_better else 1 - ratio) < tuned.gain.high
@@ -75,9 +77,9 @@ def test_a_requirement_on_another_metric():
     assert truth(winner) == min(truth(each) for each in EVERY if each["level"] >= 5)
 
 
-@pytest.mark.parametrize("batch", [1, 4])
-def test_a_time_budget_is_kept_and_leaves_room_for_fresh_runs(batch):
+@pytest.mark.parametrize("batched", [False, True])
+def test_a_time_budget_is_kept_and_leaves_room_for_fresh_runs(batched):
     machine = Machine(0, noise=0.02)
-    tuned, _ = tuned_by(machine, seconds=45, batch=batch)
+    tuned, _ = tuned_by(machine, seconds=45, batched=batched)
     assert machine.now <= 45.01
     assert tuned.confirming_runs >= 2

@@ -9,9 +9,14 @@ class Metric:
     unit: str = ""  # empty: unknown
     higher_is_better: bool = False
 
+    @property
+    def sign(self) -> int:
+        """Multiplied by this, a larger value is a worse one."""
+        return -1 if self.higher_is_better else 1
+
     def is_worse(self, difference: float) -> bool:
         """Whether new minus old is a change for the worse."""
-        return bool(difference < 0 if self.higher_is_better else difference > 0)
+        return bool(self.sign * difference > 0)
 
 
 TIME = Metric("time", "s")

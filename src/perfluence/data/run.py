@@ -43,6 +43,13 @@ class Run:
     output: str = ""  # the end of the output of a run that went wrong
     node: str = ""  # the machine it ran on
 
+    @property
+    def cause(self) -> str:
+        """Of a run that went wrong: the reason, and the last line of its output if that says more."""
+        reason = self.reason or ("timed out" if self.status is Status.TIMEOUT else "failed")
+        last_line = self.output.strip().rpartition("\n")[2].strip()
+        return reason.rstrip(".") + ("" if last_line in reason else f": {last_line}")
+
 
 class Measure(Protocol):
     """Executes each trial once and afresh, in the order given, and returns their runs in that order."""

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -19,11 +19,12 @@ from perfluence.formats.files import PathLike
 from perfluence.measure.executors import make_executor
 from perfluence.measure.preflight import study_notes
 from perfluence.measure.rendering import steps
-from perfluence.running import wording as words
+from perfluence.running import wording
+from perfluence.running.arguments import Limits, adjusted, limits_of
 from perfluence.running.plan.cells import Tally
 from perfluence.running.plan.loop import NewRuns, follow, trials_of
 from perfluence.running.plan.order import RunKind
-from perfluence.running.plan.sample import Shard, adjusted, limit_of, sampled_plan
+from perfluence.running.plan.sample import Shard, sampled_plan
 from perfluence.running.result import DryRun, RunCounts, RunResult
 from perfluence.session.current_runs import CurrentRuns, current_runs
 from perfluence.session.function_study import function_study
@@ -31,10 +32,6 @@ from perfluence.session.measuring import Session, checked_catalogue, open_sessio
 from perfluence.session.stored import as_study, details_of, refuse_overwriting
 from perfluence.spaces import solve
 from perfluence.store import open_store
-
-if TYPE_CHECKING:
-    from perfluence.running.budget.limits import Budget
-
 
 _COMMANDS_SHOWN = 5
 
@@ -70,7 +67,7 @@ def run(
     `n`, `seed`, `repeat`, `max_repeat`, `warmup` and `timeout` replace the study's own. With a `budget` or a
     `target_error`, each next run is chosen by what it would teach, and not from a fixed sample.
     """
-    limit = limit_of(budget, target_error, n, shard)
+    limits = limits_of(budget, target_error, n, shard)
     share = None if shard is None else Shard.parse(shard)
     with ExitStack() as stack:
         if callable(target):
@@ -88,10 +85,10 @@ def run(
             solve.require_nonempty(study.space)
         with open_session(study, executor=executor, progress=progress) as session:
             stored = _set_aside(session, fresh=fresh, failures=retry_failed)
-            if limit is None:
+            if limits is None:
                 result = _follow_plan(session, stored, share, keep_going, progress)
             else:
-                result = _spend(session, stored, limit, keep_going, progress)
+                result = _spend(session, stored, limits, keep_going, progress)
     if output is None and (folder or not callable(target)):
         output = study.store_path.with_name(f"{study.store_path.stem}-report.html")
     return _analysed(result, output)
@@ -106,17 +103,17 @@ def _follow_plan(
     measured = follow(plan, tally, session.stream, rng, keep_going=keep_going, progress=progress)
     complete = not tally.failed.any()
     if not measured.statuses:
-        notes = (words.NOTHING_LEFT, *([] if complete else [words.FAILURES_ARE_KEPT]), *notes)
+        notes = (wording.NOTHING_LEFT, *([] if complete else [wording.FAILURES_ARE_KEPT]), *notes)
     result = _result(session, stored, measured, int(tally.reused.sum()), notes)
     return replace(result, configurations=len(plan.sample), complete=complete)
 
 
 def _spend(
-    session: Session, stored: CurrentRuns, limit: "Budget", keep_going: bool, progress: Progress
+    session: Session, stored: CurrentRuns, limits: Limits, keep_going: bool, progress: Progress
 ) -> RunResult:
-    from perfluence.running.budget.limits import measure_on_budget
+    from perfluence.running.budget.measuring import measure_on_budget
 
-    measured, notes = measure_on_budget(session, stored, limit, keep_going=keep_going, progress=progress)
+    measured, notes = measure_on_budget(session, stored, limits, keep_going=keep_going, progress=progress)
     notes = (*study_notes(session.catalogue), *notes)
     return _result(session, stored, measured, len(stored.data), notes)
 
@@ -176,7 +173,7 @@ def dry_run(
     executor: str = "local",
 ) -> DryRun:
     """What `run` would measure. Nothing is built, run or stored."""
-    adaptive = [] if limit_of(budget, target_error, n, shard) is None else [words.PLAN_IS_ADAPTIVE]
+    adaptive = [] if limits_of(budget, target_error, n, shard) is None else [wording.PLAN_IS_ADAPTIVE]
     study = adjusted(as_study(study), n, seed)
     chosen = make_executor(executor, study, SILENT)
     catalogue = checked_catalogue(study, chosen)

@@ -10,7 +10,7 @@ from perfluence.data.dataset import Dataset
 from perfluence.data.details import Details
 from perfluence.data.run import Run, Trial
 from perfluence.data.study import Study
-from perfluence.running import wording as words
+from perfluence.running import wording
 
 if TYPE_CHECKING:
     import pandas
@@ -44,7 +44,7 @@ class RunResult:
     @property
     def notes(self) -> tuple[str, ...]:
         notes = (
-            *([words.stopped_early(self.details.failures)] if self.stopped_early else []),
+            *([wording.stopped_early(self.details.failures)] if self.stopped_early else []),
             *self.plan_notes,
             *self.data.notes,
             *(warning.text for warning in self.details.warnings),
@@ -54,8 +54,8 @@ class RunResult:
 
     def lines(self) -> list[str]:
         """The summary in words."""
-        counts = words.counts(self.data, self.configurations, **asdict(self.runs))
-        return list(words.lines(counts, self.analysis, self.details.failures, self.report))
+        counts = wording.counts(self.data, self.configurations, **asdict(self.runs))
+        return list(wording.lines(counts, self.analysis, self.details.failures, self.report))
 
     def to_json(self) -> Json:
         return {
@@ -102,7 +102,7 @@ class DryRun:
 
     def lines(self) -> list[str]:
         counts = (self.configurations, self.runs, self.warmups, self.reused)
-        return list(words.plan_lines(self.study, *counts, self.seconds, self.commands))
+        return list(wording.plan_lines(self.study, *counts, self.seconds, self.commands))
 
     def to_json(self) -> Json:
         return {

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from perfluence.core.errors import shortened
 from perfluence.core.words import aligned, counted
 from perfluence.data.dataset import Dataset
 from perfluence.data.run import Run, Trial
@@ -23,8 +24,7 @@ _OUTPUT_LINES_SHOWN, _OUTPUT_WIDTH = 8, 200
 
 
 def stopped_early(failures: Sequence[Run]) -> str:
-    last_words = [line[-_OUTPUT_WIDTH:] for line in failures[0].output.splitlines()[-1:]]
-    why = ": ".join([failures[0].reason, *last_words])
+    why = shortened(failures[0].cause, 2 * _OUTPUT_WIDTH)
     return f"Stopped, because the first runs all failed ({why}). Mend the study, or pass --keep-going."
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from perfluence.core.metric import Metric
-from perfluence.core.types import INACTIVE, Bools, Codes, Ints
+from perfluence.core.types import INACTIVE, Bools, Codes, Floats, Ints
 from perfluence.core.words import counted
 from perfluence.data.dataset import Dataset
 from perfluence.data.record import Role
@@ -42,24 +42,31 @@ class _Cells:
     freshness: Ints
 
 
+def still_counts(
+    status: Ints | int, inputs: Ints | int, limit: Floats | float, timeout: float | None
+) -> Bools:
+    """For one stored run or many: how it ended, the `Freshness` of its inputs and the time limit that it had."""
+    needed = np.where(status == Status.OK, Freshness.IF_OK, Freshness.FRESH)
+    # A timeout says nothing about what happens under a longer limit.
+    limit_holds = (status != Status.TIMEOUT) | (limit >= (timeout or np.inf))
+    return np.asarray((inputs >= needed) & limit_holds)
+
+
 def current_runs(
     catalogue: Catalogue, store: Store, purposes: Sequence[str], machine: str | None = None
 ) -> CurrentRuns:
     """Without `machine`, the kind of machine that measured last."""
     study, runs, cells = catalogue.study, store.columns(purposes), _read_cells(catalogue, store)
     in_study = cells.in_study[runs.cell]
-    # A timeout says nothing about what happens under a longer limit.
-    outlived = (runs.status == Status.TIMEOUT) & ~(runs.limit >= (study.run.timeout or np.inf))
-    needed = np.where(runs.status == Status.OK, Freshness.IF_OK, Freshness.FRESH)
-    fresh = in_study & (cells.freshness[runs.cell] >= needed) & ~outlived
+    fresh = in_study & still_counts(runs.status, cells.freshness[runs.cell], runs.limit, study.run.timeout)
     if machine is None and fresh.any():
         machine = cells.machines[cells.machine[runs.cell[fresh][np.argmax(runs.started[fresh])]]]
     here = cells.machine == (cells.machines.index(machine) if machine in cells.machines else -1)
     kept = fresh & here[runs.cell]
+    stale = in_study & ~fresh
     left_out = {
         "of configurations, versions or workloads that the study no longer has": ~in_study,
-        "as stale: the commands, the program, its input files or the time limit changed since": in_study
-        & ~fresh,
+        "as stale: the commands, the program, its input files or the time limit changed since": stale,
         f"as measured on another kind of machine than {machine}": fresh & ~kept,
     }
     notes = [
@@ -95,8 +102,8 @@ def _dataset(study: Study, runs: Columns, cells: _Cells) -> Dataset:
     return replace(data, source=study.name, timeout_limit=limit, timeout_penalty=penalty)
 
 
-class _Judge:
-    """Whether stored cells are still current. It remembers, so that a million cost little."""
+class _FreshnessCache:
+    """The freshness of stored cells, worked out once for all that name the same files."""
 
     def __init__(self, catalogue: Catalogue, outputs: frozenset[str]) -> None:
         self._catalogue, self._outputs = catalogue, outputs
@@ -129,10 +136,10 @@ def _read_cells(catalogue: Catalogue, store: Store) -> _Cells:
     texts = {text: at for at, text in enumerate(dict.fromkeys(row[2] for row in rows))}
     configurations = json.loads(f"[{','.join(texts)}]")
     machines = {name: at for at, name in enumerate(dict.fromkeys(row[5] for row in rows))}
-    judge = _Judge(catalogue, store.outputs())
+    cache = _FreshnessCache(catalogue, store.outputs())
     found = [
         (cell, texts[text], versions[version], workloads[workload], machines[machine], True,
-         judge.freshness(version, workload, recipe, configurations[texts[text]], inputs))
+         cache.freshness(version, workload, recipe, configurations[texts[text]], inputs))
         for cell, recipe, text, version, workload, machine, inputs in rows
         if version in versions and workload in workloads
     ]  # fmt: skip

@@ -5,18 +5,19 @@ from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 
 from perfluence.core.progress import SILENT, Progress
-from perfluence.data.record import CUTOFF, MAIN_PURPOSE, Record, Role
-from perfluence.data.run import Run, Status, Trial
+from perfluence.data.record import CUTOFF, MAIN_PURPOSE, Role
+from perfluence.data.run import Run, Trial
 from perfluence.data.study import Study, Version
 from perfluence.measure.catalogue import Catalogue
 from perfluence.measure.executors import Executor, make_executor
 from perfluence.measure.folders import locked
 from perfluence.measure.job import Batch, Job
 from perfluence.measure.launcher import require_posix
-from perfluence.measure.named_files import Freshness, freshness, present_digests
+from perfluence.measure.named_files import freshness, present_digests
 from perfluence.measure.preflight import check_cpus, check_version, version_notes
 from perfluence.measure.rendering import command_line
-from perfluence.session.current_runs import CurrentRuns, current_runs
+from perfluence.session.allowance import Budget
+from perfluence.session.current_runs import CurrentRuns, current_runs, still_counts
 from perfluence.store import Store, make_home, open_store
 
 
@@ -59,13 +60,19 @@ class Session:
                 for record in self.store.records_of(recipe.cell(configuration, self.executor.machine))
                 if record.role is Role.MEASUREMENT
                 and record.purpose in purposes
-                and _still_stands(record, freshness(record.inputs, inputs, outputs), timeout)
+                and record.stage != CUTOFF
+                and still_counts(record.status, freshness(record.inputs, inputs, outputs), record.limit or 0, timeout)
             ])  # fmt: skip
         return found
 
     def current(self) -> CurrentRuns:
         """All that `stored` would give for the study's own versions, as a table in `.data`."""
         return current_runs(self.catalogue, self.store, self._purposes, self.executor.machine)
+
+    def budget(self, runs: float, seconds: float, started: float) -> Budget:
+        """With the warm-ups that the study asks for, and the batches that suit its executor."""
+        cold, batched = self.catalogue.switching_is_costly, not self.executor.is_local
+        return Budget(runs, seconds, self.study.run.warmup, cold, batched, started)
 
     def add_version(self, version: Version) -> None:
         self.catalogue.add_version(version)
@@ -100,15 +107,6 @@ class Session:
                     if trial.warmup and record.role is Role.MEASUREMENT:
                         trial = Trial(trial.configuration, trial.version, trial.workload, trial.cutoff)
                     yield position, record.as_run(trial)
-
-
-def _still_stands(record: Record, inputs: Freshness, timeout: float | None) -> bool:
-    """A timeout says nothing about what happens under a longer limit."""
-    if inputs < (Freshness.IF_OK if record.status is Status.OK else Freshness.FRESH):
-        return False
-    if record.status is not Status.TIMEOUT:
-        return True
-    return record.stage != CUTOFF and timeout is not None and (record.limit or 0) >= timeout
 
 
 def checked_catalogue(study: Study, executor: Executor, *, versions: bool = True) -> Catalogue:

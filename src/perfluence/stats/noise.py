@@ -83,3 +83,11 @@ def _prior(variances: Floats, degrees_of_freedom: Floats) -> tuple[float, float]
     of_the_others = degrees_of_freedom.sum() - degrees_of_freedom.mean()
     prior = float(np.clip(min(prior, of_the_others), *_PRIOR_DEGREES_OF_FREEDOM))
     return math.exp(logs.mean() + digamma(prior / 2) - math.log(prior / 2)), prior
+
+
+def pooled_variance(groups: list[list[float]]) -> tuple[float, int]:
+    """The variance within groups of repeated measurements, and its degrees of freedom."""
+    repeated = [group for group in groups if len(group) > 1]
+    degrees_of_freedom = sum(len(group) - 1 for group in repeated)
+    squares = sum(float(np.var(group)) * len(group) for group in repeated)
+    return squares / max(degrees_of_freedom, 1), degrees_of_freedom

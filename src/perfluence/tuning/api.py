@@ -1,5 +1,6 @@
 """Measuring one's way to the best configuration."""
 
+import math
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -11,15 +12,14 @@ from typing import Any
 
 import numpy as np
 
-from perfluence.core.errors import InputError, located, suggest
+from perfluence.core.errors import InputError, located, require_known
 from perfluence.core.progress import SILENT, Progress
-from perfluence.core.quantities import parse_duration
-from perfluence.core.types import INACTIVE, Bools, Codes, Floats
+from perfluence.core.types import Bools, Codes, Floats
 from perfluence.data.run import Run, Status, Trial
 from perfluence.data.study import Study
 from perfluence.formats.files import PathLike
 from perfluence.learning.requirements import Requirements
-from perfluence.session.allowance import PARALLEL_BATCH
+from perfluence.session.allowance import Budget, budget_seconds
 from perfluence.session.function_study import function_study
 from perfluence.session.measuring import Session, open_session
 from perfluence.session.stored import as_study
@@ -56,8 +56,7 @@ def tune(
     `target` is a study file, or a function that takes `options` as keywords. `require` may speak of options and
     of other metrics. Without `workload`, the geometric mean over all workloads counts.
     """
-    with located("--budget"):
-        deadline = None if budget is None else time.monotonic() + parse_duration(budget)
+    started, seconds = time.monotonic(), budget_seconds(budget)
     with ExitStack() as stack:
         if callable(target):
             folder = Path(stack.enter_context(TemporaryDirectory()))
@@ -74,16 +73,15 @@ def tune(
         with located(study.name):
             goal = _goal(session, [require] if isinstance(require, str) else require, version, workload)
         runs = DEFAULT_RUNS if runs is None and budget is None else runs
-        _check_runs(runs, goal)
+        limits = session.budget(math.inf if runs is None else runs, seconds, started)
+        _check_runs(limits, goal)
         tuned = loop.tune(
             goal,
             solve.default_configuration(_in_version(session, goal.version))[0],
             session.measure,
+            limits,
             np.random.default_rng(study.sample.seed if seed is None else seed),
-            runs=runs,
-            seconds=None if deadline is None else max(deadline - time.monotonic(), 1e-3),
             stored=_stored(session, goal),
-            batch=1 if session.executor.is_local else PARALLEL_BATCH,
             progress=progress,
         )
         return _result(session, goal, tuned)
@@ -103,8 +101,7 @@ def _in_version(session: Session, version: str | None) -> Space:
 def _goal(session: Session, require: Sequence[str], version: str | None, workload: str | None) -> Goal:
     study = session.study
     workloads = [each.name for each in study.workloads]
-    if workload is not None and workload not in workloads:
-        raise InputError(f"there is no workload '{workload}'", remedy=suggest(workload, workloads))
+    require_known("workload", workload, workloads)
     wanted = Requirements.parse(require, study.space, [metric.name for metric in study.metrics])
     space = _in_version(session, version).constrained(*wanted.on_options)
     solve.require_nonempty(space)
@@ -117,19 +114,17 @@ def _goal(session: Session, require: Sequence[str], version: str | None, workloa
         metric=study.metrics[0],
         version=version or (study.versions[-1].name if study.versions else None),
         workloads=(workload,) if workload is not None or not workloads else tuple(workloads),
-        warmup=study.run.warmup,
-        warm_each=session.catalogue.switching_is_costly,
         is_run_time=study.built_in_metric == "time",
         requirement=is_met if wanted.on_metrics else None,
         required_metrics=wanted.metrics,
     )
 
 
-def _check_runs(runs: int | None, goal: Goal) -> None:
-    least = len(goal.workloads) * (2 + goal.warmup * (1 + goal.warm_each))
-    if runs is not None and runs < least:
+def _check_runs(budget: Budget, goal: Goal) -> None:
+    least = len(goal.workloads) * (1 + budget.warmup + budget.runs_each)
+    if budget.runs < least:
         raise InputError(
-            f"{runs} runs cannot compare two configurations, with warm-ups and on every workload",
+            f"{budget.runs} runs cannot compare two configurations, with warm-ups and on every workload",
             where="--runs",
             remedy=f"Allow at least {least}, and better ten times as many.",
         )
@@ -142,8 +137,7 @@ def _stored(session: Session, goal: Goal) -> Iterator[tuple[Codes, Sequence[Run]
     own = np.flatnonzero(
         data.version == (data.version_index(goal.version) if goal.version and data.versions else 0)
     )
-    defaults = space.encode([{option.name: option.default_value for option in space.options}])
-    codes = space.deactivate(np.where(data.codes[own] == INACTIVE, defaults, data.codes[own]))
+    codes = space.settled(data.codes[own])
     by_workload: dict[bytes, dict[str | None, list[Run]]] = defaultdict(lambda: defaultdict(list))
     for at, row in zip(own.tolist(), codes, strict=True):
         trial = Trial(

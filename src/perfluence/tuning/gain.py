@@ -9,7 +9,8 @@ import numpy as np
 
 from perfluence.core.metric import Metric
 from perfluence.core.types import Codes
-from perfluence.stats.estimates import t_quantile
+from perfluence.stats.estimates import Estimate, Interval, mean_of
+from perfluence.stats.ratios import as_change, log_ratio
 from perfluence.tuning.ledger import Ledger
 from perfluence.tuning.proposer import Proposer
 
@@ -18,30 +19,21 @@ MOST_OF_THE_GAIN = 0.8
 _MOST_SUBSETS = 4096
 
 
-@dataclass(frozen=True)
-class Estimate:
-    """With its 95 % interval, or None where one value cannot give one."""
-
-    value: float
-    low: float | None = None
-    high: float | None = None
-
-
 @dataclass(frozen=True, eq=False)
 class Shortcut:
     """The default with the fewest changes that give most of the gain."""
 
     row: Codes
-    gain: Estimate  # by the model, unless it is the winner itself
+    gain: Interval  # by the model, unless it is the winner itself
 
 
 @dataclass(frozen=True, eq=False)
 class Tuned:
     winner: Codes | None  # None: nothing ran and met the requirement
-    measured: Estimate | None
+    measured: Interval | None
     default: Codes
-    default_measured: Estimate | None
-    gain: Estimate | None  # the share by which the winner is better than the default
+    default_measured: Interval | None
+    gain: Interval | None  # the share by which the winner is better than the default
     shortcut: Shortcut | None
     runs: int  # every execution
     confirming_runs: int  # of the winner
@@ -51,33 +43,21 @@ class Tuned:
     notes: tuple[str, ...]
 
 
-def mean_of(values: Sequence[float]) -> Estimate:
-    mean = float(np.mean(values))
-    if len(values) < 2:
-        return Estimate(mean)
-    half = t_quantile(len(values) - 1) * float(np.std(values, ddof=1)) / math.sqrt(len(values))
-    return Estimate(mean, mean - half, mean + half)
-
-
-def gain_over(default: Sequence[float], winner: Sequence[float], metric: Metric) -> Estimate | None:
+def gain_over(default: Sequence[float], winner: Sequence[float], metric: Metric) -> Interval | None:
     """From runs made in pairs. None from a default of zero."""
     if min(*default, *winner) > 0:
-        return _from_log_ratio(mean_of(np.log(np.divide(winner, default)).tolist()), metric)
-    scale = abs(float(np.mean(default))) * (1 if metric.higher_is_better else -1)
-    return mean_of((np.subtract(winner, default) / scale).tolist()) if scale else None
+        return _as_gain(mean_of(log_ratio(np.array(default), np.array(winner))), metric)
+    scale = abs(float(np.mean(default))) * metric.sign
+    return mean_of(np.subtract(default, winner) / scale).interval() if scale else None
 
 
-def _from_log_ratio(ratio: Estimate, metric: Metric) -> Estimate:
-    def share(log_ratio: float) -> float:
-        return math.expm1(min(log_ratio, 700)) * (1 if metric.higher_is_better else -1) + 0.0
-
-    if ratio.low is None or ratio.high is None:
-        return Estimate(share(ratio.value))
-    return Estimate(share(ratio.value), *sorted((share(ratio.low), share(ratio.high))))
+def _as_gain(ratio: Estimate, metric: Metric) -> Interval:
+    """From a log ratio. Subtracting from zero avoids a gain of -0.0."""
+    return ratio.interval().mapped(lambda value: 0.0 - metric.sign * as_change(value))
 
 
 def find_shortcut(
-    ledger: Ledger, proposer: Proposer, default: Codes, winner: Codes, gain: Estimate
+    ledger: Ledger, proposer: Proposer, default: Codes, winner: Codes, gain: Interval
 ) -> Shortcut:
     """Tries the smaller sets of the winner's changes on the model."""
     goal, whole = ledger.goal, Shortcut(winner, gain)
@@ -97,7 +77,7 @@ def find_shortcut(
     process = proposer.model()
     rows = proposer.features.matrix(np.vstack([default, winner, codes]))
     losses = process.hyperparameters.warp.undo(process.mean(rows))
-    sign = -1 if goal.metric.higher_is_better else 1
+    sign = goal.metric.sign
     gains = -sign * np.expm1(sign * (losses[1:] - losses[0]))
     sound = goal.space.valid(codes) & (proposer.chance_to_run(rows[2:]) > 0.5)
     enough = np.flatnonzero(sound & (gains[1:] >= MOST_OF_THE_GAIN * max(gains[0], gain.value)))
@@ -109,8 +89,6 @@ def find_shortcut(
         np.array([1, -1]) @ process.covariance(pair, pair) @ np.array([1, -1]) + process.scatter(pair).sum()
     )
     warp = process.hyperparameters.warp
-    half = (
-        t_quantile(max(len(ledger.entries) - 1, 1)) * math.sqrt(max(variance, 0)) * warp.deviation * warp.unit
-    )
-    ratio = sign * float(losses[2 + pick] - losses[0])
-    return Shortcut(codes[pick], _from_log_ratio(Estimate(ratio, ratio - half, ratio + half), goal.metric))
+    error = math.sqrt(max(variance, 0)) * warp.deviation * warp.unit
+    ratio = Estimate(sign * float(losses[2 + pick] - losses[0]), error, len(ledger.entries) - 1)
+    return Shortcut(codes[pick], _as_gain(ratio, goal.metric))

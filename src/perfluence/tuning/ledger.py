@@ -11,8 +11,8 @@ from perfluence.core.metric import Metric
 from perfluence.core.types import Bools, Codes, Floats
 from perfluence.data.record import CUTOFF
 from perfluence.data.run import Run, Status
-from perfluence.regression.gaussian_process.surrogate import pooled_variance
 from perfluence.spaces.space import Space
+from perfluence.stats.noise import pooled_variance
 
 # One run on each workload, as the average of every metric.
 Evaluation: TypeAlias = Mapping[str, float]
@@ -24,8 +24,6 @@ class Goal:
     metric: Metric
     version: str | None = None
     workloads: tuple[str | None, ...] = (None,)
-    warmup: int = 0
-    warm_each: bool = False  # every change of configuration starts cold, as after a restart
     is_run_time: bool = False  # the metric is how long the run takes, so a slow run can be cut off
     # A requirement on other metrics: which rows meet it, given their values of `required_metrics`.
     requirement: Callable[[Codes, Mapping[str, Floats]], Bools] | None = None
@@ -91,8 +89,7 @@ class Ledger:
 
     def losses(self, values: Sequence[float]) -> list[float]:
         """Values on the scale that is minimised."""
-        sign = -1 if self.goal.metric.higher_is_better else 1
-        return [sign * (math.log(value) if self._positive else value) for value in values]
+        return [self.goal.metric.sign * (math.log(value) if self._positive else value) for value in values]
 
     def losses_of(self, entry: Entry) -> list[float]:
         return self.losses(

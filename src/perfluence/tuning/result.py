@@ -9,7 +9,8 @@ from perfluence.core.types import Json
 from perfluence.spaces.configuration import Configuration
 from perfluence.spaces.constraints.expression import Value
 from perfluence.spaces.space import Space
-from perfluence.tuning.gain import Estimate, Tuned
+from perfluence.stats.estimates import Interval
+from perfluence.tuning.gain import Tuned
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,7 @@ class TuneResult:
         }
 
 
-def _measured(estimate: Estimate | None) -> Json:
+def _measured(estimate: Interval | None) -> Json:
     return {
         "measured": estimate and estimate.value,
         "low": estimate and estimate.low,

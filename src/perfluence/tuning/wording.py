@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from perfluence.core import words
 from perfluence.spaces.condition import Condition
-from perfluence.tuning.gain import Estimate
+from perfluence.stats.estimates import Interval
 from perfluence.tuning.result import Choice, TuneResult
 
 
@@ -32,13 +32,13 @@ def lines(result: TuneResult) -> Iterator[str]:
     yield f"{', '.join([effort, *mishaps])}{afresh}."
 
 
-def _value(result: TuneResult, estimate: Estimate) -> str:
+def _value(result: TuneResult, estimate: Interval) -> str:
     if estimate.low is None or estimate.high is None:
         return words.quantity(estimate.value, result.metric.unit)
     return words.quantity_with_interval(estimate.value, estimate.low, estimate.high, result.metric.unit)
 
 
-def _share(gain: Estimate) -> str:
+def _share(gain: Interval) -> str:
     return f"a gain of {words.percent_with_interval(gain.value, gain.low, gain.high).removeprefix('+')}"
 
 

@@ -9,10 +9,10 @@ from perfluence.compare.bisect.search import bisect_history
 from perfluence.compare.gate.cases import CaseSpace
 from perfluence.compare.gate.investigation import Question
 from perfluence.compare.gate.measured import check_versions
-from perfluence.compare.gate.pairs import Budget
 from perfluence.compare.gate.shifts import Gate
 from perfluence.core.metric import TIME
 from perfluence.data.run import Run, Status
+from perfluence.session.allowance import Budget
 from perfluence.spaces.option import Kind, Option
 from perfluence.spaces.space import Space
 from perfluence.vcs import Commit

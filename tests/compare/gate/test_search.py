@@ -1,6 +1,7 @@
 """The measured gate against planted truths."""
 
 import json
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -9,10 +10,10 @@ import pytest
 from perfluence.compare.gate.cases import CaseSpace
 from perfluence.compare.gate.investigation import Question
 from perfluence.compare.gate.measured import check_versions
-from perfluence.compare.gate.pairs import Budget
 from perfluence.compare.gate.shifts import Gate
 from perfluence.core.metric import TIME, Metric
 from perfluence.data.study import Accepted
+from perfluence.session.allowance import Budget
 from perfluence.spaces.constraints.parser import parse_expression
 from perfluence.spaces.option import Kind, Option
 from perfluence.spaces.space import Constraint, Group, Space
@@ -270,18 +271,18 @@ def test_pairs_are_adjacent_and_in_random_order():
 @pytest.mark.parametrize(("seconds", "verdict"), [(0.5, "unknown"), (700, "regression")])
 def test_a_time_budget_ends_on_time(seconds, verdict):
     program = Program(slower(CORNER, 0.2))
-    assert check(program, runs=None, seconds=seconds).verdict == verdict
+    assert check(program, runs=math.inf, seconds=seconds).verdict == verdict
     assert 0.7 * seconds < program.now <= seconds + 1e-9
 
 
 def test_a_head_that_hangs_until_the_time_is_up_does_not_pass():
     program = Program(lambda trial: 1e6 if trial.version == "head" and len(program.trials) > 200 else 1.0)
-    result = check(program, runs=None, seconds=700)
+    result = check(program, runs=math.inf, seconds=700)
     assert "still running" in result.doubts[0].reason
     assert program.now == pytest.approx(700)
 
 
-@pytest.mark.parametrize("budget", [{}, {"runs": None, "seconds": 700}])
+@pytest.mark.parametrize("budget", [{}, {"runs": math.inf, "seconds": 700}])
 def test_a_cluster_is_handed_large_batches(budget):
     program, sizes = Program(slower(CORNER, 0.2)), []
 

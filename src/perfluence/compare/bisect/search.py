@@ -14,12 +14,13 @@ from perfluence.compare.gate.evidence import Evidence, noise_of
 from perfluence.compare.gate.findings import with_size
 from perfluence.compare.gate.investigation import Investigation, Question
 from perfluence.compare.gate.measured import conclude
-from perfluence.compare.gate.pairs import Budget, PairRunner, RunPair, Stored
+from perfluence.compare.gate.pairs import PairRunner, RunPair, Stored
 from perfluence.compare.gate.result import CheckResult, GateFinding, Verdict
 from perfluence.compare.gate.shifts import Shifts
 from perfluence.core.progress import SILENT, Progress
 from perfluence.core.types import Codes
 from perfluence.data.run import Measure, Status
+from perfluence.session.allowance import Allowance, Budget
 from perfluence.vcs import Commit
 
 # Of the budget: what finding the configurations may take, unless that ends in doubt.
@@ -53,22 +54,23 @@ def bisect_history(
     All choices follow from the seed and the runs, so with `stored` a second call retraces the first.
     """
     rng = np.random.default_rng(seed)
-    bench = PairRunner(measure, question.cases, budget, rng, progress, stored)
-    investigation = Investigation(question, bench, rng)
-    bench.limit_to(_FINDING_SHARE)
+    allowance = Allowance(budget, progress)
+    runner = PairRunner(measure, question.cases, allowance, rng, stored)
+    investigation = Investigation(question, runner, rng)
+    allowance.share = _FINDING_SHARE
     investigation.run(stop_when_found=True)
-    bench.limit_to(1.0)
+    allowance.share = 1.0
     ends = conclude(investigation)
     if ends.verdict is Verdict.UNKNOWN:
         investigation.run(stop_when_found=True)
         ends = conclude(investigation)
     if ends.verdict is Verdict.REGRESSION:
-        result = _Search(investigation, ends, commits, bench, rng).run()
+        result = _Search(investigation, ends, commits, runner, rng).run()
     elif ends.verdict is Verdict.PASS:
         result = BisectResult(ends, reason="The bad commit shows no regression against the good one.")
     else:
         result = BisectResult(ends, reason="No regression could be confirmed between the two commits.")
-    return replace(result, runs=bench.executed, reused=bench.reused, notes=ends.notes)
+    return replace(result, runs=allowance.executed, reused=runner.reused, notes=ends.notes)
 
 
 class _Judgement(Enum):
@@ -83,11 +85,11 @@ class _Search:
         investigation: Investigation,
         ends: CheckResult,
         commits: Sequence[Commit],
-        bench: PairRunner,
+        runner: PairRunner,
         rng: np.random.Generator,
     ) -> None:
         self._investigation, self._ends, self._commits = investigation, ends, commits
-        self._bench, self._rng, self._cases = bench, rng, investigation.question.cases
+        self._runner, self._rng, self._cases = runner, rng, investigation.question.cases
         slowdowns = [finding for finding in ends.regressions if finding.kind is FindingKind.SHIFT]
         self._target = (slowdowns or ends.regressions)[0]
         self._skipped: list[str] = []
@@ -107,7 +109,7 @@ class _Search:
                 own = tuple(finding for finding in blamed.values() if finding)
                 others = tuple(finding for finding, sized in blamed.items() if not sized)
                 return BisectResult(self._ends, (left[0],), own, others, tuple(self._skipped), None, between)
-            if not self._bench.pairs_left:
+            if not self._runner.pairs_left:
                 return self._only_a_range(left, self._obstacle())
             suspected.append(left[0].id)
         reason = "No single commit makes a clear step: the slowdown seems to have built up over several."
@@ -118,7 +120,7 @@ class _Search:
         return BisectResult(self._ends, tuple(commits), (self._target,), others, tuple(self._skipped), reason)
 
     def _obstacle(self) -> str:
-        if not self._bench.pairs_left:
+        if not self._runner.pairs_left:
             return "The budget ran out. Repeat the command to go on from here: the runs so far are stored."
         return "The commits in between do not build or run, or are too noisy to judge."
 
@@ -126,8 +128,8 @@ class _Search:
         candidates = Candidates(self._commits)
         for skipped in self._skipped:
             candidates.skip(skipped)
-        while self._bench.pairs_left and (commit := candidates.next_to_try()):
-            self._bench.stage = f"{len(candidates.left):,} commits left, trying {commit[:10]}"
+        while self._runner.pairs_left and (commit := candidates.next_to_try()):
+            self._runner.stage = f"{len(candidates.left):,} commits left, trying {commit[:10]}"
             is_shift = self._target.kind is FindingKind.SHIFT
             judgement = self._judge_speed(commit, cut) if is_shift else self._judge_failure(commit)
             if judgement is _Judgement.BAD:
@@ -135,7 +137,7 @@ class _Search:
             elif judgement is _Judgement.GOOD:
                 candidates.mark_good(commit)
                 self._found_good.add(commit)
-            elif self._bench.pairs_left:
+            elif self._runner.pairs_left:
                 candidates.skip(commit)
                 self._skipped.append(commit)
         return candidates
@@ -153,9 +155,9 @@ class _Search:
         margin = _MARGIN * min(cut, 1 - cut)
 
         def draw(count: int) -> list[RunPair]:
-            return self._bench.compare(self._ends.base.name, commit, [row] * count)
+            return self._runner.compare(self._ends.base.name, commit, [row] * count)
 
-        most = min(_MOST_PAIRS_PER_STEP, self._bench.pairs_left)
+        most = min(_MOST_PAIRS_PER_STEP, self._runner.pairs_left)
         for estimate, tail, _ in confirm.looks(draw, shifts.gate, noise_of(shifts, case), _STEP_LEVEL, most):
             low, high = estimate.bounds(tail)
             if estimate.value >= cut * size and low > (cut - margin) * size:
@@ -168,7 +170,7 @@ class _Search:
         row, evidence = self._row(self._target), self._investigation.evidence
         stage = evidence.pairs_of(evidence.number(row))[-1].head.stage
         for _ in range(_FAILURES_IN_A_ROW):
-            pairs = self._bench.compare(self._ends.base.name, commit, [row])
+            pairs = self._runner.compare(self._ends.base.name, commit, [row])
             if pairs and pairs[0].head.status is Status.OK:
                 return _Judgement.GOOD
             if not pairs or pairs[0].head.stage != stage:
@@ -182,10 +184,10 @@ class _Search:
     def _attribute(self, finding: GateFinding, parent: str, commit: str) -> GateFinding | None:
         """The finding with the size that fresh runs show between the commit and its parent, if they do."""
         row, made = self._row(finding), list[RunPair]()
-        self._bench.stage = f"confirming {commit[:10]}"
+        self._runner.stage = f"confirming {commit[:10]}"
 
         def draw(count: int) -> list[RunPair]:
-            pairs = self._bench.compare(parent, commit, [row] * count)
+            pairs = self._runner.compare(parent, commit, [row] * count)
             made.extend(pairs)
             return pairs
 
@@ -198,12 +200,12 @@ class _Search:
         shifts, case = self._known(finding)
         step = abs(shifts.gate.change(_SMALLEST_STEP * float(shifts.value[case])))
         gate = replace(shifts.gate, threshold=min(shifts.gate.threshold, step))
-        most = min(_MOST_PAIRS_PER_STEP, self._bench.pairs_left)
+        most = min(_MOST_PAIRS_PER_STEP, self._runner.pairs_left)
         outcome = confirm.confirm_shift(draw, gate, noise_of(shifts, case), _STEP_LEVEL, most)
         if outcome is not confirm.Confirmation.CONFIRMED:
             return None
         evidence = Evidence(self._cases, [shifts.gate])
-        evidence.add([*made, *self._bench.compare(parent, commit, self._sample(finding))])
+        evidence.add([*made, *self._runner.compare(parent, commit, self._sample(finding))])
         own = evidence.comparison.shifts[0]
         return with_size(finding, own, own.known, 0)
 

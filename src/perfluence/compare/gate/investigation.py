@@ -54,8 +54,8 @@ class Question:
 
 
 class Investigation:
-    def __init__(self, question: Question, bench: PairRunner, rng: np.random.Generator) -> None:
-        self.question, self.bench = question, bench
+    def __init__(self, question: Question, runner: PairRunner, rng: np.random.Generator) -> None:
+        self.question, self.runner = question, runner
         cases, allowed = question.cases, question.allowed or question.cases.space
         self.design = Screening(cases, candidates(cases, allowed, rng), rng)
         self.evidence = Evidence(cases, question.gates)
@@ -73,14 +73,14 @@ class Investigation:
         """May be called again, once there is more to spend."""
         if not self.evidence.pairs:
             self._screen()
-        bench = self.bench
-        while bench.pairs_left and self.seen.base.ok.any():
-            made = bench.pairs_made
+        runner = self.runner
+        while runner.pairs_left and self.seen.base.ok.any():
+            made = runner.pairs_made
             if not self._pursue_failure() and not self._pursue_shift():
                 if stop_when_found and any(self.changes.values()):
                     break
                 self._measure(self._follow_ups() + self._more_screening(), "screening")
-            if bench.pairs_made == made:
+            if runner.pairs_made == made:
                 break
         for at in self.changes:
             self._relocate(at)
@@ -94,29 +94,29 @@ class Investigation:
         return self.gated(at) & ~covered(self.seen, self.changes[at])
 
     def _measure(self, rows: Sequence[Codes], stage: str) -> list[RunPair]:
-        self.bench.stage = stage
-        pairs = self.bench.compare(self.question.base, self.question.head, rows)
+        self.runner.stage = stage
+        pairs = self.runner.compare(self.question.base, self.question.head, rows)
         self.evidence.add(pairs)
         return pairs
 
     def _screen(self) -> None:
-        bench, everything = self.bench, np.ones(len(self.design.rows), bool)
-        first = self.design.pick(min(_REPEATED, max(bench.pairs_left // 8, 1)), everything)
+        runner, everything = self.runner, np.ones(len(self.design.rows), bool)
+        first = self.design.pick(min(_REPEATED, max(runner.pairs_left // 8, 1)), everything)
         self._measure(first + first, "screening")
-        while (due := int(_SCREENING * (bench.pairs_made + bench.pairs_left)) - bench.pairs_made) > 0:
+        while (due := int(_SCREENING * (runner.pairs_made + runner.pairs_left)) - runner.pairs_made) > 0:
             if not any(shifts.known.any() for shifts in self.seen.shifts):
-                due = min(due, _HOPELESS - bench.pairs_made)
+                due = min(due, _HOPELESS - runner.pairs_made)
             # Growing batches let a small space stop early, and a time limit be forecast.
-            rows = self._to_screen(min(due, 2 * bench.pairs_made))
+            rows = self._to_screen(min(due, 2 * runner.pairs_made))
             if not self._measure(rows, "screening"):
                 return
 
     def _more_screening(self) -> list[Codes]:
-        bench = self.bench
-        spare = bench.pairs_left - min(
-            int(_RESERVE * (bench.pairs_made + bench.pairs_left)), _LARGEST_RESERVE
+        runner = self.runner
+        spare = runner.pairs_left - min(
+            int(_RESERVE * (runner.pairs_made + runner.pairs_left)), _LARGEST_RESERVE
         )
-        count = min(spare, max(min(spare // 3, bench.pairs_made), _SMALLEST_BATCH))
+        count = min(spare, max(min(spare // 3, runner.pairs_made), _SMALLEST_BATCH))
         return self._to_screen(count)
 
     def _to_screen(self, most: int) -> list[Codes]:
@@ -180,7 +180,7 @@ class Investigation:
         if strongest is None:
             return False
         at, case = strongest[0], strongest[1].anchor
-        shifts, left = self.seen.shifts[at], self.bench.pairs_left
+        shifts, left = self.seen.shifts[at], self.runner.pairs_left
         noise = noise_of(shifts, case)
         most = left if left <= _LARGEST_RESERVE else int(_CONFIRMING * left)
         outcome = confirm.confirm_shift(self._draw(case), shifts.gate, noise, next(self._levels), most)
@@ -208,12 +208,14 @@ class Investigation:
         return shift_votes(shifts, float(shifts.value[anchor]), shifts.gate.limit)
 
     def _find_edges(self, at: int, anchor: int) -> None:
-        bench = self.bench
-        end = bench.pairs_made + max(int(_PROBING * bench.pairs_left), min(bench.pairs_left, _SMALLEST_BATCH))
+        runner = self.runner
+        end = runner.pairs_made + max(
+            int(_PROBING * runner.pairs_left), min(runner.pairs_left, _SMALLEST_BATCH)
+        )
         for rounds_left in range(_PROBING_ROUNDS, -1, -1):
             votes = self._votes(at, anchor)
             change = locate(self.seen, votes, anchor, self.unexplained(at))
-            left = end - bench.pairs_made
+            left = end - runner.pairs_made
             if not rounds_left or left <= 0:
                 break
             rows = self._contradictions(at, votes, change) + self._prober.probes(

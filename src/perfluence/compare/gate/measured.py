@@ -10,11 +10,12 @@ from perfluence.compare.finding import FindingKind
 from perfluence.compare.gate import doubts, findings
 from perfluence.compare.gate.evidence import pair_shifts
 from perfluence.compare.gate.investigation import FAILURES, PERSISTENT, Investigation, Question
-from perfluence.compare.gate.pairs import Budget, PairRunner
+from perfluence.compare.gate.pairs import PairRunner
 from perfluence.compare.gate.result import CheckResult, Doubt, GateFinding, NamedVersion
 from perfluence.compare.gate.sensitivity import TriedShares, coverage, sensitivity
 from perfluence.core.progress import SILENT, Progress
 from perfluence.data.run import Measure, Run, Status
+from perfluence.session.allowance import Allowance, Budget
 from perfluence.stats.ratios import ROUNDING
 
 
@@ -22,14 +23,14 @@ def check_versions(
     question: Question, measure: Measure, budget: Budget, *, seed: int = 0, progress: Progress = SILENT
 ) -> CheckResult:
     rng = np.random.default_rng(seed)
-    bench = PairRunner(measure, question.cases, budget, rng, progress)
-    investigation = Investigation(question, bench, rng)
+    runner = PairRunner(measure, question.cases, Allowance(budget, progress), rng)
+    investigation = Investigation(question, runner, rng)
     investigation.run()
     return conclude(investigation)
 
 
 def conclude(investigation: Investigation) -> CheckResult:
-    question, seen, runs = investigation.question, investigation.seen, investigation.bench.executed
+    question, seen, runs = investigation.question, investigation.seen, investigation.runner.allowance.executed
     tried = coverage(seen.bands, investigation.design.bands)
     found = regressions(investigation)
     # A base that failed only once or twice may just be flaky, unless nothing else is.
@@ -91,14 +92,7 @@ def _passing_sign_test(
 
 
 def _first_failure(runs: Iterable[Run]) -> str:
-    failed = next((run for run in runs if run.status is not Status.OK), None)
-    if failed is None:
-        return ""
-    reason = failed.reason or ("timed out" if failed.status is Status.TIMEOUT else "failed")
-    last_line = failed.output.strip().rpartition("\n")[2].strip()
-    return (
-        f"{reason.rstrip('.')}: {last_line}" if last_line and last_line not in reason else reason.rstrip(".")
-    )
+    return next((run.cause for run in runs if run.status is not Status.OK), "")
 
 
 def _doubts(investigation: Investigation, tried: TriedShares, effort: doubts.Effort) -> Iterator[Doubt]:
@@ -118,8 +112,8 @@ def _doubts(investigation: Investigation, tried: TriedShares, effort: doubts.Eff
         )
         yield Doubt("unconfirmed", reason, f"{effort.more(2)}.")
     yield from doubts.flakier(seen, must_work & ~failing)
-    if investigation.bench.hanging is not None:
-        yield doubts.hanging(investigation.bench.hanging)
+    if investigation.runner.hanging is not None:
+        yield doubts.hanging(investigation.runner.hanging)
     if len(investigation.evidence.pairs) < 2:
         yield Doubt("budget", "The budget was too small to run each version twice.", f"{effort.more(5)}.")
         return

@@ -1,17 +1,18 @@
 """The flags and study settings that `check` and `bisect` share, as the search wants them."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
 from perfluence.compare.gate.cases import CaseSpace
 from perfluence.compare.gate.investigation import Question
-from perfluence.compare.gate.pairs import Budget
 from perfluence.compare.gate.shifts import Gate
-from perfluence.core.errors import InputError, located, suggest
+from perfluence.core.errors import InputError, located, require_known
 from perfluence.core.metric import Metric
-from perfluence.core.quantities import parse_duration, parse_percent
+from perfluence.core.quantities import parse_percent
 from perfluence.data.study import Study
+from perfluence.session.allowance import Budget, budget_seconds
 from perfluence.session.measuring import Session
 from perfluence.spaces import solve
 from perfluence.spaces.condition import Condition
@@ -42,12 +43,10 @@ def gates(
     with located("--threshold"):
         common, named = _parse_threshold(threshold)
         for name in named:
-            if name not in by_name:
-                raise InputError(f"there is no metric '{name}'", remedy=suggest(name, by_name))
+            require_known("metric", name, by_name)
     shares = {**usual, **named}
     if only is not None:
-        if only not in by_name:
-            raise InputError(f"there is no metric '{only}'", where="--metric", remedy=suggest(only, by_name))
+        require_known("metric", only, by_name, "--metric")
         shares = {only: shares.get(only, DEFAULT_THRESHOLD)}
     if common is not None:
         shares = {name: named.get(name, common) for name in shares}
@@ -80,13 +79,11 @@ def budget_of(
 ) -> Budget:
     if runs is not None and runs < 1:
         raise InputError(f"{runs} runs cannot compare anything", where="--runs", remedy="Allow 20 or more.")
-    with located("--budget"):
-        seconds = None if budget is None else parse_duration(budget)
-    if runs is None and seconds is None:
-        runs, seconds = scale * DEFAULT_RUNS, scale * DEFAULT_SECONDS
-    return Budget(
-        runs, seconds, study.run.warmup, warm_every_run=study.service is not None, batched=executor != "local"
-    )
+    if runs is None and budget is None:
+        runs, budget = scale * DEFAULT_RUNS, scale * DEFAULT_SECONDS
+    # A service starts cold whenever the version changes.
+    cold, batched = study.service is not None, executor != "local"
+    return Budget(runs or math.inf, budget_seconds(budget), study.run.warmup, cold, batched)
 
 
 def question_of(
@@ -95,9 +92,7 @@ def question_of(
     """Also the options that only one side has. They keep their defaults, as the other side is taken to."""
     study, workload = session.study, settings.workload
     workloads = tuple(each.name for each in study.workloads)
-    if workload is not None and workload not in workloads:
-        remedy = suggest(workload, workloads)
-        raise InputError(f"there is no workload '{workload}'", where="--workload", remedy=remedy)
+    require_known("workload", workload, workloads, "--workload")
     with located(study.name):
         solve.require_nonempty(study.space)
     old, new = session.absent_options(base), session.absent_options(head)

@@ -67,11 +67,3 @@ class Survival:
             return np.ones(len(rows))
         mean, deviation = belief(self._process, rows)
         return np.asarray(ndtr((mean - 0.5) / deviation))
-
-
-def pooled_variance(groups: list[list[float]]) -> tuple[float, int]:
-    """The variance within groups of repeated measurements, and its degrees of freedom."""
-    repeated = [group for group in groups if len(group) > 1]
-    degrees_of_freedom = sum(len(group) - 1 for group in repeated)
-    squares = sum(float(np.var(group)) * len(group) for group in repeated)
-    return squares / max(degrees_of_freedom, 1), degrees_of_freedom

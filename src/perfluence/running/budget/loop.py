@@ -1,7 +1,6 @@
 """Measuring against the clock: always what lowers the model's uncertainty most per second."""
 
 import math
-import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -9,7 +8,6 @@ from itertools import pairwise
 
 import numpy as np
 
-from perfluence.core.progress import SILENT, Progress
 from perfluence.core.types import Codes, Ints
 from perfluence.data.record import CUTOFF
 from perfluence.data.run import Run, Status, Trial
@@ -17,7 +15,7 @@ from perfluence.running.budget.planner import BatchSize, Planner
 from perfluence.running.plan.cells import Plan
 from perfluence.running.plan.loop import NewRuns, Stream, cell_key, trials_of
 from perfluence.running.plan.order import arrange
-from perfluence.session.allowance import FAILURES_BEFORE_STOP, portions
+from perfluence.session.allowance import FAILURES_BEFORE_STOP, Allowance
 
 # A batch is a small share of what is known, so that each choice uses nearly all earlier runs,
 _BATCH_SHARE = 0.1
@@ -45,77 +43,74 @@ class BudgetLoop:
     planner: Planner
     plan_for: Callable[[Codes], Plan]
     stream: Stream
+    allowance: Allowance
     rng: np.random.Generator
-    least_batch: int = 1
     keep_going: bool = False
-    clock: Callable[[], float] = time.monotonic
-    progress: Progress = SILENT
     grace: float = 0.0  # seconds past the deadline in which versions may catch up with the first
     measured: NewRuns = field(default_factory=NewRuns)
 
-    def spend(self, seconds: float = math.inf, target_reached: Callable[[], bool] | None = None) -> End:
-        planner, started = self.planner, self.clock()
-        deadline, thinking, asked_at = started + seconds, 0.0, 0
-        while (before := self.clock()) < deadline:
+    def spend(self, target_reached: Callable[[], bool] | None = None) -> End:
+        planner, allowance, budget = self.planner, self.allowance, self.allowance.budget
+        thinking, asked_at = 0.0, 0
+        while (before := allowance.elapsed) < budget.seconds:
             known = planner.successes
             if target_reached and known >= _LEAST_FOR_ERROR and planner.visits >= _ASKING_GROWTH * asked_at:
                 asked_at = planner.visits
                 if target_reached():
                     return End.TARGET
-            if math.isinf(seconds) and known >= _MOST_CONFIGURATIONS:
+            if math.isinf(budget.seconds) and known >= _MOST_CONFIGURATIONS:
                 return End.EXHAUSTED
-            least = min(max(self.least_batch, round(_BATCH_SHARE * known)), _LARGEST_BATCH)
+            least = min(max(budget.batch_size, round(_BATCH_SHARE * known)), _LARGEST_BATCH)
             # A large batch could run far past the target.
             most = _LARGEST_BATCH if target_reached is None else max(least, known // 3)
-            size = BatchSize(least, most, thinking / _THINKING_SHARE, deadline - self.clock())
+            size = BatchSize(least, most, thinking / _THINKING_SHARE, allowance.seconds_left)
             codes = planner.choose(size)
-            thinking = self.clock() - before
+            thinking = allowance.elapsed - before
             if not len(codes):
                 return End.EXHAUSTED if planner.exhausted else End.BUDGET
-            for _ in self._visit(codes, deadline):
-                if math.isfinite(seconds):
-                    self.progress.update(
-                        min(self.clock() - started, seconds), seconds, "measuring, in seconds"
-                    )
-            if math.isinf(seconds):
-                self.progress.update(planner.visits, planner.visits + least, "measuring towards the target")
+            self._visit(codes)
+            if math.isinf(budget.seconds):
+                allowance.progress.update(
+                    planner.visits, planner.visits + least, "measuring towards the target"
+                )
             if not planner.successes and planner.visits >= FAILURES_BEFORE_STOP and not self.keep_going:
                 self.measured.stopped_early = True
                 return End.FAILING
         return End.BUDGET
 
-    def _visit(self, codes: Codes, deadline: float) -> Iterator[Run]:
-        before, busy = self.clock(), 0.0
+    def _visit(self, codes: Codes) -> None:
+        before, busy = self.allowance.elapsed, 0.0
         plan = self.plan_for(codes)
         cold = np.array([self.planner.is_new(plan.sample[row]) for row in plan.configuration])
         order = arrange(plan, np.ones(len(plan), np.int64), cold, self.rng, watch_drift=False)
         trials = list(trials_of(plan, *order))
         cell_of = dict(zip(map(cell_key, trials), order.cell.tolist(), strict=True))
         for block in self._blocks(plan, order.cell, trials):
-            for run in self._side_by_side(block, deadline):
+            for run in self._side_by_side(block):
                 busy += run.seconds
                 if not run.trial.warmup:
                     self._count(plan, cell_of[cell_key(run.trial)], run)
-                yield run
-        self.planner.overhead = max(self.clock() - before - busy, 0.0) / len(codes)
+                self.allowance.show("measuring")
+        self.planner.overhead = max(self.allowance.elapsed - before - busy, 0.0) / len(codes)
 
     def _blocks(self, plan: Plan, cells: Ints, trials: list[Trial]) -> list[list[Trial]]:
         """The trials in stretches, each of which holds all versions of what it measures."""
-        if self.least_batch > 1:
+        if self.allowance.budget.batched:
             return [trials]
         workload = plan.workload[cells] * (not plan.grouped)
         starts = np.flatnonzero(np.diff(plan.configuration[cells]) | np.diff(workload)) + 1
         return [trials[start:end] for start, end in pairwise([0, *starts.tolist(), len(trials)])]
 
-    def _side_by_side(self, block: list[Trial], deadline: float) -> Iterator[Run]:
+    def _side_by_side(self, block: list[Trial]) -> Iterator[Run]:
         """The first version gets only its share of the time left, so that the others can still follow it."""
-        if (now := self.clock()) >= deadline:
+        allowance, versions = self.allowance, len({trial.version for trial in block})
+        if (left := allowance.seconds_left) <= 0:
             return
-        parallel, versions = self.least_batch > 1, len({trial.version for trial in block})
-        limit = deadline if parallel else now + (deadline - now) / versions
+        deadline = allowance.budget.seconds
+        limit = deadline if allowance.budget.batched else allowance.elapsed + left / versions
         failed, is_cut = set(), False
-        timed = portions(block, lambda: limit - self.clock(), parallel=parallel)  # sees `limit` move
-        for portion in timed:
+        portions = allowance.portions(block, lambda: limit - allowance.elapsed)  # sees `limit` move
+        for portion in portions:
             for run in self.stream([trial for trial in portion if cell_key(trial) not in failed]):
                 yield run
                 if run.status is not Status.OK:

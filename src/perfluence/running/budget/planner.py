@@ -11,10 +11,11 @@ from perfluence.data.dataset import Dataset
 from perfluence.data.run import Status
 from perfluence.regression.gaussian_process.features import Features
 from perfluence.regression.gaussian_process.process import GaussianProcess
-from perfluence.regression.gaussian_process.surrogate import Surrogate, Survival, belief, pooled_variance
+from perfluence.regression.gaussian_process.surrogate import Surrogate, Survival, belief
 from perfluence.sampling.informative import pick_informative
 from perfluence.spaces import solve
 from perfluence.spaces.space import Space
+from perfluence.stats.noise import pooled_variance
 
 _POOL = 20_000
 _CANDIDATES = 900

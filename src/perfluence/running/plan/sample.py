@@ -1,24 +1,18 @@
-"""From the arguments of `run` to its plan, for a real run and a dry one alike."""
+"""The study's sample, or one shard of it, as a plan."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass
 
 import numpy as np
 
 from perfluence import sampling
 from perfluence.core.errors import InputError, located
 from perfluence.core.types import Codes
-from perfluence.data.study import Study
 from perfluence.measure.catalogue import Catalogue
 from perfluence.measure.preflight import study_notes
 from perfluence.running.plan.cells import Plan, make_plan
 from perfluence.spaces import solve
 from perfluence.spaces.rows import distinct_rows
-
-if TYPE_CHECKING:
-    from perfluence.running.budget.limits import Budget
 
 
 @dataclass(frozen=True)
@@ -44,38 +38,6 @@ class Shard:
                 remedy="Use fewer shards, or a larger sample.",
             )
         return sample[self.number - 1 :: self.count]
-
-
-def limit_of(
-    budget: float | str | None, target_error: float | str | None, n: int | None, shard: str | None
-) -> "Budget | None":
-    """None for the fixed plan."""
-    if budget is None and target_error is None:
-        return None
-    for flag, given in (("-n", n), ("--shard", shard)):
-        if given is not None:
-            cause = "a budget or a target error chooses the sample on the way"
-            raise InputError(cause, where=flag, remedy="Leave out one of the two.")
-    from perfluence.running.budget.limits import Budget
-
-    return Budget.of(budget, target_error)
-
-
-def adjusted(study: Study, n: int | None, seed: int | None, **settings: object) -> Study:
-    """With the settings that were given, checked as they would be in the file."""
-    from perfluence.formats.study.document import Document
-    from perfluence.formats.study.schema import RunTable, SampleTable, validate
-
-    def checked(table: type[RunTable | SampleTable], values: Mapping[str, object]) -> dict[str, Any]:
-        given = {key: value for key, value in values.items() if value is not None}
-        return validate(table, given, Document({})).model_dump(exclude_unset=True) if given else {}
-
-    run = replace(study.run, **checked(RunTable, settings))
-    if run.max_repeat is not None and run.max_repeat < run.repeat and settings.get("repeat") is None:
-        run = replace(run, repeat=run.max_repeat)
-    return replace(
-        study, run=run, sample=replace(study.sample, **checked(SampleTable, {"n": n, "seed": seed}))
-    )
 
 
 def sampled_plan(catalogue: Catalogue, shard: Shard | None) -> tuple[Plan, tuple[str, ...]]:

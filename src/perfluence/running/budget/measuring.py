@@ -2,21 +2,21 @@
 
 import math
 import time
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 
-from perfluence.core.errors import InputError, located
+from perfluence.core.errors import InputError
 from perfluence.core.progress import Progress
-from perfluence.core.quantities import parse_duration, parse_percent
 from perfluence.core.types import Codes
 from perfluence.core.words import percent
 from perfluence.learning.model import fit
+from perfluence.running.arguments import Limits
 from perfluence.running.budget.loop import BudgetLoop, End
 from perfluence.running.budget.planner import Planner
 from perfluence.running.plan.cells import DEFAULT_MAX_REPEAT, Plan, make_plan
 from perfluence.running.plan.loop import NewRuns
-from perfluence.session.allowance import PARALLEL_BATCH
+from perfluence.session.allowance import Allowance
 from perfluence.session.current_runs import CurrentRuns
 from perfluence.session.measuring import Session
 from perfluence.spaces import solve
@@ -30,36 +30,20 @@ _GRACE_SHARE = 0.3
 _CLOCK_TICK = 0.02
 
 
-@dataclass(frozen=True)
-class Budget:
-    """When to stop. The clock runs from the moment that this is made."""
-
-    started: float
-    seconds: float
-    target_error: float | None  # a share
-
-    @staticmethod
-    def of(budget: str | float | None, target_error: str | float | None) -> "Budget | None":
-        if budget is None and target_error is None:
-            return None
-        with located("--target-error"):
-            target = None if target_error is None else parse_percent(target_error)
-        with located("--budget"):
-            return Budget(time.monotonic(), math.inf if budget is None else parse_duration(budget), target)
-
-    def kept_for_report(self, models: int, slowness: float) -> float:
-        """`slowness` is how many seconds pass on this machine for each one of computing."""
-        if math.isinf(self.seconds):
-            return 0.0
-        needed = (_REPORT_SECONDS + _SECONDS_PER_MODEL * models) * slowness + _REPORT_SHARE * self.seconds
-        return min(needed, _LARGEST_REPORT_SHARE * self.seconds)
+def kept_for_report(seconds: float, models: int, slowness: float) -> float:
+    """Of a budget of `seconds`. `slowness` is how many seconds pass on this machine for each one of computing."""
+    if math.isinf(seconds):
+        return 0.0
+    needed = (_REPORT_SECONDS + _SECONDS_PER_MODEL * models) * slowness + _REPORT_SHARE * seconds
+    return min(needed, _LARGEST_REPORT_SHARE * seconds)
 
 
 def measure_on_budget(
-    session: Session, stored: CurrentRuns, budget: Budget, *, keep_going: bool, progress: Progress
+    session: Session, stored: CurrentRuns, limits: Limits, *, keep_going: bool, progress: Progress
 ) -> tuple[NewRuns, tuple[str, ...]]:
     """What was measured, and notes on why it ended."""
     study, catalogue = session.study, session.catalogue
+    budget = session.budget(math.inf, limits.seconds, limits.started)
     rng = np.random.default_rng([study.sample.seed, len(stored.data)])
     wall, processor = time.monotonic(), time.process_time()
     planner = Planner(
@@ -67,43 +51,31 @@ def measure_on_budget(
         solve.default_configuration(study.space)[0],
         rng,
         most_visits=study.run.max_repeat or DEFAULT_MAX_REPEAT,
-        first_visit_runs=1 + study.run.warmup,
-        later_visit_runs=1 + study.run.warmup * catalogue.switching_is_costly,
+        first_visit_runs=1 + budget.warmup,
+        later_visit_runs=budget.runs_each,
     )
     planner.add_stored(stored.data, stored.columns.seconds)
     slowness = max((time.monotonic() - wall) / max(time.process_time() - processor, _CLOCK_TICK), 1.0)
-    kept = budget.kept_for_report(len(study.metrics) * max(len(study.workloads), 1), slowness)
+    kept = kept_for_report(limits.seconds, len(study.metrics) * max(len(study.workloads), 1), slowness)
 
     def plan_for(codes: Codes) -> Plan:
         return make_plan(study, codes, catalogue.narrow, grouped=catalogue.switching_is_costly)
 
     def target_reached() -> bool:
-        return _is_within(session, budget.target_error or 0.0)
+        return _is_within(session, limits.target_error or 0.0)
 
-    batch = 1 if session.executor.is_local else PARALLEL_BATCH
-    spender = BudgetLoop(
-        planner,
-        plan_for,
-        session.stream,
-        rng,
-        batch,
-        keep_going,
-        progress=progress,
-        grace=_GRACE_SHARE * kept,
-    )
-    end = spender.spend(
-        budget.started + budget.seconds - kept - time.monotonic(),
-        None if budget.target_error is None else target_reached,
-    )
-    if end is End.BUDGET and not planner.successes and not spender.measured.statuses:
+    allowance = Allowance(replace(budget, seconds=limits.seconds - kept), progress)
+    loop = BudgetLoop(planner, plan_for, session.stream, allowance, rng, keep_going, _GRACE_SHARE * kept)
+    end = loop.spend(None if limits.target_error is None else target_reached)
+    if end is End.BUDGET and not planner.successes and not loop.measured.statuses:
         raise InputError("no run ended within the budget", where="--budget", remedy="Allow more time.")
     notes = (
         ["No further run would teach the model anything, so it ended early."] if end is End.EXHAUSTED else []
     )
-    if budget.target_error is not None and end is not End.FAILING:
+    if limits.target_error is not None and end is not End.FAILING:
         outcome = "reached" if end is End.TARGET or target_reached() else "not reached"
-        notes.append(f"The target of {percent(budget.target_error)} held-out error was {outcome}.")
-    return spender.measured, tuple(notes)
+        notes.append(f"The target of {percent(limits.target_error)} held-out error was {outcome}.")
+    return loop.measured, tuple(notes)
 
 
 def _is_within(session: Session, target: float) -> bool:
