@@ -12,7 +12,7 @@ from _common import data_dir, table, timed_command
 from perfluence.compare import changes
 from perfluence.compare.changes.configurations import DEVIATIONS, beyond, mean_deviation
 from perfluence.compare.pairing import Measurements
-from perfluence.compare.workloads.result import analyse_workloads
+from perfluence.compare.workloads.analysis import analyse_workloads
 from perfluence.core.metric import TIME
 from perfluence.data.dataset import Dataset
 from perfluence.session.api.load import load

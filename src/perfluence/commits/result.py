@@ -13,7 +13,7 @@ from perfluence.commits.methods.pricing import TimeChange
 from perfluence.commits.methods.track_record import Assessment, Baseline, Errors, errors
 from perfluence.commits.sources.diff import Diff, EditKind
 from perfluence.commits.syntax.features import FileFeatures
-from perfluence.core.extras import require_pandas
+from perfluence.core.extras import data_frame
 from perfluence.core.types import Floats, Json
 from perfluence.data.run import Status
 
@@ -254,12 +254,7 @@ class Backtest:
         }
 
     def to_pandas(self) -> "pandas.DataFrame":
-        return _frame(self.rows)
-
-
-def _frame(rows: Sequence[object]) -> "pandas.DataFrame":
-    table: pandas.DataFrame = require_pandas().DataFrame(rows)
-    return table
+        return data_frame(self.rows)
 
 
 @dataclass(frozen=True)
@@ -298,7 +293,7 @@ class FeatureTable:
         return {"files": self.entries(), "warnings": list(self.notes)}
 
     def to_pandas(self) -> "pandas.DataFrame":
-        return _frame(self.rows())
+        return data_frame(self.rows())
 
 
 def _flattened(entry: Json) -> Iterator[tuple[str, object]]:
@@ -343,7 +338,7 @@ class FileTimes:
         }
 
     def to_pandas(self) -> "pandas.DataFrame":
-        return _frame(self.rows())
+        return data_frame(self.rows())
 
 
 @dataclass(frozen=True)

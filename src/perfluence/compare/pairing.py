@@ -51,11 +51,6 @@ class Matched:
         """The rows that are zero in just one version."""
         return np.asarray(self.measured & ((self.old.mean == 0) != (self.new.mean == 0)))
 
-    @property
-    def worse_sign(self) -> int:
-        """The sign of new minus old in a change for the worse."""
-        return -1 if self.metric.higher_is_better else 1
-
     def take(self, rows: Bools | Ints) -> "Matched":
         sides = self.old.take(rows), self.new.take(rows)
         return Matched(self.space, self.metric, self.limit, self.codes[rows], *sides)

@@ -14,8 +14,16 @@ def finding_size(finding: Finding, metric: Metric) -> str:
     return percent_with_interval(finding.change, finding.low, finding.high)
 
 
+def rivals(finding: Finding, space: Space) -> str:
+    """The first conditions that the data cannot tell from the finding's own; empty if there are none."""
+    return "; ".join(condition.phrase(space) for condition in finding.alternatives[:2])
+
+
 def finding_sentence(finding: Finding, space: Space, metric: Metric) -> str:
     """As in "+20 % (18 to 22) when codec = zstd and cache is on"."""
     text = f"{finding_size(finding, metric)} {finding.condition.phrase(space)}"
-    rivals = "; ".join(condition.phrase(space) for condition in finding.alternatives[:2])
-    return f"{text} (the sample cannot tell this from: {rivals})" if rivals else text
+    return (
+        f"{text} (the sample cannot tell this from: {rivals(finding, space)})"
+        if finding.alternatives
+        else text
+    )

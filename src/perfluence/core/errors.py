@@ -47,14 +47,18 @@ def listed(names: Iterable[object], limit: int = _NAMES_SHOWN) -> str:
     return f"{shown} and {len(texts) - limit} more" if len(texts) > limit else shown
 
 
+def did_you_mean(name: str, known: Iterable[str]) -> str:
+    """The question that offers the nearest known name; empty if none is near."""
+    by_lower_case = {candidate.lower(): candidate for candidate in known}
+    near = difflib.get_close_matches(name.lower(), by_lower_case, n=1)
+    return f"Did you mean '{by_lower_case[near[0]]}'?" if near else ""
+
+
 def suggest(name: str, known: Iterable[str]) -> str:
     """The remedy for an unknown name: the nearest known one, or else the list."""
     names = list(known)
-    by_lower_case = {candidate.lower(): candidate for candidate in names}
-    near = difflib.get_close_matches(name.lower(), by_lower_case, n=1)
-    if near:
-        return f"Did you mean '{by_lower_case[near[0]]}'?"
-    return f"Choose from: {listed(names)}." if names else "There are none to choose from."
+    choices = f"Choose from: {listed(names)}." if names else "There are none to choose from."
+    return did_you_mean(name, names) or choices
 
 
 def require_known(kind: str, name: str | None, known: Collection[str], where: str = "") -> None:

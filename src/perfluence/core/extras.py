@@ -1,9 +1,14 @@
 """Optional packages."""
 
 import importlib
+from collections.abc import Sequence
 from types import ModuleType
+from typing import TYPE_CHECKING
 
 from perfluence.core.errors import MissingExtraError
+
+if TYPE_CHECKING:
+    import pandas
 
 
 def install_hint(extra: str) -> str:
@@ -22,3 +27,8 @@ def require(module: str, extra: str, purpose: str) -> ModuleType:
 
 def require_pandas() -> ModuleType:
     return require("pandas", "pandas", "A pandas table")
+
+
+def data_frame(rows: object, columns: Sequence[str] | None = None) -> "pandas.DataFrame":
+    frame: pandas.DataFrame = require_pandas().DataFrame(rows, columns=columns)
+    return frame

@@ -3,18 +3,17 @@
 import gzip
 import io
 import lzma
-import math
 import os
 import re
 import secrets
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property, partial
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, TypeAlias
 
-from perfluence.core.errors import InputError, located, suggest
+from perfluence.core.errors import InputError, did_you_mean, located
 from perfluence.core.limits import MAX_FILE_BYTES, MAX_TEXT_BYTES, MAX_UNPACKED_BYTES
 from perfluence.formats.json import parse_json
 
@@ -25,6 +24,7 @@ PathLike: TypeAlias = str | os.PathLike[str]
 
 _GZIP, _XZ = b"\x1f\x8b", b"\xfd7zXZ\x00"
 _PACKERS: dict[str, Callable[[bytes], bytes]] = {".gz": partial(gzip.compress, mtime=0), ".xz": lzma.compress}
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 _CHUNK = 1 << 20
 # Four such bytes end neither within a character, in any of the encodings, nor between CR and LF.
 _SAFE_END = re.compile(rb"[^\r\x80-\xff]*")
@@ -85,8 +85,7 @@ def _open(path: Path) -> io.BufferedReader:
         return path.open("rb")
     except FileNotFoundError:
         siblings = [entry.name for entry in path.parent.iterdir()] if path.parent.is_dir() else []
-        near = suggest(path.name, siblings)
-        remedy = near if near.endswith("?") else "Check the path."
+        remedy = did_you_mean(path.name, siblings) or "Check the path."
         raise InputError("there is no such file", where=str(path), remedy=remedy) from None
     except OSError as error:
         remedy = "Name a file inside it." if path.is_dir() else "Check the path and its permissions."
@@ -97,17 +96,8 @@ def decode(data: bytes, where: str) -> str:
     """Text from UTF-8, UTF-16, UTF-32 or Windows-1252, with every line end as a line feed."""
     from charset_normalizer import from_bytes
 
-    # The library ranks encodings by how much a sample looks like prose, and so takes many a UTF-8 table for
-    # Windows-1252 or UTF-16. It gets a sample only to find the byte order of text that is rich in zero bytes.
-    is_wide = 4 * data[:256].count(0) > len(data[:256])
-    match = from_bytes(
-        data,
-        cp_isolation=["utf_16", "utf_32", *(["utf_16_le", "utf_16_be"] if is_wide else ["utf_8", "cp1252"])],
-        steps=1,
-        chunk_size=4096 if is_wide else 0,
-        threshold=math.inf,
-        preemptive_behaviour=False,  # a declaration often outlives the encoding that it names
-    ).best()
+    # A declaration inside the file is ignored, since it often outlives the encoding that it names.
+    match = from_bytes(data, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
     # "ï»¿" is the byte-order mark of a damaged UTF-8 file, read as Windows-1252.
     if match is None or "\0" in (text := str(match)) or text.startswith("ï»¿"):
         raise InputError(
@@ -193,10 +183,10 @@ class InputFile:
 
     @cached_property
     def head(self) -> str:
-        try:
+        """Empty for a file that is not text, such as a workbook."""
+        with suppress(InputError):
             return decode(self._start, str(self.path)).lstrip("\ufeff")
-        except InputError:  # a workbook or a damaged file has a format too, and its reader reports on it
-            return self._start.decode("ascii", "replace")
+        return ""
 
     @property
     def is_xml(self) -> bool:

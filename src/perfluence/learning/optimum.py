@@ -109,9 +109,7 @@ class _Archive:
         codes = codes[new_rows(codes, self.codes)]
         codes = codes[~self._main.failures.suspect(codes)]
         predicted = {name: model.predict(codes).predicted for name, model in self.models.items()}
-        costs = [
-            _rounded(predicted[g.metric.name]) * (-1 if g.metric.higher_is_better else 1) for g in self._goals
-        ]
+        costs = [_rounded(predicted[g.metric.name]) * g.metric.sign for g in self._goals]
         known = {
             name: _measured_or(predicted[name], self.models[name], codes)
             for name in self.requirements.metrics

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from perfluence.core.extras import require_pandas
+from perfluence.core.extras import data_frame, require_pandas
 from perfluence.core.metric import Metric
 from perfluence.core.types import Bools, Floats, Json
 from perfluence.formats.columns import Column, Grid
@@ -84,8 +84,7 @@ class Learned:
             for t in self.terms
         ]
         columns = ["when", "effect", "low", "high", "scale", "share"]
-        frame: pandas.DataFrame = require_pandas().DataFrame(rows, columns=columns)
-        return frame
+        return data_frame(rows, columns)
 
 
 @dataclass(frozen=True, eq=False)
@@ -185,8 +184,7 @@ class Best:
             }
             for each in self.optimum.found
         ]
-        frame: pandas.DataFrame = require_pandas().DataFrame(rows)
-        return frame
+        return data_frame(rows)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -208,5 +206,4 @@ class Evaluated:
             for result in self.evaluation.results
             for at, each in enumerate(result.scores)
         ]
-        frame: pandas.DataFrame = require_pandas().DataFrame(rows)
-        return frame
+        return data_frame(rows)

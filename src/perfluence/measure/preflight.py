@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from perfluence.core.errors import InputError, listed, located, suggest
+from perfluence.core.errors import InputError, did_you_mean, listed, located, suggest
 from perfluence.data.placeholders import check_placeholders
 from perfluence.data.study import Study
 from perfluence.measure import job as places
@@ -172,8 +172,8 @@ def _require_on_path(program: str, search_path: str, key: str, folder: Path) -> 
 
 def _require_file(path: Path, key: str, what: str) -> None:
     if not path.is_file():
-        near = suggest(path.name, [file.name for file in path.parent.glob("*")])
-        remedy = near if near.endswith("?") else "Paths are relative to the study file."
+        near = did_you_mean(path.name, [file.name for file in path.parent.glob("*")])
+        remedy = near or "Paths are relative to the study file."
         raise InputError(f"there is no {what} {path}", where=key, remedy=remedy)
 
 
@@ -205,8 +205,8 @@ def _check_function(catalogue: Catalogue, folder: Path, is_commit: bool) -> None
     if function is None or not function.name or is_commit or study.build or "PYTHONPATH" in study.run.env:
         return
     if not function.can_be_imported([folder, folder / "src", study.folder]):
-        near = suggest(function.package, [file.stem for file in folder.glob("*.py")])
-        remedy = near if near.endswith("?") else "Put it beside the study file, or install it."
+        near = did_you_mean(function.package, [file.stem for file in folder.glob("*.py")])
+        remedy = near or "Put it beside the study file, or install it."
         raise InputError(f"there is no module '{function.package}'", where="run.function", remedy=remedy)
 
 

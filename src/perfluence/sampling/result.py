@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, overload
 
 import numpy as np
 
-from perfluence.core.extras import require_pandas
+from perfluence.core.extras import data_frame
 from perfluence.core.types import Json
 from perfluence.data.study import SampleSettings
 from perfluence.formats.csv_writer import write_csv
@@ -69,8 +69,7 @@ class SampleResult(Sequence[Configuration]):
 
     def to_pandas(self) -> "pandas.DataFrame":
         columns = dict(zip(self.space.names, self._columns(), strict=True))
-        frame: pandas.DataFrame = require_pandas().DataFrame(columns)
-        return frame
+        return data_frame(columns)
 
     def write(self, path: PathLike) -> None:
         """As CSV: a header of option names, and a row for each configuration."""

@@ -10,7 +10,7 @@ from perfluence.compare.changes.comparison import compare, history
 from perfluence.compare.changes.result import Pair, PrecisionRecall
 from perfluence.compare.changes.settings import Settings
 from perfluence.compare.finding import Finding, FindingKind
-from perfluence.compare.workloads.result import analyse_workloads
+from perfluence.compare.workloads.analysis import analyse_workloads
 from perfluence.core.metric import TIME
 from perfluence.data.dataset import Dataset
 from perfluence.session.api.load import load

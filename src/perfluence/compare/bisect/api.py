@@ -5,9 +5,9 @@ from functools import partial
 
 from perfluence.compare.bisect.result import BisectResult
 from perfluence.compare.bisect.search import bisect_history
-from perfluence.compare.gate import settings as gate_settings
 from perfluence.compare.gate.reproduce import path_of, with_commands
 from perfluence.compare.gate.result import NamedVersion
+from perfluence.compare.gate.settings import GateSettings, Threshold, budget_of, question_of, study_gates
 from perfluence.core.errors import InputError, located
 from perfluence.core.progress import SILENT, Progress
 from perfluence.data.study import Study, Version
@@ -25,7 +25,7 @@ def bisect(
     *,
     good: str,
     bad: str = "HEAD",
-    threshold: gate_settings.Threshold | None = None,
+    threshold: Threshold | None = None,
     metric: str | None = None,
     runs: int | None = None,
     budget: str | float | None = None,
@@ -40,9 +40,9 @@ def bisect(
     The result's `commit` is None where only a `range` can be given. Calling again resumes from the store.
     """
     path, study = path_of(study), as_study(study)
-    settings = gate_settings.GateSettings(
-        gate_settings.study_gates(study, threshold, metric),
-        gate_settings.budget_of(study, runs, budget, executor, _CHECKS_WORTH),
+    settings = GateSettings(
+        study_gates(study, threshold, metric),
+        budget_of(study, runs, budget, executor, _CHECKS_WORTH),
         require,
         workload,
         study.sample.seed if seed is None else seed,
@@ -59,7 +59,7 @@ def bisect(
         # What passed the checks at the ends needs none in between, and there may be thousands.
         for commit in commits:
             session.catalogue.add_version(Version(commit.id, git=commit.id))
-        question, not_compared = gate_settings.question_of(session, old, new, settings)
+        question, not_compared = question_of(session, old, new, settings)
         result = bisect_history(
             question,
             commits,

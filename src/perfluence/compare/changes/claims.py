@@ -20,13 +20,13 @@ _ADDED_UP = 1.5  # two like causes give twice the size where both hold, and one 
 _EXCEPTION_MARGINS = 1.5  # an exception was picked for being far off, so its own size needs a stricter test
 
 
-def total_effects(words: Vocabulary, fit: EffectFit, least: float) -> Iterator[Claim]:
+def total_effects(vocabulary: Vocabulary, fit: EffectFit, least: float) -> Iterator[Claim]:
     """Effects add up; a claim gives the whole change where it holds, apart from other claims.
 
     So an effect includes those that hold wherever it does. If that leaves less than one of them claims, it
     is an exception, and the wider one is reworded without it.
     """
-    masks = [effect.condition.mask(words.space, words.codes) for effect in fit.effects]
+    masks = [effect.condition.mask(vocabulary.space, vocabulary.codes) for effect in fit.effects]
     if not masks:
         return
     within = np.array([[not (inner & ~outer).any() for outer in masks] for inner in masks], float)
@@ -40,24 +40,26 @@ def total_effects(words: Vocabulary, fit: EffectFit, least: float) -> Iterator[C
         shortfall = (size.value - totals) * np.sign(size.value)
         is_exception = (within[:, at] > 0) & (shortfall > _ALIKE * abs(size.value))
         rows = masks[at] & ~np.array(masks)[is_exception].any(axis=0)
-        pieces = _pieces(words, rows, _MAX_PIECES) if is_exception.any() else []
+        pieces = _pieces(vocabulary, rows, _MAX_PIECES) if is_exception.any() else []
         yield from (Claim(condition, part, size) for condition, part in pieces)
         if not pieces and rows.any():
             yield Claim(effect.condition, masks[at], size, effect.alternatives)
 
 
-def joined(words: Vocabulary, differences: Differences, claims: list[Claim], purity: float) -> list[Claim]:
+def joined(
+    vocabulary: Vocabulary, differences: Differences, claims: list[Claim], purity: float
+) -> list[Claim]:
     """Claims of nearly one size as fewer, where fewer conditions cover their rows and next to no others.
 
     With a thousand configurations, -46 % under one option and -44 % under another differ significantly.
     """
-    while len(fewer := _joined_once(words, differences, claims, purity)) < len(claims):
+    while len(fewer := _joined_once(vocabulary, differences, claims, purity)) < len(claims):
         claims = fewer
     return _without_repeats(differences, fewer)
 
 
 def _joined_once(
-    words: Vocabulary, differences: Differences, claims: list[Claim], purity: float
+    vocabulary: Vocabulary, differences: Differences, claims: list[Claim], purity: float
 ) -> list[Claim]:
     result: list[Claim] = []
     waiting = sorted(claims, key=lambda claim: -int(claim.rows.sum()))
@@ -67,7 +69,7 @@ def _joined_once(
             if _alike(claim, group[0]) and not any(_crosses(differences, claim, member) for member in group):
                 group.append(claim)
                 waiting.remove(claim)
-        pieces = _pieces(words, np.any([claim.rows for claim in group], axis=0), len(group) - 1, purity)
+        pieces = _pieces(vocabulary, np.any([claim.rows for claim in group], axis=0), len(group) - 1, purity)
         result += [_pooled(group, *piece) for piece in pieces] or group
     return result
 
@@ -112,34 +114,38 @@ def _pooled(group: list[Claim], condition: Condition, rows: Bools) -> Claim:
     return Claim(condition, rows, Estimate(value, margin / t_quantile(fewest), fewest), alternatives)
 
 
-def _pieces(words: Vocabulary, rows: Bools, most: int, purity: float = 1.0) -> list[tuple[Condition, Bools]]:
+def _pieces(
+    vocabulary: Vocabulary, rows: Bools, most: int, purity: float = 1.0
+) -> list[tuple[Condition, Bools]]:
     """At most so many conditions that cover these rows, or none.
 
     If possible they do not overlap, for a reader would take overlapping ones for causes that add up.
     """
-    wanted = padded(words, rows)
-    terms = list(itertools.islice(cover(words, wanted, ~wanted, max_order=_MAX_ORDER, purity=purity), most))
-    masks = words.masks(terms)[:, : len(rows)]
+    wanted = padded(vocabulary, rows)
+    terms = list(
+        itertools.islice(cover(vocabulary, wanted, ~wanted, max_order=_MAX_ORDER, purity=purity), most)
+    )
+    masks = vocabulary.masks(terms)[:, : len(rows)]
     if (rows & ~masks.any(axis=0)).any():
         return []
     if (masks.sum(axis=0) > 1).any():
-        terms = _disjoint(words, wanted, terms[0], most, purity) or terms
-    return list(zip(map(words.condition, terms), words.masks(terms)[:, : len(rows)], strict=True))
+        terms = _disjoint(vocabulary, wanted, terms[0], most, purity) or terms
+    return list(zip(map(vocabulary.condition, terms), vocabulary.masks(terms)[:, : len(rows)], strict=True))
 
 
 def _disjoint(
-    words: Vocabulary, wanted: Bools, first: Conjunction, most: int, purity: float
+    vocabulary: Vocabulary, wanted: Bools, first: Conjunction, most: int, purity: float
 ) -> list[Conjunction]:
-    terms, left = [first], wanted & ~words.mask(first)
+    terms, left = [first], wanted & ~vocabulary.mask(first)
     while left.any():
-        term = best_cover(words, left, left, ~left, max_order=_MAX_ORDER, purity=purity)
+        term = best_cover(vocabulary, left, left, ~left, max_order=_MAX_ORDER, purity=purity)
         if term is None or len(terms) == most:
             return []
         terms.append(term)
-        left = left & ~words.mask(term)
+        left = left & ~vocabulary.mask(term)
     return terms
 
 
-def padded(words: Vocabulary, rows: Bools) -> Bools:
+def padded(vocabulary: Vocabulary, rows: Bools) -> Bools:
     """The vocabulary may go on to configurations that have no difference, for conditions to keep clear of."""
-    return np.concatenate([rows, np.zeros(words.rows - len(rows), bool)])
+    return np.concatenate([rows, np.zeros(vocabulary.rows - len(rows), bool)])

@@ -12,13 +12,13 @@ from perfluence.compare.changes.configurations import directions, rank_stability
 from perfluence.compare.changes.differences import comparable, differences
 from perfluence.compare.changes.metrics import is_suite, narrowed, select_metrics
 from perfluence.compare.changes.result import BestMove, Changes, Pair
-from perfluence.compare.changes.settings import METHODS, Settings, require_one_of
+from perfluence.compare.changes.settings import METHODS, Settings
 from perfluence.compare.changes.shifts import FoundShifts, find_shifts
 from perfluence.compare.changes.statuses import status_findings, with_unpaired_statuses, zero_findings
 from perfluence.compare.changes.timeline import Timeline, best_move
 from perfluence.compare.finding import Finding, FindingKind
 from perfluence.compare.pairing import Matched, Measurements, Side
-from perfluence.core.errors import InputError, listed
+from perfluence.core.errors import InputError, listed, require_known
 from perfluence.core.progress import SILENT, Progress
 from perfluence.core.types import Floats, Ints
 from perfluence.data.dataset import Dataset
@@ -105,7 +105,7 @@ class Comparer:
     def __init__(
         self, data: Dataset, metric: str | Sequence[str] | None, method: str, settings: Settings
     ) -> None:
-        require_one_of(method, METHODS, "--method")
+        require_known("method", method, METHODS, "--method")
         self.table, self._data, self._settings = Measurements(data), data, settings
         self.metrics, self._on_every_row = select_metrics(data, metric)
         self._models = {}

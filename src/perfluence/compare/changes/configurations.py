@@ -21,7 +21,7 @@ def beyond(matched: Matched, threshold: Floats | float) -> Ints:
     old, new = matched.old, matched.new
     difference = np.where(matched.measured, new.mean - old.mean, 0.0)
     relevant = np.abs(difference) > np.maximum(threshold, ROUNDING * np.abs(old.mean))
-    shifts = np.sign(difference).astype(np.int64) * matched.worse_sign * relevant
+    shifts = np.sign(difference).astype(np.int64) * matched.metric.sign * relevant
     return np.asarray(shifts + newly_failing(old, new).affected - newly_passing(old, new).affected)
 
 
@@ -34,7 +34,7 @@ def mean_deviation(side: Side) -> float:
 def rank_stability(matched: Matched, changed: Bools) -> float | None:
     """Kendall's tau over the changed configurations. Those that fail rank last."""
     old, new = (
-        np.where(side.measured, matched.worse_sign * side.mean, np.finfo(float).max)[changed]
+        np.where(side.measured, matched.metric.sign * side.mean, np.finfo(float).max)[changed]
         for side in (matched.old, matched.new)
     )
     return kendall_tau(old, new)

@@ -37,7 +37,7 @@ def is_patchy(differences: Differences, residuals: Floats, least: float) -> bool
 
 
 def patches(
-    words: Vocabulary, differences: Differences, relevant: Bools, fit: EffectFit, least: float
+    vocabulary: Vocabulary, differences: Differences, relevant: Bools, fit: EffectFit, least: float
 ) -> list[Claim]:
     """`relevant` marks the rows that changed by Equation 4.1."""
     values, claims = differences.values, []
@@ -45,14 +45,14 @@ def patches(
     for sign in (1, -1):
         changed, kept = clear & (sign * values > 0), []
         for effect in (effect for effect in fit.effects if sign * effect.estimate > 0):
-            everywhere = effect.condition.mask(words.space, words.codes)
+            everywhere = effect.condition.mask(vocabulary.space, vocabulary.codes)
             rows = everywhere[: len(values)]
             size = differences.mean(rows)
             is_pure = np.count_nonzero(changed & rows) >= _PURITY * np.count_nonzero(everywhere)
             is_even = abs(size.value) > _EVEN_MARGINS * size.margin() and _is_even(differences, rows)
             if sign * size.value >= least and (is_pure or is_even):
                 kept.append(Claim(effect.condition, rows, size, effect.alternatives))
-        further = _further(words, differences, changed, kept, least)
+        further = _further(vocabulary, differences, changed, kept, least)
         claims += kept + [claim for claim in further if sign * claim.size.value >= least]
     return claims
 
@@ -66,20 +66,22 @@ def _is_even(differences: Differences, rows: Bools) -> bool:
 
 
 def _further(
-    words: Vocabulary, differences: Differences, changed: Bools, claims: list[Claim], least: float
+    vocabulary: Vocabulary, differences: Differences, changed: Bools, claims: list[Claim], least: float
 ) -> Iterator[Claim]:
     """Cover the changed rows that the claims leave out."""
     values = differences.values
     left = changed & (np.abs(values) >= least)
     for claim in claims:
         left &= ~claim.rows
-    wanted = padded(words, changed)
-    terms = cover(words, wanted, ~wanted, max_order=_MAX_ORDER, purity=_PURITY, left=padded(words, left))
+    wanted = padded(vocabulary, changed)
+    terms = cover(
+        vocabulary, wanted, ~wanted, max_order=_MAX_ORDER, purity=_PURITY, left=padded(vocabulary, left)
+    )
     for term in itertools.islice(terms, _MAX_PER_DIRECTION):
-        rows = words.mask(term)[: len(values)]
+        rows = vocabulary.mask(term)[: len(values)]
         if _adds_enough(values, left & rows):
-            aliases = tuple(map(words.condition, words.with_aliases(term)))
-            yield Claim(words.condition(term), rows, differences.mean(rows), aliases)
+            aliases = tuple(map(vocabulary.condition, vocabulary.with_aliases(term)))
+            yield Claim(vocabulary.condition(term), rows, differences.mean(rows), aliases)
         left &= ~rows
         if not _adds_enough(values, left):
             return

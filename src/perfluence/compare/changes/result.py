@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from perfluence.compare.finding import Finding
-from perfluence.core.extras import require_pandas
+from perfluence.core.extras import data_frame
 from perfluence.core.metric import Metric
 from perfluence.core.types import Codes, Floats, Ints, Json
 from perfluence.spaces.condition import Condition
@@ -182,7 +182,4 @@ class Changes:
             for pair in self.pairs
             for finding in pair.findings
         ]
-        frame: pandas.DataFrame = require_pandas().DataFrame(
-            rows, columns=["from", "to", "workload", "when", *keys]
-        )
-        return frame
+        return data_frame(rows, ["from", "to", "workload", "when", *keys])

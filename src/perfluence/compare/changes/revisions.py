@@ -74,11 +74,13 @@ def with_leads(changes: Changes, revisions: Revisions | None, changelog: PathLik
         return entries + (_commits(revisions, old, new) if revisions else [])
 
     return replace(
-        changes, pairs=tuple(_led(changes, pair, written) for pair in changes.pairs), notes=tuple(notes)
+        changes,
+        pairs=tuple(_pair_with_leads(changes, pair, written) for pair in changes.pairs),
+        notes=tuple(notes),
     )
 
 
-def _led(changes: Changes, pair: Pair, written: Callable[[str, str], list[Note]]) -> Pair:
+def _pair_with_leads(changes: Changes, pair: Pair, written: Callable[[str, str], list[Note]]) -> Pair:
     leads = (find_leads(finding, changes.space, written(pair.old, pair.new)) for finding in pair.findings)
     return replace(pair, leads=tuple(leads))
 

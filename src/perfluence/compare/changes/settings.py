@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from perfluence.core.errors import InputError, suggest
+from perfluence.core.errors import require_known
 
 METHODS = ("auto", "coefficients")
 THRESHOLDS = ("mean", "aligned", "error")
@@ -17,13 +17,4 @@ class Settings:
     correction: bool = True  # coefficients: add the influence of an option's parents to its own
 
     def __post_init__(self) -> None:
-        require_one_of(self.threshold, THRESHOLDS, "--coefficient-threshold")
-        if self.min_change is not None and not 0 <= self.min_change < float("inf"):
-            raise InputError(
-                f"{self.min_change} is not a size", where="--min-change", remedy="Give one such as 2%."
-            )
-
-
-def require_one_of(value: str, known: tuple[str, ...], flag: str) -> None:
-    if value not in known:
-        raise InputError(f"'{value}' is unknown", where=flag, remedy=suggest(value, known))
+        require_known("threshold", self.threshold, THRESHOLDS, "--coefficient-threshold")

@@ -41,20 +41,22 @@ def find_shifts(
         return FoundShifts(scatter=0.0)
     if variance is not None:
         variance = np.maximum(variance, _QUIET_FLOOR * np.median(variance))
-    words, least = Vocabulary(differences.space, differences.codes), differences.least(min_change)
+    vocabulary, least = Vocabulary(differences.space, differences.codes), differences.least(min_change)
     fit = search_effects(
-        words, values, variance, alpha=ALPHA, max_order=3, max_terms=_MAX_TERMS, intercept=False
+        vocabulary, values, variance, alpha=ALPHA, max_order=3, max_terms=_MAX_TERMS, intercept=False
     )
     residuals = values - fit.predict(differences.codes)
     if matched is not None and is_patchy(differences, residuals, least):
         rows = comparable(matched)[0]
         if not rows.all():
-            words = Vocabulary(matched.space, np.concatenate([differences.codes, matched.codes[~rows]]))
-        claims = patches(words, differences, directions(matched, 0.0)[rows] != 0, fit, least)
-        claims = joined(words, differences, claims, _PATCH_PURITY)
+            vocabulary = Vocabulary(matched.space, np.concatenate([differences.codes, matched.codes[~rows]]))
+        claims = patches(vocabulary, differences, directions(matched, 0.0)[rows] != 0, fit, least)
+        claims = joined(vocabulary, differences, claims, _PATCH_PURITY)
     else:
-        claims = [claim for claim in total_effects(words, fit, least) if not _is_fluke(differences, claim)]
-        claims = joined(words, differences, claims, purity=1.0)
+        claims = [
+            claim for claim in total_effects(vocabulary, fit, least) if not _is_fluke(differences, claim)
+        ]
+        claims = joined(vocabulary, differences, claims, purity=1.0)
     scatter = _scatter(residuals, len(fit.effects))
     findings = [differences.finding(claim) for claim in claims]
     return replace(_ranked(differences, findings, scatter), scatter=scatter)

@@ -57,14 +57,18 @@ def with_unpaired_statuses(
     for broken, working, kind in (new, old, FindingKind.NEWLY_FAILING), (old, new, FindingKind.NEWLY_PASSING):
         if not broken.broken.any():
             continue
-        words = Vocabulary(space, broken.codes)
-        for term in cover(words, broken.broken, ~broken.broken, max_order=_MAX_ORDER, purity=1):
-            condition, rows = words.condition(term), words.mask(term)
+        vocabulary = Vocabulary(space, broken.codes)
+        for term in cover(vocabulary, broken.broken, ~broken.broken, max_order=_MAX_ORDER, purity=1):
+            condition, rows = vocabulary.condition(term), vocabulary.mask(term)
             others = working.broken[condition.mask(space, working.codes)]
             # Fisher's exact test: the chance that the failures all fall to one version.
             chance = 1 / math.comb(int(rows.sum()) + len(others), len(others))
-            if chance < ALPHA and not others.any() and (not term or beats_chance(words, term, broken.broken)):
-                aliases = tuple(map(words.condition, words.with_aliases(term)))
+            if (
+                chance < ALPHA
+                and not others.any()
+                and (not term or beats_chance(vocabulary, term, broken.broken))
+            ):
+                aliases = tuple(map(vocabulary.condition, vocabulary.with_aliases(term)))
                 timeout = bool(broken.timed_out[rows].all())
                 found.append(
                     Finding(condition, name, kind, broken is new, alternatives=aliases, timeout=timeout)
@@ -99,11 +103,15 @@ def _naming(
     """Conditions that together cover every flagged row and no avoided one, with their aliases."""
     if not flagged.any():
         return
-    words, left = Vocabulary(matched.space, matched.codes), flagged.copy()
-    for term in cover(words, flagged, avoided, max_order=_MAX_ORDER, purity=1):
-        rows = words.mask(term)
+    vocabulary, left = Vocabulary(matched.space, matched.codes), flagged.copy()
+    for term in cover(vocabulary, flagged, avoided, max_order=_MAX_ORDER, purity=1):
+        rows = vocabulary.mask(term)
         left &= ~rows
-        yield words.condition(term), rows & flagged, tuple(map(words.condition, words.with_aliases(term)))
+        yield (
+            vocabulary.condition(term),
+            rows & flagged,
+            tuple(map(vocabulary.condition, vocabulary.with_aliases(term))),
+        )
     varying = (matched.codes != matched.codes[0]).any(axis=0)
     for row in np.flatnonzero(left):
         settings = zip(matched.space.decode(matched.codes[[row]])[0].items(), varying, strict=True)

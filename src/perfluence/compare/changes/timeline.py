@@ -139,7 +139,7 @@ def best_move(
     """`new` has all of the new version's configurations. `scatter` is the noise of a ratio of single runs."""
     if not matched.old.measured.any() or not new.measured.any() or len(new.mean) < 2:
         return None
-    sign, space, name = matched.worse_sign, matched.space, matched.metric.name
+    sign, space, name = matched.metric.sign, matched.space, matched.metric.name
     scores = sign * matched.old.mean
     # Of configurations that were about as good, the user may have had the one that still is.
     tied = scores <= np.nanmin(scores) + np.abs(np.nanmin(scores)) * 1e-12

@@ -9,8 +9,8 @@ import numpy as np
 
 from perfluence.compare.changes.result import BestMove, Changes, Drift, Lead, Pair, Regression
 from perfluence.compare.finding import Finding, FindingKind
-from perfluence.compare.wording import finding_size
-from perfluence.core.errors import listed
+from perfluence.compare.wording import finding_size, rivals
+from perfluence.core.errors import listed, shortened
 from perfluence.core.metric import Metric
 from perfluence.core.words import counted, percent, percent_with_interval
 from perfluence.spaces.space import Space
@@ -23,21 +23,17 @@ _OVER_TIME_SHOWN = 5
 _WORTH_MENTIONING = 0.05  # an unexplained share
 
 
-def lines(
-    changes: Changes, space: Space | None = None, *, shown: int = 3, details: bool = True
-) -> Iterator[str]:
-    """`shown` findings for each pair. Without `details`, nothing but the findings."""
-    space = space or changes.space
+def lines(changes: Changes, *, shown: int = 3) -> Iterator[str]:
+    """`shown` findings for each pair."""
     for _, group in itertools.groupby(changes.pairs, lambda pair: (pair.old, pair.new)):
         pairs = list(group)
         if len(pairs) > _MANY_WORKLOADS:
-            yield from _across_workloads(changes, space, pairs, shown)
+            yield from _across_workloads(changes, pairs, shown)
             continue
         for pair in pairs:
-            yield from _pair_lines(changes, space, pair, shown, details)
-    if details:
-        yield from _over_time(changes)
-        yield from _agreement(changes)
+            yield from _pair_lines(changes, pair, shown)
+    yield from _over_time(changes)
+    yield from _agreement(changes)
 
 
 def finding_line(finding: Finding, space: Space, metric: Metric) -> str:
@@ -61,12 +57,12 @@ def regression_sentence(regression: Regression, changes: Changes) -> str:
     newest = changes.versions[-1]
     still = "not mended yet" if regression.came == newest else f"not mended by {newest}"
     end = f"mended in {regression.mended}" if regression.mended else still
-    text = _named(regression.finding, changes, changes.space)
+    text = _named(regression.finding, changes)
     return f"{text}{_on(regression.workload, ',')}: came in {regression.came}, {end}"
 
 
 def drift_sentence(drift: Drift, changes: Changes) -> str:
-    text = _named(drift.finding, changes, changes.space)
+    text = _named(drift.finding, changes)
     return f"{text}{_on(drift.workload, ',')}, in small steps from {drift.old} to {drift.new}"
 
 
@@ -87,31 +83,31 @@ def _on(workload: str | None, comma: str = "") -> str:
     return "" if workload is None else f"{comma} on {workload}"
 
 
-def _named(finding: Finding, changes: Changes, space: Space) -> str:
+def _named(finding: Finding, changes: Changes) -> str:
     """With the metric, where there are several or a plus would be misread."""
     metric = changes.metric(finding.metric)
-    text = finding_line(finding, space, metric)
+    text = finding_line(finding, changes.space, metric)
     if finding.kind is not FindingKind.SHIFT:
         return text
     text = f"{metric.name} {text}" if len(changes.metrics) > 1 or metric.higher_is_better else text
     return f"{text} ({'worse' if finding.worse else 'better'})" if metric.higher_is_better else text
 
 
-def _pair_lines(changes: Changes, space: Space, pair: Pair, shown: int, details: bool) -> Iterator[str]:
+def _pair_lines(changes: Changes, pair: Pair, shown: int) -> Iterator[str]:
     title, remarks = f"{pair.old} → {pair.new}{_on(pair.workload)}:", []
     listed_of: Counter[tuple[str, str]] = Counter()  # each metric and kind has its own largest findings
     for at, finding in enumerate(pair.findings):
         listed_of[finding.metric, finding.kind] += 1
         if listed_of[finding.metric, finding.kind] <= shown:
-            yield f"{' ' if at else title} {_named(finding, changes, space)}{_beside(finding, pair, details)}"
-            if rivals := [condition.phrase(space) for condition in finding.alternatives[:2]]:
-                yield f"    the sample cannot tell this from: {'; '.join(rivals)}"
+            yield f"{' ' if at else title} {_named(finding, changes)}{_beside(finding, pair)}"
+            if others := rivals(finding, changes.space):
+                yield f"    the sample cannot tell this from: {others}"
             yield from _lead_lines(pair.leads[at] if pair.leads else ())
     if pair.cannot_tell:
         yield f"{'  otherwise' if pair.findings else title} cannot tell: {pair.cannot_tell}{_largest(pair)}"
     elif not pair.findings:
         yield f"{title} no change found"
-    if details and (not pair.paired or (pair.findings and pair.compared > 1)):
+    if not pair.paired or (pair.findings and pair.compared > 1):
         remarks.append(pair_headline(pair))
     if hidden := sum(max(count - shown, 0) for count in listed_of.values()):
         remarks.append(counted(hidden, "smaller finding"))
@@ -119,15 +115,15 @@ def _pair_lines(changes: Changes, space: Space, pair: Pair, shown: int, details:
         remarks.append(f"{percent(pair.unexplained)} of the change is unexplained")
     if remarks:
         yield f"  {'; '.join(remarks)}"
-    if details and pair.best_move:
+    if pair.best_move:
         yield f"  {best_move_sentence(pair.best_move)}"
 
 
-def _beside(finding: Finding, pair: Pair, details: bool) -> str:
+def _beside(finding: Finding, pair: Pair) -> str:
     """How the finding stands to the others of its metric."""
     others = [each for each in pair.findings if each is not finding and each.metric == finding.metric]
     text = ", apart from the other findings" if others and not finding.condition.options else ""
-    if details and others and finding.share is not None:
+    if others and finding.share is not None:
         text += f"  [{percent(finding.share) if finding.share >= 0.01 else '< 1 %'} of the change]"
     return text
 
@@ -144,8 +140,7 @@ def _largest(pair: Pair) -> str:
 def _lead_lines(leads: Sequence[Lead]) -> Iterator[str]:
     for lead in leads[:_LEADS_SHOWN]:
         source = f"commit {lead.reference[:10]}" if lead.source == "commit" else f"changelog {lead.reference}"
-        text = lead.text if len(lead.text) <= _LEAD_LENGTH else f"{lead.text[: _LEAD_LENGTH - 1]}…"
-        yield f"    lead, not proof: {source}: {text}"
+        yield f"    lead, not proof: {source}: {shortened(lead.text, _LEAD_LENGTH)}"
 
 
 def weight(finding: Finding) -> float:
@@ -155,7 +150,7 @@ def weight(finding: Finding) -> float:
     return abs(math.log1p(finding.change)) * math.sqrt(1.0 if finding.share is None else finding.share)
 
 
-def _across_workloads(changes: Changes, space: Space, pairs: list[Pair], shown: int) -> Iterator[str]:
+def _across_workloads(changes: Changes, pairs: list[Pair], shown: int) -> Iterator[str]:
     changed = sum(bool(pair.findings) for pair in pairs)
     counts = f"{sum(pair.worse for pair in pairs):,} measurements worse, {sum(pair.better for pair in pairs):,} better"
     yield f"{pairs[0].old} → {pairs[0].new}: findings on {changed} of {len(pairs)} workloads; {counts}"
@@ -171,7 +166,7 @@ def _across_workloads(changes: Changes, space: Space, pairs: list[Pair], shown: 
         others = (
             f", and likewise on {listed([each.workload for _, each in group[1:]], 2)}" if group[1:] else ""
         )
-        yield f"  {_named(finding, changes, space)}{_on(pair.workload, ',')}{others}"
+        yield f"  {_named(finding, changes)}{_on(pair.workload, ',')}{others}"
         yield from _lead_lines(pair.leads[pair.findings.index(finding)] if pair.leads else ())
     if hidden := sum(map(len, ranked[shown:])):
         yield f"  {counted(hidden, 'smaller finding')}; see --top, --workload or --json"

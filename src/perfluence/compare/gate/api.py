@@ -5,12 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
-from perfluence.compare.gate import settings as gate_settings
 from perfluence.compare.gate import versions
 from perfluence.compare.gate.ci_files import junit_report, markdown_report
 from perfluence.compare.gate.measured import check_versions
 from perfluence.compare.gate.reproduce import path_of, with_commands
 from perfluence.compare.gate.result import CheckResult, NamedVersion
+from perfluence.compare.gate.settings import GateSettings, Threshold, budget_of, question_of, study_gates
 from perfluence.compare.gate.table_api import check_results
 from perfluence.core.errors import InputError
 from perfluence.core.progress import SILENT, Progress
@@ -31,7 +31,7 @@ def check(
     *,
     base: str | None = None,
     head: str | None = None,
-    threshold: gate_settings.Threshold | None = None,
+    threshold: Threshold | None = None,
     runs: int | None = None,
     budget: str | float | None = None,
     require: str | None = None,
@@ -59,9 +59,9 @@ def check(
         if unusable := [key for key, value in table.items() if key not in _STUDY_FLAGS and value]:
             cause = f"--{unusable[0].replace('_', '-')} is for tables, and a study is measured afresh"
             raise InputError(cause, where=study.name, remedy="Leave it out.")
-        settings = gate_settings.GateSettings(
-            gate_settings.study_gates(study, threshold, table.get("metric")),
-            gate_settings.budget_of(study, runs, budget, executor),
+        settings = GateSettings(
+            study_gates(study, threshold, table.get("metric")),
+            budget_of(study, runs, budget, executor),
             require,
             table.get("workload"),
             study.sample.seed if seed is None else seed,
@@ -84,7 +84,7 @@ def _check_study(
     session: Session,
     path: str,
     sides: tuple[NamedVersion, NamedVersion],
-    settings: gate_settings.GateSettings,
+    settings: GateSettings,
     progress: Progress,
 ) -> CheckResult:
     study, (base, head) = session.study, sides
@@ -92,7 +92,7 @@ def _check_study(
     # A branch moves on, so the line that reproduces a finding names the commit.
     lasting = [side.name if side.name in listed else side.commit or side.name for side in sides]
     with versions.added(session, base, head):
-        question, not_compared = gate_settings.question_of(session, base.name, head.name, settings)
+        question, not_compared = question_of(session, base.name, head.name, settings)
         result = check_versions(
             question, session.measure, settings.budget, seed=settings.seed, progress=progress
         )

@@ -15,6 +15,7 @@ from perfluence.compare.gate.sensitivity import TriedShares, detectable_shift, g
 from perfluence.compare.gate.shifts import Comparison, Shifts, average
 from perfluence.compare.gate.suspects import suspects
 from perfluence.core.types import Bools
+from perfluence.core.words import percent
 from perfluence.data.run import Run
 from perfluence.stats.ratios import ROUNDING
 
@@ -43,10 +44,6 @@ class Effort:
         if self.runs is None:
             return f"Repeat each benchmark about {math.ceil(factor)} times as often"
         return f"Allow about {math.ceil(max(self.runs, 20) * factor / 10) * 10:,} runs (--runs, --budget)"
-
-
-def _size(share: float) -> str:
-    return f"{100 * abs(share):,.{0 if abs(share) >= 0.0995 else 1}f} %"
 
 
 def where(seen: Comparison, region: Region) -> str:
@@ -121,7 +118,7 @@ def undecided(seen: Comparison, shifts: Shifts, among: Bools, effort: Effort) ->
         change = locate(seen, shift_votes(shifts, found[0].size, gate.limit), found[0].anchor, among)
         # The suspect's group may be mostly unchanged, and is not the region that is named.
         named = average(shifts, inside(change.region, seen.levels) & among).value
-        size = _size(gate.change(named if named >= gate.limit else shifts.value[change.anchor]))
+        size = percent(abs(gate.change(named if named >= gate.limit else shifts.value[change.anchor])))
         yield Doubt(
             "unconfirmed",
             f"{name} seems about {size} worse {where(seen, change.region)}, but that is not confirmed.",
@@ -136,11 +133,11 @@ def undecided(seen: Comparison, shifts: Shifts, among: Bools, effort: Effort) ->
         return
     room = max(abs(gate.resolution - max(mean.value, 0)), gate.resolution / 4)
     factor = max(_ERRORS_OF_ROOM * mean.error / room, blind / gate.resolution / (_BLIND_SPOT - 1)) ** 2
-    noise = f"Runs vary by {_size(shifts.noise / math.sqrt(2))}, so " if shifts.noise > ROUNDING else ""
+    noise = f"Runs vary by {percent(shifts.noise / math.sqrt(2))}, so " if shifts.noise > ROUNDING else ""
     missed = (
-        f"{name} may be up to {_size(gate.change(high))} worse overall"
+        f"{name} may be up to {percent(abs(gate.change(high)))} worse overall"
         if high >= gate.resolution
-        else f"{name} could be {_size(gate.change(blind))} worse under one option without it showing"
+        else f"{name} could be {percent(abs(gate.change(blind)))} worse under one option without it showing"
     )
     yield Doubt(
         "noise",

@@ -1,6 +1,6 @@
 """The shortest description of the cases that share one change.
 
-`stats.effects` splits a change into terms that add up. A gate asks something else: where is the total
+`regression.conditions` splits a change into terms that add up. A gate asks something else: where is the total
 over the threshold? So each case votes for or against being part of the change, and a local search finds
 the region with the most votes for its length.
 """

@@ -6,6 +6,7 @@ from typing import Any
 
 from perfluence.compare.finding import Finding
 from perfluence.compare.gate.shifts import Gate
+from perfluence.core.extras import data_frame
 from perfluence.core.metric import Metric
 from perfluence.core.types import Json
 from perfluence.spaces.configuration import Configuration
@@ -154,11 +155,9 @@ class CheckResult:
 
     def to_pandas(self) -> Any:
         """A row for each finding."""
-        from perfluence.core.extras import require_pandas
-
         columns = ["metric", "kind", "worse", "change", "low", "high", "absolute", "workload"]
         rows = [
             {"when": finding.condition.describe(self.space), **{c: finding.to_json()[c] for c in columns}}
             for finding in self.findings
         ]
-        return require_pandas().DataFrame(rows, columns=["when", *columns])
+        return data_frame(rows, ["when", *columns])

@@ -12,7 +12,7 @@ from perfluence.compare.gate.cases import CaseSpace
 from perfluence.core.metric import Metric
 from perfluence.core.types import Bools, Codes, Floats, Ints
 from perfluence.stats.estimates import MAD_TO_SIGMA, Estimate
-from perfluence.stats.ratios import FROM_ZERO, ROUNDING, log_ratio
+from perfluence.stats.ratios import FROM_ZERO, ROUNDING, as_change, log_ratio
 
 # Stands in for the variance of a metric without noise.
 LEAST_VARIANCE = (ROUNDING / 1000) ** 2
@@ -43,12 +43,12 @@ class Gate:
 
     def shift(self, base: Floats, head: Floats) -> Floats:
         """The log ratio, with worse up."""
-        return -log_ratio(base, head) if self.metric.higher_is_better else log_ratio(base, head)
+        return self.metric.sign * log_ratio(base, head)
 
     def change(self, shift: float) -> float:
         """A shift as the relative change of the metric."""
         shift = min(max(shift, -FROM_ZERO), FROM_ZERO)
-        return math.expm1(-shift if self.metric.higher_is_better else shift)
+        return as_change(self.metric.sign * shift)
 
 
 @dataclass(frozen=True, eq=False)

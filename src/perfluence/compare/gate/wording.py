@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from perfluence.compare.finding import FindingKind
 from perfluence.compare.gate.result import CheckResult, GateFinding, Sensitivity, Verdict
-from perfluence.compare.wording import finding_size
+from perfluence.compare.wording import finding_size, rivals
 from perfluence.core import words
 from perfluence.core.errors import listed
 from perfluence.spaces.space import Space
@@ -24,8 +24,9 @@ def place(finding: GateFinding, space: Space) -> str:
     text = finding.condition.phrase(space)
     if finding.workload is not None:
         text = f"{text}, on workload {finding.workload}"
-    rivals = "; ".join(condition.phrase(space) for condition in finding.alternatives[:2])
-    return f"{text} (the runs cannot tell this from: {rivals})" if rivals else text
+    return (
+        f"{text} (the runs cannot tell this from: {rivals(finding, space)})" if finding.alternatives else text
+    )
 
 
 def size(finding: GateFinding, result: CheckResult) -> str:

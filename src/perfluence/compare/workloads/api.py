@@ -5,7 +5,8 @@ from typing import Unpack
 from perfluence.compare.changes.api import require_versions
 from perfluence.compare.changes.revisions import find_revisions, in_order
 from perfluence.compare.workloads import picking
-from perfluence.compare.workloads.result import Workloads, analyse_workloads
+from perfluence.compare.workloads.analysis import analyse_workloads
+from perfluence.compare.workloads.result import Workloads
 from perfluence.core.errors import located
 from perfluence.core.quantities import parse_percent
 from perfluence.data.dataset import Dataset

@@ -102,9 +102,7 @@ def preselect(table: Measurements, metric: Metric, group: str, finished: float) 
     for workload in table.workloads:
         side = table.side(newest, workload, metric)
         if side.measured.any() and side.measured.mean() >= finished:
-            lengths[workload] = float(side.mean[side.measured].mean()) * (
-                -1 if metric.higher_is_better else 1
-            )
+            lengths[workload] = float(side.mean[side.measured].mean()) * metric.sign
     if not lengths:
         cause = f"on no workload do {finished:.0%} of the configurations finish"
         raise InputError(cause, where="--finished", remedy="Ask for fewer.")

@@ -85,7 +85,9 @@ def read_results(file: InputFile, decimal: str | None = None) -> ResultFile:
     name = format_of(file)
     if name is None:
         raise InputError(
-            "this is not a result file of a known tool" if file.head.strip() else "the file is empty",
+            "this is not a result file of a known tool"
+            if next(file.chunks()).strip()
+            else "the file is empty",
             remedy=f"These are read: {listed(FORMATS)}. A CSV table needs no import.",
         )
     return ResultFile(file.path, name, FORMATS[name].read(file, decimal))

@@ -7,7 +7,7 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
-from perfluence.core.errors import InputError, suggest
+from perfluence.core.errors import InputError, did_you_mean, suggest
 from perfluence.core.limits import MAX_VALUES_PER_OPTION
 from perfluence.formats.study.document import Document
 from perfluence.formats.study.schema import OptionTable, validate
@@ -79,7 +79,7 @@ def _joined(document: Document, base: Space, entries: Sequence[_Entry]) -> Space
     """The study's entries replace the feature model's options of the same name, or add to them."""
     notes = list(base.notes)
     for name in (entry.option.name for entry in entries if base.options and entry.option.name not in base):
-        if (near := suggest(name, base.names)).endswith("?"):
+        if near := did_you_mean(name, base.names):
             remedy = f"{near} A new option needs a name that is less like the model's."
             raise InputError(
                 f"the model has no option '{name}'", where=document.place("options", name), remedy=remedy

@@ -3,7 +3,7 @@
 from dataclasses import fields
 from typing import TYPE_CHECKING
 
-from perfluence.core.extras import require_pandas
+from perfluence.core.extras import data_frame
 from perfluence.data.dataset import Dataset
 from perfluence.formats.tables.layout import dataset_columns
 
@@ -13,8 +13,7 @@ if TYPE_CHECKING:
 
 def to_pandas(data: Dataset) -> "pandas.DataFrame":
     """A row per run, with the columns that `export` writes; `load` reads it back."""
-    frame: pandas.DataFrame = require_pandas().DataFrame(dataset_columns(data))
-    return frame
+    return data_frame(dataset_columns(data))
 
 
 class Loaded(Dataset):

@@ -7,7 +7,7 @@ import numpy as np
 
 from perfluence.compare.changes.comparison import history
 from perfluence.compare.changes.metrics import is_suite
-from perfluence.compare.workloads.result import analyse_workloads
+from perfluence.compare.workloads.analysis import analyse_workloads
 from perfluence.core.errors import InputError
 from perfluence.core.metric import Metric
 from perfluence.core.progress import SILENT, Progress

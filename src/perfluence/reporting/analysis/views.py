@@ -58,7 +58,7 @@ def view_of(data: Dataset, metric: Metric, context: ViewContext, *, in_full: boo
 
 
 def _costs(values: Floats, metric: Metric) -> Floats:
-    return -values if metric.higher_is_better else values
+    return metric.sign * values
 
 
 def _ranking(cells: Cells, usable: Bools, metric: Metric) -> Ranking:
