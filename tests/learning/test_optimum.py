@@ -11,7 +11,7 @@ from perfluence.data.run import Status
 from perfluence.learning import domain
 from perfluence.learning.domain import Plausible
 from perfluence.learning.model import fit
-from perfluence.learning.optimum import best_configurations, optimise
+from perfluence.learning.optimum import optimise
 from perfluence.spaces.option import Kind, Option
 from perfluence.spaces.space import Group, Space
 from tests.learning.planted import SPACE, TIME, every, measured, some, values_of
@@ -48,7 +48,7 @@ VALID = RULED.decode(every(RULED))
 
 
 def test_the_best_are_those_of_brute_force(either_way):
-    found = best_configurations(exact_model(), 4)
+    found = optimise(exact_model(), k=4).found
     assert [seconds(**each.configuration) for each in found] == sorted(seconds(**each) for each in VALID)[:4]
     assert all(each.configuration in VALID for each in found)
 
@@ -78,7 +78,7 @@ def test_an_impossible_requirement_is_explained(requirement, message):
 
 def test_higher_can_be_better():
     data = replace(measured(seconds), metrics=(replace(TIME, higher_is_better=True),))
-    found = best_configurations(fit(data, learner="influence"))[0]
+    found = optimise(fit(data, learner="influence")).found[0]
     assert (found.configuration["codec"], found.configuration["level"]) == ("zstd", 8)
 
 
@@ -105,7 +105,7 @@ def test_never_recommends_what_failed_or_is_like_it():
     data = Dataset.of(
         SPACE, codes, {TIME: values_of(SPACE, codes, seconds)}, status=np.where(broken, Status.FAILED, 0)
     )
-    found = best_configurations(fit(data, learner="influence"), 96)
+    found = optimise(fit(data, learner="influence"), k=96).found
     assert len(found) == 72
     assert not any(each.configuration["a"] and each.configuration["b"] for each in found)
 
@@ -116,7 +116,7 @@ def test_an_option_that_the_version_lacks_stays_inactive():
     model = fit(
         Dataset.of(space, codes, {TIME: values_of(SPACE, codes[:, :5], seconds)}), learner="influence"
     )
-    found = best_configurations(model, 200)
+    found = optimise(model, k=200).found
     assert (len(found), {each.configuration["new"] for each in found}) == (96, {None})
 
 
@@ -136,4 +136,4 @@ def test_a_nearly_complete_table_is_not_completed():
     values = values_of(SPACE, codes, seconds)
     kept = values > values.min()
     data = Dataset.of(replace(SPACE, inferred=True), codes[kept], {TIME: values[kept]})
-    assert best_configurations(fit(data, learner="influence"))[0].measured is not None
+    assert optimise(fit(data, learner="influence")).found[0].measured is not None

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from perfluence.cli.flags import JsonFlag, Seed
+from perfluence.cli.flags import JsonFlag, Seed, output_flag
 from perfluence.cli.output import ExitCode, emit, show_progress
 from perfluence.core.errors import InputError, PerfluenceError
 from perfluence.core.quantities import parse_duration
@@ -177,9 +177,7 @@ def backtest(
         Path | None,
         typer.Option(metavar="CSV", help="A table of seconds, oldest first, in place of a repository."),
     ] = None,
-    output: Annotated[
-        Path | None, typer.Option("-o", "--output", metavar="HTML", help="Write the plot.")
-    ] = None,
+    output: Annotated[Path | None, output_flag("Write the plot.", "HTML")] = None,
     method: Method = "auto",
     regressor: Regressor = None,
     representation: Representation = None,
@@ -218,9 +216,7 @@ def features(
     representation: Annotated[
         str, typer.Option(metavar="NAME", help="neural adds PACE's word2vec vectors.")
     ] = "statistical",
-    output: Annotated[
-        Path | None, typer.Option("-o", "--output", metavar="CSV", help="Write the table.")
-    ] = None,
+    output: Annotated[Path | None, output_flag("Write the table.", "CSV")] = None,
     seed: Seed = 0,
     as_json: JsonFlag = False,
 ) -> None:

@@ -43,6 +43,10 @@ _FLAGS: tuple[tuple[str, Any, str | None, str], ...] = (
 _LISTS = ("options", "version_order")
 
 
+def output_flag(text: str, metavar: str = "FILE") -> Any:
+    return typer.Option("-o", "--output", metavar=metavar, help=text)
+
+
 def split_list(text: str | None) -> list[str] | None:
     """The items of a flag like --options a,b,c."""
     return None if text is None else [item.strip() for item in text.split(",") if item.strip()]

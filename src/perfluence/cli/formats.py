@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from perfluence.cli.flags import JsonFlag, split_lists
+from perfluence.cli.flags import JsonFlag, output_flag, split_lists
 from perfluence.cli.output import emit
 
 
@@ -44,9 +44,7 @@ def import_command(
         list[str],
         typer.Argument(metavar="FILE...", help="Result files or folders; LABEL=FILE names the version."),
     ],
-    output: Annotated[Path, typer.Option("-o", "--output", metavar="CSV", help="The table to write.")] = Path(
-        "table.csv"
-    ),
+    output: Annotated[Path, output_flag("The table to write.", "CSV")] = Path("table.csv"),
     version: Annotated[
         list[str] | None,
         typer.Option("--version", metavar="V", help="The version of all files; or repeat it, once for each."),

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from perfluence.cli.flags import DataArgument, JsonFlag, Seed, split_list, with_table_flags
+from perfluence.cli.flags import DataArgument, JsonFlag, Seed, output_flag, split_lists, with_table_flags
 from perfluence.cli.output import emit, show_progress
 from perfluence.core.errors import InputError
 from perfluence.formats.tables.options import TableOptions
@@ -41,9 +41,7 @@ def parse_settings(pairs: list[str] | None) -> dict[str, object]:
 @with_table_flags
 def learn_command(
     data: DataArgument,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="FILE", help="The model file to write.")
-    ] = None,
+    output: Annotated[Path | None, output_flag("The model file to write.")] = None,
     learner: Annotated[str, typer.Option(metavar="L", help=f"One of {LEARNER_NAMES}.")] = "auto",
     settings: SetFlag = None,
     test: Annotated[
@@ -79,9 +77,7 @@ def predict_command(
     configurations: Annotated[
         Path, typer.Argument(metavar="CONFIGS", help="A table with a column for each option.")
     ],
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="FILE", help="The CSV to write. Default: stdout.")
-    ] = None,
+    output: Annotated[Path | None, output_flag("The CSV to write. Default: stdout.")] = None,
     metric: OtherMetric = None,
     workload: OtherWorkload = None,
     as_json: JsonFlag = False,
@@ -162,9 +158,7 @@ def evaluate_command(
     seeds: Annotated[int, typer.Option(min=1, metavar="K", help="How often to repeat each.")] = 10,
     t: Annotated[int | None, typer.Option("--t", min=1, metavar="T", help="For t-wise and covering.")] = None,
     settings: SetFlag = None,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="FILE", help="An HTML page with the plot.")
-    ] = None,
+    output: Annotated[Path | None, output_flag("An HTML page with the plot.")] = None,
     seed: Seed = 0,
     as_json: JsonFlag = False,
     *,
@@ -182,9 +176,9 @@ def evaluate_command(
         result = evaluate(
             data,
             output,
-            strategies=_items(strategy or ["auto,random"]),
-            learners=_items(learner or ["auto"]),
-            n=_items(n or []),
+            strategies=split_lists(strategy or ["auto,random"]),
+            learners=split_lists(learner or ["auto"]),
+            n=split_lists(n),
             seeds=seeds,
             seed=seed,
             t=t,
@@ -193,7 +187,3 @@ def evaluate_command(
             **table,
         )
     emit(as_json, result.to_json(), [str(result)], result.notes)
-
-
-def _items(flags: list[str]) -> list[str]:
-    return split_list(",".join(flags)) or []

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from perfluence.cli.flags import DataArgument, JsonFlag, with_table_flags
+from perfluence.cli.flags import DataArgument, JsonFlag, output_flag, with_table_flags
 from perfluence.cli.output import emit, show_progress
 from perfluence.formats.tables.options import TableOptions
 
@@ -13,9 +13,7 @@ from perfluence.formats.tables.options import TableOptions
 @with_table_flags
 def report_command(
     data: DataArgument,
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="The page to write.")] = Path(
-        "report.html"
-    ),
+    output: Annotated[Path, output_flag("The page to write.")] = Path("report.html"),
     title: Annotated[
         str | None, typer.Option(metavar="TEXT", help="The page's heading. Default: the input's name.")
     ] = None,

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from perfluence.cli.flags import ExecutorFlag, JsonFlag, StudyArgument
+from perfluence.cli.flags import ExecutorFlag, JsonFlag, StudyArgument, output_flag
 from perfluence.cli.output import ExitCode, emit, say, show_progress
 
 
@@ -23,10 +23,7 @@ def run_command(
         str | None,
         typer.Option(metavar="PERCENT", help="End once the held-out error is this low, such as 5%."),
     ] = None,
-    output: Annotated[
-        Path | None,
-        typer.Option("-o", "--output", metavar="FILE", help="The report; by default in .perfluence/."),
-    ] = None,
+    output: Annotated[Path | None, output_flag("The report; by default in .perfluence/.")] = None,
     executor: ExecutorFlag = "local",
     shard: Annotated[
         str | None, typer.Option(metavar="I/N", help="Measure only share I of N; `merge` joins the stores.")

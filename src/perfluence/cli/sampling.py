@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from perfluence.cli.flags import JsonFlag
+from perfluence.cli.flags import JsonFlag, output_flag
 from perfluence.cli.output import ExitCode, emit, say, show_progress
 from perfluence.data.sampling_names import DESIGN_NAMES, STRATEGY_NAMES
 
@@ -69,9 +69,7 @@ def sample_command(
         ),
     ] = None,
     seed: Annotated[int | None, typer.Option(min=0, metavar="K", help="Makes the result repeatable.")] = None,
-    output: Annotated[
-        Path | None, typer.Option("-o", "--output", metavar="FILE", help="Write the sample as CSV.")
-    ] = None,
+    output: Annotated[Path | None, output_flag("Write the sample as CSV.")] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Choose valid, distinct configurations, and say what they cover.

@@ -5,15 +5,13 @@ from typing import Annotated
 
 import typer
 
-from perfluence.cli.flags import JsonFlag, StudyArgument
+from perfluence.cli.flags import JsonFlag, StudyArgument, output_flag
 from perfluence.cli.output import emit
 
 
 def export_command(
     study: StudyArgument,
-    output: Annotated[Path, typer.Option("-o", "--output", metavar="FILE", help="The CSV to write.")] = Path(
-        "runs.csv"
-    ),
+    output: Annotated[Path, output_flag("The CSV to write.")] = Path("runs.csv"),
     purpose: Annotated[
         str | None, typer.Option(metavar="COMMAND", help="The runs of tune, check or bisect, not of run.")
     ] = None,

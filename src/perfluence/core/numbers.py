@@ -86,6 +86,12 @@ def is_plain_number(text: str) -> bool:
     return _PLAIN.fullmatch(text) is not None
 
 
+def bare_number(text: str) -> float:
+    """A number without a unit, read with a decimal point where that is possible; else NaN."""
+    point, comma, unit = _read(text)
+    return math.nan if unit else comma if math.isnan(point) else point
+
+
 def _read(text: str) -> tuple[float, float, str]:
     """The value under a decimal point, that under a decimal comma, and the unit."""
     if _PLAIN.fullmatch(text) and text[-4:-3] != ".":  # most cells, and quickly

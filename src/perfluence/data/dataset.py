@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from perfluence.core.errors import InputError, suggest
+from perfluence.core.errors import require_known
 from perfluence.core.metric import Metric
 from perfluence.core.types import Bools, Codes, Floats, Ints
 from perfluence.data.run import Status
@@ -86,8 +86,7 @@ class Dataset:
         return self._position("workload", name, self.workloads)
 
     def _position(self, what: str, name: str, known: Sequence[str]) -> int:
-        if name not in known:
-            raise InputError(f"there is no {what} '{name}'", where=self.source, remedy=suggest(name, known))
+        require_known(what, name, known, self.source)
         return known.index(name)
 
     def take(self, rows: Bools | Ints) -> "Dataset":

@@ -30,6 +30,11 @@ def _pieces(text: str) -> Iterator[tuple[str, bool]]:
     yield text[position:], False
 
 
+def literal(text: str) -> str:
+    """Written so that none of its braces makes a placeholder."""
+    return text.replace("{", "{{").replace("}", "}}")
+
+
 def placeholders_in(text: str) -> tuple[str, ...]:
     return tuple(piece for piece, is_name in _pieces(text) if is_name)
 

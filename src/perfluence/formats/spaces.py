@@ -1,7 +1,9 @@
 """SPACE on the command line: a study file or a feature model, distinguished by content."""
 
+import os
 import re
 from pathlib import Path
+from typing import TypeGuard
 
 from perfluence.formats.files import InputFile, PathLike, open_input, plain_suffix
 from perfluence.spaces.space import Space
@@ -10,7 +12,10 @@ _HEAD_LENGTH = 1 << 16
 _STUDY_LINE = re.compile(r"""^\s*(\[(options|run)[\].]|space\s*=\s*["'])""", re.MULTILINE)
 
 
-def is_study(path: PathLike) -> bool:
+def is_study(path: object) -> TypeGuard[PathLike]:
+    """False for anything that is not a path."""
+    if not isinstance(path, str | os.PathLike):
+        return False
     if plain_suffix(path) == ".toml":
         return True
     if not Path(path).is_file():  # a pipe can be read only once

@@ -60,9 +60,9 @@ class BestFound:
     doubtful: bool  # an end of the first one's intervals breaks a requirement
 
 
-def best_configurations(model: Model, k: int = 1) -> list[Recommendation]:
-    """The best first."""
-    return list(optimise(model, k=k).found)
+def pareto_front(order: Ints, second: Floats) -> Ints:
+    """Of rows in the `order` of a first cost, those whose `second` cost is below that of all before them."""
+    return order[second[order] < np.append(np.inf, np.minimum.accumulate(second[order])[:-1])]
 
 
 def optimise(
@@ -141,9 +141,7 @@ class _Archive:
         order = self.best(len(self.codes))
         if self.shortfall[order[0]] > 0:
             return order[:_BEAM]
-        order = order[self.shortfall[order] == 0]
-        second = self.costs[order, 1]
-        order = order[second < np.append(np.inf, np.minimum.accumulate(second)[:-1])]
+        order = pareto_front(order[self.shortfall[order] == 0], self.costs[:, 1])
         kept = [order[0]]
         for row in order[1:]:
             last = self.costs[kept[-1], 1]

@@ -65,7 +65,7 @@ def _term_lines(explanation: Explanation, metric: Metric) -> Iterator[str]:
         yield f"In short: {metric.name} is {base}, changed by these effects, which {how}:"
         rows = [("effect (95 % interval)", "share", "when")]
         for term in explanation.terms:
-            size, share = _size(term, explanation, metric), words.percent(term.share)
+            size, share = effect_size(term, explanation, metric), words.percent(term.share)
             rows.append((size, share, _when(term, explanation)))
         yield from words.aligned(rows)
         yield (
@@ -74,22 +74,27 @@ def _term_lines(explanation: Explanation, metric: Metric) -> Iterator[str]:
         )
         if explanation.explained < _WEAK:
             yield "So it describes the measured configurations, and says little about others."
-    margin = words.quantity(explanation.margin, metric.unit)
-    if explanation.relative:
-        margin = words.percent(explanation.margin)
     for title, names in (
         ("Also have an effect", explanation.omitted),
-        (f"Shown not to matter (under {margin} on average)", explanation.irrelevant),
+        (
+            f"Shown not to matter (under {margin_size(explanation, metric)} on average)",
+            explanation.irrelevant,
+        ),
         ("Too little evidence either way", explanation.unknown),
     ):
         if names:
             yield f"{title}: {listed(names)}"
 
 
-def _size(term: Term, explanation: Explanation, metric: Metric) -> str:
+def effect_size(term: Term, explanation: Explanation, metric: Metric) -> str:
     if explanation.relative:
         return words.percent_with_interval(term.effect, term.low, term.high)
     return words.quantity_with_interval(term.effect, term.low, term.high, metric.unit, signed=True)
+
+
+def margin_size(explanation: Explanation, metric: Metric) -> str:
+    margin = explanation.margin
+    return words.percent(margin) if explanation.relative else words.quantity(margin, metric.unit)
 
 
 def _when(term: Term, explanation: Explanation) -> str:

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from perfluence.core.numbers import bare_number
 from perfluence.data.study import MetricSource
 from perfluence.measure.job import STDERR, STDOUT, locate
 from perfluence.measure.stages import Environment, StageError
@@ -16,7 +17,6 @@ from perfluence.measure.stages import Environment, StageError
 # Output is searched in pieces, so that its size does not matter. A match may be as long as the overlap.
 _PIECE, _OVERLAP = 1 << 22, 1 << 16
 _LARGEST_JSON = 1 << 27
-_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
 _REDUCERS: Mapping[str, Callable[[Sequence[float]], float]] = {
     "first": lambda values: values[0],
     "last": lambda values: values[-1],
@@ -128,10 +128,8 @@ def _lookup(node: object, key: str) -> list[object]:
 
 def _number(value: object) -> float:
     text = str(value).strip()
-    with suppress(ValueError):
-        number = float(text.replace(",", "") if _GROUPED.fullmatch(text) else text.replace(",", "."))
-        if math.isfinite(number):
-            return number
+    if math.isfinite(number := bare_number(text.replace("_", ""))):
+        return number
     raise _UnreadableError(f"{text[:40]!r} is not a finite number")
 
 

@@ -1,6 +1,5 @@
 """Load, analyse and write one self-contained page."""
 
-import os
 from pathlib import Path
 from typing import Unpack
 
@@ -15,6 +14,7 @@ from perfluence.reporting.analysis.result import Analysis
 from perfluence.reporting.page import render
 from perfluence.reporting.result import Report
 from perfluence.session.api.load import DataSource, load
+from perfluence.session.stored import as_study, study_details
 
 
 def report(
@@ -48,9 +48,7 @@ def write_report(analysis: Analysis, path: PathLike, title: str | None = None) -
 
 
 def _study_of(source: DataSource) -> tuple[Study | None, Details | None]:
-    if isinstance(source, str | os.PathLike) and is_study(source):
-        from perfluence.session.stored import as_study, study_details
-
+    if is_study(source):
         study = as_study(source)
         return study, study_details(study)
     of_run = getattr(source, "study", None), getattr(source, "details", None)

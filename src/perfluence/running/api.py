@@ -20,7 +20,7 @@ from perfluence.measure.executors import make_executor
 from perfluence.measure.preflight import study_notes
 from perfluence.measure.rendering import steps
 from perfluence.running import wording
-from perfluence.running.arguments import Limits, adjusted, limits_of
+from perfluence.running.arguments import StoppingRule, adjusted, limits_of
 from perfluence.running.plan.cells import Tally
 from perfluence.running.plan.loop import NewRuns, follow, trials_of
 from perfluence.running.plan.order import RunKind
@@ -109,7 +109,7 @@ def _follow_plan(
 
 
 def _spend(
-    session: Session, stored: CurrentRuns, limits: Limits, keep_going: bool, progress: Progress
+    session: Session, stored: CurrentRuns, limits: StoppingRule, keep_going: bool, progress: Progress
 ) -> RunResult:
     from perfluence.running.budget.measuring import measure_on_budget
 

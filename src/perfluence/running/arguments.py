@@ -12,7 +12,7 @@ from perfluence.session.allowance import budget_seconds
 
 
 @dataclass(frozen=True)
-class Limits:
+class StoppingRule:
     """When a run that has no fixed plan ends."""
 
     target_error: float | None  # a share
@@ -22,7 +22,7 @@ class Limits:
 
 def limits_of(
     budget: float | str | None, target_error: float | str | None, n: int | None, shard: str | None
-) -> Limits | None:
+) -> StoppingRule | None:
     """None for the fixed plan. The clock runs from this call on."""
     if budget is None and target_error is None:
         return None
@@ -32,7 +32,7 @@ def limits_of(
             raise InputError(cause, where=flag, remedy="Leave out one of the two.")
     with located("--target-error"):
         target = None if target_error is None else parse_percent(target_error)
-    return Limits(target, budget_seconds(budget), time.monotonic())
+    return StoppingRule(target, budget_seconds(budget), time.monotonic())
 
 
 def adjusted(study: Study, n: int | None, seed: int | None, **settings: object) -> Study:

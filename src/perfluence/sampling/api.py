@@ -35,7 +35,7 @@ def space(
     loaded, _ = _open_space(source, constraints)
     with _in_file(source):
         summary = summarise(loaded, limit)
-    if summary.count == 0 and not isinstance(source, Space | Study | Mapping) and is_study(source):
+    if summary.count == 0 and is_study(source):
         return replace(summary, mistake=f"{source}: {conflict_error(summary.conflict)}")
     return summary
 

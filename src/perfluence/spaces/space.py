@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from perfluence.core.errors import InputError, listed, suggest
+from perfluence.core.errors import InputError, listed, require_known
 from perfluence.core.limits import MAX_OPTIONS
 from perfluence.core.types import INACTIVE, Bools, Codes
 from perfluence.spaces.configuration import Configuration
@@ -86,8 +86,7 @@ class Space:
         return self.options[self.index(name)]
 
     def index(self, name: str) -> int:
-        if name not in self._positions:
-            raise InputError(f"there is no option '{name}'", remedy=suggest(name, self.names))
+        require_known("option", name, self._positions)
         return self._positions[name]
 
     @cached_property

@@ -4,6 +4,8 @@ import itertools
 
 import numpy as np
 
+from perfluence.compare.changes.comparison import Comparer
+from perfluence.compare.changes.settings import Settings
 from perfluence.core.metric import TIME
 from perfluence.data.dataset import Dataset
 from perfluence.spaces.condition import Condition
@@ -71,3 +73,8 @@ def sizes(pair):
 def write_table(path, header, rows):
     path.write_text("\n".join(",".join(map(str, row)) for row in [header.split(","), *rows]) + "\n")
     return path
+
+
+def compare(data, old, new, method="auto", settings=None):
+    comparer = Comparer(data, None, method, settings or Settings())
+    return comparer.pair(data.version_index(old), data.version_index(new), 0)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from perfluence.compare.changes.agreement import agreement
-from perfluence.compare.changes.comparison import compare, history
+from perfluence.compare.changes.comparison import history
 from perfluence.compare.changes.result import Pair, PrecisionRecall
 from perfluence.compare.changes.settings import Settings
 from perfluence.compare.finding import Finding, FindingKind
@@ -17,7 +17,7 @@ from perfluence.session.api.load import load
 from perfluence.spaces.condition import Condition
 from perfluence.spaces.option import Kind, Option
 from perfluence.spaces.space import Group, Space
-from tests.compare.changes.planting import measured, when
+from tests.compare.changes.planting import compare, measured, when
 
 
 def summaries(space, codes, old, new, deviation=0.01):

@@ -3,13 +3,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from perfluence.compare.changes.comparison import compare
 from perfluence.compare.changes.settings import Settings
 from perfluence.core.metric import Metric
 from perfluence.core.types import INACTIVE
 from perfluence.data.run import Status
 from perfluence.spaces.condition import Condition
-from tests.compare.changes.planting import EVERYTHING, SPACE, measured, sample, sizes, when
+from tests.compare.changes.planting import EVERYTHING, SPACE, compare, measured, sample, sizes, when
 
 BOTH = when(cache=[1], codec=["zstd"])
 

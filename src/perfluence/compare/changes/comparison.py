@@ -18,7 +18,7 @@ from perfluence.compare.changes.statuses import status_findings, with_unpaired_s
 from perfluence.compare.changes.timeline import Timeline, best_move
 from perfluence.compare.finding import Finding, FindingKind
 from perfluence.compare.pairing import Matched, Measurements, Side
-from perfluence.core.errors import InputError, listed, require_known
+from perfluence.core.errors import require_known
 from perfluence.core.progress import SILENT, Progress
 from perfluence.core.types import Floats, Ints
 from perfluence.data.dataset import Dataset
@@ -29,25 +29,6 @@ _SCATTERS = 3  # without repeated runs, a changed configuration lies this far be
 
 _SINGLE_RUNS = "one run each, and too few configurations to judge the noise from"
 _NOTHING_IN_COMMON = "the versions have too few measured configurations in common"
-
-
-def compare(
-    data: Dataset,
-    old: str,
-    new: str,
-    *,
-    workload: str | None = None,
-    metric: str | Sequence[str] | None = None,
-    method: str = "auto",
-    settings: Settings | None = None,
-) -> Pair:
-    """Any two versions, on the named workload or the only one."""
-    if workload is None and len(data.workloads) > 1:
-        remedy = f"Name one of: {listed(data.workloads)}."
-        raise InputError("the data has several workloads", where=data.source, remedy=remedy)
-    indices = data.version_index(old), data.version_index(new)
-    comparer = Comparer(data, metric, method, settings or Settings())
-    return comparer.pair(*indices, 0 if workload is None else data.workload_index(workload))
 
 
 def history(

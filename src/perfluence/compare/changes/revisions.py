@@ -27,11 +27,10 @@ class Revisions:
 
 
 def find_revisions(source: DataSource, data: Dataset, repo: PathLike) -> Revisions:
-    repository = Repository.find(repo) if Path(repo).exists() else None
-    if repository is None:
+    if not Path(repo).exists():
         raise InputError(f"there is no folder {repo}", where="--repo", remedy="Check the path.")
-    path = _study_path(source)
-    refs = {version.name: version.git for version in read_study(path).versions} if path else {}
+    repository = Repository.find(repo)
+    refs = {version.name: version.git for version in read_study(source).versions} if is_study(source) else {}
     commits = {label: commit_of(repository, refs.get(label) or label) for label in data.versions}
     return Revisions(repository, {label: commit for label, commit in commits.items() if commit})
 
@@ -41,11 +40,11 @@ def in_order(source: DataSource, data: Dataset, table: TableOptions, revisions: 
 
     Without a named repository, the one around the table is asked if the labels say nothing themselves.
     """
-    if table.get("version_order") is not None or _study_path(source) or hasattr(source, "data"):
+    if table.get("version_order") is not None or is_study(source) or hasattr(source, "data"):
         return data
     if revisions is None and not all(map(is_placed, data.versions)):
         try:
-            revisions = find_revisions(source, data, _path(source) or ".")
+            revisions = find_revisions(source, data, source if isinstance(source, str | Path) else ".")
         except PerfluenceError:
             return data
     if revisions is None or len(revisions.commits) < max(len(data.versions), 2):
@@ -91,15 +90,6 @@ def _commits(revisions: Revisions, old: str, new: str) -> list[Note]:
     first, last = revisions.commits[old], revisions.commits[new]
     log = revisions.repository.log(f"{first}..{last}") or revisions.repository.log(f"{last}..{first}")
     return [Note(Lead("commit", commit.id, commit.subject), commit.body) for commit in log]
-
-
-def _path(source: DataSource) -> Path | None:
-    return Path(source) if isinstance(source, str | Path) else None
-
-
-def _study_path(source: DataSource) -> Path | None:
-    path = _path(source)
-    return path if path is not None and is_study(path) else None
 
 
 def commit_of(repository: Repository, label: str) -> str | None:

@@ -35,7 +35,7 @@ class GateSettings:
     seed: int
 
 
-def gates(
+def gates_of(
     metrics: Sequence[Metric], usual: Mapping[str, float], threshold: Threshold | None, only: str | None
 ) -> tuple[Gate, ...]:
     """`usual` are the metrics that gate unless `threshold` names some, or `only` one."""
@@ -71,7 +71,7 @@ def study_gates(study: Study, threshold: Threshold | None, metric: str | None) -
     is_main = metric is None and study.metric in usual
     if is_main and isinstance(threshold, str | int | float) and "=" not in str(threshold):
         threshold = {study.metric: threshold}
-    return gates(study.metrics, usual, threshold, metric)
+    return gates_of(study.metrics, usual, threshold, metric)
 
 
 def budget_of(

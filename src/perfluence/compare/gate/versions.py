@@ -1,4 +1,4 @@
-"""Which two versions of a study a check compares."""
+"""Which two versions of a table or a study a check compares."""
 
 import shutil
 import tempfile
@@ -9,6 +9,7 @@ from pathlib import Path
 
 from perfluence.compare.gate.result import NamedVersion
 from perfluence.core.errors import InputError, located, suggest
+from perfluence.data.dataset import Dataset
 from perfluence.data.study import CURRENT, Study, Version
 from perfluence.measure.versions import find_code
 from perfluence.session.measuring import Session
@@ -18,7 +19,28 @@ _WORKING_TREE = "the working tree"
 _COPY_PREFIX = "working-tree-"
 
 
-def choose_sides(study: Study, base: str | None, head: str | None) -> tuple[NamedVersion, NamedVersion]:
+def table_sides(data: Dataset, base: str | None, head: str | None) -> tuple[NamedVersion, NamedVersion]:
+    if len(data.versions) < 2 and not (data.versions and base and head):
+        raise InputError(
+            f"a check compares two versions, and this data has {len(data.versions) or 'none'}",
+            where=data.source,
+            remedy="Give the table a column named version, or import each file with its version's label.",
+        )
+    head_side = (
+        NamedVersion(head)
+        if head is not None
+        else NamedVersion(data.versions[-1], chosen="the newest version")
+    )
+    at = data.version_index(head_side.name)
+    if base is not None:
+        return NamedVersion(base), head_side
+    if at == 0:
+        cause = f"'{head_side.name}' is the oldest version, so nothing comes before it"
+        raise InputError(cause, where=data.source, remedy="Name the base with --base.")
+    return NamedVersion(data.versions[at - 1], chosen="the version before the head"), head_side
+
+
+def study_sides(study: Study, base: str | None, head: str | None) -> tuple[NamedVersion, NamedVersion]:
     listed = {version.name: version for version in study.versions}
     names = list(listed)
     # Versions that are plain folders or keys have nothing to do with the working tree.

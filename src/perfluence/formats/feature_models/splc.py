@@ -10,6 +10,7 @@ import numpy as np
 
 from perfluence.core.errors import InputError, listed, located, suggest
 from perfluence.core.limits import MAX_VALUES_PER_OPTION
+from perfluence.data.placeholders import literal
 from perfluence.spaces.constraints import expression as tree
 from perfluence.spaces.constraints.expression import Expr
 from perfluence.spaces.constraints.parser import parse_expression
@@ -168,7 +169,7 @@ class _Reader:
         if declared.numeric:
             off = [self._off_values[name]] if name in self._off_values else []
             values = ascending([*numeric_values(declared.element, name), *off])
-            before, after = (_escaped(declared.element.findtext(tag) or "") for tag in ("prefix", "postfix"))
+            before, after = (literal(declared.element.findtext(tag) or "") for tag in ("prefix", "postfix"))
             arguments = tuple(f"{before}{{}}{after}".split()) if (before + after).strip() else ()
             return Option(name, Kind.NUMBER, values, parent=parent, arguments=arguments)
         forced = not declared.optional and not grouped
@@ -177,7 +178,7 @@ class _Reader:
                 f"{name} is mandatory, so the options that it excludes are off whenever {parent} is on"
             )
         output = declared.text("outputString")
-        arguments = () if output == "noOutput" else tuple(_escaped(output).split())
+        arguments = () if output == "noOutput" else tuple(literal(output).split())
         return Option(name, parent=parent, mandatory=forced, arguments=arguments)
 
     def _relations(self, name: str, group: Group | None) -> Iterator[Constraint]:
@@ -245,10 +246,6 @@ class _Reader:
                 else ""
             )
             self._notes.append(f"the unknown tag <{tag}> is skipped, as SPL Conqueror skips it{hint}")
-
-
-def _escaped(text: str) -> str:
-    return text.replace("{", "{{").replace("}", "}}")
 
 
 def parse_number(text: str) -> int | float:

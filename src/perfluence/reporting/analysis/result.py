@@ -64,7 +64,7 @@ class Curve:
 
 
 @dataclass(frozen=True, eq=False)
-class Learned:
+class LearnedView:
     """What was learned for one view."""
 
     explanation: Explanation
@@ -116,7 +116,7 @@ class View:
     ranking: Ranking
     failing: Codes  # configurations with a run that failed or timed out
     baseline: Reference | None  # None if the ranking is empty
-    learned: Learned | None
+    learned: LearnedView | None
     refusal: str = ""  # why nothing was learned
     trade_off: TradeOff | None = None
     trend: Trend | None = None

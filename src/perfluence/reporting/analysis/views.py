@@ -6,15 +6,23 @@ import numpy as np
 
 from perfluence.core.errors import InputError
 from perfluence.core.metric import BUILT_IN_METRICS, MEMORY, Metric
-from perfluence.core.types import Bools, Codes, Floats
+from perfluence.core.types import Bools, Codes
 from perfluence.core.words import counted
 from perfluence.data.dataset import Cells, Dataset, pool
 from perfluence.learning.examples import penalised_timeouts
 from perfluence.learning.model import Model, fit
-from perfluence.learning.optimum import best_configurations
+from perfluence.learning.optimum import optimise, pareto_front
 from perfluence.reporting.analysis.curves import curves_of
 from perfluence.reporting.analysis.outcomes import relative_deviations
-from perfluence.reporting.analysis.result import Learned, Predicted, Ranking, Reference, TradeOff, Trend, View
+from perfluence.reporting.analysis.result import (
+    LearnedView,
+    Predicted,
+    Ranking,
+    Reference,
+    TradeOff,
+    Trend,
+    View,
+)
 from perfluence.spaces.rows import find_rows
 
 # With fewer, a held-out error is mostly luck, and no effect can be told from noise.
@@ -57,12 +65,8 @@ def view_of(data: Dataset, metric: Metric, context: ViewContext, *, in_full: boo
     return View(metric, workload, ranking, cells.codes[failing], baseline, learned, refusal, trade_off)
 
 
-def _costs(values: Floats, metric: Metric) -> Floats:
-    return metric.sign * values
-
-
 def _ranking(cells: Cells, usable: Bools, metric: Metric) -> Ranking:
-    rows = np.flatnonzero(usable)[np.argsort(_costs(cells.mean[usable], metric), kind="stable")]
+    rows = np.flatnonzero(usable)[np.argsort(metric.sign * cells.mean[usable], kind="stable")]
     return Ranking(cells.codes[rows], cells.mean[rows], relative_deviations(cells)[rows], cells.count[rows])
 
 
@@ -101,12 +105,12 @@ def _fit(data: Dataset, cells: Cells, metric: Metric, context: ViewContext, in_f
 
 def _learned(
     model: Model, cells: Cells, ranking: Ranking, baseline: Reference | None, listed: Codes | None
-) -> Learned:
+) -> LearnedView:
     anchors = {"the best": ranking.codes[:1]} if len(ranking) else {}
     if baseline and (baseline.codes != ranking.codes[:1]).any():
         anchors[f"the {baseline.name}"] = baseline.codes
     named = tuple(name for term in model.explanation.terms for name in term.condition.options)
-    short = Learned(
+    short = LearnedView(
         model.explanation,
         configurations=len(model.examples),
         extremes=(float(np.nanmin(cells.mean)), float(np.nanmax(cells.mean))),
@@ -132,11 +136,11 @@ def _promising(model: Model, cells: Cells, ranking: Ranking) -> Predicted | None
     if (cells.count > 0).sum() > MOST_LEARNED:
         return None  # the model has seen less than the ranking has
     try:
-        found = best_configurations(model, _MOST_PROMISING)
+        found = optimise(model, k=_MOST_PROMISING).found
     except InputError:
         return None  # the rules allow nothing that is likely to run
     codes = model.space.encode(one.configuration for one in found)
-    gain = _costs(ranking.mean[0] - model.predict(codes).predicted, model.metric)
+    gain = model.metric.sign * (ranking.mean[0] - model.predict(codes).predicted)
     codes = codes[(gain > _LEAST_GAIN * abs(ranking.mean[0])) & (find_rows(codes, cells.codes) < 0)]
     return Predicted(codes, model.predict(codes)) if len(codes) else None
 
@@ -150,12 +154,9 @@ def _trade_off(data: Dataset, metric: Metric, cells: Cells, usable: Bools) -> Tr
         values = pool(data, other.name).mean
         both = usable & np.isfinite(values)
         if both.sum() > 1 and np.ptp(values[both]) and np.ptp(cells.mean[both]):
-            first, second = _costs(cells.mean[both], metric), _costs(values[both], other)
-            order = np.lexsort((second, first))
-            best_so_far = np.append(np.inf, np.minimum.accumulate(second[order])[:-1])
-            return TradeOff(
-                other, cells.codes[both], cells.mean[both], values[both], order[second[order] < best_so_far]
-            )
+            first, second = metric.sign * cells.mean[both], other.sign * values[both]
+            front = pareto_front(np.lexsort((second, first)), second)
+            return TradeOff(other, cells.codes[both], cells.mean[both], values[both], front)
     return None
 
 

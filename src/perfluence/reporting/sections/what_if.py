@@ -9,7 +9,7 @@ from perfluence.core import words
 from perfluence.core.types import Codes, Json
 from perfluence.data.placeholders import placeholders_in
 from perfluence.pages.style import rounded
-from perfluence.reporting.analysis.result import Analysis, Commands, Learned, View
+from perfluence.reporting.analysis.result import Analysis, Commands, LearnedView, View
 from perfluence.reporting.wording import answer
 from perfluence.spaces.condition import Condition
 from perfluence.spaces.constraints import expression as tree
@@ -185,14 +185,14 @@ def _view(analysis: Analysis, view: View, rows: dict[bytes, int]) -> Json:
     }
 
 
-def _full_model(learned: Learned) -> Json | None:
+def _full_model(learned: LearnedView) -> Json | None:
     if learned.everywhere is None:
         return None
     name = f"From the full model, which is off by {answer.error_in_words(learned.error)} on unseen configurations."
     return {"name": name, "columns": [rounded(column) for column in learned.everywhere]}
 
 
-def _short_model(view: View, learned: Learned) -> Json:
+def _short_model(view: View, learned: LearnedView) -> Json:
     explanation = learned.explanation
     why = (
         "The full model is too big for the page."

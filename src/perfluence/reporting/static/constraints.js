@@ -1,4 +1,4 @@
-// What a constraint means for one configuration. This follows core/evaluator.py, and a test holds the two together.
+// What a constraint means for one configuration. This follows spaces/constraints/evaluator.py, and a test compares the two.
 // A node is [kind, ...parts]; an option is its position. `codeOf(position)` gives the index of its value.
 
 const [FALSE, UNKNOWN, TRUE] = [0, 1, 2];

@@ -1,4 +1,4 @@
-// Numbers as people read them, in the manner of reporting/words.py.
+// Numbers as people read them, in the manner of core/words.py.
 
 function readableNumber(value) {
   const digits = Math.abs(value) >= 999.5 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 3 };

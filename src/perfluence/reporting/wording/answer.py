@@ -11,8 +11,9 @@ from perfluence.data.dataset import Dataset
 from perfluence.data.run import Status
 from perfluence.learning.explanation import Explanation, Term
 from perfluence.learning.validation import Accuracy
+from perfluence.learning.wording import effect_size, margin_size
 from perfluence.pages.blocks import Sentence, Sized
-from perfluence.reporting.analysis.result import NOISY, Analysis, FailureGroup, Learned, View
+from perfluence.reporting.analysis.result import NOISY, Analysis, FailureGroup, LearnedView, View
 from perfluence.reporting.wording.configurations import Describer
 
 _TERMS_SHOWN = 3
@@ -42,9 +43,7 @@ def joined(names: Sequence[str], most: int = _NAMES_SHOWN) -> str:
 def term_size(term: Term, explanation: Explanation, metric: Metric) -> str:
     if explanation.relative and 1 + term.effect >= _FACTOR_FROM:
         return "× " + words.quantity_with_interval(1 + term.effect, 1 + term.low, 1 + term.high, "")
-    if explanation.relative:
-        return words.percent_with_interval(term.effect, term.low, term.high)
-    return words.quantity_with_interval(term.effect, term.low, term.high, metric.unit, signed=True)
+    return effect_size(term, explanation, metric)
 
 
 def notable_terms(explanation: Explanation) -> list[Term]:
@@ -91,10 +90,8 @@ def _direction(metric: Metric) -> str:
 
 
 def without_a_term(explanation: Explanation, metric: Metric, most: int = _NAMES_SHOWN) -> Iterator[str]:
-    margin = explanation.margin
-    bound = words.percent(margin) if explanation.relative else words.quantity(margin, metric.unit)
     kinds = {
-        f"Shown to matter by less than {bound} on average": explanation.irrelevant,
+        f"Shown to matter by less than {margin_size(explanation, metric)} on average": explanation.irrelevant,
         "These matter, but in no way that is short to state": explanation.omitted,
         "The sample says too little about": explanation.unknown,
     }
@@ -191,7 +188,7 @@ def model_trust(view: View) -> Iterator[str]:
     yield from _learned_from(view, learned)
 
 
-def _learned_from(view: View, learned: Learned) -> Iterator[str]:
+def _learned_from(view: View, learned: LearnedView) -> Iterator[str]:
     if learned.configurations < len(view.ranking):
         yield f"It was learned from a random {learned.configurations:,} of the {len(view.ranking):,} configurations."
     if learned.timeouts and learned.timeout_penalty:

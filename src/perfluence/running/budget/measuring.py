@@ -11,7 +11,7 @@ from perfluence.core.progress import Progress
 from perfluence.core.types import Codes
 from perfluence.core.words import percent
 from perfluence.learning.model import fit
-from perfluence.running.arguments import Limits
+from perfluence.running.arguments import StoppingRule
 from perfluence.running.budget.loop import BudgetLoop, End
 from perfluence.running.budget.planner import Planner
 from perfluence.running.plan.cells import DEFAULT_MAX_REPEAT, Plan, make_plan
@@ -39,7 +39,7 @@ def kept_for_report(seconds: float, models: int, slowness: float) -> float:
 
 
 def measure_on_budget(
-    session: Session, stored: CurrentRuns, limits: Limits, *, keep_going: bool, progress: Progress
+    session: Session, stored: CurrentRuns, limits: StoppingRule, *, keep_going: bool, progress: Progress
 ) -> tuple[NewRuns, tuple[str, ...]]:
     """What was measured, and notes on why it ended."""
     study, catalogue = session.study, session.catalogue

@@ -1,10 +1,9 @@
 """Any DATA as a Dataset."""
 
-import os
 from dataclasses import replace
 from typing import TYPE_CHECKING, Protocol, TypeAlias, Unpack, cast
 
-from perfluence.core.errors import InputError, suggest
+from perfluence.core.errors import InputError, require_known
 from perfluence.data.dataset import Dataset
 from perfluence.formats.files import PathLike
 from perfluence.formats.spaces import is_study, read_space
@@ -40,10 +39,7 @@ def load(source: DataSource, **table: Unpack[TableOptions]) -> Loaded:
     inferred or left out.
     """
     for key in table:
-        if key not in TableOptions.__annotations__:
-            raise InputError(
-                f"there is no setting '{key}'", remedy=suggest(key, TableOptions.__annotations__)
-            )
+        require_known("setting", key, TableOptions.__annotations__)
     known = _known_runs(source)
     data = _read_table(cast("TableSource", source), table) if known is None else _adjusted(known, table)
     if (order := table.get("version_order")) is not None:
@@ -62,13 +58,10 @@ def load(source: DataSource, **table: Unpack[TableOptions]) -> Loaded:
 
 
 def _known_runs(source: DataSource) -> Dataset | None:
-    if isinstance(source, str | os.PathLike):
-        if not is_study(source):
-            return None
-        from perfluence.formats.study import read_study
+    if is_study(source):
         from perfluence.session.stored import stored_runs
 
-        return stored_runs(read_study(source))
+        return stored_runs(source)
     data = source if isinstance(source, Dataset) else getattr(source, "data", None)
     return data if isinstance(data, Dataset) else None
 
@@ -82,7 +75,7 @@ def _read_table(source: TableSource, table: TableOptions) -> Dataset:
 
 def _study_of(space: "PathLike | Space | None") -> "Study | None":
     """A whole study knows the order of its versions, and its metrics' units and directions."""
-    if space is None or isinstance(space, Space) or not is_study(space):
+    if not is_study(space):
         return None
     from perfluence.formats.study import read_study
 
