@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,11 +14,8 @@ from perfluence.commits.methods.track_record import Assessment, Baseline, Errors
 from perfluence.commits.sources.diff import Diff, EditKind
 from perfluence.commits.syntax.features import FileFeatures
 from perfluence.core.extras import data_frame
-from perfluence.core.types import Floats, Json
+from perfluence.core.types import DataFrame, Floats, Json
 from perfluence.data.run import Status
-
-if TYPE_CHECKING:
-    import pandas
 
 MODEL = "model"
 
@@ -253,7 +250,7 @@ class Backtest:
             "warnings": list(self.notes),
         }
 
-    def to_pandas(self) -> "pandas.DataFrame":
+    def to_pandas(self) -> DataFrame:
         return data_frame(self.rows)
 
 
@@ -292,7 +289,7 @@ class FeatureTable:
     def to_json(self) -> Json:
         return {"files": self.entries(), "warnings": list(self.notes)}
 
-    def to_pandas(self) -> "pandas.DataFrame":
+    def to_pandas(self) -> DataFrame:
         return data_frame(self.rows())
 
 
@@ -337,7 +334,7 @@ class FileTimes:
             "warnings": list(self.notes),
         }
 
-    def to_pandas(self) -> "pandas.DataFrame":
+    def to_pandas(self) -> DataFrame:
         return data_frame(self.rows())
 
 

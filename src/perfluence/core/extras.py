@@ -3,12 +3,9 @@
 import importlib
 from collections.abc import Sequence
 from types import ModuleType
-from typing import TYPE_CHECKING
 
 from perfluence.core.errors import MissingExtraError
-
-if TYPE_CHECKING:
-    import pandas
+from perfluence.core.types import DataFrame
 
 
 def install_hint(extra: str) -> str:
@@ -29,6 +26,6 @@ def require_pandas() -> ModuleType:
     return require("pandas", "pandas", "A pandas table")
 
 
-def data_frame(rows: object, columns: Sequence[str] | None = None) -> "pandas.DataFrame":
-    frame: pandas.DataFrame = require_pandas().DataFrame(rows, columns=columns)
+def data_frame(rows: object, columns: Sequence[str] | None = None) -> DataFrame:
+    frame: DataFrame = require_pandas().DataFrame(rows, columns=columns)
     return frame

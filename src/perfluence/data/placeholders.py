@@ -30,7 +30,7 @@ def _pieces(text: str) -> Iterator[tuple[str, bool]]:
     yield text[position:], False
 
 
-def literal(text: str) -> str:
+def escape_braces(text: str) -> str:
     """Written so that none of its braces makes a placeholder."""
     return text.replace("{", "{{").replace("}", "}}")
 

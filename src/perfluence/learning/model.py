@@ -205,10 +205,8 @@ def fit(
     with one_thread():
         predictor, rows, estimate = train(LEARNERS[learner], examples, own, seed)
         # If the final model fits these rows worse than the folds predicted them, its own error is reported.
-        measured, own_fit = (
-            examples.values[rows],
-            predictor.predict(examples.space, examples.codes[rows]).value,
-        )
+        measured = examples.values[rows]
+        own_fit = predictor.predict(examples.space, examples.codes[rows]).value
         guesses = max(estimate.value, own_fit, key=lambda each: percentage_errors(measured, each).mean())
         held_out = HeldOut(measured, guesses)
         explanation = None

@@ -5,11 +5,10 @@ import io
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from perfluence.core.extras import data_frame, require_pandas
 from perfluence.core.metric import Metric
-from perfluence.core.types import Bools, Floats, Json
+from perfluence.core.types import Bools, DataFrame, Floats, Json
 from perfluence.formats.columns import Column, Grid
 from perfluence.formats.csv_writer import csv_text, guard
 from perfluence.formats.files import PathLike
@@ -22,10 +21,6 @@ from perfluence.learning.model_file import save_model
 from perfluence.learning.optimum import BestFound
 from perfluence.learning.validation import TestScore
 from perfluence.spaces.configuration import Configuration
-
-if TYPE_CHECKING:
-    import pandas
-
 
 ADDED_COLUMNS = ("predicted", "low", "high")
 
@@ -76,7 +71,7 @@ class Learned:
             "model": None if self.output is None else str(self.output),
         }
 
-    def to_pandas(self) -> "pandas.DataFrame":
+    def to_pandas(self) -> DataFrame:
         """A row for each term."""
         explanation = self.model.explanation
         rows = [
@@ -99,7 +94,7 @@ class Predictions:
     output: Path | None
     notes: tuple[str, ...]
     _grid: Grid
-    _frame: "pandas.DataFrame | None"
+    _frame: "DataFrame | None"
 
     def __repr__(self) -> str:
         return f"<Predictions of {self.metric.name} for {len(self.predicted):,} rows>"
@@ -127,7 +122,7 @@ class Predictions:
             "predictions": [dict(zip(keys, row, strict=True)) for row in rows],
         }
 
-    def to_pandas(self) -> "pandas.DataFrame":
+    def to_pandas(self) -> DataFrame:
         """The input with `predicted`, `low` and `high`."""
         frame = self._frame
         if frame is None:
@@ -174,7 +169,7 @@ class Best:
             "top" if self.pareto is None else "front": found,
         }
 
-    def to_pandas(self) -> "pandas.DataFrame":
+    def to_pandas(self) -> DataFrame:
         """A row for each configuration found."""
         rows = [
             {
@@ -199,7 +194,7 @@ class Evaluated:
     def to_json(self) -> Json:
         return {**self.evaluation.to_json(), "plot": None if self.output is None else str(self.output)}
 
-    def to_pandas(self) -> "pandas.DataFrame":
+    def to_pandas(self) -> DataFrame:
         """A row for each strategy, learner, size and seed."""
         rows = [
             {**result.arm, "n": result.n, "repetition": at, "error": each.whole, "unseen_error": each.unseen}

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from perfluence.core.types import Json
+from perfluence.core.types import DataFrame, Json
 from perfluence.data.dataset import Dataset
 from perfluence.data.details import Details
 from perfluence.data.run import Run, Trial
@@ -13,8 +13,6 @@ from perfluence.data.study import Study
 from perfluence.running import wording
 
 if TYPE_CHECKING:
-    import pandas
-
     from perfluence.reporting.analysis.result import Analysis
 
 
@@ -70,7 +68,7 @@ class RunResult:
             "notes": list(self.notes),
         }
 
-    def to_pandas(self) -> "pandas.DataFrame":
+    def to_pandas(self) -> DataFrame:
         """A row per run, as `export` writes it."""
         from perfluence.formats.tables.frames import to_pandas
 

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, overload
+from typing import overload
 
 import numpy as np
 
 from perfluence.core.extras import data_frame
-from perfluence.core.types import Json
+from perfluence.core.types import DataFrame, Json
 from perfluence.data.study import SampleSettings
 from perfluence.formats.csv_writer import write_csv
 from perfluence.formats.files import PathLike
@@ -18,9 +18,6 @@ from perfluence.sampling.protocol import Sample
 from perfluence.spaces.configuration import Configuration
 from perfluence.spaces.constraints.expression import Value
 from perfluence.spaces.space import Space
-
-if TYPE_CHECKING:
-    import pandas
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -67,7 +64,7 @@ class SampleResult(Sequence[Configuration]):
             "notes": list(self.notes),
         }
 
-    def to_pandas(self) -> "pandas.DataFrame":
+    def to_pandas(self) -> DataFrame:
         columns = dict(zip(self.space.names, self._columns(), strict=True))
         return data_frame(columns)
 

@@ -75,10 +75,8 @@ def current_runs(
         if rows.any()
     ]
     checks = store.columns(purposes, Role.DRIFT)
-    runs, checks = (
-        runs.take(kept),
-        checks.take((cells.in_study & (cells.freshness > Freshness.STALE) & here)[checks.cell]),
-    )
+    runs = runs.take(kept)
+    checks = checks.take((cells.in_study & (cells.freshness > Freshness.STALE) & here)[checks.cell])
     return CurrentRuns(_dataset(study, runs, cells).noting(*notes), runs, checks)
 
 

@@ -65,10 +65,8 @@ def _search(runner: TrialRunner, proposer: Proposer, default: Entry) -> None:
         count = int(min(runner.allowance.budget.batch_size, left))
         rival = _unsettled(ledger) if left <= _SETTLING_SHARE * total else None
         if rival is None:
-            codes, waiting = (
-                np.array(waiting[:count]) if waiting else proposer.propose(count),
-                waiting[count:],
-            )
+            codes = np.array(waiting[:count]) if waiting else proposer.propose(count)
+            waiting = waiting[count:]
             if len(codes):
                 runner.evaluate(codes, against=leader, reserve=reserve)
                 continue

@@ -2,20 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from perfluence.compare.finding import Finding
 from perfluence.core.extras import data_frame
 from perfluence.core.metric import Metric
-from perfluence.core.types import Codes, Floats, Ints, Json
+from perfluence.core.types import Codes, DataFrame, Floats, Ints, Json
 from perfluence.spaces.condition import Condition
 from perfluence.spaces.configuration import Configuration
 from perfluence.spaces.space import Space
-
-if TYPE_CHECKING:
-    import pandas
 
 
 @dataclass(frozen=True)
@@ -173,7 +169,7 @@ class Changes:
             "agreement": {name: dict(vars(score)) for name, score in self.agreement.items()},
         }
 
-    def to_pandas(self) -> "pandas.DataFrame":
+    def to_pandas(self) -> DataFrame:
         """A row per finding."""
         keys = ["metric", "kind", "worse", "change", "low", "high", "absolute", "share"]
         rows = [

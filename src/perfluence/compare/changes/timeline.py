@@ -154,10 +154,8 @@ def best_move(
     noise, degrees_of_freedom = run_variance([new], logarithmic=True)
     if noise is not None:
         rows = [there, best]
-        error, degrees = (
-            math.sqrt((noise[rows] / new.count[rows]).sum()),
-            float(degrees_of_freedom[rows].sum()),
-        )
+        error = math.sqrt((noise[rows] / new.count[rows]).sum())
+        degrees = float(degrees_of_freedom[rows].sum())
     elif scatter is not None:
         error, degrees = scatter, len(new.mean) - 1.0
     else:

@@ -83,25 +83,19 @@ class Evidence:
         return self._comparison
 
     def _shifts(self, gate: Gate, case: Ints, rows: Codes) -> Shifts:
-        base, head = (
-            _readings(gate, (p.base for p in self.pairs)),
-            _readings(gate, (p.head for p in self.pairs)),
-        )
+        base = _readings(gate, (p.base for p in self.pairs))
+        head = _readings(gate, (p.head for p in self.pairs))
         usable = np.isfinite(base) & np.isfinite(head)
         base, head, case = base[usable], head[usable], case[usable]
         value = gate.shift(base, head)
         noise = _noise(value, case)
-        deviation, degrees_of_freedom = (
-            np.full(len(rows), noise.deviation),
-            np.full(len(rows), noise.degrees_of_freedom),
-        )
+        deviation = np.full(len(rows), noise.deviation)
+        degrees_of_freedom = np.full(len(rows), noise.degrees_of_freedom)
         workload = rows[case, -1]
         for number in np.flatnonzero(np.bincount(workload) >= _ENOUGH_PAIRS) if self.cases.workloads else ():
             own = _noise(value[workload == number], case[workload == number])
-            deviation[rows[:, -1] == number], degrees_of_freedom[rows[:, -1] == number] = (
-                own.deviation,
-                own.degrees_of_freedom,
-            )
+            deviation[rows[:, -1] == number] = own.deviation
+            degrees_of_freedom[rows[:, -1] == number] = own.degrees_of_freedom
         variance = deviation**2
         kept = np.ones(len(value), bool)
         for number in np.flatnonzero(np.bincount(case) > 1):

@@ -87,10 +87,8 @@ def _membership(option: Option, values: tuple[tree.Value | None, ...]) -> tree.E
     if option.kind is not Kind.NUMBER:
         return tree.In(name, listed)
     # The numbers of a finding are one range.
-    low, high = (
-        tree.Compare(">=", name, tree.Const(listed[0])),
-        tree.Compare("<=", name, tree.Const(listed[-1])),
-    )
+    low = tree.Compare(">=", name, tree.Const(listed[0]))
+    high = tree.Compare("<=", name, tree.Const(listed[-1]))
     return tree.all_of(
         [low] * (listed[0] != option.values[0]) + [high] * (listed[-1] != option.values[-1]) or [low]
     )

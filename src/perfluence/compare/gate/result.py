@@ -2,13 +2,12 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any
 
 from perfluence.compare.finding import Finding
 from perfluence.compare.gate.shifts import Gate
 from perfluence.core.extras import data_frame
 from perfluence.core.metric import Metric
-from perfluence.core.types import Json
+from perfluence.core.types import DataFrame, Json
 from perfluence.spaces.configuration import Configuration
 from perfluence.spaces.space import Space
 
@@ -153,7 +152,7 @@ class CheckResult:
             "notes": list(self.notes),
         }
 
-    def to_pandas(self) -> Any:
+    def to_pandas(self) -> DataFrame:
         """A row for each finding."""
         columns = ["metric", "kind", "worse", "change", "low", "high", "absolute", "workload"]
         rows = [

@@ -67,10 +67,8 @@ def _groups(shifts: Shifts, bands: Ints, among: Bools, limit: float, case_z: Flo
     variance = shifts.variance[cases]
     variance = np.maximum(variance, np.median(variance) / 100)
     reach = _CLIP * np.sqrt(variance)
-    value, weight = (
-        np.clip(shifts.value[cases], -reach, np.where(shifts.trusted[cases], np.inf, limit + reach)),
-        1 / variance,
-    )
+    value = np.clip(shifts.value[cases], -reach, np.where(shifts.trusted[cases], np.inf, limit + reach))
+    weight = 1 / variance
     member, factor, band = indicators(bands[cases])
     every_level = len(factor)
     if every_level > _MOST_LEVELS:
@@ -78,11 +76,9 @@ def _groups(shifts: Shifts, bands: Ints, among: Bools, limit: float, case_z: Flo
         member, factor, band = member[:, kept], factor[kept], band[kept]
     # With a column of ones first, one product holds the whole, each level and each two levels.
     design = np.column_stack([np.ones(len(cases)), member])
-    counts, weights, sums = (
-        design.T @ design,
-        (design.T * weight) @ design,
-        (design.T * weight * value) @ design,
-    )
+    counts = design.T @ design
+    weights = (design.T * weight) @ design
+    sums = (design.T * weight * value) @ design
     with np.errstate(divide="ignore", invalid="ignore"):
         mean = sums / weights
     floor = np.full(mean.shape, harmless(shifts, among, limit))

@@ -1,14 +1,10 @@
 """What `workloads` returns."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from perfluence.core.extras import data_frame
-from perfluence.core.types import Floats, Json
+from perfluence.core.types import DataFrame, Floats, Json
 from perfluence.spaces.configuration import Configuration
-
-if TYPE_CHECKING:
-    import pandas
 
 
 @dataclass(frozen=True)
@@ -61,7 +57,7 @@ class Workloads:
             "sightings": [sighting.to_json() for sighting in self.sightings],
         }
 
-    def to_pandas(self) -> "pandas.DataFrame":
+    def to_pandas(self) -> DataFrame:
         """A row per workload."""
         cluster = {name: at for at, names in enumerate(self.clusters) for name in names}
         rows = [

@@ -10,7 +10,7 @@ import numpy as np
 
 from perfluence.core.errors import InputError, listed, located, suggest
 from perfluence.core.limits import MAX_VALUES_PER_OPTION
-from perfluence.data.placeholders import literal
+from perfluence.data.placeholders import escape_braces
 from perfluence.spaces.constraints import expression as tree
 from perfluence.spaces.constraints.expression import Expr
 from perfluence.spaces.constraints.parser import parse_expression
@@ -169,7 +169,9 @@ class _Reader:
         if declared.numeric:
             off = [self._off_values[name]] if name in self._off_values else []
             values = ascending([*numeric_values(declared.element, name), *off])
-            before, after = (literal(declared.element.findtext(tag) or "") for tag in ("prefix", "postfix"))
+            before, after = (
+                escape_braces(declared.element.findtext(tag) or "") for tag in ("prefix", "postfix")
+            )
             arguments = tuple(f"{before}{{}}{after}".split()) if (before + after).strip() else ()
             return Option(name, Kind.NUMBER, values, parent=parent, arguments=arguments)
         forced = not declared.optional and not grouped
@@ -178,7 +180,7 @@ class _Reader:
                 f"{name} is mandatory, so the options that it excludes are off whenever {parent} is on"
             )
         output = declared.text("outputString")
-        arguments = () if output == "noOutput" else tuple(literal(output).split())
+        arguments = () if output == "noOutput" else tuple(escape_braces(output).split())
         return Option(name, parent=parent, mandatory=forced, arguments=arguments)
 
     def _relations(self, name: str, group: Group | None) -> Iterator[Constraint]:

@@ -136,10 +136,8 @@ def _cases(listener: _Listener, decimal: str | None) -> list[Case]:
         if math.isnan(value) and not missing:
             cause, remedy = "is not a time", "Write seconds."
             if is_number and not unit:
-                cause, remedy = (
-                    AMBIGUOUS_COMMA,
-                    "Import it with --decimal , or --decimal . as the decimal mark.",
-                )
+                cause = AMBIGUOUS_COMMA
+                remedy = "Import it with --decimal , or --decimal . as the decimal mark."
             raise InputError(f'time="{shortened(raw.time)}" {cause}', where=f"line {raw.line}", remedy=remedy)
         cases.append(Case(raw.classname, raw.name, raw.file, value if value >= 0 else None, raw.status))
     return cases

@@ -4,18 +4,14 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from perfluence.core.types import Json
+from perfluence.core.types import DataFrame, Json
 from perfluence.data.dataset import Dataset
 from perfluence.formats.results.readers import ResultFile, SampleStatus
 from perfluence.formats.results.table import ResultTable
 from perfluence.formats.tables import layout
 from perfluence.formats.tables.frames import to_pandas
 from perfluence.formats.tables.measurements import read_measurements
-
-if TYPE_CHECKING:
-    import pandas
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +27,7 @@ class Imported:
     def data(self) -> Dataset:
         return read_measurements(self.table.grid, None, {})
 
-    def to_pandas(self) -> "pandas.DataFrame":
+    def to_pandas(self) -> DataFrame:
         return to_pandas(self.data)
 
     def to_json(self) -> Json:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from perfluence.core.errors import InputError, require_known
 from perfluence.core.types import Json
-from perfluence.data.placeholders import fill, literal, placeholders_in
+from perfluence.data.placeholders import escape_braces, fill, placeholders_in
 from perfluence.formats.files import PathLike, write_text
 
 _EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -74,7 +74,7 @@ def _study_text(command: Sequence[str], folder: Path) -> str:
 def _literal(argument: str) -> str:
     """Braces in the user's command are text, not placeholders."""
     is_plain = not placeholders_in(argument) and fill(argument, str) == argument
-    return argument if is_plain else literal(argument)
+    return argument if is_plain else escape_braces(argument)
 
 
 def _seen_from(folder: Path, argument: str) -> str:

@@ -184,11 +184,9 @@ class GaussianProcess:
         self, hyperparameters: Hyperparameters, rows: Floats, values: Floats, noise: Floats | None = None
     ) -> None:
         self.hyperparameters = hyperparameters
-        self._kernel, self._centre, warp = (
-            hyperparameters.kernel,
-            hyperparameters.centre,
-            hyperparameters.warp,
-        )
+        self._kernel = hyperparameters.kernel
+        self._centre = hyperparameters.centre
+        warp = hyperparameters.warp
         self._rows = rows - self._centre
         self._targets = warp.apply(values)
         warped_noise = 0.0 if noise is None else noise * warp.slope(values) ** 2

@@ -73,11 +73,9 @@ class Planner:
         self._pool = solve.random_pool(space, _POOL, rng)
         self._features = Features.of(space, self._pool[: _CANDIDATES * 2])
         self._references = self._features.matrix(self._pool[:_REFERENCES])
-        self._value, self._cost, self._survival = (
-            Surrogate(self._features),
-            Surrogate(self._features),
-            Survival(self._features),
-        )
+        self._value = Surrogate(self._features)
+        self._cost = Surrogate(self._features)
+        self._survival = Survival(self._features)
         self._known: dict[bytes, _Known] = {}
         self._positive = True  # so that values are modelled as logarithms
         self.overhead = 0.0  # seconds that a visit takes besides its runs

@@ -34,10 +34,8 @@ def arrange(plan: Plan, wanted: Ints, cold: Bools, rng: np.random.Generator, *, 
     cell = np.repeat(np.arange(len(plan)), wanted)
     turn = np.arange(len(cell)) - np.repeat(np.cumsum(wanted) - wanted, wanted)
     if plan.grouped:
-        block, part = (
-            _numbered(plan.configuration[cell]),
-            _numbered(plan.configuration[cell], plan.version[cell]),
-        )
+        block = _numbered(plan.configuration[cell])
+        part = _numbered(plan.configuration[cell], plan.version[cell])
         rounds = np.zeros_like(turn)
     else:
         block, part = _numbered(turn, plan.configuration[cell], plan.workload[cell]), np.arange(len(cell))

@@ -2,10 +2,9 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from perfluence.core.errors import InputError, suggest
-from perfluence.core.types import Json
+from perfluence.core.types import DataFrame, Json
 from perfluence.data.dataset import Dataset
 from perfluence.data.record import PURPOSES
 from perfluence.data.study import Study
@@ -13,9 +12,6 @@ from perfluence.formats.csv_writer import write_dataset
 from perfluence.formats.files import PathLike
 from perfluence.formats.tables.frames import to_pandas
 from perfluence.session.stored import as_study, refuse_overwriting, stored_runs
-
-if TYPE_CHECKING:
-    import pandas
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +26,7 @@ class Export:
     def to_json(self) -> Json:
         return {"output": str(self.output), "rows": len(self.data), "notes": list(self.notes)}
 
-    def to_pandas(self) -> "pandas.DataFrame":
+    def to_pandas(self) -> DataFrame:
         return to_pandas(self.data)
 
 

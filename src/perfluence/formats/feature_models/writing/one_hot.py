@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from perfluence.core.errors import InputError, listed
 from perfluence.core.types import INACTIVE
-from perfluence.data.placeholders import literal
+from perfluence.data.placeholders import escape_braces
 from perfluence.formats.feature_models.names import unused_name
 from perfluence.formats.feature_models.writing.logic import among_values, negation, tabulate
 from perfluence.spaces.constraints import expression as tree
@@ -61,7 +61,7 @@ class _Encoder:
         shared = Option(option.name, since=option.since, until=option.until)
         yield replace(shared, mandatory=option.when is None, default=1)
         for name, value in zip(self._members[option.name], option.values, strict=True):
-            text = literal(str(value))
+            text = escape_braces(str(value))
             yield replace(
                 shared,
                 name=name,
