@@ -174,4 +174,4 @@ def test_a_future_format_is_refused_naming_both_numbers(cli, dozen):
         database.execute("PRAGMA user_version = 7")
     outcome = cli("commits", "predict")
     assert outcome.code == 2
-    assert "format 7, and this perfluence reads up to 1" in outcome.err
+    assert "format 7, and this perfluence reads up to format 1" in outcome.err

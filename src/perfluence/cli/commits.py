@@ -8,7 +8,7 @@ import typer
 from perfluence.cli.flags import JsonFlag, Seed, output_flag
 from perfluence.cli.output import ExitCode, emit, show_progress
 from perfluence.core.errors import InputError, PerfluenceError
-from perfluence.core.quantities import parse_duration
+from perfluence.core.quantities import parse_duration, parse_flag
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -49,10 +49,6 @@ Block = Annotated[
 Threshold = Annotated[
     str, typer.Option(metavar="RISE", help="The rise in test time to warn of, as 10% or 2s.")
 ]
-
-
-def _timeout_seconds(timeout: str | None) -> float | None:
-    return None if timeout is None else parse_duration(timeout)
 
 
 @app.command()
@@ -105,7 +101,7 @@ def record(
                 last=last,
                 junit=junit,
                 ref=commit,
-                timeout=_timeout_seconds(timeout),
+                timeout=parse_flag("--timeout", parse_duration, timeout),
                 retry_failed=retry_failed,
                 store=store,
                 progress=progress,
@@ -160,7 +156,7 @@ def predict(
             regressor=regressor,
             representation=representation,
             verify=verify,
-            timeout=_timeout_seconds(timeout),
+            timeout=parse_flag("--timeout", parse_duration, timeout),
             seed=seed,
             store=store,
             progress=progress,

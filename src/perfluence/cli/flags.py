@@ -20,7 +20,7 @@ DataArgument = Annotated[
 
 # Name in TableOptions, type, placeholder, help.
 _FLAGS: tuple[tuple[str, Any, str | None, str], ...] = (
-    ("space", Path | None, "SPACE", "The table's options and constraints: a study or model file."),
+    ("space", Path | None, "SPACE", "The table's options and constraints: a study or a feature model."),
     ("options", str | None, "A,B,C", "The columns that are options. Default: inferred."),
     ("metric", str | None, "NAME", "The metric to analyse."),
     ("higher_is_better", bool, None, "The metric is a throughput or the like."),

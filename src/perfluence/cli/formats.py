@@ -80,7 +80,7 @@ def import_command(
 
 
 def convert_command(
-    source: Annotated[Path, typer.Argument(metavar="IN", help="A study file or a model file.")],
+    source: Annotated[Path, typer.Argument(metavar="IN", help="A study file or a feature model.")],
     output: Annotated[Path, typer.Argument(metavar="OUT", help="Ends in .xml, .uvl, .dimacs or .toml.")],
     one_hot: Annotated[
         bool, typer.Option("--one-hot", help="Turn numbers and choices into groups of on/off options.")

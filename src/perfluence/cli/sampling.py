@@ -9,7 +9,7 @@ from perfluence.cli.flags import JsonFlag, output_flag
 from perfluence.cli.output import ExitCode, emit, say, show_progress
 from perfluence.data.sampling_names import DESIGN_NAMES, STRATEGY_NAMES
 
-SpaceArgument = Annotated[Path, typer.Argument(metavar="SPACE", help="A study file or a model file.")]
+SpaceArgument = Annotated[Path, typer.Argument(metavar="SPACE", help="A study file or a feature model.")]
 Constraints = Annotated[
     list[str] | None,
     typer.Option("--constraint", metavar="EXPR", help="A further constraint. May be given several times."),

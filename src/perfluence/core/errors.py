@@ -67,5 +67,12 @@ def require_known(kind: str, name: str | None, known: Collection[str], where: st
         raise InputError(f"there is no {kind} '{name}'", where=where, remedy=suggest(name, known))
 
 
+def refuse_newer_format(what: str, found: object, latest: int, where: str = "") -> None:
+    """For a stored file that a later release wrote."""
+    if isinstance(found, int) and found > latest:
+        cause = f"{what} has format {found}, and this perfluence reads up to format {latest}"
+        raise InputError(cause, where=where, remedy="Upgrade perfluence.")
+
+
 def shortened(text: str, length: int = 60) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"

@@ -2,9 +2,9 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
-from perfluence.core.errors import InputError
+from perfluence.core.errors import InputError, located
 
 SECONDS_PER_UNIT = {
     "ns": 1e-9,
@@ -73,6 +73,12 @@ def parse_percent(text: str | float) -> float:
     if not in_percent and share >= 1:
         raise InputError(f"{text!r} has no per cent sign", remedy=f"Write {share:g}% or {100 * share:g}%.")
     return share / 100 if in_percent else share
+
+
+def parse_flag(flag: str, parse: Callable[[str | float], float], text: str | float | None) -> float | None:
+    """None for a flag that was not given. An error names the flag."""
+    with located(flag):
+        return None if text is None else parse(text)
 
 
 def is_known_unit(unit: str) -> bool:

@@ -10,7 +10,7 @@ from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
-from perfluence.core.errors import InputError, located
+from perfluence.core.errors import InputError, located, refuse_newer_format
 from perfluence.core.metric import Metric
 from perfluence.core.types import INACTIVE, Floats, Json
 from perfluence.data.dataset import Dataset
@@ -85,11 +85,7 @@ def model_from_stored(document: Any) -> Model:
             "this is not a perfluence model", remedy="`perfluence learn DATA -o MODEL` writes one."
         )
     number = document.get("format")
-    if type(number) is int and number > FORMAT:
-        raise InputError(
-            f"the model has format {number}, and this perfluence reads up to format {FORMAT}",
-            remedy="Upgrade perfluence, or learn the model again with this one.",
-        )
+    refuse_newer_format("the model", number, FORMAT)
     try:
         if type(number) is not int or number != FORMAT:
             raise ValueError("it has no format number")

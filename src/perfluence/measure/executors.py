@@ -54,7 +54,3 @@ class LocalExecutor:
 EXECUTORS: Registry[Callable[[Study, Progress], Executor]] = Registry(
     "executor", {"local": LocalExecutor, "slurm": "perfluence.measure.slurm.executor:SlurmExecutor"}
 )
-
-
-def make_executor(name: str, study: Study, progress: Progress) -> Executor:
-    return EXECUTORS[name](study, progress)

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from perfluence.core.errors import InputError, did_you_mean, listed, located, suggest
+from perfluence.core.errors import InputError, did_you_mean, listed, located
 from perfluence.data.placeholders import check_placeholders
 from perfluence.data.study import Study
 from perfluence.measure import job as places
@@ -165,8 +165,8 @@ def _require_on_path(program: str, search_path: str, key: str, folder: Path) -> 
     elif (folder / program).is_file():
         remedy = f"Did you mean './{program}'?"
     else:
-        near = suggest(program, [file.name for entry in folders for file in entry.glob("*")])
-        remedy = f"{near if near.endswith('?') else ''} Install it, or give its path.".strip()
+        near = did_you_mean(program, [file.name for entry in folders for file in entry.glob("*")])
+        remedy = f"{near} Install it, or give its path.".strip()
     raise InputError(f"there is no program '{program}' on the PATH", where=key, remedy=remedy)
 
 

@@ -16,7 +16,7 @@ from perfluence.data.record import MAIN_PURPOSE
 from perfluence.data.run import Status
 from perfluence.data.study import Study
 from perfluence.formats.files import PathLike
-from perfluence.measure.executors import make_executor
+from perfluence.measure.executors import EXECUTORS
 from perfluence.measure.preflight import study_notes
 from perfluence.measure.rendering import steps
 from perfluence.running import wording
@@ -175,7 +175,7 @@ def dry_run(
     """What `run` would measure. Nothing is built, run or stored."""
     adaptive = [] if limits_of(budget, target_error, n, shard) is None else [wording.PLAN_IS_ADAPTIVE]
     study = adjusted(as_study(study), n, seed)
-    chosen = make_executor(executor, study, SILENT)
+    chosen = EXECUTORS[executor](study, SILENT)
     catalogue = checked_catalogue(study, chosen)
     plan, notes = sampled_plan(catalogue, None if shard is None else Shard.parse(shard))
     with open_store(study.store_path) as store:

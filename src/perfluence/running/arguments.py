@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from perfluence.core.errors import InputError, located
-from perfluence.core.quantities import parse_percent
+from perfluence.core.errors import InputError
+from perfluence.core.quantities import parse_flag, parse_percent
 from perfluence.data.study import Study
 from perfluence.session.allowance import budget_seconds
 
@@ -30,8 +30,7 @@ def limits_of(
         if given is not None:
             cause = "a budget or a target error chooses the sample on the way"
             raise InputError(cause, where=flag, remedy="Leave out one of the two.")
-    with located("--target-error"):
-        target = None if target_error is None else parse_percent(target_error)
+    target = parse_flag("--target-error", parse_percent, target_error)
     return StoppingRule(target, budget_seconds(budget), time.monotonic())
 
 

@@ -1,7 +1,7 @@
 """What `run` and `run --dry-run` return."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -52,8 +52,7 @@ class RunResult:
 
     def lines(self) -> list[str]:
         """The summary in words."""
-        counts = wording.counts(self.data, self.configurations, **asdict(self.runs))
-        return list(wording.lines(counts, self.analysis, self.details.failures, self.report))
+        return list(wording.lines(self))
 
     def to_json(self) -> Json:
         return {
@@ -91,7 +90,7 @@ class DryRun:
     warmups: int
     reused: int
     seconds_per_run: float | None  # from stored runs
-    commands: tuple[tuple[Trial, Mapping[str, str]], ...] = field(default=())
+    commands: tuple[tuple[Trial, Mapping[str, str]], ...] = ()
     notes: tuple[str, ...] = ()
 
     @property
@@ -99,8 +98,7 @@ class DryRun:
         return None if self.seconds_per_run is None else self.seconds_per_run * (self.runs + self.warmups)
 
     def lines(self) -> list[str]:
-        counts = (self.configurations, self.runs, self.warmups, self.reused)
-        return list(wording.plan_lines(self.study, *counts, self.seconds, self.commands))
+        return list(wording.plan_lines(self))
 
     def to_json(self) -> Json:
         return {

@@ -1,18 +1,16 @@
 """The words of `run` around the summary of the analysis."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from perfluence.core.errors import shortened
 from perfluence.core.words import aligned, counted
-from perfluence.data.dataset import Dataset
 from perfluence.data.run import Run, Trial
-from perfluence.data.study import Study
 
 if TYPE_CHECKING:
-    from perfluence.reporting.analysis.result import Analysis
+    from perfluence.running.result import DryRun, RunResult
 
 NOTHING_LEFT = "Everything is already measured, so nothing was run. --fresh measures it all again."
 FAILURES_ARE_KEPT = "Stored runs that failed or timed out still count. --retry-failed tries them again."
@@ -28,44 +26,33 @@ def stopped_early(failures: Sequence[Run]) -> str:
     return f"Stopped, because the first runs all failed ({why}). Mend the study, or pass --keep-going."
 
 
-def counts(data: Dataset, configurations: int, ok: int, failed: int, timeout: int, reused: int) -> str:
-    scope = _scope(configurations, len(data.versions), len(data.workloads))
-    parts = {"ok": ok, "failed": failed, "timed out": timeout, "reused": reused}
-    return f"Runs of {scope}: {', '.join(f'{count:,} {word}' for word, count in parts.items() if count)}."
-
-
-def lines(
-    headline: str, analysis: "Analysis | None", failures: Sequence[Run], report: Path | None
-) -> Iterator[str]:
+def lines(result: "RunResult") -> Iterator[str]:
     from perfluence.reporting.wording import summary
 
-    yield headline
-    if analysis is None:
+    scope = _scope(result.configurations, len(result.data.versions), len(result.data.workloads))
+    runs = result.runs
+    parts = {"ok": runs.ok, "failed": runs.failed, "timed out": runs.timeout, "reused": runs.reused}
+    yield f"Runs of {scope}: {', '.join(f'{count:,} {word}' for word, count in parts.items() if count)}."
+    if result.analysis is None:
         yield "No run succeeded, so there is nothing to analyse."
     else:
         yield ""
-        yield from summary.lines(analysis)
-    yield from _failure_lines(failures)
-    if report is not None:
+        yield from summary.lines(result.analysis)
+    yield from _failure_lines(result.details.failures)
+    if (report := result.report) is not None:
         yield ""
         yield f"Report: {report.relative_to(Path.cwd()) if report.is_relative_to(Path.cwd()) else report}"
 
 
-def plan_lines(
-    study: Study,
-    configurations: int,
-    runs: int,
-    warmups: int,
-    reused: int,
-    seconds: float | None,
-    commands: Sequence[tuple[Trial, Mapping[str, str]]],
-) -> Iterator[str]:
-    scope = _scope(configurations, len(study.versions), len(study.workloads))
+def plan_lines(plan: "DryRun") -> Iterator[str]:
+    study = plan.study
+    scope = _scope(plan.configurations, len(study.versions), len(study.workloads))
     yield f"Plan: {scope}, each run at least {counted(study.run.repeat, 'time')}, in shuffled order."
-    stored = f", beside {reused:,} stored" if reused else ""
-    length = f"; about {_duration(seconds)}" if seconds else ""
-    yield f"To measure: {counted(runs, 'run')} and {counted(warmups, 'warm-up')}{stored}{length}. Nothing was run."
-    for trial, steps in commands:
+    stored = f", beside {plan.reused:,} stored" if plan.reused else ""
+    length = f"; about {_duration(plan.seconds)}" if plan.seconds else ""
+    runs = f"{counted(plan.runs, 'run')} and {counted(plan.warmups, 'warm-up')}"
+    yield f"To measure: {runs}{stored}{length}. Nothing was run."
+    for trial, steps in plan.commands:
         yield ""
         yield _describe(trial)
         yield from aligned((f"{step}:", line) for step, line in steps.items())

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 from perfluence.core.errors import located
 from perfluence.core.progress import SILENT, Progress
-from perfluence.core.quantities import parse_duration
+from perfluence.core.quantities import parse_duration, parse_flag
 from perfluence.data.study import SampleSettings, Study
 from perfluence.formats.files import PathLike, refuse_to_overwrite
 from perfluence.formats.spaces import is_study, read_space
@@ -19,7 +19,7 @@ from perfluence.spaces.solve.population import DEFAULT_TIME_LIMIT
 from perfluence.spaces.solve.summary import SpaceSummary, summarise
 from perfluence.spaces.space import Constraint, Space
 
-# A study or model file, a loaded one, or options in the form of a study's [options].
+# The file of a study or a feature model, a loaded one, or options in the form of a study's [options].
 SpaceSource: TypeAlias = PathLike | Space | Study | Mapping[str, Any]
 
 
@@ -31,7 +31,7 @@ def space(
     `constraints` narrow the space. If counting takes over `time_limit` (60 s), `count` is None.
     An empty space raises nothing: `conflict` says why it is empty.
     """
-    limit = _seconds_of(time_limit) or DEFAULT_TIME_LIMIT
+    limit = parse_flag("--time-limit", parse_duration, time_limit) or DEFAULT_TIME_LIMIT
     loaded, _ = _open_space(source, constraints)
     with _in_file(source):
         summary = summarise(loaded, limit)
@@ -69,13 +69,6 @@ def _in_file(source: SpaceSource) -> AbstractContextManager[None]:
     return nullcontext() if isinstance(source, Space | Study | Mapping) else located(str(source))
 
 
-def _seconds_of(time_limit: float | str | None) -> float | None:
-    if time_limit is None:
-        return None
-    with located("--time-limit"):
-        return parse_duration(time_limit)
-
-
 def sample(
     source: SpaceSource,
     *,
@@ -91,7 +84,7 @@ def sample(
     progress: Progress = SILENT,
 ) -> SampleResult:
     """Valid, distinct configurations. What is not given comes from the study's [sample] table, if any."""
-    limit = _seconds_of(time_limit)
+    limit = parse_flag("--time-limit", parse_duration, time_limit)
     space, stated = _open_space(source, constraints)
     refuse_to_overwrite(output, source)
     settings = _override(stated, strategy, {"n": n, "t": t, "numeric": numeric, "seed": seed})

@@ -5,9 +5,8 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from perfluence.core.errors import located
 from perfluence.core.progress import SILENT, Progress
-from perfluence.core.quantities import parse_duration
+from perfluence.core.quantities import parse_duration, parse_flag
 from perfluence.data.record import CUTOFF
 from perfluence.data.run import Measure, Run, Status, Trial
 
@@ -18,8 +17,7 @@ _PARALLEL_BATCH = 8
 
 
 def budget_seconds(budget: str | float | None) -> float:
-    with located("--budget"):
-        return math.inf if budget is None else parse_duration(budget)
+    return parse_flag("--budget", parse_duration, budget) or math.inf
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from perfluence.data.record import CUTOFF, MAIN_PURPOSE, Role
 from perfluence.data.run import Run, Trial
 from perfluence.data.study import Study, Version
 from perfluence.measure.catalogue import Catalogue
-from perfluence.measure.executors import Executor, make_executor
+from perfluence.measure.executors import EXECUTORS, Executor
 from perfluence.measure.folders import locked
 from perfluence.measure.job import Batch, Job
 from perfluence.measure.launcher import require_posix
@@ -82,9 +82,6 @@ class Session:
                 self._said.add(note)
                 self._progress.note(note)
 
-    def absent_options(self, version: str | Version) -> tuple[str, ...]:
-        return self.catalogue.absent_options(version if isinstance(version, str) else version.name)
-
     def command_line(self, trial: Trial) -> str:
         """For a shell in the study's folder."""
         recipe, configuration = self.catalogue.resolve(trial)
@@ -125,7 +122,7 @@ def open_session(
 ) -> Iterator[Session]:
     """Waits while another process measures in the same folder."""
     with ExitStack() as stack:
-        chosen = make_executor(executor, study, progress)
+        chosen = EXECUTORS[executor](study, progress)
         # `check` and `bisect` may never touch the study's own versions; `add_version` checks theirs.
         catalogue = checked_catalogue(study, chosen, versions=not purpose.startswith(("check", "bisect")))
         make_home(study.home)

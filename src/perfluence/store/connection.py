@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
-from perfluence.core.errors import InputError
+from perfluence.core.errors import InputError, refuse_newer_format
 
 FORMAT = 1
 APPLICATION_ID = 0x50666C75  # "Pflu"
@@ -144,12 +144,8 @@ def _is_new(connection: sqlite3.Connection, path: Path) -> bool:
         return True
     if connection.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
         raise InputError("this is not a perfluence store", where=str(path), remedy="Move it away.")
-    if (found := connection.execute("PRAGMA user_version").fetchone()[0]) > FORMAT:
-        raise InputError(
-            f"the store has format {found}, and this perfluence reads up to format {FORMAT}",
-            where=str(path),
-            remedy="Upgrade perfluence.",
-        )
+    found = connection.execute("PRAGMA user_version").fetchone()[0]
+    refuse_newer_format("the store", found, FORMAT, str(path))
     return False
 
 

@@ -90,7 +90,7 @@ def tune(
 def _in_version(session: Session, version: str | None) -> Space:
     """The options that the version lacks stay at their default, so that no run is spent on them."""
     space = session.study.space
-    absent = (space[name] for name in session.absent_options(version or session.catalogue.newest))
+    absent = (space[name] for name in session.catalogue.absent_options(version or session.catalogue.newest))
     pinned = (
         tree.Implies(tree.Active(option.name), tree.In(tree.Name(option.name), (option.default_value,)))
         for option in absent

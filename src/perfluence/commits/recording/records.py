@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from perfluence.core.errors import InputError
+from perfluence.core.errors import InputError, refuse_newer_format
 from perfluence.data.run import Status
 
 FORMAT = 1
@@ -142,12 +142,7 @@ class RecordStore:
         try:
             with closing(sqlite3.connect(self.path, timeout=_SECONDS_TO_WAIT_FOR_LOCK)) as database, database:
                 found = database.execute("PRAGMA user_version").fetchone()[0]
-                if found > FORMAT:
-                    raise InputError(
-                        f"the times are stored in format {found}, and this perfluence reads up to {FORMAT}",
-                        where=str(self.path),
-                        remedy="Upgrade perfluence.",
-                    )
+                refuse_newer_format("the store of times", found, FORMAT, str(self.path))
                 if found == 0:
                     database.executescript(_SCHEMA)
                 yield database

@@ -9,9 +9,9 @@ from perfluence.compare.changes.comparison import history
 from perfluence.compare.changes.result import Changes
 from perfluence.compare.changes.revisions import find_revisions, in_order, with_leads
 from perfluence.compare.changes.settings import Settings
-from perfluence.core.errors import InputError, located
+from perfluence.core.errors import InputError
 from perfluence.core.progress import SILENT, Progress
-from perfluence.core.quantities import parse_percent
+from perfluence.core.quantities import parse_flag, parse_percent
 from perfluence.data.dataset import Dataset
 from perfluence.formats.files import PathLike
 from perfluence.formats.tables.labels import reordered
@@ -39,9 +39,9 @@ def changes(
     With only one of those two, the other is the oldest or the newest version. `repo` and `changelog` add
     leads to each finding. The other keywords are the command's flags.
     """
-    with located("--min-change"):
-        least = None if min_change is None else parse_percent(min_change)
-    settings = Settings(least, coefficient_threshold, correction)
+    settings = Settings(
+        parse_flag("--min-change", parse_percent, min_change), coefficient_threshold, correction
+    )
     runs: Dataset = load(data, **table)
     require_versions(runs)
     revisions = None if repo is None else find_revisions(data, runs, repo)

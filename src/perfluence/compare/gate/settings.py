@@ -95,7 +95,7 @@ def question_of(
     require_known("workload", workload, workloads, "--workload")
     with located(study.name):
         solve.require_nonempty(study.space)
-    old, new = session.absent_options(base), session.absent_options(head)
+    old, new = session.catalogue.absent_options(base), session.catalogue.absent_options(head)
     allowed = _at_defaults(study.space, (*old, *new))
     if settings.require is not None:
         with located("--require"):

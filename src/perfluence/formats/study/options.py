@@ -80,11 +80,11 @@ def _joined(document: Document, base: Space, entries: Sequence[_Entry]) -> Space
     notes = list(base.notes)
     for name in (entry.option.name for entry in entries if base.options and entry.option.name not in base):
         if near := did_you_mean(name, base.names):
-            remedy = f"{near} A new option needs a name that is less like the model's."
+            remedy = f"{near} A new option needs a name that is less like the feature model's."
             raise InputError(
                 f"the model has no option '{name}'", where=document.place("options", name), remedy=remedy
             )
-        notes.append(f"'{name}' is not in the model file, and is added to it as a new option")
+        notes.append(f"'{name}' is not in the feature model, and is added to it as a new option")
     options = {**base.by_name, **{entry.option.name: entry.option for entry in entries}}
     return replace(base, options=tuple(options.values()), notes=tuple(notes))
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from perfluence.core.errors import InputError, located, require_known, suggest
+from perfluence.core.errors import InputError, located, refuse_newer_format, require_known, suggest
 from perfluence.core.metric import Metric
 from perfluence.data import study as values
 from perfluence.data.sampling_names import DESIGN_NAMES, STRATEGY_NAMES
@@ -60,12 +60,7 @@ def read_study_space(path: PathLike) -> tuple[Space, values.SampleSettings]:
 
 def _read(path: Path) -> tuple[Document, schema.StudyTable]:
     document = Document.parse(read_text(path))
-    number = document.data.get("format")
-    if isinstance(number, int) and number > STUDY_FORMAT:
-        raise InputError(
-            f"the study is of format {number}, and this perfluence reads format {STUDY_FORMAT}",
-            remedy="Upgrade perfluence.",
-        )
+    refuse_newer_format("the study", document.data.get("format"), STUDY_FORMAT)
     return document, schema.validate(schema.StudyTable, document.data, document)
 
 
@@ -79,7 +74,7 @@ def _space(document: Document, table: schema.StudyTable, path: Path) -> Space:
     if not table.options and table.space is None:
         raise InputError(
             "the study has no options",
-            remedy='Add [options] with a line like threads = [1, 2, 4], or name a model file: space = "model.uvl".',
+            remedy='Add [options] with a line like threads = [1, 2, 4], or name a feature model: space = "model.uvl".',
         )
     feature_model = None if table.space is None else path.parent / table.space
     space = build_space(document, table.options, table.constraints, feature_model)

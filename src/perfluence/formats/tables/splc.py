@@ -90,7 +90,7 @@ class _Listener:
             if tag != "results":
                 raise InputError(
                     f"this XML file holds <{tag}>, not SPL Conqueror's measurements (<results>)",
-                    remedy="Give a table of measurements; a model file goes after --space.",
+                    remedy="Give a table of measurements; a feature model goes after --space.",
                 )
             self._separator = attributes.get("separator") or ","
         elif tag == "row":

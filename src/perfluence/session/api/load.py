@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Protocol, TypeAlias, Unpack, cast
 
 from perfluence.core.errors import InputError, require_known
 from perfluence.data.dataset import Dataset
+from perfluence.data.study import Study
 from perfluence.formats.files import PathLike
 from perfluence.formats.spaces import is_study, read_space
 from perfluence.formats.tables.frames import Loaded
@@ -17,8 +18,6 @@ from perfluence.spaces.space import Space
 
 if TYPE_CHECKING:
     import pandas
-
-    from perfluence.data.study import Study
 
 
 class HasData(Protocol):
@@ -73,7 +72,7 @@ def _read_table(source: TableSource, table: TableOptions) -> Dataset:
     return read_measurements(grid, space, table, _study_of(given))
 
 
-def _study_of(space: "PathLike | Space | None") -> "Study | None":
+def _study_of(space: PathLike | Space | None) -> Study | None:
     """A whole study knows the order of its versions, and its metrics' units and directions."""
     if not is_study(space):
         return None
