@@ -1,5 +1,6 @@
 """Type aliases shared by every layer."""
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -18,3 +19,8 @@ Json: TypeAlias = dict[str, Any]
 DataFrame: TypeAlias = "pandas.DataFrame"
 
 INACTIVE = -1
+
+
+def as_list(given: str | Iterable[str] | None) -> list[str]:
+    """For an argument that takes one text or several."""
+    return [given] if isinstance(given, str) else list(given or ())

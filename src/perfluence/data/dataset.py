@@ -28,9 +28,8 @@ class Dataset:
     workloads: tuple[str, ...]
     workload: Ints
     repetitions: Ints
-    deviations: Mapping[str, Floats] = field(
-        default_factory=dict
-    )  # relative standard deviation of a mean row
+    # The relative standard deviation of the runs behind a row that is a mean.
+    deviations: Mapping[str, Floats] = field(default_factory=dict)
     timeout_limit: float | None = None  # in the main metric's unit
     timeout_penalty: float | None = None  # learn from a timeout as this many times the limit
     source: str = ""  # the file's name, for messages

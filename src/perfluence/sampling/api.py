@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 from perfluence.core.errors import located
 from perfluence.core.progress import SILENT, Progress
 from perfluence.core.quantities import parse_duration, parse_flag
+from perfluence.core.types import as_list
 from perfluence.data.study import SampleSettings, Study
 from perfluence.formats.files import PathLike, refuse_to_overwrite
 from perfluence.formats.spaces import is_study, read_space
@@ -43,11 +44,10 @@ def space(
 def _open_space(source: SpaceSource, constraints: Sequence[str]) -> tuple[Space, SampleSettings]:
     """The space with these further constraints, and the settings that it brings for sampling."""
     settings = SampleSettings()
-    texts = [constraints] if isinstance(constraints, str) else list(constraints)
     if isinstance(source, Mapping):
         from perfluence.formats.study.options import read_options
 
-        return read_options(source, texts), settings
+        return read_options(source, constraints), settings
     if isinstance(source, Space):
         loaded = source
     elif isinstance(source, Study):
@@ -58,7 +58,7 @@ def _open_space(source: SpaceSource, constraints: Sequence[str]) -> tuple[Space,
         loaded, settings = read_study_space(source)
     else:
         loaded = read_space(source)
-    for text in texts:
+    for text in as_list(constraints):
         with located(f"constraint '{text}'"):
             loaded = loaded.constrained(Constraint(loaded.parse(text), text))
     return loaded, settings

@@ -14,7 +14,7 @@ import numpy as np
 
 from perfluence.core.errors import InputError, located, require_known
 from perfluence.core.progress import SILENT, Progress
-from perfluence.core.types import Bools, Codes, Floats
+from perfluence.core.types import Bools, Codes, Floats, as_list
 from perfluence.data.run import Run, Status, Trial
 from perfluence.data.study import Study
 from perfluence.formats.files import PathLike
@@ -71,7 +71,7 @@ def tune(
             open_session(study, executor=executor, purpose="tune", progress=progress)
         )
         with located(study.name):
-            goal = _goal(session, [require] if isinstance(require, str) else require, version, workload)
+            goal = _goal(session, as_list(require), version, workload)
         runs = DEFAULT_RUNS if runs is None and budget is None else runs
         limits = session.budget(math.inf if runs is None else runs, seconds, started)
         _check_runs(limits, goal)

@@ -8,7 +8,7 @@ import numpy as np
 from perfluence.compare.finding import Finding
 from perfluence.compare.pairing import Matched
 from perfluence.core.metric import Metric
-from perfluence.core.types import Codes
+from perfluence.core.types import Codes, as_list
 from perfluence.data.dataset import Dataset
 from perfluence.data.run import Status
 from perfluence.spaces.condition import Condition
@@ -23,7 +23,7 @@ def is_suite(space: Space) -> bool:
 def select_metrics(data: Dataset, chosen: str | Sequence[str] | None) -> tuple[tuple[Metric, ...], bool]:
     """The metrics, and whether each applies to every row that has it, not just those that lack earlier ones."""
     if chosen is not None:
-        return tuple(map(data.metric, [chosen] if isinstance(chosen, str) else chosen)), True
+        return tuple(map(data.metric, as_list(chosen))), True
     if is_suite(data.space):
         return data.metrics, True
     metrics, lacking = [data.metrics[0]], data.status == Status.OK

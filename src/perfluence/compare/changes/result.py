@@ -151,9 +151,8 @@ class Changes:
     regressions: tuple[Regression, ...] = ()
     drifts: tuple[Drift, ...] = ()
     traces: tuple[Trace, ...] = ()  # of each workload's largest findings
-    agreement: Mapping[str, PrecisionRecall] = field(
-        default_factory=dict
-    )  # of findings and changed configurations
+    # Of the findings with the configurations that changed.
+    agreement: Mapping[str, PrecisionRecall] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
 
     def metric(self, name: str) -> Metric:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from perfluence.core.errors import InputError, listed
 from perfluence.core.numbers import check_decimal_mark
+from perfluence.core.types import as_list
 from perfluence.formats.csv_writer import write_csv
 from perfluence.formats.files import PathLike, open_file, plain_suffix, refuse_to_overwrite
 from perfluence.formats.results.merging import labelled
@@ -36,7 +37,7 @@ def import_results(
     check_decimal_mark(decimal)
     read: list[ResultFile] = []
     passed_over: list[str] = []
-    for label, path in _labels_and_paths(files, _names(versions)):
+    for label, path in _labels_and_paths(files, as_list(versions)):
         read.extend(replace(file, version=label) for file in _read(path, decimal, passed_over))
     paths = Counter((file.version, file.path.resolve()) for file in read)
     if twice := [path for (_, path), count in paths.items() if count > 1]:
@@ -45,15 +46,11 @@ def import_results(
         )
     refuse_to_overwrite(output, *(file.path for file in read))
     read = labelled(read)
-    table = result_table(read, higher=_names(higher), lower=_names(lower))
+    table = result_table(read, higher=as_list(higher), lower=as_list(lower))
     if output is not None:
         write_csv(output, table.grid.header, table.grid.rows())
     notes = [f"passed over files that hold no results: {listed(passed_over)}"] if passed_over else []
     return Imported(tuple(read), table, None if output is None else Path(output), (*notes, *table.grid.notes))
-
-
-def _names(names: Collection[str]) -> list[str]:
-    return [names] if isinstance(names, str) else list(names or ())
 
 
 def _labels_and_paths(

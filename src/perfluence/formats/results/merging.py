@@ -11,12 +11,10 @@ from perfluence.core.metric import TIME, Metric
 from perfluence.formats.results.readers import BenchmarkRun, ResultFile
 from perfluence.formats.version_order import is_numbered, is_placed, natural_order
 
-_SHORT_COMMIT = 8
-
-
 Entry: TypeAlias = tuple[str, BenchmarkRun]  # with its version
 
-_SHORT_CODE = 8
+# The characters kept of a commit's id, or of a digest of a benchmark's code.
+_SHORT_ID = 8
 
 
 def labelled(files: Sequence[ResultFile]) -> list[ResultFile]:
@@ -33,7 +31,7 @@ def labelled(files: Sequence[ResultFile]) -> list[ResultFile]:
 
 
 def _commit_label(file: ResultFile) -> str:
-    commit = file.results.commit[:_SHORT_COMMIT]
+    commit = file.results.commit[:_SHORT_ID]
     return f"{commit}-dirty" if commit and file.results.dirty else commit
 
 
@@ -144,7 +142,7 @@ def _split_by_code(entries: list[Entry], notes: list[str]) -> list[Entry]:
         )
 
     def marked(run: BenchmarkRun) -> BenchmarkRun:
-        return replace(run, benchmark=f"{run.benchmark} @{run.code[:_SHORT_CODE]}")
+        return replace(run, benchmark=f"{run.benchmark} @{run.code[:_SHORT_ID]}")
 
     return [(version, marked(run) if run.benchmark in changed else run) for version, run in entries]
 

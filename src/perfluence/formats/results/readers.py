@@ -84,12 +84,9 @@ def format_of(file: InputFile) -> str | None:
 def read_results(file: InputFile, decimal: str | None = None) -> ResultFile:
     name = format_of(file)
     if name is None:
-        raise InputError(
-            "this is not a result file of a known tool"
-            if next(file.chunks()).strip()
-            else "the file is empty",
-            remedy=f"These are read: {listed(FORMATS)}. A CSV table needs no import.",
-        )
+        is_empty = not next(file.chunks()).strip()
+        cause = "the file is empty" if is_empty else "this is not a result file of a known tool"
+        raise InputError(cause, remedy=f"These are read: {listed(FORMATS)}. A CSV table needs no import.")
     return ResultFile(file.path, name, FORMATS[name].read(file, decimal))
 
 

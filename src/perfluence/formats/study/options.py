@@ -9,6 +9,7 @@ from typing import Any
 
 from perfluence.core.errors import InputError, did_you_mean, suggest
 from perfluence.core.limits import MAX_VALUES_PER_OPTION
+from perfluence.core.types import as_list
 from perfluence.formats.study.document import Document
 from perfluence.formats.study.schema import OptionTable, validate
 from perfluence.spaces.constraints import expression as tree
@@ -26,7 +27,7 @@ class _Entry:
 
 def read_options(options: Mapping[str, Any], constraints: Sequence[str] = ()) -> Space:
     """A space from Python values in the form of the study file."""
-    texts = [constraints] if isinstance(constraints, str) else list(constraints)
+    texts = as_list(constraints)
     return build_space(Document({}), options, texts, None)
 
 

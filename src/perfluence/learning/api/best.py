@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from perfluence.core.errors import InputError
+from perfluence.core.types import as_list
 from perfluence.learning.examples import unmeasured_values
 from perfluence.learning.model import Model
 from perfluence.learning.model_file import ModelSource, load_model
@@ -29,16 +30,12 @@ def best(
     """
     if top < 1 or (top > 1 and pareto is not None):
         raise InputError(f"--top is {top}", remedy="Give 1 or more, and leave it out with --pareto.")
-    chosen = _maximising(load_model(model), _texts(maximize)).sibling(metric, workload)
+    chosen = _maximising(load_model(model), as_list(maximize)).sibling(metric, workload)
     against = None if pareto is None else chosen.sibling(pareto)
     if against is chosen:
         raise InputError(f"{pareto} is the model's own metric", remedy="Name a second one with --pareto.")
-    optimum = optimise(chosen, k=top, against=against, require=_texts(require), seed=seed)
+    optimum = optimise(chosen, k=top, against=against, require=as_list(require), seed=seed)
     return Best(chosen, optimum, pareto, tuple(_notes(chosen, optimum)))
-
-
-def _texts(given: str | Sequence[str]) -> Sequence[str]:
-    return [given] if isinstance(given, str) else given
 
 
 def _maximising(model: Model, names: Sequence[str]) -> Model:

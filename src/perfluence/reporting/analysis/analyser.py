@@ -16,7 +16,7 @@ from perfluence.data.dataset import Dataset
 from perfluence.data.details import Details
 from perfluence.data.run import Status
 from perfluence.data.study import Study
-from perfluence.reporting.analysis.outcomes import noise_of, troubles_of
+from perfluence.reporting.analysis.outcomes import failure_groups, noise_of
 from perfluence.reporting.analysis.result import Analysis, Commands, View
 from perfluence.reporting.analysis.views import MOST_LEARNED, ViewContext, trend_of, view_of
 from perfluence.spaces import solve
@@ -68,7 +68,7 @@ def analyse(
         views=views,
         changes=changes,
         alike={name: found for name, found in alike.items() if found.changes},
-        troubles=troubles_of(data),
+        failures=failure_groups(data),
         noise={metric.name: noise for metric in viewed if (noise := noise_of(data, metric.name))},
         commands=_commands(study, version, views) if study else {},
         study=study,

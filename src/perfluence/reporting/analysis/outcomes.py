@@ -28,7 +28,7 @@ def noise_of(data: Dataset, metric: str) -> RunVariation | None:
     return RunVariation(deviations[known], cells.workload[known]) if known.any() else None
 
 
-def troubles_of(data: Dataset) -> list[FailureGroup]:
+def failure_groups(data: Dataset) -> list[FailureGroup]:
     """Each version and workload is searched apart, since a configuration may fail in only one of them."""
     if (data.status == Status.OK).all():
         return []
@@ -42,8 +42,8 @@ def troubles_of(data: Dataset) -> list[FailureGroup]:
             own = (cells.version == version) & (cells.workload == workload)
             for condition, count in _runs_by_condition(data.space, cells.codes[own], runs[own]):
                 found[status, condition][versions[version], workloads[workload]] = count
-    troubles = [FailureGroup(*kind, places) for kind, places in found.items()]
-    return sorted(troubles, key=lambda trouble: (trouble.condition is None, -trouble.runs))
+    failures = [FailureGroup(*kind, places) for kind, places in found.items()]
+    return sorted(failures, key=lambda group: (group.condition is None, -group.runs))
 
 
 def _runs_by_condition(space: Space, codes: Codes, runs: Ints) -> Iterator[tuple[Condition | None, int]]:

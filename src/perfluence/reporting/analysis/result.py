@@ -207,7 +207,7 @@ class Analysis:
     views: Sequence[View]
     changes: Mapping[str, Changes]  # by metric; empty without two versions
     alike: Mapping[str, Workloads]  # by metric, where three workloads or more show changes
-    troubles: Sequence[FailureGroup]  # the most runs first
+    failures: Sequence[FailureGroup]  # the most runs first
     noise: Mapping[str, RunVariation]  # by metric, where runs were repeated
     commands: Mapping[str | None, Commands]  # by workload; empty for a table
     study: Study | None

@@ -15,15 +15,15 @@ from perfluence.reporting.sections import columns
 from perfluence.reporting.wording import answer
 
 _REASONS_SHOWN = 10
-_TROUBLES_SHOWN = 12
+_FAILURE_GROUPS_SHOWN = 12
 # The edges of the histogram's bins, in per cent. NOISY is one of them, so that each bar has one colour.
 _EDGES = (0, 0.5, 1, 2, 5, 10, 20, 50, np.inf)
 
 
 def failures(analysis: Analysis) -> Iterator[Block]:
-    data, troubles = analysis.data, analysis.troubles
+    data, failures = analysis.data, analysis.failures
     yield from (Text(warning.text, "warning") for warning in analysis.details.warnings)
-    if not troubles:
+    if not failures:
         yield Text("No run failed or timed out.")
         return
     yield Text(f"{next(answer.failures_in_words(analysis))} Such a run has no value, and is never the best.")
@@ -34,17 +34,15 @@ def failures(analysis: Analysis) -> Iterator[Block]:
         )
 
     table = [
-        columns.texts("Status", (trouble.status.label for trouble in troubles)),
-        columns.texts(
-            "Configurations", (answer.trouble_condition(analysis, trouble) for trouble in troubles)
-        ),
+        columns.texts("Status", (group.status.label for group in failures)),
+        columns.texts("Configurations", (answer.failure_condition(analysis, group) for group in failures)),
     ]
     if len(data.versions) > 1:
-        table.append(columns.texts("Versions", (among(one.versions, data.versions) for one in troubles)))
+        table.append(columns.texts("Versions", (among(one.versions, data.versions) for one in failures)))
     if len(data.workloads) > 1:
-        table.append(columns.texts("Workloads", (among(one.workloads, data.workloads) for one in troubles)))
-    table.append(columns.counts("Runs", (trouble.runs for trouble in troubles)))
-    yield Table("What they have in common", table, most=_TROUBLES_SHOWN)
+        table.append(columns.texts("Workloads", (among(one.workloads, data.workloads) for one in failures)))
+    table.append(columns.counts("Runs", (group.runs for group in failures)))
+    yield Table("What they have in common", table, most=_FAILURE_GROUPS_SHOWN)
     by_reason: dict[str, Run] = {}
     for run in analysis.details.failures:
         by_reason.setdefault(run.reason, run)

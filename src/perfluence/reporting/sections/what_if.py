@@ -166,9 +166,9 @@ def _view(analysis: Analysis, view: View, rows: dict[bytes, int]) -> Json:
     if learned and learned.promising:
         presets["Best predicted"] = learned.promising.codes[0]
     failing = [
-        {**_condition(trouble.condition, analysis.space), "text": trouble.condition.phrase(analysis.space)}
-        for trouble in analysis.troubles
-        if trouble.condition is not None and (analysis.version, view.workload) in trouble.places
+        {**_condition(group.condition, analysis.space), "text": group.condition.phrase(analysis.space)}
+        for group in analysis.failures
+        if group.condition is not None and (analysis.version, view.workload) in group.places
     ]
     return {
         "metric": view.metric.name,

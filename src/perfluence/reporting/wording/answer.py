@@ -18,7 +18,7 @@ from perfluence.reporting.wording.configurations import Describer
 
 _TERMS_SHOWN = 3
 _NAMES_SHOWN = 5
-_TROUBLES_SHOWN = 3
+_FAILURE_GROUPS_SHOWN = 3
 # A term is named among what matters most if its share is at least this part of the largest.
 _LEADING_SHARE = 0.15
 # A model whose error is above this part of the trivial predictor's has learned little.
@@ -228,23 +228,23 @@ def failures_in_words(analysis: Analysis, workload: str | None = None) -> Iterat
         return
     counts = [f"{count:,} {what}" for count, what in ((failed, "failed"), (late, "timed out")) if count]
     yield f"Of {row_count(data)}, {' and '.join(counts)}."
-    own = [one if workload is None else one.on(workload) for one in analysis.troubles]
+    own = [one if workload is None else one.on(workload) for one in analysis.failures]
     shared = sorted((one for one in own if one.runs and one.condition is not None), key=lambda one: -one.runs)
-    for one in shared[:_TROUBLES_SHOWN]:
+    for one in shared[:_FAILURE_GROUPS_SHOWN]:
         verb = "fail" if one.status is Status.FAILED else "time out"
-        yield f"Runs {verb} {trouble_condition(analysis, one)}{_places(analysis, one, workload is None)}."
+        yield f"Runs {verb} {failure_condition(analysis, one)}{_places(analysis, one, workload is None)}."
     if not shared:
         yield f"No setting of the options sets {'it' if failed + late == 1 else 'them'} apart."
 
 
-def trouble_condition(analysis: Analysis, trouble: FailureGroup) -> str:
-    return "with no pattern" if trouble.condition is None else trouble.condition.phrase(analysis.space)
+def failure_condition(analysis: Analysis, group: FailureGroup) -> str:
+    return "with no pattern" if group.condition is None else group.condition.phrase(analysis.space)
 
 
-def _places(analysis: Analysis, trouble: FailureGroup, with_workloads: bool) -> str:
+def _places(analysis: Analysis, group: FailureGroup, with_workloads: bool) -> str:
     places = []
-    if len(trouble.versions) < len(analysis.data.versions):
-        places.append(f", in {joined(trouble.versions)}")
-    if with_workloads and len(trouble.workloads) < len(analysis.data.workloads):
-        places.append(f", on {joined(trouble.workloads, _TERMS_SHOWN)}")
+    if len(group.versions) < len(analysis.data.versions):
+        places.append(f", in {joined(group.versions)}")
+    if with_workloads and len(group.workloads) < len(analysis.data.workloads):
+        places.append(f", on {joined(group.workloads, _TERMS_SHOWN)}")
     return "".join(places)
