@@ -1,4 +1,6 @@
+import itertools
 import json
+from pathlib import Path
 
 import pytest
 
@@ -182,3 +184,17 @@ def test_a_version_without_a_workload_hides_no_change_on_it(cli, tmp_path):
     assert [(pair["from"], pair["to"], pair["workload"]) for pair in pairs if pair["findings"]] == [
         ("1", "3", "y")
     ]
+
+
+def test_many_workloads_are_summed_up_in_a_few_lines(cli):
+    rows = [
+        f"{cache},{crc},w{workload},{version},{(1.5 if slower else 1) * (1 + jitter)}"
+        for cache, crc, workload, version in itertools.product((0, 1), (0, 1), range(8), ("v1", "v2"))
+        for slower in [version == "v2" and cache and workload < 3]
+        for jitter in (-0.01, 0, 0.01)
+    ]
+    Path("t.csv").write_text("\n".join(["cache,crc,workload,version,time", *rows]))
+    headline, finding = cli("changes", "t.csv").out.splitlines()
+    assert headline == "v1 → v2: findings on 3 of 8 workloads; 6 measurements worse, 0 better"
+    assert finding.startswith("  +50 %")
+    assert "when cache is on, on w0, and likewise on w1, w2" in finding
