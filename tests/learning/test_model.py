@@ -127,7 +127,7 @@ def test_the_reach_covers_nine_misses_in_ten(count):
 def test_a_process_over_many_examples_rests_on_a_part_of_them(monkeypatch):
     for name, limit in {
         "_MOST_ROWS": 60,
-        "_MOST_TUNING_ROWS": 40,
+        "_MOST_FITTING_ROWS": 40,
         "_MOST_EXACT_ROWS": 30,
         "_GUIDE_ROWS": 20,
     }.items():

@@ -32,14 +32,14 @@ def truth(configuration):
 
 
 class Machine:
-    def __init__(self, seed, noise=0.0, fails=lambda configuration: False, cost=truth):
+    def __init__(self, seed, noise=0.0, fails=lambda configuration: False, cost=truth, parallel=False):
         self.rng, self.noise, self.fails, self.cost = np.random.default_rng(seed), noise, fails, cost
-        self.runs, self.now = [], 0.0
+        self.runs, self.now, self.length = [], 0.0, max if parallel else sum
 
     def __call__(self, trials):
         runs = [self.run(trial) for trial in trials]
         self.runs += runs
-        self.now += sum(run.seconds for run in runs)
+        self.now += self.length([0, *(run.seconds for run in runs)])
         return runs
 
     def run(self, trial):

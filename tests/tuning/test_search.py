@@ -79,7 +79,7 @@ def test_a_requirement_on_another_metric():
 
 @pytest.mark.parametrize("batched", [False, True])
 def test_a_time_budget_is_kept_and_leaves_room_for_fresh_runs(batched):
-    machine = Machine(0, noise=0.02)
+    machine = Machine(0, noise=0.02, parallel=batched)
     tuned, _ = tuned_by(machine, seconds=45, batched=batched)
     assert machine.now <= 45.01
     assert tuned.confirming_runs >= 2

@@ -27,6 +27,8 @@ _LEAST_FOR_ERROR = 12
 _ASKING_GROWTH = 1.2
 # Without a budget, the search for a target error gives up here.
 _MOST_CONFIGURATIONS = 2000
+# Ever smaller shares of the time left would never reach the deadline.
+_SHORTEST_CUTOFF = 1e-3
 
 
 class End(StrEnum):
@@ -109,14 +111,14 @@ class BudgetLoop:
         deadline = allowance.budget.seconds
         limit = deadline if allowance.budget.batched else allowance.elapsed + left / versions
         failed, is_cut = set(), False
-        portions = allowance.portions(block, lambda: limit - allowance.elapsed)  # sees `limit` move
+        portions = allowance.portions(block, lambda: max(limit - allowance.elapsed, _SHORTEST_CUTOFF))
         for portion in portions:
             for run in self.stream([trial for trial in portion if cell_key(trial) not in failed]):
                 yield run
                 if run.status is not Status.OK:
                     failed.add(cell_key(run.trial))
                 if versions > 1 and not run.trial.warmup:
-                    limit = deadline + self.grace
+                    limit = deadline + self.grace  # for the later portions
                 is_cut |= run.stage == CUTOFF
             if is_cut:
                 return
