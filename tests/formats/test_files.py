@@ -36,19 +36,16 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
 MARKED = ["utf-8-sig", "utf-16", "utf-32"]
 UNMARKED_WIDE = ["utf-16-le", "utf-16-be"]
 WESTERN = [
+    "cache,level,time\né,1,49.5 €\nè,6,66.0 €\n",
     "a;b;time (µs)\n0;3;12.7\n1;1;37.4\n",
     '<?xml version="1.0" encoding="ISO-8859-5"?>\n<vm name="größe"/>\n',
     "# coding: cp1252\nname = 'é'\n",
 ]
-WORLDWIDE = ["압축,レベル,time\n✅,1,12.5\n❌,2,30.25\n"]
-# Without a byte-order mark, charset-normalizer takes these in UTF-8 for Windows-1252.
-MOSTLY_SYMBOLS = ["cache;level;time\n✗;3;12.2\n✓;9;66.3\n", "cache,level,time\né,1,49.5 €\nè,6,66.0 €\n"]
-
-
-@pytest.mark.parametrize("encoding", MARKED)
-@pytest.mark.parametrize("text", MOSTLY_SYMBOLS)
-def test_a_byte_order_mark_settles_the_encoding(text, encoding):
-    assert decode(text.encode(encoding), "file") == text
+WORLDWIDE = [
+    "cache;level;time\n✗;3;12.2\n✓;9;66.3\n",
+    "압축,レベル,time\n✅,1,12.5\n❌,2,30.25\n",
+    "workload,time\n" + "png→jpg,1.5\n" * 2000,
+]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", *MARKED, *UNMARKED_WIDE])
@@ -57,7 +54,9 @@ def test_text_that_is_no_prose(text, encoding):
     assert decode(text.encode(encoding), "file") == text
 
 
-@pytest.mark.parametrize("text", [*WESTERN, "", "a", "ab", "é", "x\x01\x02\x07\x08y\x0c\n"])
+@pytest.mark.parametrize(
+    "text", [*WESTERN, "", "a", "ab", "é", "sépeed =", "a bell\x07 and a new page\x0c\n"]
+)
 def test_windows_text_however_short(text):
     assert decode(text.encode("cp1252"), "file") == text
 

@@ -24,7 +24,8 @@ PathLike: TypeAlias = str | os.PathLike[str]
 
 _GZIP, _XZ = b"\x1f\x8b", b"\xfd7zXZ\x00"
 _PACKERS: dict[str, Callable[[bytes], bytes]] = {".gz": partial(gzip.compress, mtime=0), ".xz": lzma.compress}
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+# By precedence. The library decides among those of one rank.
+_ENCODINGS = {"utf_8": 0, "cp1252": 1, "utf_16": 2, "utf_16_le": 2, "utf_16_be": 2, "utf_32": 2}
 _CHUNK = 1 << 20
 # Four such bytes end neither within a character, in any of the encodings, nor between CR and LF.
 _SAFE_END = re.compile(rb"[^\r\x80-\xff]*")
@@ -96,8 +97,10 @@ def decode(data: bytes, where: str) -> str:
     """Text from UTF-8, UTF-16, UTF-32 or Windows-1252, with every line end as a line feed."""
     from charset_normalizer import from_bytes
 
+    # Tables score as garbled in any encoding, so the threshold rejects only text full of zero bytes.
     # A declaration inside the file is ignored, since it often outlives the encoding that it names.
-    match = from_bytes(data, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
+    matches = from_bytes(data, threshold=3.5, cp_isolation=list(_ENCODINGS), preemptive_behaviour=False)
+    match = min(matches, key=lambda match: _ENCODINGS[match.encoding], default=None)
     # "ï»¿" is the byte-order mark of a damaged UTF-8 file, read as Windows-1252.
     if match is None or "\0" in (text := str(match)) or text.startswith("ï»¿"):
         raise InputError(
