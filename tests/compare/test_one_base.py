@@ -1,5 +1,7 @@
 """`check` and `changes` read a table's noise, zeros and failures alike."""
 
+import itertools
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -23,7 +25,7 @@ def test_a_deviation_without_its_number_of_runs_counts_as_three_runs():
 
 
 @pytest.mark.parametrize(
-    ("after", "found"), [((3.0, 3.1, 2.9), True), ((0.0, 0.0, 3.0), False)], ids=["clear", "one stray run"]
+    ("after", "found"), [((3.0, 3.1, 2.9), True), ((300, 450, 700), True), ((0.0, 0.0, 3.0), False)]
 )
 def test_a_step_from_zero_needs_the_same_evidence(after, found):
     rows = [(0, version, time) for version in ("v1", "v2") for time in (1.0, 1.01, 0.99)]
@@ -44,3 +46,22 @@ def test_a_change_of_status_is_the_same_finding(broken, kind):
     ]
     for findings in both(rows, "status"):
         assert [(each.when, each.kind) for each in findings] == [({"cache": [1]}, kind)]
+
+
+def test_a_doubtful_step_from_zero_stands_in_the_way_of_a_pass():
+    table = pd.DataFrame({"version": ["v1"] * 3 + ["v2"] * 3, "time": [0, 0, 0, 0, 0, 3.0], "cache": 1})
+    assert [doubt.kind for doubt in perfluence.check(table).doubts] == ["unconfirmed"]
+    assert perfluence.check(table, base="v2", head="v1").verdict == "pass"
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_cases_that_fall_to_zero_hide_no_slowdown_of_the_others(seed):
+    rng, rows = np.random.default_rng(seed), []
+    for cache, level, version, _ in itertools.product((0, 1), range(8), ("v1", "v2"), range(3)):
+        factor = 1 if version == "v1" else 0 if level < 2 else 1 + 0.12 * cache
+        rows.append((cache, level, version, factor * np.exp(0.02 * rng.normal())))
+    table = pd.DataFrame(rows, columns=["cache", "level", "version", "time"])
+    for findings in perfluence.check(table).findings, perfluence.changes(table).pairs[0].findings:
+        worse = [(each.when["cache"], each.change) for each in findings if each.worse]
+        assert worse == [([1], pytest.approx(0.12, abs=0.03))]
+        assert [(each.when, each.change) for each in findings if not each.worse] == [({"level": [0, 1]}, -1)]

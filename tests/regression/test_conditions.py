@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from perfluence.regression.conditions.fit import common_conditions, find_effects
+from perfluence.regression.conditions.vocabulary import Vocabulary
 from perfluence.spaces.condition import Condition
 from perfluence.spaces.option import Kind, Option
 from perfluence.spaces.space import Group, Space
@@ -28,7 +29,7 @@ def conditions(fit):
 def test_a_planted_effect_is_named_in_its_shortest_form(truth, noise):
     codes, rng = sample(120), np.random.default_rng(1)
     y = 0.2 * truth.mask(SPACE, codes) + noise * rng.standard_normal(120)
-    fit = find_effects(SPACE, codes, y, intercept=False, alpha=0.01)
+    fit = find_effects(Vocabulary(SPACE, codes), y, intercept=False, alpha=0.01)
     assert conditions(fit) == [truth]
     assert fit.effects[0].estimate == pytest.approx(0.2, abs=0.015)
 
@@ -38,7 +39,7 @@ def test_estimates_and_intervals_are_those_of_least_squares():
 
     codes, rng = sample(80), np.random.default_rng(0)
     y = 3 + 2 * codes[:, 0] + rng.uniform(-0.1, 0.1, 80)
-    fit, line = find_effects(SPACE, codes, y), linregress(codes[:, 0], y)
+    fit, line = find_effects(Vocabulary(SPACE, codes), y), linregress(codes[:, 0], y)
     (effect,) = fit.effects
     assert (fit.intercept, effect.estimate) == pytest.approx((line.intercept, line.slope))
     assert effect.high - effect.estimate == pytest.approx(t.ppf(0.975, 78) * line.stderr)
@@ -48,14 +49,14 @@ def test_estimates_and_intervals_are_those_of_least_squares():
 @pytest.mark.parametrize("degrees_of_freedom", [1.5, 100])
 def test_noise_seldom_yields_an_effect_whatever_its_tails(degrees_of_freedom):
     noises = (np.random.default_rng(seed).standard_t(degrees_of_freedom, 100) for seed in range(100))
-    assert sum(bool(find_effects(SPACE, sample(100), y).effects) for y in noises) <= 8
+    assert sum(bool(find_effects(Vocabulary(SPACE, sample(100)), y).effects) for y in noises) <= 8
 
 
 def test_wild_outliers_neither_hide_nor_bend_an_effect():
     codes, rng = sample(100), np.random.default_rng(2)
     y = 0.1 * codes[:, 2] + 0.01 * rng.standard_normal(100)
     y[:4] += [50, -8, 1e4, 3]
-    (effect,) = find_effects(SPACE, codes, y).effects
+    (effect,) = find_effects(Vocabulary(SPACE, codes), y).effects
     assert effect.condition == when(mmap=[1])
     assert effect.estimate == pytest.approx(0.1, abs=0.01)
 
@@ -65,13 +66,15 @@ def test_noise_free_data_is_reproduced_on_unseen_rows():
         return 5 + 3 * codes[:, 0] + 0.5 * codes[:, 0] * codes[:, 1] - 1.0 * (codes[:, 6] >= 6)
 
     codes = sample(150)
-    assert find_effects(SPACE, codes, truth(codes)).predict(EVERYTHING) == pytest.approx(truth(EVERYTHING))
+    assert find_effects(Vocabulary(SPACE, codes), truth(codes)).predict(EVERYTHING) == pytest.approx(
+        truth(EVERYTHING)
+    )
 
 
 def test_options_that_the_sample_confounds_are_alternatives():
     codes = sample(80)
     codes[:, 2] = codes[:, 0]
-    (effect,) = find_effects(SPACE, codes, 1.0 * codes[:, 0]).effects
+    (effect,) = find_effects(Vocabulary(SPACE, codes), 1.0 * codes[:, 0]).effects
     assert {effect.condition, *effect.alternatives} == {when(cache=[1]), when(mmap=[1])}
 
 
@@ -81,13 +84,15 @@ def test_many_options_and_more_rows_than_are_screened():
         np.random.default_rng(0),
     )
     codes = rng.integers(2, size=(20_000, 200), dtype=np.int32)
-    fit = find_effects(space, codes, 0.1 * codes[:, 3] * codes[:, 150] + 0.05 * rng.standard_normal(20_000))
+    fit = find_effects(
+        Vocabulary(space, codes), 0.1 * codes[:, 3] * codes[:, 150] + 0.05 * rng.standard_normal(20_000)
+    )
     assert [each.options for each in conditions(fit)] == [(space.names[3], space.names[150])]
 
 
 @pytest.mark.parametrize("rows", [0, 1, 2])
 def test_next_to_no_rows_give_no_effect(rows):
-    assert not find_effects(SPACE, sample(rows), np.arange(rows) + 1.0).effects
+    assert not find_effects(Vocabulary(SPACE, sample(rows)), np.arange(rows) + 1.0).effects
 
 
 def grouped(names, high):
@@ -106,7 +111,9 @@ def grouped(names, high):
 )
 def test_members_of_groups_keep_their_own_names(space, truth, words):
     codes = np.repeat(every_row(space), 3, axis=0)
-    assert conditions(find_effects(space, codes, 1.0 * truth.mask(space, codes), intercept=False)) == [truth]
+    assert conditions(
+        find_effects(Vocabulary(space, codes), 1.0 * truth.mask(space, codes), intercept=False)
+    ) == [truth]
     assert truth.describe(space) == words
 
 
@@ -114,7 +121,7 @@ def test_an_inactive_option_is_credited_with_nothing():
     zip_on = Space((Option("zip"),)).parse("zip")
     space = Space((Option("zip"), Option("level", Kind.NUMBER, (1, 2), when=zip_on), Option("fast")))
     codes = np.tile(space.deactivate(np.array(list(np.ndindex(2, 2, 2)), np.int32)), (3, 1))
-    (effect,) = find_effects(space, codes, 2.0 * codes[:, 0]).effects
+    (effect,) = find_effects(Vocabulary(space, codes), 2.0 * codes[:, 0]).effects
     assert (effect.condition, effect.alternatives) == (when(zip=[1]), ())
 
 

@@ -31,15 +31,17 @@ def run_variance(sides: Sequence[Side], logarithmic: bool) -> tuple[Floats | Non
     return moderated_variances(squares, degrees_of_freedom)
 
 
-def steps_at_zero(matched: Matched) -> tuple[Bools, Floats]:
-    """The rows that clearly left or reached zero, and the relative standard error of each row's step.
+def steps_at_zero(matched: Matched) -> Bools:
+    """The rows that clearly left or reached zero. Without repeats, every such step is taken as it stands.
 
-    Such a step has no ratio, so its plain size is put to a t-test. Without repeats it is taken as it stands.
+    A step has no ratio, so its plain size must pass a t-test, or else be so far from zero that none of the
+    other side's runs can have been zero (Samuelson's inequality).
     """
-    old, new = matched.old, matched.new
-    clear, errors = matched.at_zero.copy(), np.zeros(len(old.mean))
+    old, new, clear = matched.old, matched.new, matched.at_zero.copy()
     for row in np.flatnonzero(matched.at_zero):
         side = new if old.mean[row] == 0 else old
-        errors[row] = side.deviation[row] / np.sqrt(side.count[row]) / abs(side.mean[row])
-        clear[row] = not errors[row] * t_quantile(old.count[row] + new.count[row] - 2, _ZERO_TAIL) >= 1
-    return clear, errors
+        error = side.deviation[row] / np.sqrt(side.count[row])
+        by_test = t_quantile(old.count[row] + new.count[row] - 2, _ZERO_TAIL)
+        by_range = max(side.count[row] - 1, _UNSTATED_DEGREES_OF_FREEDOM)
+        clear[row] = not error * min(by_test, by_range) >= abs(side.mean[row]) * (1 - ROUNDING)
+    return clear

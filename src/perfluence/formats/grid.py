@@ -34,14 +34,12 @@ _PLAIN_CHARACTERS = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060")) | 
 _KEPT_AS_TEXT = re.compile(r'="([^"]*)"')  # how spreadsheets are told to leave 1.10 alone
 _SUMMARY = re.compile(r"(?:grand |sub)?(?:totals?|sum|average|mean|avg|median|summe|gesamt):?", re.IGNORECASE)
 _RULE = re.compile(r"[-=:+_]{3,}")
-
-
 _BRACKETED = re.compile(r"[(\[][^()\[\]]{1,16}[)\]]")
 
 
-def read_grid(path: PathLike, *, sheet: str | None = None, decimal: str | None = None) -> Grid:
+def read_grid(path: PathLike) -> Grid:
     with open_input(path, MAX_TEXT_BYTES) as stream:
-        return replace(parse_grid(stream.read(), str(path), sheet), decimal=decimal)
+        return parse_grid(stream.read(), str(path))
 
 
 def parse_grid(content: bytes, source: str, sheet: str | None = None, names: Collection[str] = ()) -> Grid:

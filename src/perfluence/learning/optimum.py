@@ -174,7 +174,7 @@ def _beam_search(
         # The leader again, since one step tries only some of the neighbours in a wide space.
         archive.add(domain.neighbours(np.vstack([before[:1], beam])))
         unchanged = np.array_equal(before, archive.codes[leaders(k)])
-        # A front is long, and is done only when a step was taken from all of it.
+        # A Pareto front is done only when the neighbours of all its points were tried.
         idle = idle + 1 if unchanged and (archive.costs.shape[1] == 1 or not len(fresh)) else 0
         if idle == _IDLE_ROUNDS:
             return

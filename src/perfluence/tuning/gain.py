@@ -63,7 +63,7 @@ def find_shortcut(
     goal, whole = ledger.goal, Shortcut(winner, gain)
     decisions = proposer.neighbourhood.decision_of
     changed = np.unique(decisions[default != winner])
-    # The model knows nothing of a requirement on other metrics that it could promise.
+    # The model is of one metric, so it cannot tell whether a subset meets a requirement on others.
     if len(changed) < 2 or goal.requirement is not None or not ledger.relative:
         return whole
     sizes = range(1, len(changed))

@@ -19,7 +19,7 @@ _CENTRES = 4
 # With more stored configurations than this, the model sees the best half and a spread of the rest.
 _MOST_MODELLED = 600
 _DRAWS = 32
-# A failing region never gives a value, so its promise never fades. It waits until nothing else is left.
+# Failed runs never lower the expected improvement, so this penalty puts what is likely to fail last.
 _LAST_RESORT = 1e9
 
 

@@ -56,7 +56,7 @@ def bisect(
     with open_session(study, executor=executor, purpose=purpose, progress=progress) as session:
         for end in (old, new):
             session.add_version(Version(end, git=end))
-        # What passed the checks at the ends needs none in between, and there may be thousands.
+        # The commits in between skip the checks that the ends passed, since there may be thousands.
         for commit in commits:
             session.catalogue.add_version(Version(commit.id, git=commit.id))
         question, not_compared = question_of(session, old, new, settings)

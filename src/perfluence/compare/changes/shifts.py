@@ -12,7 +12,7 @@ from perfluence.compare.changes.patches import is_patchy, patches
 from perfluence.compare.finding import Finding
 from perfluence.compare.pairing import Matched
 from perfluence.core.types import Floats
-from perfluence.regression.conditions.fit import search_effects
+from perfluence.regression.conditions.fit import find_effects
 from perfluence.regression.conditions.vocabulary import Vocabulary
 from perfluence.stats.estimates import MAD_TO_SIGMA
 
@@ -42,9 +42,7 @@ def find_shifts(
     if variance is not None:
         variance = np.maximum(variance, _QUIET_FLOOR * np.median(variance))
     vocabulary, least = Vocabulary(differences.space, differences.codes), differences.least(min_change)
-    fit = search_effects(
-        vocabulary, values, variance, alpha=ALPHA, max_order=3, max_terms=_MAX_TERMS, intercept=False
-    )
+    fit = find_effects(vocabulary, values, variance, alpha=ALPHA, max_terms=_MAX_TERMS, intercept=False)
     residuals = values - fit.predict(differences.codes)
     if matched is not None and is_patchy(differences, residuals, least):
         rows = comparable(matched)[0]

@@ -15,6 +15,7 @@ from perfluence.compare.pairing import Side
 from perfluence.core.metric import Metric
 from perfluence.core.types import Codes, Floats
 from perfluence.regression.conditions.fit import find_effects
+from perfluence.regression.conditions.vocabulary import Vocabulary
 from perfluence.spaces.option import Option
 from perfluence.spaces.space import Space
 from perfluence.stats.estimates import Estimate
@@ -30,7 +31,7 @@ def unpaired_shifts(
     """None if the two versions' configurations are too unlike to tell the version from the options."""
     codes = np.concatenate([old.codes, new.codes])
     is_new = np.repeat([0.0, 1.0], [len(old.codes), len(new.codes)])
-    chance = find_effects(space, codes, is_new).predict(codes)
+    chance = find_effects(Vocabulary(space, codes), is_new).predict(codes)
     shared = (chance > _OVERLAP) & (chance < 1 - _OVERLAP)
     if min(is_new[shared].sum(), (1 - is_new[shared]).sum()) < FEWEST:
         return None
@@ -56,7 +57,7 @@ def _both_versions(space: Space, codes: Codes, is_new: Floats, y: Floats) -> tup
         return np.column_stack([codes, np.broadcast_to(version, len(y))]).astype(np.int32)
 
     fit = find_effects(
-        wider, under(is_new), y, alpha=0.5, max_order=4, max_terms=min(_MAX_TERMS, len(y) // 4)
+        Vocabulary(wider, under(is_new)), y, alpha=0.5, max_order=4, max_terms=min(_MAX_TERMS, len(y) // 4)
     )
     masks = [
         each.condition.mask(wider, under(0)) | each.condition.mask(wider, under(1)) for each in fit.effects

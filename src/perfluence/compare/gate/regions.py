@@ -91,7 +91,7 @@ class _Search:
         if len(self._varying) > 1:
             pair = divmod(int(np.argmax((same.T * self._votes) @ same)), len(self._varying))
             factors = [self._varying[at] for at in pair]
-            # Too dear to be kept as they are, so that the climb prices them.
+            # A cost this high makes the first step replace it by the true one.
             costs = dict.fromkeys(factors, -VOTE_AGAINST)
             yield {at: np.arange(self._factors[at].size) == self._anchor[at] for at in factors}, costs
 

@@ -31,8 +31,8 @@ class _Basis(Enum):
 
 @dataclass(frozen=True, eq=False)
 class _Reading:
-    seen: Comparison
-    bases: tuple[_Basis, ...]  # of each gate's noise
+    seen: Comparison  # with the ratios of each gate, and then any steps at zero
+    ratios: list[tuple[Shifts, _Basis]]  # for each gate, with what its noise rests on
     # Cases that only one version has.
     only_base: Codes
     only_head: Codes
@@ -65,7 +65,7 @@ def check_table(data: Dataset, base: str, head: str, gates: Sequence[Gate]) -> C
         doubts=() if found else tuple(_doubts(reading)),
         sensitivity=tuple(
             replace(detectable, noise=None) if basis is _Basis.NONE else detectable
-            for shifts, basis in zip(seen.shifts, reading.bases, strict=True)
+            for shifts, basis in reading.ratios
             for detectable in [sensitivity(shifts, seen.bands, everything)]
         ),
         compared=int(seen.working_in_both.sum()),
@@ -81,7 +81,7 @@ def _doubts(reading: _Reading) -> Iterator[Doubt]:
     everything = np.ones(len(seen.rows), bool)
     broken = [] if seen.base.ok.any() else list(doubts.broken(seen, seen.failing_in_both))
     yield from broken
-    if not broken and not any(shifts.known.any() for shifts in seen.shifts):
+    if not broken and not any(shifts.count.any() for shifts in seen.shifts):
         reason = "No configuration has a result in both versions."
         yield Doubt("nothing-compared", reason, "Measure the same configurations and workloads in both.")
     # A benchmark that fails before it reaches its cases is reported under another name than theirs.
@@ -90,24 +90,33 @@ def _doubts(reading: _Reading) -> Iterator[Doubt]:
         reason = f"The head fails in {failing}, and has no result for {lost}."
         yield Doubt("missing", reason, "Mend that failure, and measure the head again.")
     yield from doubts.flakier(seen, everything)
-    for shifts in seen.shifts:
-        yield from doubts.undecided(seen, shifts, everything, doubts.Effort(None))
+    effort = doubts.Effort(None)
+    for shifts, _ in reading.ratios:
+        yield from doubts.undecided(seen, shifts, everything, effort)
+    for steps in seen.shifts[len(reading.ratios) :]:
+        if (unclear := ~steps.known & (steps.gate.shift(steps.base, steps.head) > 0)).any():
+            step = (
+                f"{steps.gate.metric.name} left or reached zero in {_names(seen.cases, seen.rows[unclear])}"
+            )
+            yield Doubt("unconfirmed", f"{step}, but noise could explain that.", f"{effort.more(2)}.")
 
 
 def _compare(data: Dataset, base: str, head: str, gates: Sequence[Gate]) -> _Reading:
     table, versions = Measurements(data), (data.version_index(base), data.version_index(head))
     paired = [table.matched_exactly(*versions, gate.metric) for gate in gates]
     matched, only_base, only_head = paired[0]
-    shifts, bases = zip(*map(_shifts, gates, (each for each, _, _ in paired)), strict=True)
-    seen = Comparison(
-        CaseSpace(data.space, data.workloads), _rows(matched.new), shifts, matched.old, matched.new
-    )
+    tables = [each for each, _, _ in paired]
+    ratios = list(map(_shifts, gates, tables))
+    shifts = [each for each, _ in ratios]
+    shifts += [_steps(shifts[at], each) for at, each in enumerate(tables) if each.at_zero.any()]
+    cases = CaseSpace(data.space, data.workloads)
+    seen = Comparison(cases, _rows(matched.new), tuple(shifts), matched.old, matched.new)
     one_sided = {
         each.metric.name: seen.rows[seen.working_in_both & (each.old.measured != each.new.measured)]
-        for each, _, _ in paired
+        for each in tables
     }
     return _Reading(
-        seen, bases, _rows(only_base), _rows(only_head), _rows(only_head)[only_head.broken], one_sided
+        seen, ratios, _rows(only_base), _rows(only_head), _rows(only_head)[only_head.broken], one_sided
     )
 
 
@@ -132,7 +141,7 @@ def _guessed_noise(reading: _Reading) -> Iterator[str]:
     for guess in (_Basis.SCATTER, _Basis.NONE):
         names = [
             shifts.gate.metric.name
-            for shifts, basis in zip(reading.seen.shifts, reading.bases, strict=True)
+            for shifts, basis in reading.ratios
             if basis is guess and shifts.known.any()
         ]
         if names:
@@ -146,16 +155,26 @@ def _names(cases: CaseSpace, rows: Codes) -> str:
 
 
 def _shifts(gate: Gate, matched: Matched) -> tuple[Shifts, _Basis]:
-    known, count = matched.measured, np.minimum(matched.old.count, matched.new.count)
-    base, head = np.where(known, matched.old.mean, 0.0), np.where(known, matched.new.mean, 0.0)
-    value = gate.shift(base, head)
+    """Steps at zero have no ratio, and are left to `_steps`."""
+    known, count = matched.measured & ~matched.at_zero, np.minimum(matched.old.count, matched.new.count)
+    base, head = (np.where(matched.measured, side.mean, 0.0) for side in (matched.old, matched.new))
+    value = np.where(known, gate.shift(base, head), 0.0)
     variance, degrees_of_freedom = np.full(len(known), np.inf), np.zeros(len(known))
     variance[known], degrees_of_freedom[known], basis = _variances(gate, matched.take(known), value[known])
     noise = math.sqrt(float(np.median(variance[known] * count[known]))) if known.any() else 0.0
-    # A step at zero has a stand-in for a shift. Where it is in doubt, the stand-in is as uncertain as the step.
-    clear, errors = steps_at_zero(matched)
-    variance = np.maximum(np.where(matched.at_zero & ~clear, (errors * value) ** 2, variance), LEAST_VARIANCE)
+    variance = np.maximum(variance, LEAST_VARIANCE)
     return Shifts(gate, value, variance, degrees_of_freedom, count, known, base, head, noise), basis
+
+
+def _steps(ratios: Shifts, matched: Matched) -> Shifts:
+    """The clear steps from or to zero, as shifts without noise among cases that did not move."""
+    clear = steps_at_zero(matched)
+    known, value = ratios.known | clear, clear * ratios.gate.shift(ratios.base, ratios.head)
+    variance, exact = (
+        np.where(known, LEAST_VARIANCE, np.inf),
+        np.full(len(known), NO_NOISE.degrees_of_freedom),
+    )
+    return replace(ratios, value=value, variance=variance, degrees_of_freedom=exact, trusted=known, noise=0.0)
 
 
 def _variances(gate: Gate, matched: Matched, shifts: Floats) -> tuple[Floats | float, Floats | float, _Basis]:

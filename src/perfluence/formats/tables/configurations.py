@@ -27,11 +27,9 @@ class Configurations:
     notes: tuple[str, ...]
 
 
-def read_configurations(
-    source: TableSource, space: Space, *, sheet: str | None = None, decimal: str | None = None
-) -> Configurations:
+def read_configurations(source: TableSource, space: Space) -> Configurations:
     """Refuses the first invalid row, by line and rule. The rules of an inferred space only give notes."""
-    grid = open_table(source, space, sheet=sheet, decimal=decimal)
+    grid = open_table(source, space)
     encoded = encode_in_space(grid, space)
     codes = encoded.space.deactivate(encoded.codes)
     notes = list(grid.notes)

@@ -15,6 +15,7 @@ from perfluence.learning.validation import ENOUGH_HELD_OUT, cross_validate, perc
 from perfluence.regression.conditions.exact import EXACT, find_exact
 from perfluence.regression.conditions.fit import EffectFit, find_effects
 from perfluence.regression.conditions.main_effects import find_main_effects
+from perfluence.regression.conditions.vocabulary import Vocabulary
 from perfluence.spaces.condition import Condition
 from perfluence.spaces.rows import recoded
 from perfluence.spaces.space import Space
@@ -110,7 +111,9 @@ def _search_on(examples: Examples, relative: bool, terms: int) -> FoundEffects:
     noise = examples.noise if examples.noise is None or not relative else examples.noise / examples.values**2
 
     space, codes = examples.space, examples.codes
-    found = FoundEffects(examples, relative, find_effects(space, codes, response, noise, max_terms=terms))
+    found = FoundEffects(
+        examples, relative, find_effects(Vocabulary(space, codes), response, noise, max_terms=terms)
+    )
     # A greedy search can take many small effects, or the steps of a trend, for interactions.
     if (plain := find_main_effects(space, codes, response, terms, noise)) is not None:
         found = min(found, FoundEffects(examples, relative, plain), key=FoundEffects.misfit)

@@ -55,8 +55,7 @@ class EffectFit:
 
 
 def find_effects(
-    space: Space,
-    codes: Codes,
+    vocabulary: Vocabulary,
     y: Floats,
     variance: Floats | None = None,
     *,
@@ -72,24 +71,7 @@ def find_effects(
     """
     y = np.asarray(y, float)
     if not len(y):
-        return EffectFit(space, 0.0, (), 0.0, np.zeros((1, 1)), y, 0.0)
-    vocabulary = Vocabulary(space, codes)
-    return search_effects(
-        vocabulary, y, variance, alpha=alpha, max_order=max_order, max_terms=max_terms, intercept=intercept
-    )
-
-
-def search_effects(
-    vocabulary: Vocabulary,
-    y: Floats,
-    variance: Floats | None,
-    *,
-    alpha: float,
-    max_order: int,
-    max_terms: int,
-    intercept: bool,
-) -> EffectFit:
-    """`find_effects` for a caller that has further use for the vocabulary."""
+        return EffectFit(vocabulary.space, 0.0, (), 0.0, np.zeros((1, 1)), y, 0.0)
     stated = _usable(variance)
     search = StepwiseSearch(
         vocabulary,
