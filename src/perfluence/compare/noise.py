@@ -1,4 +1,4 @@
-"""The noise in a table's repeated runs, and which differences it leaves beyond doubt at zero."""
+"""The noise in a table's repeated runs, and the steps from or to zero, which have no ratio."""
 
 from collections.abc import Sequence
 
@@ -14,6 +14,7 @@ from perfluence.stats.ratios import ROUNDING
 _UNSTATED_DEGREES_OF_FREEDOM = 2
 # The chance that noise alone passes for a step from or to zero.
 _ZERO_TAIL = 0.005
+_FLIPS = 2  # so many changes from zero, and as many to it, show that zero is just a low value
 
 
 def run_variance(sides: Sequence[Side], logarithmic: bool) -> tuple[Floats | None, Floats]:
@@ -31,14 +32,29 @@ def run_variance(sides: Sequence[Side], logarithmic: bool) -> tuple[Floats | Non
     return moderated_variances(squares, degrees_of_freedom)
 
 
+def _takes_ratios(old: Floats, new: Floats) -> bool:
+    if (old < 0).any() or (new < 0).any():
+        return False
+    from_zero, to_zero = (old == 0) & (new > 0), (old > 0) & (new == 0)
+    return min(int(from_zero.sum()), int(to_zero.sum())) < _FLIPS
+
+
+def comparable(matched: Matched) -> tuple[Bools, bool]:
+    """The rows that have a difference, and whether it is a log ratio. Ratios leave out changes at zero."""
+    old, new = matched.old.mean, matched.new.mean
+    if _takes_ratios(old[matched.measured], new[matched.measured]):
+        return matched.measured & ~matched.at_zero, True
+    return matched.measured, False
+
+
 def steps_at_zero(matched: Matched) -> Bools:
     """The rows that clearly left or reached zero. Without repeats, every such step is taken as it stands.
 
-    A step has no ratio, so its plain size must pass a t-test, or else be so far from zero that none of the
+    A step's plain size must pass a t-test, or else be so far from zero that none of the
     other side's runs can have been zero (Samuelson's inequality).
     """
-    old, new, clear = matched.old, matched.new, matched.at_zero.copy()
-    for row in np.flatnonzero(matched.at_zero):
+    old, new, clear = matched.old, matched.new, matched.at_zero & ~comparable(matched)[0]
+    for row in np.flatnonzero(clear):
         side = new if old.mean[row] == 0 else old
         error = side.deviation[row] / np.sqrt(side.count[row])
         by_test = t_quantile(old.count[row] + new.count[row] - 2, _ZERO_TAIL)

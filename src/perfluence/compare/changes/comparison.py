@@ -9,7 +9,7 @@ from perfluence.compare.changes import unpaired
 from perfluence.compare.changes.agreement import agreement
 from perfluence.compare.changes.coefficients import Coefficients
 from perfluence.compare.changes.configurations import directions, rank_stability
-from perfluence.compare.changes.differences import comparable, differences
+from perfluence.compare.changes.differences import differences
 from perfluence.compare.changes.metrics import is_suite, narrowed, select_metrics
 from perfluence.compare.changes.result import BestMove, Changes, Pair
 from perfluence.compare.changes.settings import METHODS, Settings
@@ -17,6 +17,7 @@ from perfluence.compare.changes.shifts import FoundShifts, find_shifts
 from perfluence.compare.changes.statuses import status_findings, with_unpaired_statuses, zero_findings
 from perfluence.compare.changes.timeline import Timeline, best_move
 from perfluence.compare.finding import Finding, FindingKind
+from perfluence.compare.noise import comparable
 from perfluence.compare.pairing import Matched, Measurements, Side
 from perfluence.core.errors import require_known
 from perfluence.core.progress import SILENT, Progress

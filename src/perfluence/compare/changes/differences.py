@@ -7,7 +7,7 @@ import numpy as np
 
 from perfluence.compare.changes.settings import NOTICEABLE
 from perfluence.compare.finding import Finding, FindingKind
-from perfluence.compare.noise import run_variance
+from perfluence.compare.noise import comparable, run_variance
 from perfluence.compare.pairing import Matched
 from perfluence.core.metric import Metric
 from perfluence.core.types import Bools, Codes, Floats
@@ -17,7 +17,6 @@ from perfluence.stats.estimates import Estimate, mean_of
 from perfluence.stats.ratios import ROUNDING, as_change, log_ratio
 
 _FEWEST_TO_SCATTER = 8  # fewer configurations stand only for themselves, not for a wider part of the space
-_FLIPS = 2  # so many changes from zero, and as many to it, show that zero is just a low value
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,21 +86,6 @@ class Differences:
             absolute,
             alternatives=claim.alternatives,
         )
-
-
-def _takes_ratios(old: Floats, new: Floats) -> bool:
-    if (old < 0).any() or (new < 0).any():
-        return False
-    from_zero, to_zero = (old == 0) & (new > 0), (old > 0) & (new == 0)
-    return min(int(from_zero.sum()), int(to_zero.sum())) < _FLIPS
-
-
-def comparable(matched: Matched) -> tuple[Bools, bool]:
-    """The rows that have a difference, and whether it is a log ratio. Ratios leave out changes at zero."""
-    old, new = matched.old.mean, matched.new.mean
-    if _takes_ratios(old[matched.measured], new[matched.measured]):
-        return matched.measured & ~matched.at_zero, True
-    return matched.measured, False
 
 
 def differences(matched: Matched) -> Differences:

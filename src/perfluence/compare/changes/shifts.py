@@ -7,9 +7,10 @@ import numpy as np
 
 from perfluence.compare.changes.claims import joined, total_effects
 from perfluence.compare.changes.configurations import directions
-from perfluence.compare.changes.differences import Claim, Differences, comparable
+from perfluence.compare.changes.differences import Claim, Differences
 from perfluence.compare.changes.patches import is_patchy, patches
 from perfluence.compare.finding import Finding
+from perfluence.compare.noise import comparable
 from perfluence.compare.pairing import Matched
 from perfluence.core.types import Floats
 from perfluence.regression.conditions.fit import find_effects

@@ -6,7 +6,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from perfluence.compare.changes.differences import comparable
 from perfluence.compare.changes.shifts import ALPHA
 from perfluence.compare.failures import newly_failing, newly_passing
 from perfluence.compare.finding import Finding, FindingKind
@@ -87,7 +86,7 @@ def with_unpaired_statuses(
 def zero_findings(matched: Matched) -> Iterator[Finding]:
     """The steps from or to zero that are left out of the differences, because those are ratios."""
     old, new, metric = matched.old, matched.new, matched.metric
-    stepped = steps_at_zero(matched) & ~comparable(matched)[0]
+    stepped = steps_at_zero(matched)
     for flagged, change in (stepped & (old.mean == 0), None), (stepped & (new.mean == 0), -1.0):
         for condition, rows, aliases in _naming(matched, flagged, ~flagged):
             absolute = float((new.mean - old.mean)[rows].mean())

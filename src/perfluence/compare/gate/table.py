@@ -12,7 +12,7 @@ from perfluence.compare.gate.cases import CaseSpace
 from perfluence.compare.gate.result import CheckResult, Doubt, GateFinding, NamedVersion
 from perfluence.compare.gate.sensitivity import sensitivity
 from perfluence.compare.gate.shifts import LEAST_VARIANCE, Comparison, Gate, Shifts
-from perfluence.compare.noise import run_variance, steps_at_zero
+from perfluence.compare.noise import comparable, run_variance, steps_at_zero
 from perfluence.compare.pairing import Matched, Measurements, Side
 from perfluence.core.errors import listed
 from perfluence.core.types import Codes, Floats
@@ -156,7 +156,7 @@ def _names(cases: CaseSpace, rows: Codes) -> str:
 
 def _shifts(gate: Gate, matched: Matched) -> tuple[Shifts, _Basis]:
     """Steps at zero have no ratio, and are left to `_steps`."""
-    known, count = matched.measured & ~matched.at_zero, np.minimum(matched.old.count, matched.new.count)
+    known, count = comparable(matched)[0], np.minimum(matched.old.count, matched.new.count)
     base, head = (np.where(matched.measured, side.mean, 0.0) for side in (matched.old, matched.new))
     value = np.where(known, gate.shift(base, head), 0.0)
     variance, degrees_of_freedom = np.full(len(known), np.inf), np.zeros(len(known))
