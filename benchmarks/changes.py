@@ -9,8 +9,9 @@ import itertools
 import numpy as np
 from _common import data_dir, table, timed_command
 
-from perfluence.compare import changes
+from perfluence.compare.changes.comparison import Comparer, history
 from perfluence.compare.changes.configurations import DEVIATIONS, beyond, mean_deviation
+from perfluence.compare.changes.settings import Settings
 from perfluence.compare.pairing import Measurements
 from perfluence.compare.workloads.analysis import analyse_workloads
 from perfluence.core.metric import TIME
@@ -81,6 +82,10 @@ def is_exact(findings, space, codes, truth):
     )
 
 
+def compare(data, method="auto"):
+    return Comparer(data, None, method, Settings()).pair(0, 1, 0)
+
+
 def trial_rows(trials, methods, runs=5, apart=False):
     totals = np.zeros(2 * len(methods), int)
     for system in SYSTEMS:
@@ -98,7 +103,7 @@ def trial_rows(trials, methods, runs=5, apart=False):
             )
             data = simulate(space, sides, runs, rng)
             for at, method in enumerate(methods):
-                findings = changes.compare(data, "old", "new", method=method).findings
+                findings = compare(data, method).findings
                 counts[2 * at + (not is_planted)] += (
                     is_exact(findings, space, codes, truth) if is_planted else bool(findings)
                 )
@@ -148,7 +153,7 @@ def small(trials):
         codes = rng.permutation(everything)[:60]
         mean, noise = (1 + codes[:, 6]) / (1 + codes[:, 5]), np.full(60, 0.02)
         sides = (codes, mean, noise), (codes, mean * (1 + size * truth.mask(space, codes)), noise)
-        findings = changes.compare(simulate(space, sides, 3, rng), "old", "new").findings
+        findings = compare(simulate(space, sides, 3, rng)).findings
         alarms += not size and bool(findings)
         right += [each.condition for each in findings] == [truth] and abs(findings[0].change - size) <= 0.03
     table(["Trials", "That one finding, within 3 points", "False alarm"], [(trials, right, alarms)])
@@ -160,7 +165,7 @@ def score(value):
 
 def releases(_):
     def row(system):
-        result = changes.history(read(system))
+        result = history(read(system))
         changed = sum(pair.worse + pair.better for pair in result.pairs)
         found = sum(len(pair.findings) for pair in result.pairs)
         mended = sum(each.mended is not None for each in result.regressions)
@@ -185,15 +190,15 @@ def aligned_precision(data, result):
 
 def workloads(_):
     data = read(WORKLOADS)
-    settings = [("auto", changes.Settings())]
+    settings = [("auto", Settings())]
     settings += [
-        ("coefficients", changes.Settings(threshold=threshold, correction=correction))
+        ("coefficients", Settings(threshold=threshold, correction=correction))
         for correction in (True, False)
         for threshold in ("mean", "aligned", "error")
     ]
 
     def row(method, own):
-        result = changes.history(data, method=method, settings=own)
+        result = history(data, method=method, settings=own)
         name = f"`{method}`" + (
             f", {own.threshold}{'' if own.correction else ', uncorrected'}" * (method != "auto")
         )
