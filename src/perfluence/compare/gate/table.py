@@ -31,7 +31,8 @@ class _Basis(Enum):
 
 @dataclass(frozen=True, eq=False)
 class _Reading:
-    seen: Comparison  # with the ratios of each gate, and then any steps at zero
+    seen: Comparison  # its shifts are each gate's steps at zero, if any, and then its ratios
+    steps: list[Shifts]
     ratios: list[tuple[Shifts, _Basis]]  # for each gate, with what its noise rests on
     # Cases that only one version has.
     only_base: Codes
@@ -93,7 +94,7 @@ def _doubts(reading: _Reading) -> Iterator[Doubt]:
     effort = doubts.Effort(None)
     for shifts, _ in reading.ratios:
         yield from doubts.undecided(seen, shifts, everything, effort)
-    for steps in seen.shifts[len(reading.ratios) :]:
+    for steps in reading.steps:
         if (unclear := ~steps.known & (steps.gate.shift(steps.base, steps.head) > 0)).any():
             step = (
                 f"{steps.gate.metric.name} left or reached zero in {_names(seen.cases, seen.rows[unclear])}"
@@ -107,8 +108,8 @@ def _compare(data: Dataset, base: str, head: str, gates: Sequence[Gate]) -> _Rea
     matched, only_base, only_head = paired[0]
     tables = [each for each, _, _ in paired]
     ratios = list(map(_shifts, gates, tables))
-    shifts = [each for each, _ in ratios]
-    shifts += [_steps(shifts[at], each) for at, each in enumerate(tables) if each.at_zero.any()]
+    steps = [_steps(ratios[at][0], each) for at, each in enumerate(tables) if each.at_zero.any()]
+    shifts = sorted([*steps, *(each for each, _ in ratios)], key=lambda each: gates.index(each.gate))
     cases = CaseSpace(data.space, data.workloads)
     seen = Comparison(cases, _rows(matched.new), tuple(shifts), matched.old, matched.new)
     one_sided = {
@@ -116,7 +117,7 @@ def _compare(data: Dataset, base: str, head: str, gates: Sequence[Gate]) -> _Rea
         for each in tables
     }
     return _Reading(
-        seen, ratios, _rows(only_base), _rows(only_head), _rows(only_head)[only_head.broken], one_sided
+        seen, steps, ratios, _rows(only_base), _rows(only_head), _rows(only_head)[only_head.broken], one_sided
     )
 
 
