@@ -2,6 +2,8 @@ import gzip
 import lzma
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from perfluence.core.errors import InputError
 from perfluence.formats import files
@@ -35,9 +37,12 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
 
 MARKED = ["utf-8-sig", "utf-16", "utf-32"]
 UNMARKED_WIDE = ["utf-16-le", "utf-16-be"]
+# A detector that judges how much a text looks like prose gets these wrong.
 WESTERN = [
     "cache,level,time\né,1,49.5 €\nè,6,66.0 €\n",
     "a;b;time (µs)\n0;3;12.7\n1;1;37.4\n",
+    "#### ---- **** !!!! $$$ %% ^^ && @@ ~~\n+---+---+\n",
+    "\x1b[32mBenchmarkA-8\x1b[0m \t 100\t 12 ns/op\n\x1b[1mPASS\x1b[0m\n",
     '<?xml version="1.0" encoding="ISO-8859-5"?>\n<vm name="größe"/>\n',
     "# coding: cp1252\nname = 'é'\n",
 ]
@@ -55,17 +60,19 @@ def test_text_that_is_no_prose(text, encoding):
 
 
 @pytest.mark.parametrize(
-    "text", [*WESTERN, "", "a", "ab", "é", "sépeed =", "a bell\x07 and a new page\x0c\n"]
+    "text",
+    [*WESTERN, "", "a", "ab", "é", "sépeed =", "x\x01\x02\x07\x08y\x0c\n", "a bell\x07 and a new page\x0c\n"],
 )
 def test_windows_text_however_short(text):
     assert decode(text.encode("cp1252"), "file") == text
 
 
-@pytest.mark.parametrize(
-    "text", ["#### ---- **** !!!! $$$ %%\n+---+---+\n", "\x1b[32mBenchmarkA-8\x1b[0m \t 100\t 12 ns/op\n"]
+@given(
+    st.text(st.characters(codec="utf-8", exclude_characters="\0\r\x1a\ufeff")),
+    st.sampled_from(["utf-8", *MARKED]),
 )
-def test_logs_with_rules_and_colours(text):
-    assert decode(text.encode(), "file") == text
+def test_any_unicode_text_comes_back(text, encoding):
+    assert decode(text.encode(encoding), "file") == text
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
@@ -81,10 +88,19 @@ def test_one_accent_far_into_a_large_file(encoding):
         bytes(range(256)),
         bytes(64),
         b"a,time\n0,1.5\n1,\0.5\n",
+        b"a,time\n0,1.5\n1,\0.5\n\n",
         "a,time\n".encode("utf-16")[:-1],
         "a,time\n".encode("utf-8-sig") + b"\xe9,1\n",
     ],
-    ids=["picture", "every byte", "zeros", "stray zero", "cut off", "two encodings"],
+    ids=[
+        "picture",
+        "every byte",
+        "zeros",
+        "stray zero",
+        "stray zero, even length",
+        "cut off",
+        "two encodings",
+    ],
 )
 def test_what_is_not_text_is_refused(data):
     with pytest.raises(InputError, match=r"^file: this is not a text file in a known encoding"):

@@ -3,6 +3,7 @@
 import gzip
 import io
 import lzma
+import math
 import os
 import re
 import secrets
@@ -97,10 +98,15 @@ def decode(data: bytes, where: str) -> str:
     """Text from UTF-8, UTF-16, UTF-32 or Windows-1252, with every line end as a line feed."""
     from charset_normalizer import from_bytes
 
-    # Tables score as garbled in any encoding, so the threshold rejects only text full of zero bytes.
+    # Tables and logs score as garbled in any encoding, so no score rejects a match.
     # A declaration inside the file is ignored, since it often outlives the encoding that it names.
-    matches = from_bytes(data, threshold=3.5, cp_isolation=list(_ENCODINGS), preemptive_behaviour=False)
-    match = min(matches, key=lambda match: _ENCODINGS[match.encoding], default=None)
+    matches = from_bytes(data, threshold=math.inf, cp_isolation=list(_ENCODINGS), preemptive_behaviour=False)
+    # UTF-16 without a byte-order mark is often valid UTF-8 too, but full of zeros.
+    match = min(
+        matches,
+        key=lambda each: (4 * (read := str(each)).count("\0") > len(read), _ENCODINGS[each.encoding]),
+        default=None,
+    )
     # "ï»¿" is the byte-order mark of a damaged UTF-8 file, read as Windows-1252.
     if match is None or "\0" in (text := str(match)) or text.startswith("ï»¿"):
         raise InputError(
