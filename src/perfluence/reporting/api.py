@@ -14,7 +14,6 @@ from perfluence.reporting.analysis.result import Analysis
 from perfluence.reporting.page import render
 from perfluence.reporting.result import Report
 from perfluence.session.api.load import DataSource, load
-from perfluence.session.stored import as_study, study_details
 
 
 def report(
@@ -49,6 +48,8 @@ def write_report(analysis: Analysis, path: PathLike, title: str | None = None) -
 
 def _study_of(source: DataSource) -> tuple[Study | None, Details | None]:
     if is_study(source):
+        from perfluence.session.stored import as_study, study_details
+
         study = as_study(source)
         return study, study_details(study)
     of_run = getattr(source, "study", None), getattr(source, "details", None)
