@@ -23,9 +23,8 @@ def run_variance(sides: Sequence[Side], logarithmic: bool) -> tuple[Floats | Non
     for side in sides:
         spread = side.deviation / np.where(side.mean == 0, 1.0, side.mean) if logarithmic else side.deviation
         spread = np.where(side.deviation > ROUNDING * np.abs(side.mean), spread, 0.0)
-        own = np.where(side.count > 1, side.count - 1, _UNSTATED_DEGREES_OF_FREEDOM) * np.isfinite(
-            side.deviation
-        )
+        own = np.where(side.count > 1, side.count - 1, _UNSTATED_DEGREES_OF_FREEDOM)
+        own *= np.isfinite(side.deviation)
         squares, degrees_of_freedom = squares + own * spread**2, degrees_of_freedom + own
     if not degrees_of_freedom.any():
         return None, degrees_of_freedom

@@ -110,8 +110,9 @@ def check_settings(
 
 def _unused_settings(strategy: str, t: int | None, distribution: str | None) -> Iterator[str]:
     """Notes and not errors, so that one command line can be tried with every strategy."""
-    for setting, value in (("t", t), ("distribution", distribution)):
-        users = [name for name, known in STRATEGIES.items() if getattr(known, f"takes_{setting}")]
+    take_t = [name for name, known in STRATEGIES.items() if known.takes_t]
+    take_distribution = [name for name, known in STRATEGIES.items() if known.takes_distribution]
+    for setting, value, users in (("t", t, take_t), ("distribution", distribution, take_distribution)):
         if value is not None and strategy not in users:
             yield f"{setting} = {value} has no effect on {strategy}; it is for {' and '.join(users)}"
 

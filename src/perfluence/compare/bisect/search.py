@@ -65,7 +65,7 @@ def bisect_history(
         investigation.run(stop_when_found=True)
         ends = conclude(investigation)
     if ends.verdict is Verdict.REGRESSION:
-        result = _Search(investigation, ends, commits, runner, rng).run()
+        result = _Search(investigation, ends, commits, rng).run()
     elif ends.verdict is Verdict.PASS:
         result = BisectResult(ends, reason="The bad commit shows no regression against the good one.")
     else:
@@ -85,11 +85,10 @@ class _Search:
         investigation: Investigation,
         ends: CheckResult,
         commits: Sequence[Commit],
-        runner: PairRunner,
         rng: np.random.Generator,
     ) -> None:
         self._investigation, self._ends, self._commits = investigation, ends, commits
-        self._runner, self._rng, self._cases = runner, rng, investigation.question.cases
+        self._runner, self._rng, self._cases = investigation.runner, rng, investigation.question.cases
         slowdowns = [finding for finding in ends.regressions if finding.kind is FindingKind.SHIFT]
         self._target = (slowdowns or ends.regressions)[0]
         self._skipped: list[str] = []

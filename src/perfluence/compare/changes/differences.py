@@ -52,11 +52,10 @@ class Differences:
     def mean(self, rows: Bools) -> Estimate:
         """The plain mean over some rows. Its error is the larger of what noise and scatter suggest."""
         scattered, count = mean_of(self.values[rows]), int(np.count_nonzero(rows))
-        if self.variance is not None and (
-            count < _FEWEST_TO_SCATTER or scattered.error < self.by_noise(rows).error
-        ):
-            return self.by_noise(rows)
-        return scattered
+        if self.variance is None:
+            return scattered
+        by_noise = self.by_noise(rows)
+        return by_noise if count < _FEWEST_TO_SCATTER or scattered.error < by_noise.error else scattered
 
     def by_noise(self, rows: Bools) -> Estimate:
         """The mean over some rows, with the error that their repeated runs imply."""

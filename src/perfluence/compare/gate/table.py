@@ -116,9 +116,8 @@ def _compare(data: Dataset, base: str, head: str, gates: Sequence[Gate]) -> _Rea
         each.metric.name: seen.rows[seen.working_in_both & (each.old.measured != each.new.measured)]
         for each in tables
     }
-    return _Reading(
-        seen, steps, ratios, _rows(only_base), _rows(only_head), _rows(only_head)[only_head.broken], one_sided
-    )
+    added = _rows(only_head)
+    return _Reading(seen, steps, ratios, _rows(only_base), added, added[only_head.broken], one_sided)
 
 
 def _rows(side: Side) -> Codes:
@@ -171,10 +170,8 @@ def _steps(ratios: Shifts, matched: Matched) -> Shifts:
     """The clear steps from or to zero, as shifts without noise among cases that did not move."""
     clear = steps_at_zero(matched)
     known, value = ratios.known | clear, clear * ratios.gate.shift(ratios.base, ratios.head)
-    variance, exact = (
-        np.where(known, LEAST_VARIANCE, np.inf),
-        np.full(len(known), NO_NOISE.degrees_of_freedom),
-    )
+    variance = np.where(known, LEAST_VARIANCE, np.inf)
+    exact = np.full(len(known), NO_NOISE.degrees_of_freedom)
     return replace(ratios, value=value, variance=variance, degrees_of_freedom=exact, trusted=known, noise=0.0)
 
 

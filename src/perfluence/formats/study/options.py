@@ -27,8 +27,7 @@ class _Entry:
 
 def read_options(options: Mapping[str, Any], constraints: Sequence[str] = ()) -> Space:
     """A space from Python values in the form of the study file."""
-    texts = as_list(constraints)
-    return build_space(Document({}), options, texts, None)
+    return build_space(Document({}), options, as_list(constraints), None)
 
 
 def build_space(

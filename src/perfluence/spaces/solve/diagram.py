@@ -70,9 +70,8 @@ class Diagram:
             width = len(layer.codes)
             first = (np.cumsum(visited) - 1)[states] * width
             choice = np.zeros(len(ranks), np.int64)
-            for bit in reversed(
-                range((width - 1).bit_length())
-            ):  # binary search for the last choice that starts by this rank
+            # A binary search for the last choice that starts by this rank.
+            for bit in reversed(range((width - 1).bit_length())):
                 later = np.minimum(choice + (1 << bit), width - 1)
                 choice = np.where(starts[first + later] <= ranks, later, choice)
             ranks = (ranks - starts[first + choice]).astype(behind.dtype, copy=False)
