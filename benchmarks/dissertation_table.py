@@ -9,7 +9,7 @@ import statistics
 from _common import table
 from _populations import populations
 
-from perfluence.learning.api.evaluate import evaluate
+from perfluence.learning.evaluation.api import evaluate
 
 STRATEGIES = ("t-wise", "solver", "random-solver", "distance", "diversified", "random")
 # The rules of the original runs.

@@ -10,7 +10,7 @@ from _common import table
 from _populations import populations
 
 from perfluence import sampling
-from perfluence.learning.evaluation import score
+from perfluence.learning.evaluation.scores import score
 from perfluence.learning.examples import Examples
 from perfluence.spaces.rows import find_rows
 

@@ -10,7 +10,7 @@ from statistics import geometric_mean
 import numpy as np
 from _common import data_dir, table
 
-from perfluence.learning.evaluation import score
+from perfluence.learning.evaluation.scores import score
 from perfluence.learning.examples import Examples
 from perfluence.learning.model import fit
 from perfluence.learning.validation import Accuracy

@@ -22,7 +22,7 @@ _HOMES = {
     "changes": "compare.changes.api",
     "check": "compare.gate.api",
     "convert": "formats.feature_models.api",
-    "evaluate": "learning.api.evaluate",
+    "evaluate": "learning.evaluation.api",
     "explain": "profiles.api",
     "export": "session.api.export",
     "forecast_commit": "commits.api.predict",
@@ -59,9 +59,9 @@ if TYPE_CHECKING:
     from perfluence.formats.feature_models.api import convert as convert
     from perfluence.formats.results.api import import_results as import_results
     from perfluence.learning.api.best import best as best
-    from perfluence.learning.api.evaluate import evaluate as evaluate
     from perfluence.learning.api.learn import learn as learn
     from perfluence.learning.api.predict import predict as predict
+    from perfluence.learning.evaluation.api import evaluate as evaluate
     from perfluence.profiles.api import explain as explain
     from perfluence.reporting.api import report as report
     from perfluence.running.api import run as run

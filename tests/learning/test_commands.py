@@ -226,7 +226,7 @@ def test_equal_samples_leave_the_tests_undefined():
 
 
 def test_a_real_table_is_learned_better_than_published(data_dir):
-    from perfluence.learning.api.evaluate import evaluate
+    from perfluence.learning.evaluation.api import evaluate
 
     replay = evaluate(
         data_dir / "tables" / "x264_AllNumeric.csv", strategies="random", learners="gp", n=48, seeds=3

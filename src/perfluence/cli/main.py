@@ -32,7 +32,7 @@ COMMANDS: Registry[Callable[..., None] | typer.Typer] = Registry(
         "best": "perfluence.cli.learning:best_command",
         "tune": "perfluence.cli.tuning:tune_command",
         "suggest": "perfluence.cli.tuning:suggest_command",
-        "evaluate": "perfluence.cli.learning:evaluate_command",
+        "evaluate": "perfluence.cli.evaluation:evaluate_command",
         "changes": "perfluence.cli.compare:changes_command",
         "workloads": "perfluence.cli.compare:workloads_command",
         "check": "perfluence.cli.compare:check_command",

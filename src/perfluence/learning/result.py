@@ -1,4 +1,4 @@
-"""What `learn`, `predict`, `best` and `evaluate` return."""
+"""What `learn`, `predict` and `best` return."""
 
 import csv
 import io
@@ -13,7 +13,6 @@ from perfluence.formats.columns import Column, Grid
 from perfluence.formats.csv_writer import csv_text, guard
 from perfluence.formats.files import PathLike
 from perfluence.learning import wording
-from perfluence.learning.evaluation import Evaluation
 from perfluence.learning.explanation import Term
 from perfluence.learning.learners.influence import Formula
 from perfluence.learning.model import Model
@@ -178,27 +177,5 @@ class Best:
                 **{name: value.predicted for name, value in each.others.items()},
             }
             for each in self.optimum.found
-        ]
-        return data_frame(rows)
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Evaluated:
-    evaluation: Evaluation
-    output: Path | None
-    notes: tuple[str, ...]
-
-    def __repr__(self) -> str:
-        return "\n".join(wording.evaluate_lines(self.evaluation, self.output))
-
-    def to_json(self) -> Json:
-        return {**self.evaluation.to_json(), "plot": None if self.output is None else str(self.output)}
-
-    def to_pandas(self) -> DataFrame:
-        """A row for each strategy, learner, size and seed."""
-        rows = [
-            {**result.arm, "n": result.n, "repetition": at, "error": each.whole, "unseen_error": each.unseen}
-            for result in self.evaluation.results
-            for at, each in enumerate(result.scores)
         ]
         return data_frame(rows)

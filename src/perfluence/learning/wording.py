@@ -1,18 +1,15 @@
-"""A model, its best configurations, and the errors of strategies and learners, in words."""
+"""A model and its best configurations, in words."""
 
-import math
 from collections.abc import Iterator
 from pathlib import Path
 
 from perfluence.core import words
 from perfluence.core.errors import listed
 from perfluence.core.metric import Metric
-from perfluence.learning.evaluation import ArmErrors, Evaluation
 from perfluence.learning.explanation import Explanation, Term
 from perfluence.learning.model import Model
 from perfluence.learning.optimum import BestFound, PredictedValue, Recommendation
 from perfluence.learning.validation import Accuracy, TestScore
-from perfluence.stats.significance import ALPHA, Test
 
 # Terms that explain less than this share of the held-out variation get a warning.
 _WEAK = 0.25
@@ -27,20 +24,18 @@ def _subject(model: Model) -> str:
     return f"{model.metric.name} ({', '.join(labels)})" if labels else model.metric.name
 
 
-def _error_text(error: float) -> str:
+def error_text(error: float) -> str:
     """An error in per cent, where rounding reads as 0."""
     return f"{words.number(round(error, 3 if error < 0.1 else 2 if error < 1 else 1))} %"
 
 
-def _error_range(*ends: float) -> str:
-    return " to ".join(_error_text(end).removesuffix(" %") for end in ends)
+def error_range(*ends: float) -> str:
+    return " to ".join(error_text(end).removesuffix(" %") for end in ends)
 
 
 def _accuracy(error: Accuracy, baseline: Accuracy) -> str:
-    interval = _error_range(error.low, error.high)
-    return (
-        f"{_error_text(error.value)} ({interval}); always guessing the median: {_error_text(baseline.value)}"
-    )
+    interval = error_range(error.low, error.high)
+    return f"{error_text(error.value)} ({interval}); always guessing the median: {error_text(baseline.value)}"
 
 
 def learn_lines(model: Model, test: TestScore | None, output: Path | None) -> Iterator[str]:
@@ -70,7 +65,7 @@ def _term_lines(explanation: Explanation, metric: Metric) -> Iterator[str]:
         yield from words.aligned(rows)
         yield (
             f"This short form explains {words.percent(explanation.explained)} of the variation in held-out "
-            f"configurations, with an error of {_error_text(explanation.error.value)}."
+            f"configurations, with an error of {error_text(explanation.error.value)}."
         )
         if explanation.explained < _WEAK:
             yield "So it describes the measured configurations, and says little about others."
@@ -167,59 +162,3 @@ def _table(model: Model, found: tuple[Recommendation, ...]) -> Iterator[str]:
     yield from words.aligned(rows)
     if shared := [f"{name}={text}" for name, text in settings[0].items() if text and name not in varying]:
         yield f"All have {', '.join(shared)}."
-
-
-def evaluate_heading(evaluation: Evaluation) -> str:
-    return (
-        f"Mean error in predicting {evaluation.metric.name} for all {evaluation.configurations:,} "
-        f"configurations, over {words.counted(evaluation.seeds, 'seed')}"
-    )
-
-
-def arm_name(result: ArmErrors) -> str:
-    return f"{result.strategy} + {result.learner}"
-
-
-def evaluate_lines(evaluation: Evaluation, output: Path | None) -> Iterator[str]:
-    yield evaluate_heading(evaluation)
-    rows = [("n", "strategy", "learner", "error", "95 % interval", "unseen only", "guessing the median")]
-    for n in evaluation.sizes:
-        for result in sorted(evaluation.at(n), key=lambda result: result.mean):
-            means = result.means
-            interval = _error_range(*result.interval or ())
-            unseen = "" if math.isnan(means.unseen) else _error_text(means.unseen)
-            size = str(n) if means.size == n else f"{n} ({means.size} drawn)"
-            error, trivial = _error_text(result.mean), _error_text(means.baseline)
-            rows.append((size, result.strategy, result.learner, error, interval, unseen, trivial))
-    yield from words.aligned(rows)
-    for n in evaluation.comparisons:
-        first, *others = verdicts(evaluation, n)
-        yield from ("", first, *(f"  {line}" for line in others))
-    if output is not None:
-        yield from ("", f"Plot: {output}")
-
-
-def verdicts(evaluation: Evaluation, n: int) -> Iterator[str]:
-    """The overall tests, then the leader against each of the others."""
-    results, tests = evaluation.at(n), evaluation.comparisons[n]
-    levels = "differ" if tests.kruskal_wallis.significant else "cannot be told apart"
-    spreads = "differ" if tests.levene.significant else "cannot be told apart"
-    yield (
-        f"At n = {n}, the errors {levels} (Kruskal-Wallis {_p(tests.kruskal_wallis)}); "
-        f"their variances {spreads} (Levene {_p(tests.levene)})."
-    )
-    leader = min(range(len(results)), key=lambda at: results[at].mean)
-    for duel in tests.duels:
-        if duel.first != leader:
-            continue
-        first, second = arm_name(results[leader]), arm_name(results[duel.second])
-        if tests.kruskal_wallis.significant:
-            verb = "beats" if duel.holm_p < ALPHA else "is not shown to beat"
-            test = f"Mann-Whitney {_p(duel.mann_whitney)}, corrected {duel.holm_p:.2g}"
-            yield f"{first} {verb} {second} ({test}; Â12 = {duel.a12:.2f})."
-        if tests.levene.significant and duel.f_holm_p < ALPHA:
-            yield f"{first} varies less than {second} (F-test {_p(duel.f_test)}, corrected {duel.f_holm_p:.2g})."
-
-
-def _p(test: Test) -> str:
-    return "undefined" if test.p is None else f"p = {test.p:.2g}"

@@ -3,8 +3,8 @@
 import numpy as np
 
 from perfluence.core.types import Json
-from perfluence.learning import wording
-from perfluence.learning.evaluation import Evaluation
+from perfluence.learning.evaluation import wording
+from perfluence.learning.evaluation.scores import Evaluation
 from perfluence.pages import style
 from perfluence.pages.page import figure_page
 

@@ -14,11 +14,11 @@ from perfluence.core.progress import SILENT, Progress
 from perfluence.core.types import Codes, Ints
 from perfluence.formats.files import PathLike, refuse_to_overwrite, write_text
 from perfluence.formats.tables.options import TableOptions
-from perfluence.learning.evaluation import ArmErrors, Evaluation, ModelErrors, score
+from perfluence.learning.evaluation.result import Evaluated
+from perfluence.learning.evaluation.scores import ArmErrors, Evaluation, ModelErrors, score
 from perfluence.learning.examples import LEAST_EXAMPLES, Examples, one_view
 from perfluence.learning.learners import LEARNERS
 from perfluence.learning.learners.protocol import Settings, read_settings
-from perfluence.learning.result import Evaluated
 from perfluence.sampling.informative import pick_informative
 from perfluence.session.api.load import DataSource, load
 from perfluence.session.stored import disregard_outputs
@@ -67,7 +67,7 @@ def evaluate(
     )
     evaluation = Evaluation(replay.population.metric, len(replay.population), seeds, results)
     if output is not None:
-        from perfluence.learning.figures import page
+        from perfluence.learning.evaluation.figures import page
 
         write_text(output, page(evaluation))
         disregard_outputs(data, output)

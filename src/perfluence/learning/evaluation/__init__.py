@@ -1,0 +1,1 @@
+"""`evaluate`: strategies and learners replayed on fully measured tables."""
