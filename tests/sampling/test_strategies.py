@@ -95,14 +95,26 @@ def least_distances(space, codes, t):
     return least
 
 
-@pytest.mark.parametrize("t", [1, 2, 3])
-def test_t_wise_has_a_smallest_configuration_for_each_combination(t, route):
+@pytest.mark.parametrize(("t", "seed"), [(1, 0), (2, 0), (3, 0), (1, 1), (2, 2)])
+def test_t_wise_has_a_smallest_configuration_for_each_combination(t, seed, route):
     for space in spaces.mixed(), spaces.compressor(extended=True, one_hot=False):
         expected = least_distances(space, brute_force(space), t)
-        found = least_distances(space, draw(space, "t-wise", t=t).codes, t)
+        found = least_distances(space, draw(space, "t-wise", t=t, seed=seed).codes, t)
         with_root = {chosen for chosen in expected if space.names[chosen[0][0]] == "root"}
         assert found.keys() == expected.keys()
         assert all(found[chosen] == expected[chosen] for chosen in expected.keys() - with_root)
+
+
+def test_the_seed_chooses_among_equally_small_configurations(route):
+    # s4 can go with any one of the other four.
+    space = make_space(switches(5), groups=[Group(None, tuple(switches(4)))])
+
+    def partners(strategy, seeds):
+        samples = [draw(space, strategy, t=1, seed=seed).codes for seed in seeds]
+        return {int(row.argmax()) for codes in samples for row in codes if row[4]}
+
+    assert len(partners("t-wise", range(1, 20))) > 2
+    assert partners("option-wise", range(8)) == partners("t-wise", [0])
 
 
 def test_t_wise_on_options_that_never_go_together():

@@ -57,6 +57,10 @@ class Listing:
     def smallest_first(self) -> RowIndex:
         return self._sorted(self.distances)
 
+    def smallest_first_shuffled(self, rng: np.random.Generator) -> RowIndex:
+        """Equally small rows come in a random order."""
+        return RowIndex(self.space, self.rows[np.argsort(self.distances + rng.random(len(self.rows)))])
+
     @cached_property
     def largest_first(self) -> RowIndex:
         return self._sorted(-self.distances)

@@ -20,11 +20,15 @@ from perfluence.spaces.space import Space
 
 
 def option_wise(request: Request) -> Sample:
-    return t_wise(replace(request, t=1))
+    """Whatever the seed, the rows share one base, so that each shows the effect of one option."""
+    return t_wise(replace(request, t=1, seed=0))
 
 
 def t_wise(request: Request) -> Sample:
-    """For every t features that can be on together, a configuration that selects as little else as it can."""
+    """For every t features that can be on together, a configuration that selects as little else as it can.
+
+    Among equally small ones, seed 0 takes the earliest and any other seed a random one.
+    """
     space, values = request.space, values_of(request.space)
     varying = varying_values(space)
     features = np.flatnonzero(values.is_feature & varying).tolist()
@@ -64,11 +68,15 @@ def _has_root(space: Space) -> bool:
 def _one_for_each(request: Request, wanted: Iterable[Sequence[int]], total: int, *, largest: bool) -> Sample:
     find: Callable[[Sequence[int]], Codes | None]
     listing, extremes = listing_of(request.space), None
+    ties = request.rng() if request.seed and not largest else None
     if listing is None:
-        extremes = Extremes(request.space, largest=largest)
+        extremes = Extremes(request.space, largest=largest, ties=ties)
         find = extremes.having
     else:
-        index = listing.largest_first if largest else listing.smallest_first
+        if ties is not None:
+            index = listing.smallest_first_shuffled(ties)
+        else:
+            index = listing.largest_first if largest else listing.smallest_first
 
         def find(values: Sequence[int]) -> Codes | None:
             number = index.first_with(values)

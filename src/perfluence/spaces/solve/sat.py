@@ -37,6 +37,10 @@ class Sat:
         """Where the next search is free to choose, it chooses as in `model`."""
         self._solver.set_phases(np.where(model, self._numbers, -self._numbers).tolist())
 
+    def prefer_at_random(self, rng: np.random.Generator) -> None:
+        """For the variables that callers added too, since a search may well decide those first."""
+        self._solver.set_phases((np.arange(1, self.top + 1) * rng.choice((-1, 1), self.top)).tolist())
+
     def solve(self, assumptions: Sequence[int] = ()) -> bool:
         if math.isinf(seconds_left()):
             return bool(_search(self._solver.solve, assumptions))
