@@ -51,8 +51,9 @@ def test_recovers_the_formula_of_section_2_2_4_and_prints_it():
     assert str(model) == "5 * root + 3 * E + 2 * A1 + -1 * A1 * E"
 
 
+@pytest.mark.parametrize("penalty", [False, True])
 @pytest.mark.parametrize("seed", range(3))
-def test_each_round_takes_the_candidate_that_a_fresh_fit_would(seed):
+def test_each_round_takes_the_candidate_that_a_fresh_fit_would(seed, penalty):
     space, codes = switches(5)
     y = np.exp(np.random.default_rng(seed).normal(size=len(codes)) * 0.1 + codes @ np.arange(5) / 5)
 
@@ -60,13 +61,31 @@ def test_each_round_takes_the_candidate_that_a_fresh_fit_would(seed):
         design = np.column_stack([codes[:, sorted(term)].prod(axis=1) for term in terms])
         return 100 * np.abs(design @ np.linalg.lstsq(design, y)[0] / y - 1).mean()
 
+    def score(term):
+        return (error(chosen) - error([*chosen, term])) / (len(term) if penalty else 1)
+
     chosen = [frozenset()]
     for _ in range(5):
         candidates = sorted({term | {at} for term in chosen for at in range(5)} - set(chosen), key=sorted)
-        chosen.append(min(candidates, key=lambda term: error([*chosen, term])))
-    model = learn_influence(space, codes, y, Rules(0, 0, max_rounds=5, backward=False))
+        chosen.append(max(candidates, key=score))
+    model = learn_influence(space, codes, y, Rules(0, 0, max_rounds=5, backward=False, size_penalty=penalty))
     assert [{int(atom.option[1]) for atom in term.atoms} for term in model.terms] == chosen
     assert model.error == pytest.approx(error(chosen))
+
+
+def test_the_size_penalty_halves_the_gain_of_a_pair():
+    space, codes = switches(5)
+    x = codes.T
+    y = 100.0 + 40 * x[0] + 8 * x[0] * x[1] + x[0] * x[2] + 0.01 * (x[3] ^ x[4])
+
+    def learned(min_gain, **rules):
+        return list(map(str, learn_influence(space, codes, y, Rules(0, min_gain, **rules)).terms))
+
+    # Without x0 * x2, half of the rows miss about 144 by 0.5. So it gains 0.17 points, and x0 * x1 about 1.2.
+    assert learned(0.12)[-1] == learned(0.06, size_penalty=True)[-1] == "x0 * x2"
+    assert "x0 * x2" not in learned(0.12, size_penalty=True)
+    assert len(learned(1, backward=False)) == 4
+    assert len(learned(1, backward=False, size_penalty=True)) == 3
 
 
 def test_backward_elimination_drops_the_stepping_stone():

@@ -6,6 +6,7 @@ import pytest
 
 from perfluence.formats.feature_models.writing import write_feature_model
 from perfluence.formats.study.options import read_options
+from perfluence.splc.arguments import read_settings
 
 START = "log out/learn.log  # where it goes\nvm .\\model.xml\nall check:False measured.csv\nnfp Run Time\n"
 
@@ -140,3 +141,9 @@ def test_a_bad_file_of_formulas_is_named(script, text, words):
     Path("terms.txt").write_text(text)
     outcome = script(START + "truemodel terms.txt\n")
     assert outcome.code == 2 and words in outcome.err
+
+
+def test_the_size_penalty_is_on_unless_a_script_turns_it_off():
+    assert read_settings()[0].size_penalty
+    rules, without_effect = read_settings(["candidateSizePenalty:False", "debug:true"])
+    assert (rules.size_penalty, without_effect) == (False, ["debug"])

@@ -76,6 +76,11 @@ class Product:
         atoms = sorted((*self.atoms, atom), key=lambda each: (each.option, each.form, str(each.value)))
         return Product(tuple(atoms))
 
+    @property
+    def size(self) -> int:
+        """How many different options it has."""
+        return len({atom.option for atom in self.atoms})
+
     def column(self, space: Space, codes: Codes) -> Floats:
         product = np.ones(len(codes))
         for atom in self.atoms:
@@ -124,6 +129,11 @@ class Rules:
     max_order: int = 8  # atoms in one term
     backward: bool = True
     functions: bool = True  # also try log10(x) and 1 / x of numeric options
+    size_penalty: bool = False  # a term's gain is divided by its number of options
+
+    def divisor(self, term: Product) -> int:
+        """Of the term's gain."""
+        return term.size if self.size_penalty else 1
 
 
 @dataclass(frozen=True)
@@ -148,7 +158,7 @@ def learn_influence(space: Space, codes: Codes, y: Floats, rules: Rules | None =
     rows = np.arange(len(y))
     if len(y) > _MOST_ROWS:
         rows = np.random.default_rng(0).choice(rows, _MOST_ROWS, replace=False)
-    terms = _forward(space, np.asfortranarray(codes[rows]), y[rows], rules)
+    terms = select_forward(space, np.asfortranarray(codes[rows]), y[rows], rules, _error_weights(y[rows]))
     if rules.backward:
         terms = _backward(design(space, codes[rows], terms), y[rows], terms, rules)
     return fit_terms(space, codes, y, terms)
@@ -193,8 +203,9 @@ def _outside(basis: Floats, columns: Floats) -> Floats:
 
 
 class _Candidates:
-    def __init__(self, space: Space, codes: Codes, atoms: list[Multiplicand]) -> None:
-        self._space, self._codes, self._atoms = space, codes, atoms
+    def __init__(self, space: Space, codes: Codes, atoms: list[Multiplicand], rules: Rules) -> None:
+        self._space, self._codes, self._atoms, self._rules = space, codes, atoms, rules
+        self._divisors: list[int] = []  # in the order of the blocks' terms
         self._atom_columns = np.array([atom.column(space, codes) for atom in atoms]).reshape(-1, len(codes))
         self._seen: set[Product] = set()
         self._blocks: list[tuple[list[Product], Floats]] = []
@@ -207,13 +218,14 @@ class _Candidates:
         self._seen.update(products.values())
         columns = _outside(self._basis, self._atom_columns[fresh] * parent.column(self._space, self._codes))
         useful = np.flatnonzero((columns**2).sum(axis=1) > _COLLINEAR)
+        self._divisors += [self._rules.divisor(products[at]) for at in fresh[useful].tolist()]
         size = max(_BLOCK // len(self._codes), 1)
         for start in range(0, len(useful), size):
             part = useful[start : start + size]
             self._blocks.append(([products[at] for at in fresh[part].tolist()], columns[part]))
 
     def best(self, residuals: Floats, weights: Floats) -> tuple[Product, float] | None:
-        """The candidate that leaves the least error. Call it once after each `take`."""
+        """The candidate that gains the most, and the error that it leaves. Call it once after each `take`."""
         newest, terms, errors = self._basis[-1], [], []
         for names, columns in self._blocks:
             checkpoint()
@@ -223,11 +235,12 @@ class _Candidates:
             left -= residuals
             errors += np.where(lengths > _COLLINEAR, np.abs(left, out=left) @ weights, np.inf).tolist()
             terms += names
-        least = min(errors, default=np.inf)
-        if least == np.inf:
+        if min(errors, default=np.inf) == np.inf:
             return None
-        tied = (term for term, error in zip(terms, errors, strict=True) if error <= least + _TIE)
-        return min(tied, key=lambda term: len(term.atoms)), least
+        gains = np.abs(residuals) @ weights - np.array(errors)
+        scores = np.minimum(gains, gains / self._divisors)  # dividing a loss would favour large terms
+        tied = np.flatnonzero(scores >= scores.max() - _TIE).tolist()
+        return terms[min(tied, key=lambda at: len(terms[at].atoms))], errors[int(scores.argmax())]
 
     def take(self, term: Product) -> Floats:
         """Put the term into the model, and return the direction that it adds."""
@@ -237,9 +250,12 @@ class _Candidates:
         return np.asarray(self._basis[-1])
 
 
-def _forward(space: Space, codes: Codes, y: Floats, rules: Rules) -> tuple[Product, ...]:
+def select_forward(
+    space: Space, codes: Codes, y: Floats, rules: Rules, weights: Floats
+) -> tuple[Product, ...]:
+    """The base, and the term of each round. The error is the sum of absolute residuals times `weights`."""
     atoms = [atom for atom in atoms_of(space, functions=rules.functions) if np.ptp(atom.column(space, codes))]
-    candidates, weights = _Candidates(space, codes, atoms), _error_weights(y)
+    candidates = _Candidates(space, codes, atoms, rules)
     terms, residuals = [Product()], y - y.mean()
     # As in the algorithm, the error starts at infinity: one round is made unless nothing varies.
     errors, stalls = [np.inf if np.ptp(y) else 0.0], 0
@@ -251,7 +267,8 @@ def _forward(space: Space, codes: Codes, y: Floats, rules: Rules) -> tuple[Produ
             break
         direction = candidates.take(best[0])
         residuals = residuals - direction * (direction @ residuals)
-        stalls = 0 if min(errors) - best[1] > max(rules.min_gain, 0.0) else stalls + 1
+        gain = (min(errors) - best[1]) / rules.divisor(best[0])
+        stalls = 0 if gain > max(rules.min_gain, 0.0) else stalls + 1
         terms.append(best[0])
         errors.append(best[1])
     return tuple(terms[: 1 + int(np.argmin(errors))])
@@ -267,8 +284,9 @@ def _backward(columns: Floats, y: Floats, terms: tuple[Product, ...], rules: Rul
         coefficients = dual @ y
         residuals = y - basis @ (triangle[:, kept] @ coefficients)
         without = np.abs(residuals + dual * (coefficients / (dual**2).sum(axis=1))[:, None]) @ weights
-        weakest, error = 1 + int(np.argmin(without[1:])), float(np.abs(residuals) @ weights)
-        allowed = error + max(rules.min_gain, 0.0)
+        error, divisors = float(np.abs(residuals) @ weights), [rules.divisor(terms[at]) for at in kept[1:]]
+        weakest = 1 + int(np.argmin((without[1:] - error) / divisors))
+        allowed = error + max(rules.min_gain, 0.0) * divisors[weakest - 1]
         if error <= max(rules.stop_error, _TIE):
             allowed = min(allowed, max(rules.stop_error, error))
         if without[weakest] > allowed + _TIE:

@@ -18,6 +18,7 @@ _FOLLOWED = {
     "featureSizeThreshold": "4",
     "learn-logFunction": "false",
     "learn-asymFunction": "false",
+    "candidateSizePenalty": "true",
 }
 # Any other value asks for a method that perfluence does not have.
 _FIXED = {
@@ -34,7 +35,7 @@ _FIXED = {
 # They save SPL Conqueror time, steer its output, or refine something that is off.
 _WITHOUT_EFFECT = (
     "parallelization", "stopOnLongRound", "learnTimeLimit", "ignoreBadFeatures", "outputRoundsToStdout", "debug",
-    "baggingNumbers", "baggingTestDataFraction", "backwardErrorDelta", "candidateSizePenalty", "learn-numeric-disabled",
+    "baggingNumbers", "baggingTestDataFraction", "backwardErrorDelta", "learn-numeric-disabled",
 )  # fmt: skip
 _NO_LIMIT = 100
 
@@ -85,7 +86,8 @@ def read_settings(words: Iterable[str] = ()) -> tuple[Rules, list[str]]:
                 f"{name}:{given[name]} is not supported", remedy=f"Leave it out, or set it to {only}."
             )
     values = _FOLLOWED | given
-    on = {name for name, default in _FOLLOWED.items() if default == "false" and truth(name, values[name])}
+    switches = (name for name, default in _FOLLOWED.items() if default in ("true", "false"))
+    on = {name for name in switches if truth(name, values[name])}
     size = _whole("featureSizeThreshold", values["featureSizeThreshold"], 1)
     rules = Rules(
         stop_error=parse_number(values["abortError"]),
@@ -94,6 +96,7 @@ def read_settings(words: Iterable[str] = ()) -> tuple[Rules, list[str]]:
         max_order=size if "limitFeatureSize" in on else _NO_LIMIT,
         backward="useBackward" in on,
         functions=bool(on & {"learn-logFunction", "learn-asymFunction"}),
+        size_penalty="candidateSizePenalty" in on,
     )
     return rules, [name for name in given if name in _WITHOUT_EFFECT]
 

@@ -60,6 +60,7 @@ INFLUENCE = Learner(
         Setting("max_order", int, 1, 100),
         Setting("backward", bool),
         Setting("functions", bool),
+        Setting("size_penalty", bool),
     ),
     _fit,
     _load,
