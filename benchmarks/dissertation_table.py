@@ -1,19 +1,27 @@
 """Table 3.3 of the dissertation again: the `influence` learner after six sampling strategies.
 
 python benchmarks/dissertation_table.py [--seeds 10] [--systems x264,LLVM]
+
+It is given twice. Under the authors' rules, every error, in learning too, leaves out the values below 1, and a
+sample counts with the round that is best on the whole population. Scored plainly, every value counts, and so
+does the last round.
 """
 
 import argparse
-import statistics
+import sys
+import time
 
+import numpy as np
 from _common import table
 from _populations import populations
 
-from perfluence.learning.evaluation.api import evaluate
+from perfluence.learning.evaluation.replay import Replay
+from perfluence.learning.examples import Examples
+from perfluence.regression.forward_selection import Rules, design, learn_influence, select_forward
 
 STRATEGIES = ("t-wise", "solver", "random-solver", "distance", "diversified", "random")
 # The rules of the original runs.
-SETTINGS = {"stop_error": 10, "min_gain": 0.25, "max_rounds": 70, "backward": False}
+RULES = Rules(stop_error=10, min_gain=0.25, max_rounds=70, max_order=100, backward=False, size_penalty=True)
 # Mean errors in per cent from Table 3.3: for each strategy in turn, at the three sizes.
 PUBLISHED = {
     "BerkeleyDBC": "122.9 29.0 26.5  49.5 46.8 42.0  45.1 46.1 18.1  320.0 75.1 15.0  237.0 12.7 9.3  121.3 39.1 12.2",
@@ -26,32 +34,50 @@ PUBLISHED = {
 }
 
 
-def cell(population, strategy, t, seeds):
-    # t-wise has a size of its own; the others get that of the original t-wise sample.
-    n = f"t{t}" if strategy == "t-wise" else population.sizes[t - 1]
-    replay = evaluate(
-        population.data, strategies=strategy, learners="influence", n=n, seeds=seeds, settings=SETTINGS
+def weights(values, least):
+    """Absolute residuals times these sum to the error, in per cent, on the values from `least` up."""
+    counted = values >= least
+    return 100 * counted / values / max(counted.sum(), 1)
+
+
+def errors(whole, rows):
+    """Of one sample: under the authors' rules, and plainly."""
+    space, codes, y = whole.space, np.asfortranarray(whole.codes[rows]), whole.values[rows]
+    terms = select_forward(space, codes, y, RULES, weights(y, 1))
+    columns = design(space, codes, terms)
+    rounds = np.zeros((len(terms), len(terms)))
+    for at in range(len(terms)):
+        rounds[at, : at + 1] = np.linalg.lstsq(columns[:, : at + 1], y)[0]
+    everywhere = np.asfortranarray(whole.codes)
+    predicted = rounds @ np.array([term.column(space, everywhere) for term in terms])
+    # Without a value below 1 in the sample, both rules select the same terms.
+    last = (
+        predicted[-1] if y.min() >= 1 else learn_influence(space, codes, y, RULES).predict(space, everywhere)
     )
-    return replay.evaluation.results[0].mean
+    by_round = np.abs(predicted[min(1, len(terms) - 1) :] - whole.values) @ weights(whole.values, 1)
+    return by_round.min(), np.abs(last - whole.values) @ weights(whole.values, 0)
 
 
-def rows(systems, seeds):
-    cells = {t: [] for t in (1, 2, 3)}
-    for population in populations(systems):
-        published = list(map(float, PUBLISHED[population.name].split()))
-        for t, earlier in cells.items():
-            pairs = [
-                (cell(population, s, t, seeds), published[3 * at + t - 1]) for at, s in enumerate(STRATEGIES)
-            ]
-            earlier.append(pairs)
-            yield (
-                population.name,
-                population.sizes[t - 1],
-                *(f"{ours:.1f} ({theirs})" for ours, theirs in pairs),
-            )
-    for t, all_pairs in cells.items():
-        means = [map(statistics.mean, zip(*column, strict=True)) for column in zip(*all_pairs, strict=True)]
-        yield "**mean**", f"t = {t}", *(f"{ours:.1f} ({theirs:.1f})" for ours, theirs in means)
+def cells(population, seeds):
+    """Mean errors: sizes × strategies × the two ways of scoring."""
+    replay = Replay(Examples.of(population.data))
+
+    def cell(strategy, t):
+        # t-wise has a size of its own; the others get that of the original t-wise sample.
+        n = None if strategy == "t-wise" else population.sizes[t - 1]
+        samples = (replay.draw(strategy, n, t, seed) for seed in range(1, seeds + 1))
+        return np.mean([errors(replay.population, rows) for rows in samples], axis=0)
+
+    return np.array([[cell(strategy, t) for strategy in STRATEGIES] for t in (1, 2, 3)])
+
+
+def rows(sizes, ours):
+    published = {name: np.array(PUBLISHED[name].split(), float).reshape(-1, 3).T for name in ours}
+    lines = [(name, sizes[name], ours[name], published[name]) for name in ours]
+    means = (np.mean(list(each.values()), axis=0) for each in (ours, published))
+    for name, labels, here, there in [*lines, ("**mean**", ("t = 1", "t = 2", "t = 3"), *means)]:
+        for label, *pairs in zip(labels, here, there, strict=True):
+            yield name, label, *(f"{a:.1f} ({b:.1f})" for a, b in zip(*pairs, strict=True))
 
 
 def main():
@@ -59,8 +85,19 @@ def main():
     parser.add_argument("--seeds", type=int, default=10)
     parser.add_argument("--systems", default="")
     arguments = parser.parse_args()
-    print("Mean error in per cent over the whole population; the published cell in brackets.\n")
-    table(["system", "n", *STRATEGIES], rows(arguments.systems, arguments.seeds))
+    sizes, measured = {}, {}
+    for population in populations(arguments.systems):
+        sizes[population.name], measured[population.name] = (
+            population.sizes,
+            cells(population, arguments.seeds),
+        )
+        print(f"{population.name} is done after {time.process_time():.0f} s of CPU", file=sys.stderr)
+    for at, title in enumerate(("Under the authors' rules", "Scored plainly")):
+        print(f"{title}: mean error in per cent over the whole population; the published cell in brackets.\n")
+        table(
+            ["system", "n", *STRATEGIES],
+            rows(sizes, {name: each[..., at] for name, each in measured.items()}),
+        )
 
 
 if __name__ == "__main__":
