@@ -137,6 +137,9 @@ def models(run):
     write({"part.csv": "\n".join(rows[:-36]), "new.csv": "cache,level,codec\n1,2,x\n"})
     chosen = "--options cache,level,codec --metric effort --version 1.1 --workload small"
     run("learn", f"part.csv {chosen} --learner short --test runs.csv -o model.json")
+    sized = (f"{c},{n},{n ** (2 - c)}" for c in (0, 1) for n in (100, 200, 400, 800))
+    write({"sized.csv": "\n".join(["cache,n,time", *sized])})
+    run("learn", "sized.csv")
     write_awkward_tables()
     run("learn", "any.csv --learner short --version 2")
     run("learn", "twins.csv --learner short --version 2")

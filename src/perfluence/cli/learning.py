@@ -47,6 +47,12 @@ def learn_command(
     test: Annotated[
         Path | None, typer.Option(metavar="TABLE", help="Report the error on these other measurements.")
     ] = None,
+    size: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME", help="The option, or the key of the workloads, that is the input's size."
+        ),
+    ] = None,
     formula: Annotated[
         bool, typer.Option("--formula", help="Print only the influence model, in SPL Conqueror's form.")
     ] = False,
@@ -67,7 +73,14 @@ def learn_command(
     from perfluence.learning.api.learn import learn
 
     result = learn(
-        data, output, learner=learner, settings=parse_settings(settings), test=test, seed=seed, **table
+        data,
+        output,
+        learner=learner,
+        settings=parse_settings(settings),
+        test=test,
+        size=size,
+        seed=seed,
+        **table,
     )
     emit(as_json, result.to_json(), [str(result.formula if formula else result)], result.notes)
 
@@ -80,6 +93,9 @@ def predict_command(
     output: Annotated[Path | None, output_flag("The CSV to write. Default: stdout.")] = None,
     metric: OtherMetric = None,
     workload: OtherWorkload = None,
+    size: Annotated[
+        str | None, typer.Option(metavar="N", help="The input's size in every row, such as 1000000 or 10GB.")
+    ] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Add a prediction and its 90 % interval to each row of a table of configurations.
@@ -90,7 +106,7 @@ def predict_command(
     """
     from perfluence.learning.api.predict import predict
 
-    result = predict(model, configurations, output, metric=metric, workload=workload)
+    result = predict(model, configurations, output, metric=metric, workload=workload, size=size)
 
     def lines() -> Iterator[str]:
         yield (

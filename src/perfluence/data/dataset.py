@@ -36,6 +36,7 @@ class Dataset:
     source: str = ""  # the file's name, for messages
     notes: tuple[str, ...] = ()  # what the user should know about how it was read
     provenance: Provenance = field(default_factory=Provenance)
+    workload_keys: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # as a study states them
 
     @staticmethod
     def of(

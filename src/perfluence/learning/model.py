@@ -1,10 +1,9 @@
 """A learned model, and how to get one."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
-from typing import Any, NamedTuple
+from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,10 +14,14 @@ from perfluence.data.dataset import Dataset
 from perfluence.data.run import Status
 from perfluence.learning.examples import Examples, Failures, penalised_timeouts
 from perfluence.learning.explanation import Explanation, explanation_by, explanation_of
+from perfluence.learning.growth.scaling import Scaling
+from perfluence.learning.growth.sizes import Size
+from perfluence.learning.growth.wording import growth_json
 from perfluence.learning.learners import LEARNERS
 from perfluence.learning.learners.influence import Formula
 from perfluence.learning.learners.protocol import Predictor, RawPrediction, Setting, Settings, read_settings
 from perfluence.learning.learners.short import MOST_TERMS
+from perfluence.learning.threads import one_thread as one_thread
 from perfluence.learning.validation import (
     Accuracy,
     HeldOut,
@@ -65,6 +68,7 @@ class Model:
     reach: float  # an interval is this many of the predictor's spreads to each side
     held_out: HeldOut
     explanation: Explanation
+    scaling: Scaling | None = None  # None: the predictor alone answers beyond the measured values
     _siblings: dict[tuple[str, str | None], "Model"] = field(default_factory=dict, init=False)
 
     def __repr__(self) -> str:
@@ -101,8 +105,15 @@ class Model:
         """`space` is that of `codes`, if it gives numeric options more values than ours."""
         if not len(codes):
             return Prediction(np.zeros(0), np.zeros(0), np.zeros(0))
+        inside = partial(self._predict_inside, space or self.space)
+        if self.scaling is None:
+            return inside(codes)
+        return Prediction(*self.scaling.predict(inside, space or self.space, codes))
+
+    def _predict_inside(self, space: Space, codes: Codes) -> Prediction:
+        """What the predictor says, which holds within the measured values."""
         examples = self.examples
-        value, spread = estimate_with(self.predictor, space or self.space, codes)
+        value, spread = estimate_with(self.predictor, space, codes)
         linked = examples.link(value)
         reach = self.reach * spread + _ROUNDING * (1.0 if examples.positive else np.abs(value))
         low = np.maximum(examples.unlink(linked - reach), examples.floor)
@@ -122,8 +133,20 @@ class Model:
                 learner=self.learner,
                 settings=self.settings,
                 seed=self.seed,
+                size=self.scaling.size if self.scaling else None,
             )
         return self._siblings[key]
+
+    @cached_property
+    def over_sizes(self) -> "Model":
+        """The model of all workloads at once, with their size as an option."""
+        assert self.scaling is not None
+        data, name = self.scaling.size.as_option(self.data), self.metric.name
+        model = fit(data, metric=name, learner=self.learner, settings=self.settings, seed=self.seed)
+        return replace(
+            model,
+            scaling=Scaling(data, None, model.examples, Size(self.scaling.size.name), self.scaling.growths),
+        )
 
     def to_json(self) -> Json:
         error = self.error
@@ -139,23 +162,8 @@ class Model:
             "error_high": error.high,
             "baseline_error": self.baseline_error.value,
             **self.explanation.to_json(),
+            "growth": growth_json(self.scaling),
         }
-
-
-@cache
-def _thread_pools() -> Any:
-    """Finding the loaded libraries takes longer than most predictions, so it is done once."""
-    import scipy.linalg  # noqa: F401  (its own BLAS must be loaded to be limited)
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController()
-
-
-@contextmanager
-def one_thread() -> Iterator[None]:
-    """Our matrices are small: threads would only wait for each other, and change the last digits."""
-    with _thread_pools().limit(limits=1):
-        yield
 
 
 def estimate_with(predictor: Predictor, space: Space, codes: Codes) -> RawPrediction:
@@ -192,10 +200,12 @@ def fit(
     settings: Settings | None = None,
     seed: int = 0,
     examples: Examples | None = None,
+    size: Size | None = None,
 ) -> Model:
     """Learn from data of one version, and of one workload unless `workload` names it.
 
     `examples` are those of the data, if they were explained already: that search is then not repeated.
+    With `size`, the model also learns growth, and its intervals widen beyond the measured values.
     """
     checked = checked_settings(learner, settings)
     own = LEARNERS[learner].own(checked)
@@ -229,6 +239,7 @@ def fit(
         interval_reach(misses),
         held_out,
         explanation,
+        None if size is None else Scaling(data, workload, examples, size),
     )
 
 

@@ -1,6 +1,7 @@
 """A model as one JSON object of numbers and names: loading it runs nothing that it holds.
 
 Format 1 is the first. Format 2 adds ranges, special values and units, and is written only for a model that has them.
+Format 3 adds growth, likewise. Without the key `growth`, intervals do not widen beyond the measured values.
 Whatever changes the meaning of a stored number (features, kernel, warp) needs a new one.
 """
 
@@ -21,6 +22,7 @@ from perfluence.formats.json import parse_json
 from perfluence.learning import stored
 from perfluence.learning.examples import Examples
 from perfluence.learning.explanation import explanation_from_stored, explanation_to_stored
+from perfluence.learning.growth.scaling import Scaling
 from perfluence.learning.learners import LEARNERS
 from perfluence.learning.model import Model, checked_settings
 from perfluence.learning.validation import HeldOut
@@ -33,7 +35,7 @@ from perfluence.spaces.ranges import Plain, Range
 from perfluence.spaces.space import Constraint, Group, Space
 from perfluence.spaces.units import Dimension
 
-FORMAT = 2
+FORMAT = 3
 _KIND = "perfluence model"
 _LEARN_AGAIN = "Write it again with `perfluence learn DATA -o MODEL`."
 
@@ -65,16 +67,23 @@ def load_model(source: ModelSource) -> Model:
         return model_from_stored(parse_json(text) if text.lstrip().startswith("{") else None)
 
 
+def _least_format(model: Model) -> int:
+    if model.scaling and model.scaling.growths:
+        return 3
+    return 2 if any(o.range or o.special or o.dimension for o in model.space.options) else 1
+
+
 def model_to_stored(model: Model) -> Json:
     return {
         "kind": _KIND,
-        "format": FORMAT if any(o.range or o.special or o.dimension for o in model.space.options) else 1,
+        "format": _least_format(model),
         "learner": model.learner,
         "metric": model.metric.name,
         "workload": model.workload,
         "settings": dict(model.settings),
         "seed": model.seed,
         "explanation": explanation_to_stored(model.explanation),
+        **({"growth": model.scaling.to_stored()} if model.scaling else {}),
         "reach": model.reach,
         "held_out": [column.tolist() for column in model.held_out],
         "space": space_to_json(model.space),
@@ -122,6 +131,9 @@ def _model(document: Json) -> Model:
         reach=reach,
         held_out=HeldOut(*stored.floats(document["held_out"], 2, -1)),
         explanation=explanation_from_stored(document["explanation"], space),
+        scaling=Scaling.from_stored(document["growth"], data, workload, examples)
+        if "growth" in document
+        else None,
     )
 
 

@@ -7,6 +7,7 @@ from perfluence.core import words
 from perfluence.core.errors import listed
 from perfluence.core.metric import Metric
 from perfluence.learning.explanation import Explanation, Term
+from perfluence.learning.growth.wording import growth_lines
 from perfluence.learning.model import Model
 from perfluence.learning.optimum import BestFound, PredictedValue, Recommendation
 from perfluence.learning.validation import Accuracy, TestScore
@@ -45,6 +46,7 @@ def learn_lines(model: Model, test: TestScore | None, output: Path | None) -> It
         tested = words.counted(test.configurations, "configuration")
         yield f"Error on the test's {tested}: {_accuracy(test.error, test.baseline_error)}"
         yield f"The 90 % intervals hold {words.percent(test.coverage)} of them."
+    yield from growth_lines(model.scaling)
     yield ""
     yield from _term_lines(model.explanation, model.metric)
     yield ""

@@ -177,7 +177,8 @@ def _dataset(study: Study, runs: Columns, cells: _Cells, versions: Sequence[str]
     )
     is_wall_time = study.built_in_metric == "time"
     limit, penalty = (study.run.timeout, study.run.timeout_penalty) if is_wall_time else (None, None)
-    return replace(data, source=study.name, timeout_limit=limit, timeout_penalty=penalty)
+    keys = {workload.name: workload.keys for workload in study.workloads}
+    return replace(data, source=study.name, timeout_limit=limit, timeout_penalty=penalty, workload_keys=keys)
 
 
 def _read_cells(

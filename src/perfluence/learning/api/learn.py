@@ -11,6 +11,8 @@ from perfluence.data.dataset import Dataset, pool
 from perfluence.formats.files import PathLike, refuse_to_overwrite
 from perfluence.formats.tables.options import TableOptions
 from perfluence.learning.examples import one_view, unmeasured_values
+from perfluence.learning.growth.sizes import with_size_found
+from perfluence.learning.growth.wording import growth_notes
 from perfluence.learning.model import Model, checked_settings, fit, require_known_choices
 from perfluence.learning.model_file import save_model
 from perfluence.learning.result import Learned
@@ -29,22 +31,25 @@ def learn(
     learner: str = "auto",
     settings: Mapping[str, object] | None = None,
     test: "DataSource | None" = None,
+    size: str | None = None,
     seed: int = 0,
     **table: Unpack[TableOptions],
 ) -> Learned:
     """A model of the newest version and the first workload, unless `version` or `workload` name others.
 
     With `test`, the error is that on those measurements. With `output`, the model is saved there.
+    `size` names the option, or the key of the workloads, that is the input's size.
     """
     checked_settings(learner, settings)
     refuse_to_overwrite(output, data, test, table.get("space"), table.get("deviations"))
-    runs, workload = one_view(load(data, **table))
-    model = fit(runs, workload=workload, learner=learner, settings=settings, seed=seed)
+    loaded, found = with_size_found(load(data, **table), size)
+    runs, workload = one_view(loaded)
+    model = fit(runs, workload=workload, learner=learner, settings=settings, seed=seed, size=found)
     trial, test_notes = (None, []) if test is None else _test_score(model, test, table)
     if output is not None:
         save_model(model, output)
         disregard_outputs(data, output)
-    notes = (*runs.notes, *model.notes, *test_notes)
+    notes = (*runs.notes, *model.notes, *growth_notes(model.scaling), *test_notes)
     return Learned(model, trial, None if output is None else Path(output), notes)
 
 

@@ -12,8 +12,8 @@ from perfluence.formats.columns import Column, Grid
 from perfluence.formats.csv_writer import write_csv
 from perfluence.formats.files import PathLike, plain_suffix, refuse_to_overwrite, write_text
 from perfluence.formats.tables.configurations import Configurations, read_configurations
-from perfluence.formats.tables.sources import TableSource
-from perfluence.learning.examples import unmeasured_values
+from perfluence.formats.tables.sources import TableSource, open_table
+from perfluence.learning.growth.asking import allowing_sizes, asks_other_sizes, unmeasured_notes, with_size
 from perfluence.learning.model import Model, require_known_choices
 from perfluence.learning.model_file import ModelSource, load_model
 from perfluence.learning.result import ADDED_COLUMNS, Predictions
@@ -27,16 +27,20 @@ def predict(
     *,
     metric: str | None = None,
     workload: str | None = None,
+    size: float | str | None = None,
 ) -> Predictions:
     """`configurations` is a table, a pandas table or a list of mappings; an invalid one is refused.
 
     A column `workload` picks each row's workload. Another metric or workload than the model's own is learned
-    first, from the runs that the model holds.
+    first, from the runs that the model holds. `size`, or a column with the size's name, gives the input's size.
     """
     refuse_to_overwrite(output, model)
     chosen = load_model(model).sibling(metric, workload)
     source = _grid_of(configurations) if isinstance(configurations, list | tuple) else configurations
-    rows = read_configurations(source, chosen.space)  # type: ignore[arg-type]
+    grid = with_size(open_table(source, chosen.space), chosen.scaling, size)  # type: ignore[arg-type]
+    if asks_other_sizes(grid, chosen.scaling, workload):
+        chosen = chosen.over_sizes
+    rows = read_configurations(grid, allowing_sizes(chosen.space, grid, chosen.scaling))
     require_known_choices(chosen, rows.space, rows.grid.source)
     columns, may_fail = np.zeros((len(ADDED_COLUMNS), len(rows.codes))), np.zeros(len(rows.codes), bool)
     for part, each in _by_workload(chosen, rows.grid, workload):
@@ -81,8 +85,7 @@ def _notes(model: Model, rows: Configurations, may_fail: Bools) -> Iterator[str]
     yield from rows.notes
     if may_fail.any():
         yield f"{rows.grid.count_rows(may_fail)} may fail: they, or rows like them, did when measured"
-    if values := unmeasured_values(model.examples, rows.space, rows.codes):
-        yield f"the model has no measurement with {'; '.join(values[:5])}; its intervals may be too narrow there"
+    yield from unmeasured_notes(model.examples, model.scaling, rows)
     if clashing := [name for name in rows.grid.header if name in ADDED_COLUMNS]:
         yield f"the input's columns {listed(clashing)} are kept with the prefix input_"
     version = rows.grid.find("version")

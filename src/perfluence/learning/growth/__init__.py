@@ -1,0 +1,1 @@
+"""How a cost grows with the size of the input, and predictions beyond the measured values."""

@@ -1,0 +1,76 @@
+"""Which numeric options behave like the size of an input, where the user has named none."""
+
+import numpy as np
+
+from perfluence.learning.examples import LEAST_EXAMPLES, Examples
+from perfluence.learning.growth.curves import Growth, numbers_of, with_a_size
+from perfluence.learning.growth.laws import FREE, LAWS
+from perfluence.regression.gaussian_process.features import Features
+from perfluence.spaces.option import Kind
+
+_MOST_TRIED = 2
+_MOST_SCREENED_ROWS, _RIDGE = 1000, 0.01
+# Settings such as levels and threads stay below this. They need more values, and a power that stands out.
+LARGE = 100
+_LEAST_SMALL_VALUES, _LEAST_SMALL_PROBABILITY, _MOST_SMALL_NOISE = 4, 0.8, 0.1
+# The factors by which the values must differ, and the cost must rise over them.
+_LEAST_SPAN, _LEAST_RISE = 2.0, 1.2
+# With two values or no named law, only a cost that rises this steeply suggests a size.
+_STEEP = 0.6
+_MOST_DOUBT = 0.01
+
+
+def find_growths(examples: Examples) -> tuple[Growth, ...]:
+    rises = {name: rise for name, rise in _rises(examples).items() if rise > np.log(_LEAST_RISE)}
+    tried = (Growth.of(examples, name) for name in sorted(rises, key=lambda name: -rises[name])[:_MOST_TRIED])
+    return tuple(filter(is_supported, tried))
+
+
+def _could_be_a_size(examples: Examples, name: str) -> bool:
+    usable = with_a_size(examples, name)
+    sizes = np.unique(numbers_of(usable.space, usable.codes, name))
+    if len(usable) < LEAST_EXAMPLES or sizes[-1] < _LEAST_SPAN * sizes[0]:
+        return False
+    return bool(sizes[-1] >= LARGE or len(sizes) >= _LEAST_SMALL_VALUES)
+
+
+def _rises(examples: Examples) -> dict[str, float]:
+    """A quick look by least squares: the log of the factor by which the cost rises over each option's values."""
+    space, shuffled = (
+        examples.space,
+        np.random.default_rng(0).permutation(np.flatnonzero(examples.values > 0)),
+    )
+    examples = examples.take(shuffled[:_MOST_SCREENED_ROWS])
+    names = [o.name for o in space.options if o.kind is Kind.NUMBER and _could_be_a_size(examples, o.name)]
+    if not names:
+        return {}
+    numbers = np.column_stack([numbers_of(space, examples.codes, name) for name in names])
+    logs = np.log(np.where(numbers > 0, numbers, np.nan))
+    logs = (logs - np.nanmean(logs, axis=0)) / (np.nanmax(logs, axis=0) - np.nanmin(logs, axis=0))
+    others = examples.codes.copy()
+    others[:, list(map(space.index, names))] = 0
+    design = np.hstack([np.nan_to_num(logs), np.isnan(logs), Features.of(space, others).matrix(others)])
+    design -= design.mean(axis=0)
+    ridge = design.T @ design + _RIDGE * np.eye(design.shape[1])
+    rises = np.linalg.solve(ridge, design.T @ np.log(examples.values))
+    return dict(zip(names, (-rises if examples.metric.higher_is_better else rises).tolist(), strict=False))
+
+
+def is_supported(growth: Growth) -> bool:
+    """Whether the cost clearly rises by some law in one group, and clearly falls in none."""
+    is_large, rises = growth.span[1] >= LARGE, False
+    for group, posterior in enumerate(growth.posteriors):
+        sizes = np.unique(growth.sizes[growth.members[group]])
+        exponent, error, overall = growth.exponent(group)
+        rise = overall * np.log(sizes[-1] / sizes[0])
+        if rise < -np.log(_LEAST_RISE) and exponent < -2 * error:
+            return False
+        if rise < np.log(_LEAST_RISE) or posterior.laws[0] > _MOST_DOUBT:
+            continue
+        has_law = posterior.candidates[0] != FREE
+        if is_large:
+            rises |= (has_law and len(sizes) > 2) or min(exponent, overall) > _STEEP
+        elif has_law and LAWS[posterior.candidates[0]].power and len(sizes) >= _LEAST_SMALL_VALUES:
+            is_quiet = growth.variances.noise < _MOST_SMALL_NOISE**2
+            rises |= is_quiet and posterior.laws.max() >= _LEAST_SMALL_PROBABILITY
+    return bool(rises)
