@@ -1,15 +1,19 @@
 import math
+from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from perfluence.commits.api.backtest import backtest
+from perfluence.commits.methods import pace_costs
 from perfluence.commits.methods.anchored import SuiteTimes, TimesOnly, Transition, anchor
 from perfluence.commits.methods.pace import REGRESSORS
 from perfluence.commits.methods.track_record import really_moved
 from perfluence.commits.recording.records import CommitRecord
 from perfluence.commits.sources.locate import Location
 from perfluence.data.run import Status
+from tests.reporting.samples import carried
 
 
 def series(tmp_path, seconds):
@@ -74,6 +78,48 @@ def test_the_default_method_sees_what_the_baselines_cannot(cli, dozen, tmp_path)
     assert (result["verdict"], result["leans_on"], result["forecasts"]) == ("better", None, 11)
     assert result["errors"]["model"]["mae"] < 0.2 * result["errors"]["previous"]["mae"]
     assert "better than both baselines" in (tmp_path / "plot.html").read_text(encoding="utf-8")
+
+
+def test_the_page_has_each_commit_s_impact(cli, tmp_path):
+    cli("commits", "backtest", "--times", series(tmp_path, [1, 3, 7, 6]), "--method", "pace", "-o", "p.html")
+    *_, in_time, in_error = carried((tmp_path / "p.html").read_text(encoding="utf-8"))["figures"]
+    slower, faster, forecast = in_time["data"]
+    assert (slower["x"], slower["y"], faster["x"], faster["y"]) == ([0, 1], [2, 4], [2], [-1])
+    assert forecast["y"] == [0, 0, 0] and min(forecast["error_y"]["array"]) > 0
+    assert [trace["x"] for trace in in_error["data"]] == [[2], [1]]  # the misses are 2, 4 and 1 s
+
+
+def test_the_cost_of_each_stage_is_its_own_time(cli, dozen, monkeypatch):
+    clock = SimpleNamespace(now=0.0)
+    monkeypatch.setattr(pace_costs, "time", SimpleNamespace(process_time=lambda: clock.now))
+    monkeypatch.setattr(pace_costs, "find_spec", lambda _: None)
+
+    def taking(seconds, result):
+        clock.now += seconds
+        return result
+
+    def trained(rows, seconds, settings):
+        model = SimpleNamespace(predict=lambda rows: taking(0.5, np.full(len(rows), seconds[0])))
+        return taking(len(settings.regressor), model)
+
+    monkeypatch.setattr(pace_costs.pace, "trained", trained)
+    result = cli("commits", "backtest", "HEAD~8", "--costs", "-o", "costs.html", "--json")
+    costs = result.json["costs"]
+    assert (costs["commits"], list(costs["representations"])) == (3, ["statistical"])
+    assert "neural representation is not timed" in result.err
+    assert [each["regressor"] for each in costs["regressors"]] == list(REGRESSORS)
+    for each in costs["regressors"]:
+        assert list(each["training"].values()) == pytest.approx([len(each["regressor"])] * 3)
+        assert each["predicting"]["value"] == pytest.approx(0.5)
+        assert each["paper_error"] == pytest.approx(result.json["paper_mean"]["previous"])
+    training, _ = carried(Path("costs.html").read_text(encoding="utf-8"))["figures"][-1]["data"]
+    assert training["x"] == [1000 * len(name) for name in REGRESSORS]
+    assert "svr: training" in cli("commits", "backtest", "HEAD~10", "--costs").out
+
+
+def test_a_table_of_times_has_no_costs(cli, tmp_path):
+    result = cli("commits", "backtest", "--times", series(tmp_path, [1, 3, 7]), "--costs")
+    assert result.code == 2 and "no source code" in result.err
 
 
 def test_later_times_change_no_earlier_forecast(cli, dozen):

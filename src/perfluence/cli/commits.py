@@ -200,6 +200,9 @@ def backtest(
         typer.Option(metavar="CSV", help="A table of seconds, oldest first, in place of a repository."),
     ] = None,
     output: Annotated[Path | None, output_flag("Write the plot.", "HTML")] = None,
+    costs: Annotated[
+        bool, typer.Option("--costs", help="Also time each of PACE's representations and regressors.")
+    ] = False,
     method: Method = "auto",
     regressor: Regressor = None,
     representation: Representation = None,
@@ -224,6 +227,7 @@ def backtest(
             regressor=regressor,
             representation=representation,
             output=output,
+            costs=costs,
             seed=seed,
             store=store,
             progress=progress,

@@ -10,6 +10,7 @@ import numpy as np
 
 from perfluence.commits.calls.reach import Reach
 from perfluence.commits.methods.file_model import FilePredictions
+from perfluence.commits.methods.pace_costs import PaceCosts
 from perfluence.commits.methods.pricing import TimeChange
 from perfluence.commits.methods.track_record import Assessment, Baseline, Errors, errors
 from perfluence.commits.sources.diff import Diff, EditKind
@@ -256,6 +257,7 @@ class Backtest:
     #: The baseline that `predict` would now start from.
     leans_on: Baseline | None
     notes: tuple[str, ...] = ()
+    costs: PaceCosts | None = None
 
     def errors(self, moved: bool | None = None) -> dict[str, Errors]:
         """Of the model and of each baseline: on all commits, or on those that did or did not move."""
@@ -298,6 +300,7 @@ class Backtest:
             "mae_difference": {"seconds": judgement.difference, "low": judgement.low, "high": judgement.high},
             "leans_on": self.leans_on and self.leans_on.value,
             "commits": [row._asdict() for row in self.rows],
+            "costs": self.costs and self.costs.to_json(),
             "warnings": list(self.notes),
         }
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from perfluence.commits.calls.by_imports import WHOLE_SUITE
+from perfluence.commits.methods.pace_costs import PaceCosts
 from perfluence.commits.methods.pricing import TimeChange
 from perfluence.commits.methods.track_record import Baseline, Errors, Standing
 from perfluence.commits.result import (
@@ -27,6 +28,7 @@ from perfluence.core.words import (
     quantity_with_interval,
 )
 from perfluence.data.run import Status
+from perfluence.stats.estimates import Interval
 
 _ROWS_SHOWN = 8
 _LEAST_SHARE = 0.001
@@ -260,6 +262,35 @@ def backtest_lines(backtest: Backtest) -> Iterator[str]:
             for r in backtest.rows
         ]
         yield from aligned([("commit", "time", "change in time", "error", "impact"), *rows])
+    if costs := backtest.costs:
+        yield from ("", costs_sentence(costs), *aligned([("stage", "CPU time", "error"), *_cost_rows(costs)]))
+
+
+def costs_sentence(costs: PaceCosts) -> str:
+    return (
+        f"PACE's CPU time for a commit of {counted(costs.files, 'source file')}, as the geometric mean over the last "
+        f"{counted(costs.commits, 'commit')} with its 90 % interval. The error is the paper's mean of four errors."
+    )
+
+
+def cost_in_words(cost: Interval) -> str:
+    if cost.low is None or cost.high is None:
+        return quantity(cost.value, "s")
+    return quantity_with_interval(cost.value, cost.low, cost.high, "s")
+
+
+def _cost_rows(costs: PaceCosts) -> Iterator[tuple[str, str, str]]:
+    yield "parsing", cost_in_words(costs.parsing), ""
+    for name, cost in costs.representations.items():
+        yield f"{name} representation", cost_in_words(cost), ""
+        for each in costs.regressors:
+            if each.representation == name:
+                yield f"  {each.regressor}: training", cost_in_words(each.training), ""
+                yield (
+                    f"  {each.regressor}: predicting",
+                    cost_in_words(each.predicting),
+                    f"{each.paper_error:.4f}",
+                )
 
 
 def feature_lines(table: FeatureTable) -> Iterator[str]:

@@ -12,6 +12,7 @@ import numpy as np
 from perfluence.core import words
 from perfluence.core.metric import Metric
 from perfluence.core.types import Floats, Ints, Json
+from perfluence.stats.estimates import Interval
 
 BETTER, WORSE, MUTED, INK = "var(--better)", "var(--worse)", "var(--muted)", "var(--ink)"
 # Beyond this many marks a figure gets slow to draw and no clearer.
@@ -42,6 +43,14 @@ def hover(*lines: object) -> str:
 def rounded(values: Floats | Sequence[float]) -> list[float]:
     """Five significant digits: more than a figure shows, and a third of the bytes."""
     return [float(f"{value:.5g}") for value in values]
+
+
+def with_error_bars(axis: str, intervals: Sequence[Interval | None], colour: str, unit: float = 1.0) -> Json:
+    """A trace's values along `axis`, in multiples of `unit`, and their intervals. None is a gap."""
+    ends = [[math.nan] * 3 if each is None else [each.value, each.low, each.high] for each in intervals]
+    value, low, high = np.array(ends, float).reshape(-1, 3).T / unit
+    bars = {"array": rounded(high - value), "arrayminus": rounded(value - low), "symmetric": False}
+    return {axis: rounded(value), f"error_{axis}": {**bars, "color": colour, "thickness": 1.2, "width": 0}}
 
 
 def thinned(count: int, most: int = MOST_POINTS) -> Ints:

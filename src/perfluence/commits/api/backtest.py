@@ -1,6 +1,7 @@
 """`commits backtest`: how well a method would have forecast the recorded commits."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -9,6 +10,7 @@ from perfluence.commits.figures import backtest_figures
 from perfluence.commits.methods import Method, track_record
 from perfluence.commits.methods.anchored import TimesOnly
 from perfluence.commits.methods.pace import Pace
+from perfluence.commits.methods.pace_costs import pace_costs
 from perfluence.commits.methods.track_record import Baseline, errors, really_moved
 from perfluence.commits.project import open_project, pace_settings
 from perfluence.commits.recording.inputs import read_series
@@ -19,7 +21,8 @@ from perfluence.core.errors import InputError
 from perfluence.core.progress import SILENT, Progress
 from perfluence.data.run import Status
 from perfluence.formats.files import PathLike, refuse_to_overwrite, write_text
-from perfluence.pages.page import figure_page
+from perfluence.pages.blocks import Block, Text
+from perfluence.pages.page import block_page
 
 
 def backtest_commits(
@@ -30,6 +33,7 @@ def backtest_commits(
     regressor: str | None = None,
     representation: str | None = None,
     output: PathLike | None = None,
+    costs: bool = False,
     seed: int = 0,
     repository: PathLike = ".",
     store: PathLike | None = None,
@@ -38,11 +42,24 @@ def backtest_commits(
     """Forecast each recorded commit up to `ref` from earlier ones only, and write the plot to `output`.
 
     With `times`, a table of seconds with the oldest row first takes the place of the repository.
+    With `costs`, each of PACE's representations and regressors is also timed on the last commits.
     """
     pace = pace_settings(method, regressor, representation, seed)
     if times is None:
         with open_project(repository, store) as project:
-            result = backtest(method, project.method(pace), *project.history(ref), progress)
+            history, notes = project.history(ref)
+            result = backtest(method, project.method(pace), history, notes, progress)
+            if costs:
+                timed = pace_costs(project.repository, history, seed, progress)
+                if "neural" not in timed.representations:
+                    notes.append("the neural representation is not timed, as it needs perfluence[neural]")
+                result = replace(result, costs=timed, notes=tuple(notes))
+    elif costs:
+        raise InputError(
+            "a table of times has no source code to time",
+            where="--costs",
+            remedy="Leave out --times, and run it in a repository with recorded commits.",
+        )
     else:
         refuse_to_overwrite(output, times)
         rows, notes = read_series(times)
@@ -59,7 +76,8 @@ def backtest_commits(
         result = backtest(method, Pace(None, pace) if pace else TimesOnly(), series, notes, progress)
     if output is not None:
         paragraphs = [*verdict_sentences(result), *(f"Note: {note}." for note in result.notes)]
-        write_text(output, figure_page("Backtest of commit forecasts", backtest_figures(result), paragraphs))
+        blocks: list[Block] = [*map(Text, paragraphs), *backtest_figures(result)]
+        write_text(output, block_page("Backtest of commit forecasts", blocks))
     return result
 
 

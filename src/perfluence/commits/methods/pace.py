@@ -71,16 +71,19 @@ class PaceSettings:
 def fit_predict(
     known: Sequence[Style], seconds: Sequence[float], others: Sequence[Style], settings: PaceSettings
 ) -> Floats:
+    encode = encoder(known, settings)
+    return np.asarray(trained(encode(known), seconds, settings).predict(encode(others)), dtype=float)
+
+
+def trained(rows: Floats, seconds: Sequence[float], settings: PaceSettings) -> Any:
     from sklearn.exceptions import ConvergenceWarning
 
-    encode = encoder(known, settings)
     regressor = REGRESSORS[settings.regressor]()
-    parameters = {"n_neighbors": min(_NEIGHBOURS, len(known)), "random_state": settings.seed}
+    parameters = {"n_neighbors": min(_NEIGHBOURS, len(rows)), "random_state": settings.seed}
     regressor.set_params(**{name: parameters[name] for name in parameters.keys() & regressor.get_params()})
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # the paper's network stops after 200 epochs
-        regressor.fit(encode(known), np.asarray(seconds, dtype=float))
-    return np.asarray(regressor.predict(encode(others)), dtype=float)
+        return regressor.fit(rows, np.asarray(seconds, dtype=float))
 
 
 def encoder(known: Sequence[Style], settings: PaceSettings) -> Callable[[Sequence[Style]], Floats]:
@@ -135,9 +138,10 @@ class Pace:
         return np.array(predicted)
 
     def rows_of(self, last: CommitRecord, snapshot: Snapshot) -> Floats:
-        assert self._sources and self._styles
-        known, others = (
-            list(self._styles.of(files, files.files).values()) or [NO_SOURCE]
-            for files in (self._sources.at(last.commit).snapshot, snapshot)
-        )
-        return fit_predict(known, [last.seconds] * len(known), others, self._settings)
+        assert self._sources
+        known = self.styles(self._sources.at(last.commit).snapshot)
+        return fit_predict(known, [last.seconds] * len(known), self.styles(snapshot), self._settings)
+
+    def styles(self, snapshot: Snapshot) -> list[Style]:
+        assert self._styles
+        return list(self._styles.of(snapshot, snapshot.files).values()) or [NO_SOURCE]
