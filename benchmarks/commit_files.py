@@ -1,6 +1,9 @@
 """Predicting the time of Java test files, and how fast their features are read.
 
 SOURCES is the folder into which datasets/tep-gnn/JavaTestFiles.zip of github.com/PADLab/PACE was unpacked.
+
+The PACE paper's Table 4 is one favourable split of 80 to 20 (`random_state=4` in the authors' source), so
+cross-validated errors do not compare with it. --splits shows how far that error varies with the split.
 """
 
 import argparse
@@ -12,6 +15,7 @@ from pathlib import Path
 import numpy as np
 from _common import data_dir, table
 from scipy.stats import spearmanr
+from sklearn.model_selection import train_test_split
 
 from perfluence.commits.api.features import feature_table
 from perfluence.commits.methods.file_model import predict_files
@@ -21,6 +25,8 @@ from perfluence.commits.syntax.parsing import parse
 
 FOLDS = 5
 TARGETS = {"h2": 0.65, "rdf4j": 0.71, "dubbo": 0.54, "systemds": 0.73}
+# Table 4, with the statistical representation.
+PUBLISHED = {"h2": 0.0056, "rdf4j": 0.0003, "dubbo": 0.0076, "systemds": 0.0288}
 
 
 def projects(sources):
@@ -55,7 +61,7 @@ def scores(found, seconds):
     return [
         spearmanr(found["expected"], seconds).statistic,
         spearmanr(found["pace"], seconds).statistic,
-        # The paper's Table 4: the mean squared error of times scaled to between 0 and 1.
+        # The metric of the paper's Table 4, but over all files: the mean squared error of times scaled to 0 to 1.
         *(np.mean(((found[name] - seconds) / np.ptp(seconds)) ** 2) for name in ("expected", "pace", "mean")),
         found["expected"].sum() / seconds.sum(),
         found["typical"].sum() / seconds.sum(),
@@ -78,6 +84,20 @@ def accuracy(sources, seeds):
             *(f"{value:.4f}" for value in mean[2:5]),
             *(f"{value:.0%}" for value in mean[5:]),
         ]
+
+
+def splits(sources, count):
+    for project, rows in projects(sources).items():
+        styles = [Style.of(file) for file in feature_table(*(path for path, _ in rows)).features]
+        seconds = np.array([value for _, value in rows])
+        errors = []
+        for seed in range(count):
+            known, asked, times, truth = train_test_split(styles, seconds, test_size=0.2, random_state=seed)
+            errors.append(
+                np.mean(((fit_predict(known, times, asked, PaceSettings()) - truth) / np.ptp(seconds)) ** 2)
+            )
+        low, high = np.quantile(errors, [0.05, 0.95])
+        yield [project, PUBLISHED[project], f"{np.mean(errors):.4f}", f"{low:.4f} to {high:.4f}"]
 
 
 def speed(sources):
@@ -103,7 +123,14 @@ def main():
     parser.add_argument("sources", type=Path)
     parser.add_argument("--seeds", type=int, default=5, help="how many times to draw the folds")
     parser.add_argument("--speed", action="store_true", help="time the reading of features instead")
+    parser.add_argument(
+        "--splits", type=int, metavar="N", help="PACE's error on N splits of 80 to 20 instead"
+    )
     arguments = parser.parse_args()
+    if arguments.splits:
+        header = ["project", "Table 4", "mean over the splits", "90 % of the splits"]
+        table(header, splits(arguments.sources, arguments.splits))
+        return
     if arguments.speed:
         speed(arguments.sources)
         return
