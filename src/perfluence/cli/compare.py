@@ -82,10 +82,12 @@ def changes_command(
     top: Annotated[int, typer.Option(min=1, metavar="N", help="Findings printed for each pair.")] = 3,
     repo: Annotated[
         Path | None,
-        typer.Option(metavar="PATH", help="Order the versions by this git history, and list leads from it."),
+        typer.Option(
+            metavar="PATH", help="Order the versions by this git history, and look for each finding in it."
+        ),
     ] = None,
     changelog: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="List leads from this changelog.")
+        Path | None, typer.Option(metavar="FILE", help="Look for each finding in this changelog.")
     ] = None,
     coefficient_threshold: Annotated[
         str, typer.Option(metavar="T", help="For coefficients: mean, aligned or error.")

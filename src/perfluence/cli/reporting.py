@@ -24,6 +24,15 @@ def report_command(
     tuned: Annotated[
         bool, typer.Option("--tuned", help="Use the runs of `tune` beside those of `run`.")
     ] = False,
+    repo: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="PATH", help="Order the versions by this git history, and look for each finding in it."
+        ),
+    ] = None,
+    changelog: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Look for each finding in this changelog.")
+    ] = None,
     as_json: JsonFlag = False,
     *,
     table: TableOptions,
@@ -40,5 +49,15 @@ def report_command(
     from perfluence.reporting.api import report
 
     with show_progress() as progress:
-        result = report(data, output, title=title, seed=seed, tuned=tuned, progress=progress, **table)
+        result = report(
+            data,
+            output,
+            title=title,
+            seed=seed,
+            tuned=tuned,
+            repo=repo,
+            changelog=changelog,
+            progress=progress,
+            **table,
+        )
     emit(as_json, result.to_json(), result.lines(), result.notes)

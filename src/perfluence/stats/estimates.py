@@ -53,6 +53,16 @@ class Estimate:
         return Interval(self.value) if math.isnan(self.error) else Interval(self.value, *self.bounds(tail))
 
 
+def tau_interval(tau: float, count: int) -> Interval:
+    """For Kendall's tau of `count` items, by Fieller, Hartley and Pearson's variance of its Fisher transform."""
+    if count <= 4:
+        return Interval(tau, -1.0, 1.0)
+    # A perfect agreement counts as half a swap short of it, so that its interval has a width.
+    most = 1 - 1 / math.comb(count, 2)
+    low, high = Estimate(math.atanh(max(-most, min(tau, most))), math.sqrt(0.437 / (count - 4)), 1e9).bounds()
+    return Interval(tau, min(math.tanh(low), tau), max(math.tanh(high), tau))
+
+
 def lower_medians(values: Floats, group: Ints, groups: int) -> Floats:
     """Each group's middle value, or the lower of its two. That of an empty group means nothing."""
     count = np.bincount(group, minlength=groups)

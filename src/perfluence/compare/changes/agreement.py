@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from perfluence.compare.changes.result import Pair, PrecisionRecall
-from perfluence.core.types import Ints
+from perfluence.compare.changes.result import Pair, PrecisionRecall, WorkloadAgreement
+from perfluence.core.types import Bools, Ints
 from perfluence.spaces.condition import Condition
 from perfluence.spaces.space import Space
+from perfluence.stats.counts import rate_of
 
 
 @dataclass
@@ -49,8 +50,7 @@ def agreement(space: Space, pairs: Iterable[tuple[Pair, Ints]]) -> dict[str, Pre
     tallies = {name: _Counts() for name in ("any_workload", "same_workload", "with_direction", "strict")}
     steps: dict[tuple[str, str], _ReleaseChanges] = defaultdict(_ReleaseChanges)
     for pair, ids in pairs:
-        masks = np.array([each.mask(space, pair.codes) for each in pair.findings], bool)
-        masks = masks.reshape(len(pair.findings), pair.compared)
+        masks = _masks(space, pair)
         signs = np.array([1 if each.worse else -1 for each in pair.findings])
         changed = pair.direction != 0
         right = masks & (signs[:, None] == pair.direction)
@@ -67,3 +67,28 @@ def agreement(space: Space, pairs: Iterable[tuple[Pair, Ints]]) -> dict[str, Pre
         found = step.changed & set().union(*step.covered.values())
         tallies["any_workload"].add(confirmed, len(step.covered), len(found), len(step.changed))
     return {name: tally.score() for name, tally in tallies.items()}
+
+
+def by_workload(space: Space, pairs: Iterable[Pair]) -> tuple[WorkloadAgreement, ...]:
+    """The score `same_workload` of each workload by itself (Figure 5.8)."""
+    tallies: dict[str, _Counts] = defaultdict(_Counts)
+    for pair in pairs:
+        if pair.workload is not None:
+            hits = _masks(space, pair) & (pair.direction != 0)
+            tallies[pair.workload].add(
+                hits.any(axis=1).sum(), len(hits), hits.any(axis=0).sum(), pair.worse + pair.better
+            )
+    return tuple(
+        WorkloadAgreement(
+            name,
+            rate_of(tally.confirmed, tally.claimed) if tally.claimed else None,
+            rate_of(tally.found, tally.changed) if tally.changed else None,
+        )
+        for name, tally in tallies.items()
+    )
+
+
+def _masks(space: Space, pair: Pair) -> Bools:
+    """Findings × configurations."""
+    masks = np.array([each.mask(space, pair.codes) for each in pair.findings], bool)
+    return masks.reshape(len(pair.findings), pair.compared)

@@ -7,7 +7,7 @@ import numpy as np
 
 from perfluence.compare.changes.comparison import history
 from perfluence.compare.changes.result import Changes
-from perfluence.compare.changes.revisions import with_leads
+from perfluence.compare.changes.revisions import Records
 from perfluence.compare.changes.settings import Settings
 from perfluence.core.errors import InputError
 from perfluence.core.progress import SILENT, Progress
@@ -38,7 +38,7 @@ def changes(
     """Compare every two consecutive versions on each workload, or just `old` with `new`.
 
     With only one of those two, the other is the oldest or the newest version. `repo` and `changelog` add
-    leads to each finding. The other keywords are the command's flags.
+    leads to each finding, and say whether it was documented. The other keywords are the command's flags.
     """
     settings = Settings(
         parse_flag("--min-change", parse_percent, min_change), coefficient_threshold, correction
@@ -51,6 +51,7 @@ def changes(
         runs = _only(
             runs, runs.versions[0] if old is None else old, runs.versions[-1] if new is None else new
         )
+    records = None if repo is None and changelog is None else Records(runs.versions, revisions, changelog)
     metric = list(runs.values) if all_metrics else runs.metric().name if table.get("metric") else None
     result = history(
         runs, metric=metric, method=method, settings=settings, watch_others=True, progress=progress
@@ -58,7 +59,7 @@ def changes(
     if not result.pairs:
         remedy = "Measure both versions on the same workloads."
         raise InputError("no workload has runs of two versions", where=runs.source, remedy=remedy)
-    return result if repo is None and changelog is None else with_leads(result, revisions, changelog)
+    return records.added_to(result) if records else result
 
 
 def require_versions(data: Dataset) -> None:

@@ -35,6 +35,10 @@ class Changelog:
         return [(release, text) for release, text in self.entries if _bare(release) in wanted]
 
 
+def is_newer(label: str, other: str) -> bool:
+    return natural_order([_bare(label), _bare(other)])[0] != _bare(label)
+
+
 def _bare(label: str) -> str:
     """One spelling for v1.2.0, 1.2 and 1_2."""
     return re.sub(r"(\.0)+$", "", re.sub(r"^v(?=\d)", "", label.lower()).replace("_", "."))

@@ -7,7 +7,7 @@ from itertools import chain
 import numpy as np
 
 from perfluence.compare.changes import unpaired
-from perfluence.compare.changes.agreement import agreement
+from perfluence.compare.changes.agreement import agreement, by_workload
 from perfluence.compare.changes.coefficients import Coefficients
 from perfluence.compare.changes.configurations import directions, rank_stability
 from perfluence.compare.changes.differences import differences
@@ -82,6 +82,7 @@ def history(
         drifts=tuple(drift for timeline in timelines for each in drifting for drift in timeline.drifts(each)),
         traces=tuple(trace for timeline in timelines for trace in timeline.traces()),
         agreement=agreement(data.space, identified),
+        by_workload=by_workload(data.space, (pairs[key] for key in keys)),
         notes=(*data.notes, *_passed_over(table)),
         not_compared=tuple(_not_compared(table, list(pairs.values()))),
         threshold=settings.detectable,

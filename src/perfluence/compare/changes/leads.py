@@ -33,6 +33,7 @@ class Note:
 
     lead: Lead
     body: str = ""
+    backwards: bool = False  # the comparison runs from the later version to the earlier
 
     @cached_property
     def words(self) -> list[str]:
@@ -51,7 +52,7 @@ class Note:
 
 def find_leads(finding: Finding, space: Space, notes: Sequence[Note]) -> tuple[Lead, ...]:
     """The best first. A word counts for less the more notes have it."""
-    names = {name: words for name in _names(finding, space) if (words := _meaningful(name))}
+    names = names_of(finding, space)
     parts = {
         word: [word] for words in names.values() if len(words) > 1 for word in words if _is_telling(word)
     }
@@ -74,8 +75,8 @@ def find_leads(finding: Finding, space: Space, notes: Sequence[Note]) -> tuple[L
     return tuple(replace(notes[at].lead, words=tuple(matched[at])) for at in best[:_MAX_LEADS])
 
 
-def _names(finding: Finding, space: Space) -> list[str]:
-    """The finding's options and its values that are text."""
+def names_of(finding: Finding, space: Space) -> dict[str, list[str]]:
+    """The finding's options and its values that are text, each with its words."""
     condition = finding.condition
     values = [value for _, values in condition.entries for value in values if isinstance(value, str)]
     # A finding for everything but one value of a choice is about the option, not about those values.
@@ -86,7 +87,8 @@ def _names(finding: Finding, space: Space) -> list[str]:
         for value in own
     }
     options = (re.sub(r"_\d+$", "", name) for name in condition.options if name != "benchmark")
-    return list(dict.fromkeys([*options, *(value for value in values if value not in broad)]))
+    names = (*options, *(value for value in values if value not in broad))
+    return {name: words for name in names if (words := _meaningful(name))}
 
 
 def _words(text: str) -> list[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from enum import StrEnum
 
 import numpy as np
 
@@ -16,6 +17,8 @@ from perfluence.formats.tables.layout import direction
 from perfluence.spaces.condition import Condition
 from perfluence.spaces.configuration import Configuration
 from perfluence.spaces.space import Space
+from perfluence.stats.counts import rate_of
+from perfluence.stats.estimates import Interval, tau_interval
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,39 @@ class Lead:
 
     def to_json(self) -> Json:
         return {"source": self.source, "reference": self.reference, "text": self.text, "words": [*self.words]}
+
+
+class Documented(StrEnum):
+    """The first that holds."""
+
+    YES = "documented"  # one sentence has the finding's direction and one of its options, if it has any
+    DIRECTION = "direction-only"
+    OPPOSITE = "opposite"
+    OPTIONS = "options-only"
+    NO = "not-mentioned"
+    CANNOT_TELL = "cannot-tell"  # there was nothing to read
+
+
+@dataclass(frozen=True)
+class Documentation:
+    """What the commits and the changelog between a finding's versions say, going by their words alone."""
+
+    verdict: Documented
+    options: tuple[str, ...]  # the finding's options and values that are named anywhere
+    # Sources, as in a lead: those that had something to read, and those that state each direction.
+    read: tuple[str, ...]
+    better_in: tuple[str, ...]
+    worse_in: tuple[str, ...]
+    evidence: Lead | None
+
+    def to_json(self) -> Json:
+        agrees = {Documented.YES: True, Documented.DIRECTION: True, Documented.OPPOSITE: False}
+        return {
+            "verdict": str(self.verdict),
+            "direction_agrees": agrees.get(self.verdict),
+            **{key: list(getattr(self, key)) for key in ("options", "read", "better_in", "worse_in")},
+            "evidence": self.evidence and self.evidence.to_json(),
+        }
 
 
 @dataclass(frozen=True)
@@ -69,6 +105,7 @@ class Pair:
     leads: tuple[tuple[Lead, ...], ...] | None = None  # for each finding, if they were asked for
     account: Tally = field(default_factory=Tally)  # what became of the old version's configurations
     other_metrics: tuple[Finding, ...] = ()  # large changes in metrics that were not compared
+    documentation: tuple[Documentation, ...] = ()  # for each finding, if there are leads
 
     @property
     def compared(self) -> int:
@@ -82,15 +119,29 @@ class Pair:
     def better(self) -> int:
         return int(np.count_nonzero(self.direction < 0))
 
+    @property
+    def changed_share(self) -> Interval | None:
+        return rate_of(self.worse + self.better, self.compared) if self.compared else None
+
+    @property
+    def rank_stability(self) -> Interval | None:
+        return None if self.kendall_tau is None else tau_interval(self.kendall_tau, self.worse + self.better)
+
     def to_json(self, space: Space | None = None) -> Json:
         findings = [finding.to_json(space) for finding in self.findings]
         for finding, leads in zip(findings, self.leads or (), strict=False):
             finding["leads"] = [lead.to_json() for lead in leads]
+        for finding, documentation in zip(findings, self.documentation, strict=False):
+            finding["documentation"] = documentation.to_json()
+        tau = self.rank_stability
         return {
             "from": self.old,
             "to": self.new,
             "workload": self.workload,
             "kendall_tau": self.kendall_tau,
+            "kendall_tau_low": tau and tau.low,
+            "kendall_tau_high": tau and tau.high,
+            "changed_share": _interval_json(self.changed_share),
             "configurations": {
                 "compared": self.compared,
                 "worse": self.worse,
@@ -152,6 +203,23 @@ class PrecisionRecall:
     recall: float | None
 
 
+@dataclass(frozen=True)
+class WorkloadAgreement:
+    """Precision and recall on one workload over all its pairs. None where there is nothing to count."""
+
+    workload: str
+    precision: Interval | None
+    recall: Interval | None
+
+    def to_json(self) -> Json:
+        shares = {"precision": _interval_json(self.precision), "recall": _interval_json(self.recall)}
+        return {"workload": self.workload, **shares}
+
+
+def _interval_json(interval: Interval | None) -> Json | None:
+    return dict(vars(interval)) if interval else None
+
+
 @dataclass(frozen=True, eq=False)
 class Changes:
     space: Space
@@ -170,6 +238,7 @@ class Changes:
     provenance: Provenance = field(default_factory=Provenance)
     watched: tuple[Metric, ...] = ()
     not_compared: tuple[str, ...] = ()  # sentences on the versions, workloads and options that no pair has
+    by_workload: tuple[WorkloadAgreement, ...] = ()
 
     def metric(self, name: str) -> Metric:
         return next(metric for metric in (*self.metrics, *self.watched) if metric.name == name)
@@ -186,6 +255,7 @@ class Changes:
             "regressions": [regression.to_json(self.space) for regression in self.regressions],
             "drifts": [drift.to_json(self.space) for drift in self.drifts],
             "agreement": {name: dict(vars(score)) for name, score in self.agreement.items()},
+            "agreement_by_workload": [each.to_json() for each in self.by_workload],
         }
 
     def to_pandas(self) -> DataFrame:

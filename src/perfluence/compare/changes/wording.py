@@ -5,7 +5,16 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from perfluence.compare.changes.result import BestMove, Changes, Drift, Lead, Pair, Regression
+from perfluence.compare.changes.result import (
+    BestMove,
+    Changes,
+    Documentation,
+    Documented,
+    Drift,
+    Lead,
+    Pair,
+    Regression,
+)
 from perfluence.compare.finding import Finding, FindingKind
 from perfluence.compare.wording import (
     ask_direction,
@@ -26,6 +35,14 @@ _SETTINGS_SHOWN = 5
 _LEAD_LENGTH = 100
 _OVER_TIME_SHOWN = 5
 _WORTH_MENTIONING = 0.05  # an unexplained share
+_DOCUMENTED = {
+    Documented.YES: "documented",
+    Documented.DIRECTION: "direction mentioned",
+    Documented.OPPOSITE: "only the opposite mentioned",
+    Documented.OPTIONS: "options mentioned",
+    Documented.NO: "not mentioned",
+    Documented.CANNOT_TELL: "cannot tell",
+}
 
 
 def lines(changes: Changes, *, shown: int = 3) -> Iterator[str]:
@@ -40,6 +57,8 @@ def lines(changes: Changes, *, shown: int = 3) -> Iterator[str]:
     yield from changes.not_compared
     yield from _over_time(changes)
     yield from _agreement(changes)
+    if tally := documented_sentence(changes):
+        yield from ("", tally)
     yield from ("", *assumptions(changes))
 
 
@@ -132,7 +151,7 @@ def _pair_lines(changes: Changes, pair: Pair, shown: int) -> Iterator[str]:
             yield from (f"    {line}" for line in case_lines(finding, changes.metric(finding.metric).unit))
             if others := rivals(finding, changes.space):
                 yield f"    the sample cannot tell this from: {others}"
-            yield from _lead_lines(pair.leads[at] if pair.leads else ())
+            yield from _written_lines(pair, at)
     if pair.cannot_tell:
         yield f"{'  otherwise' if pair.findings else title} cannot tell: {pair.cannot_tell}"
     elif not pair.findings:
@@ -166,10 +185,48 @@ def _beside(finding: Finding, pair: Pair) -> str:
     return text
 
 
-def _lead_lines(leads: Sequence[Lead]) -> Iterator[str]:
-    for lead in leads[:_LEADS_SHOWN]:
-        source = f"commit {lead.reference[:10]}" if lead.source == "commit" else f"changelog {lead.reference}"
-        yield f"    lead, not proof: {source}: {shortened(lead.text, _LEAD_LENGTH)}"
+def _written_lines(pair: Pair, at: int) -> Iterator[str]:
+    if pair.leads:
+        yield f"    {documentation_line(pair.documentation[at])}"
+        yield from (f"    lead, not proof: {quoted(lead)}" for lead in pair.leads[at][:_LEADS_SHOWN])
+
+
+def quoted(lead: Lead) -> str:
+    source = f"commit {lead.reference[:10]}" if lead.source == "commit" else f"changelog {lead.reference}"
+    return f"{source}: {shortened(lead.text, _LEAD_LENGTH)}"
+
+
+def verdict_in_words(found: Documentation) -> str:
+    text = _DOCUMENTED[found.verdict]
+    if found.options and found.verdict in (Documented.DIRECTION, Documented.OPPOSITE):
+        return f"{text} ({listed(found.options)} named too)"
+    return text
+
+
+def documentation_line(found: Documentation) -> str:
+    """As in "documented: changelog 1.1: zstd is faster"."""
+    if found.evidence:
+        return f"{verdict_in_words(found)}: {quoted(found.evidence)}"
+    if found.read:
+        places = {"commit": "the commits", "changelog": "the changelog"}
+        return f"not mentioned in {' or '.join(places[source] for source in found.read)}"
+    return "cannot tell whether it is documented: there is no commit or entry between the versions"
+
+
+def documented_sentence(changes: Changes) -> str:
+    """Empty without a repository or a changelog."""
+    found = [(each.worse, written.verdict) for pair in changes.pairs for each, written in _documented(pair)]
+    parts = []
+    for worse, noun in (True, "regression"), (False, "improvement"):
+        if tally := Counter(verdict for is_worse, verdict in found if is_worse == worse):
+            counts = ", ".join(f"{tally[key]:,} {text}" for key, text in _DOCUMENTED.items() if tally[key])
+            parts.append(f"Of {counted(tally.total(), noun)}: {counts}.")
+    caveat = "This goes by words alone, which may be about another part of the program."
+    return " ".join([*parts, caveat]) if parts else ""
+
+
+def _documented(pair: Pair) -> Iterator[tuple[Finding, Documentation]]:
+    return zip(pair.findings, pair.documentation, strict=False)
 
 
 def weight(finding: Finding) -> float:
@@ -196,7 +253,7 @@ def _across_workloads(changes: Changes, pairs: list[Pair], shown: int) -> Iterat
             f", and likewise on {listed([each.workload for _, each in group[1:]], 2)}" if group[1:] else ""
         )
         yield f"  {_named(finding, changes)}{_on(pair.workload, ',')}{others}"
-        yield from _lead_lines(pair.leads[pair.findings.index(finding)] if pair.leads else ())
+        yield from _written_lines(pair, pair.findings.index(finding))
     if hidden := sum(map(len, ranked[shown:])):
         yield f"  {counted(hidden, 'smaller finding')}; see --top, --workload or --json"
     for finding, pair in largest_in_other_metrics(pairs):

@@ -23,8 +23,9 @@ from perfluence.data.study import Study
 from perfluence.reporting.analysis.functions import Functions, functions_of
 from perfluence.reporting.analysis.models import MOST_LEARNED, ViewContext
 from perfluence.reporting.analysis.outcomes import failure_groups, noise_of
+from perfluence.reporting.analysis.over_time import with_history
 from perfluence.reporting.analysis.result import Analysis, Commands, View
-from perfluence.reporting.analysis.views import trend_of, view_of
+from perfluence.reporting.analysis.views import view_of
 from perfluence.reporting.wording import cuts
 from perfluence.spaces import solve
 from perfluence.spaces.constraints import expression as tree
@@ -93,11 +94,12 @@ def analyse(
     with within(_VERSIONS_SHARE * seconds_left()):
         main_changes = changes_in(metrics[0]) if compared else None
     views = list(_views(newest, wanted[:_MOST_VIEWS], context, progress))
-    if len(data.versions) > 1:
-        views = [replace(v, trend=trend_of(data.select(workload=v.workload), v.metric)) for v in views]
     viewed = list(dict.fromkeys(view.metric for view in views))
     attempts = {m: main_changes if m == metrics[0] else changes_in(m) for m in (viewed if compared else ())}
     changes = {metric.name: found for metric, found in attempts.items() if found is not None}
+    if len(data.versions) > 1:
+        defaults = _defaults(data, study)
+        views = [with_history(view, data, defaults, changes.get(view.metric.name)) for view in views]
     clustered = [name for name in changes if len(data.workloads) >= _LEAST_TO_CLUSTER]
     to_keep = min(_MOST_PICKED, len(data.workloads) // _LEAST_TO_CLUSTER)  # how many workloads to suggest
     alike = {
@@ -162,6 +164,20 @@ def _default(space: Space, study: Study | None) -> Codes | None:
         return solve.default_configuration(space)
     except InputError:
         return None  # rules that allow nothing were noted when the table was read
+
+
+def _defaults(data: Dataset, study: Study | None) -> dict[int, Codes]:
+    """By version, since versions may have different options."""
+    by_options: dict[bytes, Codes | None] = {}
+    defaults = {}
+    for version in np.unique(data.version).tolist():
+        rows = data.version == version
+        lacking = (data.codes[rows] == INACTIVE).all(axis=0).tobytes()
+        if lacking not in by_options:
+            by_options[lacking] = _default(_space_of(data.take(rows)), study)
+        if (default := by_options[lacking]) is not None:
+            defaults[version] = default
+    return defaults
 
 
 def _listed(data: Dataset) -> Codes | None:

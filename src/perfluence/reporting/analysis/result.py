@@ -21,6 +21,7 @@ from perfluence.learning.validation import Accuracy, HeldOut
 from perfluence.reporting.analysis.functions import Functions
 from perfluence.spaces.condition import Condition
 from perfluence.spaces.space import Space
+from perfluence.stats.estimates import Interval
 
 # Runs whose relative standard deviation is above this are called noisy.
 NOISY = 0.1
@@ -108,6 +109,33 @@ class Trend(NamedTuple):
     best: Floats
     median: Floats
     worst: Floats
+    default: Sequence[Interval | None] = ()  # empty if no version measured its default configuration
+
+    def to_json(self) -> Json:
+        levels = {
+            name: [float(value) if np.isfinite(value) else None for value in getattr(self, name)]
+            for name in ("best", "median", "worst")
+        }
+        default = [each and dict(vars(each)) for each in self.default]
+        return {"configurations": self.configurations, **levels, "default": default}
+
+
+class Rank(NamedTuple):
+    """A term's place in one version, from 1 for the largest effect."""
+
+    rank: int
+    highest: int  # the places that the effects' intervals leave open
+    lowest: int
+    effect: Interval  # on the scale of the view's short model
+
+
+class RankedTerm(NamedTuple):
+    condition: Condition
+    ranks: Sequence[Rank | None]  # for each version; None where its runs cannot tell the term's effect
+
+    def to_json(self, space: Space) -> Json:
+        ranks = [each and {**each._asdict(), "effect": dict(vars(each.effect))} for each in self.ranks]
+        return {**self.condition.to_json(space), "ranks": ranks}
 
 
 class Cut(Enum):
@@ -134,6 +162,7 @@ class View:
     trade_offs: Sequence[TradeOff] = ()  # the likeliest to be of interest first
     trend: Trend | None = None
     cut: Cut | None = None
+    ranked_terms: Sequence[RankedTerm] = ()  # in the order of the version that the analysis is about
 
     @property
     def tried(self) -> Codes:
@@ -284,4 +313,6 @@ class Analysis:
             "error": learned.error.value if learned else None,
             "baseline_error": learned.explanation.baseline_error.value if learned else None,
             "terms": learned.explanation.to_json()["terms"] if learned else [],
+            "trend": view.trend and view.trend.to_json(),
+            "term_ranks": [term.to_json(self.data.space) for term in view.ranked_terms],
         }

@@ -10,12 +10,7 @@ from perfluence.data.dataset import Cells, Dataset, pool
 from perfluence.learning.examples import LEAST_EXAMPLES
 from perfluence.reporting.analysis.models import Learning, ViewContext
 from perfluence.reporting.analysis.outcomes import relative_deviations
-from perfluence.reporting.analysis.result import (
-    Ranking,
-    Reference,
-    Trend,
-    View,
-)
+from perfluence.reporting.analysis.result import Ranking, Reference, View
 from perfluence.reporting.analysis.trade_offs import trade_offs_of
 from perfluence.reporting.wording import cuts
 from perfluence.spaces.rows import find_rows
@@ -75,16 +70,3 @@ def _refusal(data: Dataset, cells: Cells, metric: Metric) -> str:
             f"effects are shown from {LEAST_TO_LEARN} on, and `learn` makes a rough model from {LEAST_EXAMPLES}."
         )
     return "" if np.ptp(values) else f"Every configuration has the same {metric.name}."
-
-
-def trend_of(data: Dataset, metric: Metric) -> Trend | None:
-    """The levels of one workload. To keep them comparable, only configurations that every version has count."""
-    cells = pool(data, metric.name)
-    values = np.full((len(data.distinct[0]), max(len(data.versions), 1)), np.nan)
-    values[cells.configuration, cells.version] = cells.mean
-    measured = np.isfinite(values).any(axis=0)
-    common = values[np.isfinite(values[:, measured]).all(axis=1)]
-    if measured.sum() < 2 or not len(common):
-        return None
-    low, median, high = np.quantile(common, [0, 0.5, 1], axis=0)
-    return Trend(len(common), *((high, median, low) if metric.higher_is_better else (low, median, high)))

@@ -8,18 +8,21 @@ from perfluence.compare.changes.result import Changes, Pair, Regression
 from perfluence.compare.changes.wording import (
     assumptions,
     best_move_sentence,
+    documented_sentence,
     drift_sentence,
+    quoted,
     regression_sentence,
+    verdict_in_words,
 )
 from perfluence.compare.finding import Finding, FindingKind
 from perfluence.compare.wording import finding_place
-from perfluence.core import words
 from perfluence.core.metric import Metric
 from perfluence.core.types import Json
 from perfluence.pages import columns, style
 from perfluence.pages.blocks import Block, Figure, Heading, Table, TableColumn, Text
 from perfluence.pages.heatmap import change_heatmap
-from perfluence.reporting.analysis.result import Analysis, Trend, View
+from perfluence.reporting.analysis.result import Analysis, View
+from perfluence.reporting.sections import over_time
 from perfluence.reporting.wording.configurations import Describer
 from perfluence.reporting.wording.cuts import not_compared
 from perfluence.reporting.wording.history import importance, largest, on_workload, size_and_place, step_name
@@ -38,15 +41,15 @@ def versions(analysis: Analysis, view: View) -> Iterator[Block]:
         yield Text("There are no two versions to compare here." if everywhere else not_compared(metric))
         return
     if view.trend:
-        among = f"Among the {view.trend.configurations:,} configurations that have a value in every version."
-        plot = _trend_lines(view.trend, changes.versions, metric)
-        yield Figure(f"{metric.name} by version", plot, among if view.trend.configurations > 1 else "")
+        yield over_time.trend(view.trend, changes.versions, metric)
     yield from _findings(changes, metric)
     yield _steps(pairs, metric)
     yield Text(" ".join(assumptions(changes)))
     if len(pairs) > 1:
+        yield from over_time.stability(pairs)
         yield from _regressions(changes)
         yield from _by_term(changes, metric)
+    yield from over_time.term_ranks(view, changes)
     yield from _by_configuration(changes, metric, _MOST_CELLS // len(analysis.views) // len(pairs))
     if changes.drifts:
         yield Heading("Slow drift")
@@ -83,6 +86,19 @@ def _findings(changes: Changes, metric: Metric) -> Iterator[Block]:
     if len(pairs) > 1:
         table.append(columns.texts("Mended", (mended.get((pair.new, one), "") for pair, one in found)))
     yield Table("Changes, largest first", table, most=_FINDINGS_SHOWN)
+    if tally := documented_sentence(changes):
+        written = [pair.documentation[pair.findings.index(one)] for pair, one in found]
+        said = [
+            columns.texts(
+                "Change", (f"{step_name(pair)}: {_without_interval(one, changes)}" for pair, one in found)
+            ),
+            columns.texts("Documented", map(verdict_in_words, written)),
+            columns.texts("Where", (quoted(one.evidence) if one.evidence else "" for one in written)),
+        ]
+        yield Table("What the developers wrote of them", said, most=_FINDINGS_SHOWN)
+        yield Text(
+            f"{tally} “Documented” takes one sentence with the change's direction and one of its options."
+        )
 
 
 def _steps(pairs: Sequence[Pair], metric: Metric) -> Table:
@@ -183,35 +199,6 @@ def _by_configuration(changes: Changes, metric: Metric, most: int) -> Iterator[B
     if len(rows) < len(codes):
         caption += f" The {len(codes):,} configurations are thinned to {len(rows):,}."
     yield Figure("Change by configuration", plot, caption)
-
-
-def _trend_lines(trend: Trend, versions: Sequence[str], metric: Metric) -> Json:
-    lines = {
-        "worst": (trend.worst, style.WORSE, "dot"),
-        "median": (trend.median, style.INK, "solid"),
-        "best": (trend.best, style.BETTER, "dash"),
-    }
-    lines = lines if trend.configurations > 1 else {metric.name: lines["median"]}
-    scale = style.Scale.of(metric, np.concatenate([trend.best, trend.worst]))
-    traces = [
-        {
-            "y": scale(values),
-            "name": style.label(name),
-            "mode": "lines+markers",
-            "line": {"color": colour, "dash": dash, "width": 1.8},
-            "marker": {"size": 5},
-            "hovertext": [
-                style.hover(version, f"{name}: {words.quantity(value, metric.unit)}")
-                for version, value in zip(versions, values, strict=True)
-            ],
-            "hoverinfo": "text",
-        }
-        for name, (values, colour, dash) in lines.items()
-    ]
-    yaxis = {**scale.axis(), "rangemode": "tozero"}
-    return style.figure(
-        traces, 300, xaxis=style.labelled_axis(versions), yaxis=yaxis, showlegend=len(lines) > 1
-    )
 
 
 def _size_column(title: str, found: Sequence[Finding], sizes: Sequence[str], metric: Metric) -> TableColumn:

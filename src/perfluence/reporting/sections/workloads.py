@@ -13,8 +13,10 @@ from perfluence.pages import columns, style
 from perfluence.pages.blocks import Block, Figure, Table, Text
 from perfluence.pages.heatmap import change_heatmap
 from perfluence.reporting.analysis.result import Analysis, View
+from perfluence.reporting.sections.over_time import share_in_words
 from perfluence.reporting.wording import answer
 from perfluence.reporting.wording.history import step_name
+from perfluence.stats.estimates import Interval
 
 _LONGEST_OPEN_TABLE = 12
 # With more, a row for each makes a figure too tall to read.
@@ -31,6 +33,46 @@ def workloads(analysis: Analysis, metric: Metric) -> Iterator[Block]:
         yield from _alike(alike)
     if changes and any(pair.findings for pair in changes.pairs):
         yield _heatmap(changes, metric, alike)
+        yield _agreement(changes)
+
+
+def _agreement(changes: Changes) -> Block:
+    title = "Precision and recall by workload"
+    scores = sorted(changes.by_workload, key=lambda each: -each.recall.value if each.recall else 1)
+    names = [each.workload for each in scores]
+    shares: dict[str, list[Interval | None]] = {
+        "precision": [each.precision for each in scores],
+        "recall": [each.recall for each in scores],
+    }
+    if len(scores) > _MOST_ROWS:
+        table = (
+            columns.shares(k.title(), (one.value if one else None for one in v)) for k, v in shares.items()
+        )
+        return Table(title, [columns.texts("Workload", names), *table], folded=True)
+    marks = (("var(--series-3)", "circle", -0.17), ("var(--series-4)", "diamond", 0.17))
+    traces = [
+        {
+            **style.with_error_bars("x", values, colour, 0.01),
+            "y": [row + offset for row in range(len(names))],
+            "name": name,
+            "mode": "markers",
+            "marker": {"color": colour, "symbol": symbol, "size": 7},
+            "hovertext": [
+                style.hover(workload, f"{name}: {share_in_words(value)}")
+                for workload, value in zip(names, values, strict=True)
+            ],
+            "hoverinfo": "text",
+        }
+        for (name, values), (colour, symbol, offset) in zip(shares.items(), marks, strict=True)
+    ]
+    xaxis = {"title": {"text": "share (%)"}, "range": [-4, 104], "zeroline": False}
+    caption = (
+        "How well the findings match the single configurations that changed. Precision is the share of findings "
+        "that cover a changed configuration. Recall is the share of changed configurations that a finding covers; "
+        "it is low where many changes are small or scattered. Lines are 95 % intervals, and a missing mark had "
+        "nothing to count."
+    )
+    return Figure(title, style.row_figure(traces, names, 24, xaxis=xaxis, showlegend=True), caption)
 
 
 def _overview(views: Sequence[View], metric: Metric, alike: Workloads | None) -> Table:
