@@ -61,20 +61,23 @@ def split_lists(texts: list[str] | None) -> list[str]:
 
 
 def with_table_flags(command: Callable[..., None]) -> Callable[..., None]:
-    """Replace the command's keyword `table: TableOptions` by the flags; it receives those that were given."""
+    """Replace the command's keyword `table: TableOptions` by the flags; it receives those that were given.
+
+    A flag that the command declares itself is left to it.
+    """
+    declared = inspect.signature(command).parameters
+    added = [flag for flag in _FLAGS if flag[0] not in declared]
 
     @functools.wraps(command)
     def wrapper(**arguments: Any) -> None:
-        flags = {name: arguments.pop(name) for name, *_ in _FLAGS}
+        flags = {name: arguments.pop(name) for name, *_ in added}
         flags.update({name: split_list(flags[name]) for name in _LISTS})
         flags.update({name: split_lists(flags[name]) or None for name in _REPEATABLE})
         given = {name: value for name, value in flags.items() if value is not None and value is not False}
         command(**arguments, table=given)
 
-    own = [
-        parameter for parameter in inspect.signature(command).parameters.values() if parameter.name != "table"
-    ]
-    parameters = [*own, *(_parameter(*flag) for flag in _FLAGS)]
+    own = [parameter for parameter in declared.values() if parameter.name != "table"]
+    parameters = [*own, *(_parameter(*flag) for flag in added)]
     wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return wrapper

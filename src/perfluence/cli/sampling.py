@@ -70,6 +70,12 @@ def sample_command(
     ] = None,
     seed: Annotated[int | None, typer.Option(min=0, metavar="K", help="Makes the result repeatable.")] = None,
     output: Annotated[Path | None, output_flag("Write the sample as CSV.")] = None,
+    plot: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="An HTML page with the sample's distances against the population's."
+        ),
+    ] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Choose valid, distinct configurations, and say what they cover.
@@ -95,10 +101,11 @@ def sample_command(
             constraints=constraints or (),
             time_limit=time_limit,
             output=output,
+            plot=plot,
             progress=progress,
         )
-    if output is not None:
+    if output or plot:
         from perfluence.session.stored import disregard_outputs
 
-        disregard_outputs(source, output)
+        disregard_outputs(source, output, plot)
     emit(as_json, result.to_json() if as_json else {}, sample_lines(result), result.notes)

@@ -6,12 +6,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from perfluence.core.errors import located
+from perfluence.core.errors import InputError, located
 from perfluence.core.progress import SILENT, Progress
 from perfluence.core.quantities import parse_duration, parse_flag
 from perfluence.core.types import as_list
 from perfluence.data.study import SampleSettings, Study
-from perfluence.formats.files import PathLike, refuse_to_overwrite
+from perfluence.formats.files import PathLike, refuse_to_overwrite, write_text
 from perfluence.formats.spaces import is_study, read_space
 from perfluence.sampling.levels import for_sample
 from perfluence.sampling.result import SampleResult
@@ -83,20 +83,33 @@ def sample(
     constraints: Sequence[str] = (),
     time_limit: float | str | None = None,
     output: PathLike | None = None,
+    plot: PathLike | None = None,
     progress: Progress = SILENT,
 ) -> SampleResult:
-    """Valid, distinct configurations. What is not given comes from the study's [sample] table, if any."""
+    """Valid, distinct configurations. What is not given comes from the study's [sample] table, if any.
+
+    `plot` is an HTML page with the sample's distances against the population's.
+    """
     limit = parse_flag("--time-limit", parse_duration, time_limit)
     space, stated = _open_space(source, constraints)
     refuse_to_overwrite(output, source)
+    refuse_to_overwrite(plot, source)
+    if plot is not None and output is not None and Path(plot).resolve() == Path(output).resolve():
+        raise InputError("-o and --plot name the same file", where=str(plot), remedy="Name two files.")
     settings = _override(stated, strategy, {"n": n, "t": t, "numeric": numeric, "seed": seed})
     check_settings(**vars(settings), distribution=distribution)
     with _in_file(source):
         space = for_sample(space, settings.strategy, settings.n, settings.numeric)
         drawn = draw(space, **vars(settings), distribution=distribution, time_limit=limit, progress=progress)
-    result = SampleResult(space, settings, drawn, None if output is None else Path(output))
+    result = SampleResult(
+        space, settings, drawn, *(None if path is None else Path(path) for path in (output, plot))
+    )
     if output is not None:
         result.write(output)
+    if plot is not None:
+        from perfluence.sampling.figures import page
+
+        write_text(plot, page(result, limit))
     return result
 
 

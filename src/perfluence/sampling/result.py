@@ -28,6 +28,7 @@ class SampleResult(Sequence[Configuration]):
     settings: SampleSettings
     drawn: Sample
     output: Path | None = None
+    plot: Path | None = None
 
     def __len__(self) -> int:
         return len(self.drawn.codes)
@@ -59,6 +60,7 @@ class SampleResult(Sequence[Configuration]):
             "seed": self.settings.seed,
             "n": len(self),
             "output": None if self.output is None else str(self.output),
+            "plot": None if self.plot is None else str(self.plot),
             "configurations": None if self.output else [dict(configuration) for configuration in self],
             "coverage": self.coverage.to_json(),
             "notes": list(self.notes),

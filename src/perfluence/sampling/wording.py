@@ -54,6 +54,8 @@ def sample_lines(result: SampleResult) -> Iterator[str]:
         yield from (f"  {listed(group)}" for group in coverage.aliases[:_GROUPS_SHOWN])
         if len(coverage.aliases) > _GROUPS_SHOWN:
             yield f"  and {counted(len(coverage.aliases) - _GROUPS_SHOWN, 'more group')}, which --json lists"
+    if result.plot is not None:
+        yield f"Plot: {result.plot}"
 
 
 def _preview(result: SampleResult) -> Iterator[str]:

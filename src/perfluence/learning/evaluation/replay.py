@@ -1,7 +1,11 @@
 """Samples as rows of a fully measured table."""
 
 import re
+import statistics
+import time
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,43 +16,63 @@ from perfluence.learning.examples import LEAST_EXAMPLES, Examples
 from perfluence.sampling.informative import pick_informative
 from perfluence.spaces.rows import find_rows
 
+# The median of three leaves out the imports that only the first draw pays for.
+_TIMED_DRAWS = 3
+
+
+class Size(NamedTuple):
+    by_seed: dict[int, int]  # they differ only where they are those of t-wise samples
+    t: int | None  # for the strategies that take one
+
+    @property
+    def n(self) -> int:
+        return round(statistics.mean(self.by_seed.values()))
+
 
 class Replay:
-    """Draws samples as rows of the table."""
-
     def __init__(self, population: Examples) -> None:
         self.population = population
-        self._notes: dict[str, None] = {}
+        self._notes: dict[tuple[int | None, str], str] = {}
         self._stand_ins: dict[str, list[int]] = {}  # by strategy: replaced, and drawn
 
-    def sizes(self, given: Sequence[int | str], t: int | None) -> dict[int, int | None]:
-        """Each size, with the t that t-wise strategies take at it."""
-        total, sizes = len(self.population), {}
-        for text in map(str, given or [max(min(total // 4, 50), LEAST_EXAMPLES)]):
-            if (match := re.fullmatch(r"(t?)([1-9]\d{0,8})", text)) is None:
-                raise InputError(f"'{text}' is not a sample size", remedy="Give a number, or t1, t2 or t3.")
-            size, strength = int(match[2]), t
-            if match[1]:
-                size, strength = len(sampling.draw(self.population.space, "t-wise", t=size).codes), size
-                size = min(size, total)
+    def sizes(self, given: Sequence[int | str], t: int | None, seeds: Sequence[int]) -> dict[str, Size]:
+        """By the text that asks for each."""
+        if not given:
+            return {
+                "default": self._size(str(max(min(len(self.population) // 4, 50), LEAST_EXAMPLES)), t, seeds)
+            }
+        return {text: self._size(text, t, seeds) for text in map(str, given)}
+
+    def _size(self, text: str, t: int | None, seeds: Sequence[int]) -> Size:
+        if (match := re.fullmatch(r"(t?)([1-9]\d{0,8})", text)) is None:
+            raise InputError(f"'{text}' is not a sample size", remedy="Give a number, or t1, t2 or t3.")
+        total, sizes = len(self.population), dict.fromkeys(seeds, int(match[2]))
+        if match[1]:
+            t = int(match[2])
+            for seed in seeds:
+                sizes[seed] = min(
+                    len(sampling.draw(self.population.space, "t-wise", t=t, seed=seed).codes), total
+                )
+        for size in sizes.values():
             if not LEAST_EXAMPLES <= size <= total:
                 raise InputError(
                     f"a sample of {size:,} cannot be replayed on {total:,} measured configurations",
                     remedy=f"Give -n from {LEAST_EXAMPLES} to {total:,}.",
                 )
-            sizes[size] = strength
-        return sizes
+        return Size(sizes, t)
 
     def draw(self, strategy: str, n: int | None, t: int | None, seed: int) -> Ints:
+        """`n` may be None for a strategy with a size of its own."""
         space, codes = self.population.space, self.population.codes
-        if strategy in ("auto", "random"):
+        if n is not None and strategy in ("auto", "random"):
             # These can take the table itself as their pool, whatever is known about its constraints.
             order = np.random.default_rng(seed).permutation(len(codes))
             return order[:n] if strategy == "random" else order[pick_informative(space, codes[order], n)]
         sample = sampling.draw(
             space, strategy, n=n, seed=seed, t=t if sampling.STRATEGIES[strategy].takes_t else None
         )
-        self._notes.update(dict.fromkeys(sample.notes))
+        for note in sample.notes:  # once, though its numbers may vary with the seed
+            self._notes.setdefault((n, re.sub(r"[\d,]+", "", note)), note)
         rows = find_rows(sample.codes, codes)
         counts = self._stand_ins.setdefault(strategy, [0, 0])
         counts[0] += int((rows < 0).sum())
@@ -56,6 +80,16 @@ class Replay:
         for at in np.flatnonzero(rows < 0):
             rows[at] = self._nearest(sample.codes[at], rows[rows >= 0])
         return rows
+
+    def seconds(self, strategy: str, size: Size) -> float:
+        """The CPU time that `sample` would take: from the space and not the table, counting included."""
+        times = []
+        for seed, n in list(size.by_seed.items())[:_TIMED_DRAWS]:
+            space = replace(self.population.space)  # what is cached for a space goes by its identity
+            start = time.process_time()
+            sampling.draw(space, strategy, n=n, seed=seed, t=size.t)
+            times.append(time.process_time() - start)
+        return statistics.median(times)
 
     def _nearest(self, row: Codes, taken: Ints) -> int:
         distance = (self.population.codes != row).sum(axis=1)
@@ -70,4 +104,4 @@ class Replay:
             for strategy, (missing, drawn) in self._stand_ins.items()
             if missing
         )
-        return [*self._notes, *replaced]
+        return [*dict.fromkeys(self._notes.values()), *replaced]

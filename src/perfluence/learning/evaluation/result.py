@@ -6,7 +6,7 @@ from pathlib import Path
 from perfluence.core.extras import data_frame
 from perfluence.core.types import DataFrame, Json
 from perfluence.learning.evaluation import wording
-from perfluence.learning.evaluation.scores import Evaluation
+from perfluence.learning.evaluation.systems import Evaluation
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -22,10 +22,19 @@ class Evaluated:
         return {**self.evaluation.to_json(), "plot": None if self.output is None else str(self.output)}
 
     def to_pandas(self) -> DataFrame:
-        """A row for each strategy, learner, size and seed."""
+        """A row for each strategy, learner, size and seed, and with several systems for each `system`."""
+        systems = self.evaluation.systems
         rows = [
-            {**result.arm, "n": result.n, "repetition": at, "error": each.whole, "unseen_error": each.unseen}
-            for result in self.evaluation.results
+            ({"system": system.name} if len(systems) > 1 else {})
+            | {
+                **result.arm,
+                "n": result.n,
+                "repetition": at,
+                "error": each.whole,
+                "unseen_error": each.unseen,
+            }
+            for system in systems
+            for result in system.results
             for at, each in enumerate(result.scores)
         ]
         return data_frame(rows)

@@ -1,12 +1,10 @@
-"""The outcome of replaying sampling and learning on a fully measured table."""
+"""The errors of a learner on a fully measured table, after samples from it."""
 
-from dataclasses import asdict, dataclass
-from functools import cached_property
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from perfluence.core.metric import Metric
 from perfluence.core.types import Ints, Json
 from perfluence.learning.examples import Examples
 from perfluence.learning.learners import LEARNERS
@@ -14,7 +12,6 @@ from perfluence.learning.learners.protocol import Settings
 from perfluence.learning.model import estimate_with, one_thread
 from perfluence.learning.validation import percentage_errors
 from perfluence.stats.estimates import mean_of
-from perfluence.stats.significance import SampleComparison, compare_samples
 
 
 class ModelErrors(NamedTuple):
@@ -50,6 +47,7 @@ class ArmErrors:
     learner: str
     n: int
     scores: tuple[ModelErrors, ...]  # one for each seed
+    seconds: float | None = None  # of CPU, that the strategy takes for one sample
 
     @property
     def errors(self) -> list[float]:
@@ -89,49 +87,9 @@ class ArmErrors:
             "unseen_errors": [_or_none(each.unseen) for each in self.scores],
             "unseen_mean": _or_none(self.means.unseen),
             "baseline_mean": self.means.baseline,
+            "sampling_seconds": self.seconds,
         }
 
 
 def _or_none(number: float) -> float | None:
     return None if np.isnan(number) else number
-
-
-@dataclass(frozen=True)
-class Evaluation:
-    metric: Metric
-    configurations: int
-    seeds: int
-    results: tuple[ArmErrors, ...]
-
-    @property
-    def sizes(self) -> list[int]:
-        return list(dict.fromkeys(result.n for result in self.results))
-
-    def at(self, n: int) -> list[ArmErrors]:
-        return [result for result in self.results if result.n == n]
-
-    @cached_property
-    def comparisons(self) -> dict[int, SampleComparison]:
-        """By size, between the results `at` it. Tests need two results and two seeds."""
-        return {
-            n: compare_samples([np.array(result.errors) for result in self.at(n)])
-            for n in self.sizes
-            if len(self.at(n)) > 1 and self.seeds > 1
-        }
-
-    def to_json(self) -> Json:
-        return {
-            "metric": self.metric.name,
-            "configurations": self.configurations,
-            "seeds": self.seeds,
-            "results": [result.to_json() for result in self.results],
-            "tests": [self._tests_to_json(n, comparison) for n, comparison in self.comparisons.items()],
-        }
-
-    def _tests_to_json(self, n: int, comparison: SampleComparison) -> Json:
-        results, tests = self.at(n), asdict(comparison)
-        pairs = [
-            {**duel, "first": results[duel["first"]].arm, "second": results[duel["second"]].arm}
-            for duel in tests.pop("duels")
-        ]
-        return {"n": n, **tests, "pairs": pairs}

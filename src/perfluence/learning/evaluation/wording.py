@@ -1,20 +1,28 @@
 """The errors of strategies and learners, in words."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from perfluence.core import words
-from perfluence.learning.evaluation.scores import ArmErrors, Evaluation
+from perfluence.core.errors import listed
+from perfluence.learning.evaluation.contest import Contest
+from perfluence.learning.evaluation.scores import ArmErrors
+from perfluence.learning.evaluation.systems import Evaluation, System
 from perfluence.learning.wording import error_range, error_text
 from perfluence.stats.significance import ALPHA, Test
 
+POOLING = "The tests pool the errors after standardising each system's. They speak for these systems, not for others."
 
-def evaluate_heading(evaluation: Evaluation) -> str:
-    return (
-        f"Mean error in predicting {evaluation.metric.name} for all {evaluation.configurations:,} "
-        f"configurations, over {words.counted(evaluation.seeds, 'seed')}"
-    )
+
+def subject(system: System) -> str:
+    return f"{system.population.metric.name} for all {len(system.population):,} configurations"
+
+
+def heading(evaluation: Evaluation) -> str:
+    first, *others = evaluation.systems
+    what = f"on {len(evaluation.systems)} systems" if others else f"in predicting {subject(first)}"
+    return f"Mean error {what}, over {words.counted(evaluation.seeds, 'seed')}"
 
 
 def arm_name(result: ArmErrors) -> str:
@@ -22,38 +30,76 @@ def arm_name(result: ArmErrors) -> str:
 
 
 def evaluate_lines(evaluation: Evaluation, output: Path | None) -> Iterator[str]:
-    yield evaluate_heading(evaluation)
-    rows = [("n", "strategy", "learner", "error", "95 % interval", "unseen only", "guessing the median")]
-    for n in evaluation.sizes:
-        for result in sorted(evaluation.at(n), key=lambda result: result.mean):
-            means = result.means
-            interval = error_range(*result.interval or ())
-            unseen = "" if math.isnan(means.unseen) else error_text(means.unseen)
-            size = str(n) if means.size == n else f"{n} ({means.size} drawn)"
-            error, trivial = error_text(result.mean), error_text(means.baseline)
-            rows.append((size, result.strategy, result.learner, error, interval, unseen, trivial))
-    yield from words.aligned(rows)
-    for n in evaluation.comparisons:
-        first, *others = verdicts(evaluation, n)
-        yield from ("", first, *(f"  {line}" for line in others))
+    if len(evaluation.systems) > 1:
+        for system in evaluation.systems:
+            yield f"{system.name}: mean error in predicting {subject(system)}"
+            yield from _table(system.contests.values())
+            yield from (f"  {answer(contest)}" for contest in system.contests.values() if contest.tests)
+            yield ""
+    yield heading(evaluation)
+    yield from _table(evaluation.contests)
+    for contest in evaluation.contests:
+        if contest.tests:
+            yield from ("", answer(contest), *(f"  {line}" for line in evidence(contest)))
+    if len(evaluation.systems) > 1 and evaluation.contests[0].tests:
+        yield from ("", POOLING)
     if output is not None:
         yield from ("", f"Plot: {output}")
 
 
-def verdicts(evaluation: Evaluation, n: int) -> Iterator[str]:
+def in_order(contests: Iterable[Contest]) -> list[tuple[str, ArmErrors]]:
+    """Each arm with its size, the lowest mean error first."""
+    return [(each.size, arm) for each in contests for arm in sorted(each.arms, key=lambda arm: arm.mean)]
+
+
+def _table(contests: Iterable[Contest]) -> list[str]:
+    arms = in_order(contests)
+    timed = ["sampling (CPU)"] if arms[0][1].seconds is not None else []
+    rows = [
+        ["n", "strategy", "learner", "error", "95 % interval", "unseen only", "guessing the median", *timed]
+    ]
+    for size, arm in arms:
+        means, interval = arm.means, error_range(*arm.interval or ())
+        unseen = "" if math.isnan(means.unseen) else error_text(means.unseen)
+        drawn = size if str(means.size) == size else f"{size} ({means.size} drawn)"
+        rows.append([drawn, arm.strategy, arm.learner, error_text(arm.mean), interval, unseen])
+        rows[-1] += [
+            error_text(means.baseline),
+            *([] if arm.seconds is None else [words.quantity(arm.seconds, "s")]),
+        ]
+    return words.aligned(rows)
+
+
+def at_size(contest: Contest) -> str:
+    return f"At n = {contest.size}" if contest.size.isdigit() else f"At the {contest.size} size"
+
+
+def answer(contest: Contest) -> str:
+    """Which arm is best, or why that is open."""
+    at, names = at_size(contest), [arm_name(arm) for arm in contest.contenders]
+    if len(contest.arms) == 1:
+        return f"{at}, there is nothing to compare {names[0]} with."
+    if len(names) == 1:
+        return f"{at}, {names[0]} is best: it is shown to beat every other."
+    if len(names) < len(contest.arms):
+        return f"{at}, cannot tell which is best: {names[0]} leads, but is not shown to beat {listed(names[1:])}."
+    return (
+        f"{at}, cannot tell which is best{'' if contest.tests else ' from one seed'}. More --seeds may tell."
+    )
+
+
+def evidence(contest: Contest) -> Iterator[str]:
     """The overall tests, then the leader against each of the others."""
-    results, tests = evaluation.at(n), evaluation.comparisons[n]
+    if (tests := contest.tests) is None:
+        return
     levels = "differ" if tests.kruskal_wallis.significant else "cannot be told apart"
     spreads = "differ" if tests.levene.significant else "cannot be told apart"
     yield (
-        f"At n = {n}, the errors {levels} (Kruskal-Wallis {_p(tests.kruskal_wallis)}); "
+        f"Overall, the errors {levels} (Kruskal-Wallis {_p(tests.kruskal_wallis)}); "
         f"their variances {spreads} (Levene {_p(tests.levene)})."
     )
-    leader = min(range(len(results)), key=lambda at: results[at].mean)
-    for duel in tests.duels:
-        if duel.first != leader:
-            continue
-        first, second = arm_name(results[leader]), arm_name(results[duel.second])
+    for duel in contest.duels:
+        first, second = arm_name(contest.arms[duel.first]), arm_name(contest.arms[duel.second])
         if tests.kruskal_wallis.significant:
             verb = "beats" if duel.holm_p < ALPHA else "is not shown to beat"
             test = f"Mann-Whitney {_p(duel.mann_whitney)}, corrected {duel.holm_p:.2g}"
