@@ -147,8 +147,7 @@ def models(run):
     run("best", "model.json --require 'bytes < 9' --top 2")
     run("best", "model.json --pareto bytes")
     run("evaluate", f"runs.csv {chosen} --strategy random,distance --learner knn -n 6 --seeds 3")
-    two = "--options cache,codec,level --metric time --metric bytes"
-    run("evaluate", f"runs.csv runs.csv {two} --strategy random,distance --learner knn -n 6 --seeds 2")
+    run("evaluate", f"runs.csv runs.csv {chosen} --metric bytes --strategy random,distance --learner knn -n 6 --seeds 2")
 
 
 def tables(run):
