@@ -27,7 +27,8 @@ _SLOWER = r"slower|slow(?:s|ed|ing)?[- ]?downs?|slowness"
 _FAILURE = r"crash\w*|fail\w*|hangs?|timeouts?|times out|abort\w*|segfault\w*|deadlock\w*"
 # What stands a few words before a direction may undo it: "fix a slowdown", "no faster".
 _MENDED = re.compile(
-    r"\b(?:fix\w*|avoid\w*|prevent\w*|resolv\w+|mend\w*|eliminat\w+|remov\w+|no longer)(?:\W+\w+){0,4}\W*$"
+    r"\b(?:fix\w*|avoid\w*|prevent\w*|resolv\w+|mend\w*|eliminat\w+|remov\w+|no longer)"
+    r"(?:[\s-]+(?!(?:and|makes|making|is|now|so|at)\b)[^\s,:]+){0,4}[\s-]*$"
 )
 _MENDED_AFTER = re.compile(r"(?:\W+\w+){0,4}\W+(?:fixed|resolved)\b")
 _DENIED = re.compile(r"(?:\b(?:no|not|never|without|nor)|n't)(?:\W+\w+){0,2}\W*$")
@@ -63,6 +64,7 @@ def _directions(metric: Metric | None) -> re.Pattern[str]:
         return re.compile(rf"\b(?P<worse>{_FAILURE})\b")
     name = metric.name.lower()
     other = next((nouns for pattern, nouns in _OTHER_COSTS.items() if re.search(pattern, name)), None)
+    other = None if re.search("time|latency|duration", name) else other  # as in resize_time
     is_speed = other is None and metric.unit != "B"
     own = "|".join(filter(None, (other, re.escape(name))))
     costs, rates = ([_SPEED], [_RATE]) if is_speed else ([], [])
