@@ -85,6 +85,11 @@ class Sample:
         matrix = covariance(self.points, self.points, variances, self.all_free)
         return np.asarray(np.linalg.inv(matrix + np.diag(self.noise + variances.noise)), float)
 
+    def evidence(self, variances: Variances) -> float:
+        """The log of the marginal likelihood with every exponent free, up to a constant."""
+        inverse = self.inverse(variances)
+        return float(np.linalg.slogdet(inverse)[1] - self.beyond_linear @ inverse @ self.beyond_linear) / 2
+
     def fitted(self, start: Variances) -> Variances:
         """The most likely variances, by multiplicative updates. Those that start at 0 stay there."""
         fixed, listed = _parts(self.points, self.points, self.all_free)

@@ -21,7 +21,7 @@ _MOST_ROWS, _MOST_SIZES_EACH = 200, 40
 _BLOCK_ROWS = 2000
 # A group whose sizes end this far short of the others', as after timeouts, is extrapolated from its own end.
 _SHORT_OF = 1.5
-_TINY = 1e-30
+_TINY = 1e-90
 _START = Variances()
 
 

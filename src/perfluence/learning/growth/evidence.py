@@ -10,11 +10,11 @@ from perfluence.spaces.option import Kind
 
 _MOST_TRIED = 2
 _MOST_SCREENED_ROWS, _RIDGE = 1000, 0.01
-# Settings such as levels and threads stay below this. They need more values, and a power that stands out.
+# Settings such as levels and threads stay below this. They need a power that stands out.
 LARGE = 100
-_LEAST_SMALL_VALUES, _LEAST_SMALL_PROBABILITY, _MOST_SMALL_NOISE = 4, 0.8, 0.1
+_LEAST_SMALL_VALUES, _LEAST_SMALL_PROBABILITY, _MOST_SMALL_NOISE = 3, 0.85, 0.1
 # The factors by which the values must differ, and the cost must rise over them.
-_LEAST_SPAN, _LEAST_RISE = 2.0, 1.2
+_LEAST_SPAN, _LEAST_RISE = 1.5, 1.2
 # With two values or no named law, only a cost that rises this steeply suggests a size.
 _STEEP = 0.6
 _MOST_DOUBT = 0.01

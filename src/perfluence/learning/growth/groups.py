@@ -1,6 +1,7 @@
 """Splits the configurations into groups that grow differently, as a small tree of conditions."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -16,6 +17,9 @@ _MOST_GROUPS = 6
 _ALPHA = 0.02
 # A little under the difference between linear and n log n at large sizes.
 _LEAST_DIFFERENCE = 0.05
+_START = Variances(exponents=0.0)
+# Below this many degrees of freedom, a bend in one half can hide it from the t-test.
+_FEW, _BAYES_FACTOR = 30, 10.0
 
 _Split = tuple[Conjunction, Conjunction, Conjunction]  # a group and its two halves
 
@@ -54,7 +58,8 @@ def _splits(vocabulary: Vocabulary, groups: list[Conjunction]) -> Iterator[_Spli
 
 def _strongest(sample: Sample, masks: Bools) -> int | None:
     """The half whose exponent differs most surely from the rest of its group: a t-test with Bonferroni's bound."""
-    inverse = sample.inverse(sample.fitted(Variances(exponents=0.0)))
+    variances = sample.fitted(_START)
+    inverse = sample.inverse(variances)
     weights = inverse @ sample.beyond_linear
     levels, slopes = 1.0 * masks, masks * sample.points.position
     # Each half gets a level of its own too, which is taken out first.
@@ -69,9 +74,17 @@ def _strongest(sample: Sample, masks: Bools) -> int | None:
     scale = left / degrees_of_freedom if degrees_of_freedom > 0 else 1.0
     scores = np.where((np.abs(difference) > _LEAST_DIFFERENCE) & (precision > 1e-3), gain / scale, 0.0)
     best = int(np.argmax(scores >= scores.max() * (1 - 1e-6)))
-    if degrees_of_freedom <= 0:  # nothing is left to test with, and to assume one law would hide a difference
-        return best if scores[best] else None
-    return best if scores[best] > t_quantile(degrees_of_freedom, _ALPHA / len(masks)) ** 2 else None
+    if not scores[best]:
+        return None
+    # With nothing left to test with, to assume one law would hide a difference.
+    if degrees_of_freedom <= 0 or scores[best] > t_quantile(degrees_of_freedom, _ALPHA / len(masks)) ** 2:
+        return best
+    if degrees_of_freedom >= _FEW:
+        return None
+    group = np.where(masks[best], len(sample.all_free), sample.points.group)
+    split = replace(sample, points=sample.points._replace(group=group))
+    advantage = split.evidence(split.fitted(_START)) - sample.evidence(variances)
+    return best if advantage > np.log(_BAYES_FACTOR * len(masks)) else None
 
 
 def _at_one_size(vocabulary: Vocabulary, splits: list[_Split], position: Floats) -> int | None:

@@ -26,8 +26,9 @@ _DRIFTS = {0.002: 0.5, 0.04: 0.3, 0.8: 0.2}
 # The noise that repetitions do not show: standard deviations, and a wide prior around 2 %.
 _NOISES = np.geomspace(LEAST_NOISE, 1.0, 25)
 _NOISE_PRIOR = np.log(softmax(-(np.log(_NOISES / 0.02) ** 2) / (2 * 1.5**2)))
-# An input has quirks that all configurations share: this share of the noise's variance, up to a limit.
-_QUIRK_SHARE, _MOST_QUIRK = 0.1, 0.02**2
+# An input has quirks that all configurations share: this share of the noise's variance, within limits.
+# The lower one lets a law stand that exact counts miss by a hair.
+_QUIRK_SHARE, _QUIRK_LIMITS = 0.1, (0.004**2, 0.02**2)
 # No law holds for ever, since caches fill. Outside the measured sizes, an exponent is this unsure at least.
 _EXPONENT_DOUBT = 0.04
 _DRAWS = 610
@@ -131,8 +132,8 @@ def _families(
     """The other groups keep free exponents, so they tell about the options' effects and not about this law."""
     points = sample.points
     own = points.group == group
-    same_input = points.position[:, None] == points.position
-    quirks = min(_QUIRK_SHARE * (variances.noise + np.median(sample.noise)), _MOST_QUIRK) * same_input
+    same_input = (points.position[:, None] == points.position) * (1 + np.outer(own, own)) / 2
+    quirks = np.clip(_QUIRK_SHARE * (variances.noise + np.median(sample.noise)), *_QUIRK_LIMITS) * same_input
     pinned = sample.all_free & (np.arange(len(sample.all_free)) != group)
     others = covariance(points, points, variances, pinned) + quirks + np.diag(sample.noise)
 

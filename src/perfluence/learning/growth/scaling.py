@@ -11,7 +11,7 @@ from perfluence.data.dataset import Dataset
 from perfluence.learning.examples import LEAST_EXAMPLES, Examples
 from perfluence.learning.growth.curves import Growth, numbers_of, with_a_size
 from perfluence.learning.growth.evidence import find_growths, is_supported
-from perfluence.learning.growth.sizes import Size, read_size
+from perfluence.learning.growth.sizes import Size, sizes_in
 from perfluence.learning.growth.widening import added_reach
 from perfluence.learning.threads import one_thread
 from perfluence.spaces.option import Kind
@@ -54,7 +54,7 @@ class Scaling:
         if self.known is not None:
             return self.known
         examples, name = self._learned_from, self.size.name
-        if examples is None:
+        if examples is None or examples.values.min() < 0:
             return ()
         with one_thread():
             if name is None:
@@ -119,7 +119,7 @@ class Scaling:
     ) -> "Scaling":
         if stored is None:
             return Scaling(data, workload, examples, Size(), ())
-        sizes = {name: read_size(text) or float("nan") for name, text in stored["workloads"].items()}
+        sizes = sizes_in(stored["workloads"])
         scaling = Scaling(data, workload, examples, Size(stored["size"], sizes, bool(stored["stated"])))
         if (own := scaling._learned_from) is None:
             raise ValueError("its growth has no runs")

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
 from perfluence.core.errors import InputError, suggest
-from perfluence.core.types import INACTIVE
+from perfluence.core.types import INACTIVE, Codes, Floats
 from perfluence.data.dataset import Dataset
 from perfluence.learning.examples import LEAST_EXAMPLES
 from perfluence.spaces.constraints.expression import Value
@@ -79,7 +80,7 @@ def read_size(text: str) -> Value | None:
     return plain_number(number) if 0 < number < np.inf else None
 
 
-def _sizes_in(texts: Mapping[str, str]) -> dict[str, Value]:
+def sizes_in(texts: Mapping[str, str]) -> dict[str, Value]:
     """Empty unless all are sizes of one kind."""
     sizes = {name: size for name, text in texts.items() if (size := read_size(text.strip())) is not None}
     is_ordered = len(sizes) == len(texts) > 0 and _option(KEY, list(sizes.values())).kind is Kind.NUMBER
@@ -101,24 +102,35 @@ def _of_workloads(data: Dataset, name: str | None) -> Iterator[Size]:
         return unused(_PREFIX + key) if key in data.space or key in metrics else key
 
     if name not in data.space:
-        yield Size(unused(name or KEY), _sizes_in(_stated(data, name or KEY)), stated=True)
-    rows = {each: data.workload == at for at, each in enumerate(data.workloads) if at in data.workload}
+        yield Size(unused(name or KEY), sizes_in(_stated(data, name or KEY)), stated=True)
     for column, option in zip(data.codes.T, data.space.options, strict=True):
-        may_be = option.kind is Kind.NUMBER and name in (None, option.name) and INACTIVE not in column
-        if may_be and not any(np.ptp(column[own]) for own in rows.values()):
-            texts = {each: str(option.values[column[own][0]]) for each, own in rows.items()}
-            yield Size(option.name, _sizes_in(texts), stated=option.name == KEY)
+        if option.kind is Kind.NUMBER and name in (None, option.name) and INACTIVE not in column:
+            texts = {each: str(option.values[code]) for each, code in _by_workload(data, column).items()}
+            yield Size(option.name, sizes_in(texts), stated=option.name == KEY)
     if (name or KEY) in metrics[1:] and not data.workload_keys:
-        values = data.values[name or KEY]
-        seen = {each: np.unique(values[own & np.isfinite(values)]) for each, own in rows.items()}
-        if all(len(own) <= 1 for own in seen.values()):
-            texts = {each: str(own[0]) for each, own in seen.items() if len(own)}
-            yield Size(name or KEY, _sizes_in(texts), stated=True)
+        known = data.take(np.isfinite(data.values[name or KEY]))
+        texts = {each: str(value) for each, value in _by_workload(known, known.values[name or KEY]).items()}
+        yield Size(name or KEY, sizes_in(texts), stated=name is not None)
     if name is None:
-        for key in dict.fromkeys(key for keys in data.workload_keys.values() for key in keys):
-            yield Size(unused(key), _sizes_in(_stated(data, key)))
+        keys = dict.fromkeys(key for each in data.workload_keys.values() for key in each)
+        yield from sorted((Size(unused(key), sizes_in(_stated(data, key))) for key in keys), key=_largest)[
+            ::-1
+        ]
     if name in (None, "workload"):
-        yield Size(unused(KEY), _sizes_in({each: each for each in rows}))
+        yield Size(unused(KEY), sizes_in({each: each for each in data.workloads}))
+
+
+def _by_workload(data: Dataset, column: Codes | Floats) -> dict[str, Any]:
+    """Each workload's value in a column. Empty unless each has only one."""
+    present, first, index = np.unique(data.workload, return_index=True, return_inverse=True)
+    if (column != column[first][index]).any():
+        return {}
+    return {data.workloads[at]: value for at, value in zip(present, column[first].tolist(), strict=True)}
+
+
+def _largest(size: Size) -> float:
+    """Of several keys that are numbers, the one that gets largest is likeliest to be a size."""
+    return float(_option(KEY, list(size.of_workloads.values())).numbers[-2]) if size.of_workloads else 0.0
 
 
 def _no_size(data: Dataset, name: str) -> InputError:
@@ -140,7 +152,7 @@ def _no_size(data: Dataset, name: str) -> InputError:
 def doubts(data: Dataset, size: Size) -> Iterator[str]:
     """What keeps the workloads' sizes from being used in full."""
     sizes, stated = size.of_workloads, _stated(data, KEY)
-    if not sizes and any(map(read_size, stated.values())) and not _sizes_in(stated):
+    if not sizes and any(map(read_size, stated.values())) and not sizes_in(stated):
         yield "the workloads' sizes are not all like 1000 or all like 10MB, so no growth is learned from them"
     if sizes and size.stated and (lacking := len(data.workloads) - len(sizes)):
         yield f"growth is learned without the workloads that have no {size.name} ({lacking:,})"

@@ -14,6 +14,7 @@ from perfluence.stats.estimates import t_quantile
 
 # From this probability on, with three sizes or more, a law is called probable.
 _PROBABLE = 0.75
+_MOST_NAMED = 3
 
 
 def _sizes(growth: Growth, group: int) -> int:
@@ -26,7 +27,7 @@ def _law(growth: Growth, group: int) -> str:
         return "unknown (measured at one size)"
     candidates = posterior.candidates
     if candidates[0] == FREE:
-        return f"about n^{round(growth.exponent(group)[0], 1) + 0:g} at the largest sizes"
+        return f"about n^{round(growth.exponent(group)[0], 1) + 0:.1f} at the largest sizes"
     named = [law for law in np.argsort(-posterior.laws).tolist() if law != FREE]
     first, rivals = LAWS[named[0]].name, [law for law in candidates[1:] if law != FREE]
     if sizes > 2 and len(candidates) == 1:
@@ -34,6 +35,8 @@ def _law(growth: Growth, group: int) -> str:
     if sizes > 2 and (posterior.laws[named[0]] >= _PROBABLE or not rivals):
         return f"probably {first}"
     *others, last = (LAWS[law].name for law in sorted([named[0], *(rivals or named[1:2])]))
+    if len(others) >= _MOST_NAMED:
+        return f"cannot tell (anything from {others[0]} to {last})"
     return f"cannot tell between {', '.join(others)} and {last}"
 
 
@@ -103,4 +106,4 @@ def growth_notes(scaling: Scaling | None) -> Iterator[str]:
     yield from doubts(scaling.data, scaling.size)
     if scaling.size.stated and not scaling.growths:
         metric = scaling.examples.metric.name
-        yield f"no growth is learned: it takes {metric} above 0 at two or more values of {scaling.size.name}"
+        yield f"no growth is learned: {metric} must never be negative, and above 0 at two values of {scaling.size.name}"
