@@ -72,5 +72,7 @@ def is_supported(growth: Growth) -> bool:
             rises |= (has_law and len(sizes) > 2) or min(exponent, overall) > _STEEP
         elif has_law and LAWS[posterior.candidates[0]].power and len(sizes) >= _LEAST_SMALL_VALUES:
             is_quiet = growth.variances.noise < _MOST_SMALL_NOISE**2
-            rises |= is_quiet and posterior.laws.max() >= _LEAST_SMALL_PROBABILITY
+            # With a start-up cost to adjust, some law fits many a setting that counts 1, 2, 3.
+            is_telling = posterior.purity > 0.5 or (np.diff(sizes) != 1).any()
+            rises |= is_quiet and is_telling and posterior.laws.max() >= _LEAST_SMALL_PROBABILITY
     return bool(rises)

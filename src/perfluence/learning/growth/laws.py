@@ -67,7 +67,13 @@ class Shapes(NamedTuple):
         return Shapes(np.array([FREE]), np.zeros(1), np.zeros(1), np.zeros(1), np.array([prior]))
 
     def take(self, which: Ints) -> "Shapes":
-        return self._make(column[which] for column in self)
+        return Shapes(
+            self.law[which],
+            self.lesser[which],
+            self.lesser_power[which],
+            self.shared[which],
+            self.prior[which],
+        )
 
     def logs(self, sizes: Floats, levels: Floats, smallest: float, largest: float) -> Floats:
         """A row for each size. `levels` is the log of each row's cost at the largest size over the typical one."""

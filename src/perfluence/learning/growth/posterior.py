@@ -77,6 +77,12 @@ class Posterior:
             int(law) for law in order[: np.searchsorted(np.cumsum(self.laws[order]), _CANDIDATES_HOLD) + 1]
         ]
 
+    @property
+    def purity(self) -> float:
+        """The probability that a named law holds with no lesser part."""
+        lesser = self.families[0].shapes.lesser
+        return float(self.weights[: len(lesser)] @ (lesser == 0))
+
     def forecast(self, points: Points, levels: Floats, outside: Floats) -> Forecast:
         """`outside` is the log of the factor by which each size lies outside the group's measured ones."""
         law = np.concatenate([family.shapes.law for family in self.families])
