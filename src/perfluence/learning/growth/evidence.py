@@ -2,28 +2,38 @@
 
 import numpy as np
 
+from perfluence.core.types import Floats
 from perfluence.learning.examples import LEAST_EXAMPLES, Examples
 from perfluence.learning.growth.curves import Growth, numbers_of, with_a_size
 from perfluence.learning.growth.laws import FREE, LAWS
+from perfluence.learning.growth.posterior import Posterior
 from perfluence.regression.gaussian_process.features import Features
 from perfluence.spaces.option import Kind
 
 _MOST_TRIED = 2
 _MOST_SCREENED_ROWS, _RIDGE = 1000, 0.01
-# Settings such as levels and threads stay below this. They need a power that stands out.
+# Settings such as levels and threads stay below this. They need a power that stands out, in half of the rows.
 LARGE = 100
-_LEAST_SMALL_VALUES, _LEAST_SMALL_PROBABILITY, _MOST_SMALL_NOISE = 3, 0.85, 0.1
+_LEAST_SMALL_PROBABILITY, _LEAST_SMALL_SHARE, _MOST_SMALL_NOISE = 0.85, 0.45, 0.1
+_LEAST_VALUES = 3  # for a law
 # The factors by which the values must differ, and the cost must rise over them.
-_LEAST_SPAN, _LEAST_RISE = 1.5, 1.2
+_LEAST_SPAN, _LEAST_RISE, _LEAST_SMALL_RISE = 1.5, 1.2, 2.0
 # With two values or no named law, only a cost that rises this steeply suggests a size.
 _STEEP = 0.6
 _MOST_DOUBT = 0.01
 
 
 def find_growths(examples: Examples) -> tuple[Growth, ...]:
-    rises = {name: rise for name, rise in _rises(examples).items() if rise > np.log(_LEAST_RISE)}
+    def least(name: str) -> float:
+        return _least_rise(np.nanmax(numbers_of(examples.space, examples.codes, name)))
+
+    rises = {name: rise for name, rise in _rises(examples).items() if rise > least(name)}
     tried = (Growth.of(examples, name) for name in sorted(rises, key=lambda name: -rises[name])[:_MOST_TRIED])
     return tuple(filter(is_supported, tried))
+
+
+def _least_rise(largest: float) -> float:
+    return float(np.log(_LEAST_RISE if largest >= LARGE else _LEAST_SMALL_RISE))
 
 
 def _could_be_a_size(examples: Examples, name: str) -> bool:
@@ -31,7 +41,7 @@ def _could_be_a_size(examples: Examples, name: str) -> bool:
     sizes = np.unique(numbers_of(usable.space, usable.codes, name))
     if len(usable) < LEAST_EXAMPLES or sizes[-1] < _LEAST_SPAN * sizes[0]:
         return False
-    return bool(sizes[-1] >= LARGE or len(sizes) >= _LEAST_SMALL_VALUES)
+    return bool(sizes[-1] >= LARGE or len(sizes) >= _LEAST_VALUES)
 
 
 def _rises(examples: Examples) -> dict[str, float]:
@@ -57,22 +67,29 @@ def _rises(examples: Examples) -> dict[str, float]:
 
 
 def is_supported(growth: Growth) -> bool:
-    """Whether the cost clearly rises by some law in one group, and clearly falls in none."""
-    is_large, rises = growth.span[1] >= LARGE, False
+    """Whether the cost clearly rises by some law in enough groups, and clearly falls in none."""
+    is_large, rising = growth.span[1] >= LARGE, 0.0
     for group, posterior in enumerate(growth.posteriors):
         sizes = np.unique(growth.sizes[growth.members[group]])
         exponent, error, overall = growth.exponent(group)
         rise = overall * np.log(sizes[-1] / sizes[0])
         if rise < -np.log(_LEAST_RISE) and exponent < -2 * error:
             return False
-        if rise < np.log(_LEAST_RISE) or posterior.laws[0] > _MOST_DOUBT:
+        if rise < _least_rise(growth.span[1]) or posterior.laws[0] > _MOST_DOUBT:
             continue
-        has_law = posterior.candidates[0] != FREE
+        has_law = posterior.candidates[0] != FREE and len(sizes) >= _LEAST_VALUES
         if is_large:
-            rises |= (has_law and len(sizes) > 2) or min(exponent, overall) > _STEEP
-        elif has_law and LAWS[posterior.candidates[0]].power and len(sizes) >= _LEAST_SMALL_VALUES:
-            is_quiet = growth.variances.noise < _MOST_SMALL_NOISE**2
-            # With a start-up cost to adjust, some law fits many a setting that counts 1, 2, 3.
-            is_telling = posterior.purity > 0.5 or (np.diff(sizes) != 1).any()
-            rises |= is_quiet and is_telling and posterior.laws.max() >= _LEAST_SMALL_PROBABILITY
-    return bool(rises)
+            counts = has_law or min(exponent, overall) > _STEEP
+        else:
+            counts = (
+                has_law and growth.variances.noise < _MOST_SMALL_NOISE**2 and _stands_out(posterior, sizes)
+            )
+        rising += counts * growth.members[group].mean()
+    return bool(rising > 0 if is_large else rising >= _LEAST_SMALL_SHARE)
+
+
+def _stands_out(posterior: Posterior, sizes: Floats) -> bool:
+    # With a start-up cost to adjust, some law fits many a setting that counts 1, 2, 3.
+    is_telling = posterior.purity > 0.5 or (np.diff(sizes) != 1).any()
+    is_power = LAWS[posterior.candidates[0]].power > 0
+    return bool(is_power and is_telling and posterior.laws.max() >= _LEAST_SMALL_PROBABILITY)
