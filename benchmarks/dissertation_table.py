@@ -2,9 +2,9 @@
 
 python benchmarks/dissertation_table.py [--seeds 10] [--systems x264,LLVM]
 
-It is given twice. Under the authors' rules, every error, in learning too, leaves out the values below 1, and a
-sample counts with the round that is best on the whole population. Scored plainly, every value counts, and so
-does the last round.
+The authors count a sample with the round that is best on the whole population. In some of their runs every error,
+in learning too, leaves out the values below 1, and in others it does not. So the table is given under both of
+their rules, and scored plainly: every value, and the last round.
 """
 
 import argparse
@@ -17,9 +17,10 @@ from _populations import populations
 
 from perfluence.learning.evaluation.replay import Replay
 from perfluence.learning.examples import Examples
-from perfluence.regression.forward_selection import Rules, design, learn_influence, select_forward
+from perfluence.regression.forward_selection import Rules, design, select_forward
 
 STRATEGIES = ("t-wise", "solver", "random-solver", "distance", "diversified", "random")
+SCORINGS = ("Best round, values from 1 up", "Best round, every value", "Last round, every value")
 # The rules of the original runs.
 RULES = Rules(stop_error=10, min_gain=0.25, max_rounds=70, max_order=100, backward=False, size_penalty=True)
 # Mean errors in per cent from Table 3.3: for each strategy in turn, at the three sizes.
@@ -40,26 +41,28 @@ def weights(values, least):
     return 100 * counted / values / max(counted.sum(), 1)
 
 
-def errors(whole, rows):
-    """Of one sample: under the authors' rules, and plainly."""
+def errors_by_round(whole, rows, least):
+    """On the whole population. Values below `least` count in no error, in learning either."""
     space, codes, y = whole.space, np.asfortranarray(whole.codes[rows]), whole.values[rows]
-    terms = select_forward(space, codes, y, RULES, weights(y, 1))
-    columns = design(space, codes, terms)
-    rounds = np.zeros((len(terms), len(terms)))
+    terms = select_forward(space, codes, y, RULES, weights(y, least))
+    columns, rounds = design(space, codes, terms), np.zeros((len(terms), len(terms)))
     for at in range(len(terms)):
         rounds[at, : at + 1] = np.linalg.lstsq(columns[:, : at + 1], y)[0]
     everywhere = np.asfortranarray(whole.codes)
-    predicted = rounds @ np.array([term.column(space, everywhere) for term in terms])
-    # Without a value below 1 in the sample, both rules select the same terms.
-    last = (
-        predicted[-1] if y.min() >= 1 else learn_influence(space, codes, y, RULES).predict(space, everywhere)
-    )
-    by_round = np.abs(predicted[min(1, len(terms) - 1) :] - whole.values) @ weights(whole.values, 1)
-    return by_round.min(), np.abs(last - whole.values) @ weights(whole.values, 0)
+    # The base alone is no round, unless no term was found.
+    predicted = rounds[len(terms) > 1 :] @ np.array([term.column(space, everywhere) for term in terms])
+    return np.abs(predicted - whole.values) @ weights(whole.values, least)
+
+
+def errors(whole, rows):
+    """Of one sample, under each of the SCORINGS."""
+    every = errors_by_round(whole, rows, 0)
+    from_one = every if whole.values.min() >= 1 else errors_by_round(whole, rows, 1)
+    return from_one.min(), every.min(), every[-1]
 
 
 def cells(population, seeds):
-    """Mean errors: sizes × strategies × the two ways of scoring."""
+    """Mean errors: sizes × strategies × scorings."""
     replay = Replay(Examples.of(population.data))
 
     def cell(strategy, t):
@@ -92,7 +95,7 @@ def main():
             cells(population, arguments.seeds),
         )
         print(f"{population.name} is done after {time.process_time():.0f} s of CPU", file=sys.stderr)
-    for at, title in enumerate(("Under the authors' rules", "Scored plainly")):
+    for at, title in enumerate(SCORINGS):
         print(f"{title}: mean error in per cent over the whole population; the published cell in brackets.\n")
         table(
             ["system", "n", *STRATEGIES],
