@@ -147,7 +147,10 @@ def models(run):
     run("best", "model.json --require 'bytes < 9' --top 2")
     run("best", "model.json --pareto bytes")
     run("evaluate", f"runs.csv {chosen} --strategy random,distance --learner knn -n 6 --seeds 3")
-    run("evaluate", f"runs.csv runs.csv {chosen} --metric bytes --strategy random,distance --learner knn -n 6 --seeds 2")
+    run(
+        "evaluate",
+        f"runs.csv runs.csv {chosen} --metric bytes --strategy random,distance --learner knn -n 6 --seeds 2",
+    )
 
 
 def tables(run):
