@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from perfluence.core.errors import InputError
 from perfluence.formats.study.options import read_options
-from perfluence.learning.model_file import space_from_json, space_to_json
+from perfluence.learning.stored_space import space_from_json, space_to_json
 from perfluence.spaces.condition import Condition
 from perfluence.spaces.constraints.parser import parse_expression
 from perfluence.spaces.constraints.printer import to_text

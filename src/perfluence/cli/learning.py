@@ -53,6 +53,14 @@ def learn_command(
             metavar="NAME", help="The option, or the key of the workloads, that is the input's size."
         ),
     ] = None,
+    prior: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="TABLE", help="Other measurements to borrow from. May be repeated."),
+    ] = None,
+    no_borrow: Annotated[
+        bool,
+        typer.Option("--no-borrow", help="Do not borrow from other versions, workloads or earlier runs."),
+    ] = False,
     formula: Annotated[
         bool, typer.Option("--formula", help="Print only the influence model, in SPL Conqueror's form.")
     ] = False,
@@ -79,6 +87,8 @@ def learn_command(
         settings=parse_settings(settings),
         test=test,
         size=size,
+        prior=prior or [],
+        borrow=not no_borrow,
         seed=seed,
         **table,
     )

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,6 +14,30 @@ from perfluence.data.provenance import Provenance
 from perfluence.data.run import Status
 from perfluence.spaces.rows import distinct_rows
 from perfluence.spaces.space import Space
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What sets some runs apart from a model's own."""
+
+    version: str | None = None
+    workload: str | None = None
+    table: str | None = None
+    machine: str | None = None
+    measured: str | None = None  # when, for stored runs that no longer count
+
+    def __str__(self) -> str:
+        labels = {"version ": self.version, "workload ": self.workload, "machine ": self.machine}
+        named = ", ".join(f"{word}{label}" for word, label in labels.items() if label)
+        whole = f"the runs of {self.measured}" if self.measured else self.table
+        return f"{whole} [{named}]" if whole and named else whole or named
+
+
+class OtherRuns(NamedTuple):
+    """One version on one workload. They may inform a model, and are no measurements of its subject."""
+
+    origin: Origin
+    data: "Dataset"
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +62,7 @@ class Dataset:
     notes: tuple[str, ...] = ()  # what the user should know about how it was read
     provenance: Provenance = field(default_factory=Provenance)
     workload_keys: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # as a study states them
+    earlier: tuple[OtherRuns, ...] = ()  # a study's stale runs, and those of other machines
 
     @staticmethod
     def of(

@@ -73,6 +73,15 @@ class Examples:
     def unlink(self, linked: Floats) -> Floats:
         return np.exp(np.clip(linked, -700, 700)) if self.positive else linked
 
+    @property
+    def linked_noise(self) -> Floats:
+        """The variance of each value on that scale; 0 if nothing was repeated."""
+        return (
+            np.zeros(len(self))
+            if self.noise is None
+            else self.noise / (self.values**2 if self.positive else 1.0)
+        )
+
     @cached_property
     def floor(self) -> float:
         """What no prediction may go below: a metric that was never negative is not predicted so."""

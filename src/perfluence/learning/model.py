@@ -1,17 +1,21 @@
 """A learned model, and how to get one."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 
-from perfluence.core.errors import InputError, suggest
+from perfluence.core.deadline import unless_late
+from perfluence.core.errors import InputError, listed, suggest
 from perfluence.core.metric import Metric
 from perfluence.core.types import Codes, Floats, Json
-from perfluence.data.dataset import Dataset
+from perfluence.data.dataset import Dataset, Origin, OtherRuns
 from perfluence.data.run import Status
+from perfluence.learning.borrowing.borrower import MOST_OWN, Borrower, borrow
+from perfluence.learning.borrowing.choice import other_runs, sources_among
+from perfluence.learning.borrowing.wording import borrowed_json
 from perfluence.learning.examples import Examples, Failures, penalised_timeouts
 from perfluence.learning.explanation import Explanation, explanation_by, explanation_of
 from perfluence.learning.growth.scaling import Scaling
@@ -31,6 +35,7 @@ from perfluence.learning.validation import (
     train,
 )
 from perfluence.spaces.option import Kind
+from perfluence.spaces.rows import recoded
 from perfluence.spaces.space import Space
 
 # Every learner takes these besides its own.
@@ -40,6 +45,8 @@ _COMMON_SETTINGS = (
     Setting("effects", str, choices=("relative", "absolute")),
 )
 _SCALE_OF_EFFECTS = {"relative": "log", "absolute": "linear"}
+# The other learners are asked for by name because of what they are, which borrowing would change.
+BORROWING_LEARNERS = ("auto", "gp")
 # Rows times options predicted at once, which bounds the memory of their features.
 _BLOCK_CELLS = 500_000
 # Even an exact model's interval is as wide as rounding, as a share of the value.
@@ -69,6 +76,7 @@ class Model:
     held_out: HeldOut
     explanation: Explanation
     scaling: Scaling | None = None  # None: the predictor alone answers beyond the measured values
+    offered: tuple[Origin, ...] = ()  # the sources that were tried, whether or not it borrows from them
     _siblings: dict[tuple[str, str | None], "Model"] = field(default_factory=dict, init=False)
 
     def __repr__(self) -> str:
@@ -86,6 +94,15 @@ class Model:
     @property
     def error(self) -> Accuracy:
         return Accuracy.of(*self.held_out)
+
+    @property
+    def borrower(self) -> Borrower | None:
+        return self.predictor if isinstance(self.predictor, Borrower) else None
+
+    @cached_property
+    def covered(self) -> Codes:
+        """The configurations that it has measurements of, its own or borrowed."""
+        return self.borrower.covered(self.space) if self.borrower else self.examples.codes
 
     @cached_property
     def baseline_error(self) -> Accuracy:
@@ -105,10 +122,13 @@ class Model:
         """`space` is that of `codes`, if it gives numeric options more values than ours."""
         if not len(codes):
             return Prediction(np.zeros(0), np.zeros(0), np.zeros(0))
-        inside = partial(self._predict_inside, space or self.space)
+        space = space or self.space
+        inside = partial(self._predict_inside, space)
         if self.scaling is None:
             return inside(codes)
-        return Prediction(*self.scaling.predict(inside, space or self.space, codes))
+        return Prediction(
+            *self.scaling.predict(inside, space, codes, recoded(self.covered, self.space, space))
+        )
 
     def _predict_inside(self, space: Space, codes: Codes) -> Prediction:
         """What the predictor says, which holds within the measured values."""
@@ -134,8 +154,17 @@ class Model:
                 settings=self.settings,
                 seed=self.seed,
                 size=self.scaling.size if self.scaling else None,
+                others=self._others_for(key[1]),
             )
         return self._siblings[key]
+
+    def _others_for(self, workload: str | None) -> Iterator[OtherRuns]:
+        """A sibling borrows if this model does, from what its file holds."""
+        if self.borrower is not None:
+            sources = self.borrower.transfer.trend.sources
+            outside = (each for each in sources if each.origin != Origin(workload=each.origin.workload))
+            yield from (OtherRuns(each.origin, each.data) for each in outside if each.data is not None)
+            yield from other_runs(self.data, None, workload)
 
     @cached_property
     def over_sizes(self) -> "Model":
@@ -163,6 +192,7 @@ class Model:
             "baseline_error": self.baseline_error.value,
             **self.explanation.to_json(),
             "growth": growth_json(self.scaling),
+            **borrowed_json(self.borrower),
         }
 
 
@@ -201,11 +231,13 @@ def fit(
     seed: int = 0,
     examples: Examples | None = None,
     size: Size | None = None,
+    others: Iterable[OtherRuns] = (),
 ) -> Model:
     """Learn from data of one version, and of one workload unless `workload` names it.
 
     `examples` are those of the data, if they were explained already: that search is then not repeated.
     With `size`, the model also learns growth, and its intervals widen beyond the measured values.
+    It borrows from `others` as far as the data bears them out, if the learner is one of BORROWING_LEARNERS.
     """
     checked = checked_settings(learner, settings)
     own = LEARNERS[learner].own(checked)
@@ -217,7 +249,16 @@ def fit(
         workload = data.workloads[int(data.workload[0])]
     scale = _SCALE_OF_EFFECTS.get(checked.get("effects", ""), own.get("scale"))
     with one_thread():
-        predictor, rows, estimate = train(LEARNERS[learner], examples, own, seed)
+        trained, sources = train(LEARNERS[learner], examples, own, seed), []
+        if learner in BORROWING_LEARNERS and len(examples) <= MOST_OWN:
+            if "timeouts" in checked:
+                others = (
+                    OtherRuns(o, replace(runs, timeout_penalty=data.timeout_penalty)) for o, runs in others
+                )
+            sources = sources_among(others, examples)
+        if sources:
+            trained = unless_late(partial(borrow, trained, examples, sources, seed)) or trained
+        predictor, rows, estimate = trained
         # If the final model fits these rows worse than the folds predicted them, its own error is reported.
         measured = examples.values[rows]
         own_fit = predictor.predict(examples.space, examples.codes[rows]).value
@@ -229,7 +270,7 @@ def fit(
         explanation = explanation or explanation_of(examples, scale, checked.get("terms", MOST_TERMS), seed)
     misses = np.abs(examples.link(measured) - examples.link(guesses)) / estimate.spread
     return Model(
-        replace(data, notes=()),
+        replace(data, notes=(), earlier=()),
         workload,
         examples,
         learner,
@@ -240,6 +281,7 @@ def fit(
         held_out,
         explanation,
         None if size is None else Scaling(data, workload, examples, size),
+        tuple(source.origin for source in sources),
     )
 
 
@@ -270,6 +312,8 @@ def _caveats(model: Model) -> Iterator[str]:
         yield f"of {len(data):,} runs, {' and '.join(counts)}; the model leaves them out"
     if zeros := int((examples.values == 0).sum()):
         yield f"{name} is 0 in {zeros:,} configurations; errors there are shares of its mean size"
+    if model.offered and not model.borrower:
+        yield f"nothing is borrowed, since these runs show no gain from {listed(map(str, model.offered), 3)}"
     if len(examples) < _FEW:
         yield f"with only {len(examples)} configurations, the model and its error are rough"
     elif model.error.value >= model.baseline_error.value > 0:

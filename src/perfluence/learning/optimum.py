@@ -14,7 +14,7 @@ from perfluence.learning.model import Model
 from perfluence.learning.requirements import Requirements
 from perfluence.spaces.configuration import Configuration
 from perfluence.spaces.constraints.printer import to_text
-from perfluence.spaces.rows import find_rows, new_rows
+from perfluence.spaces.rows import distinct, find_rows, new_rows
 from perfluence.spaces.solve.values import is_wide
 from perfluence.spaces.space import Space
 from perfluence.stats.fronts import pareto_front
@@ -77,7 +77,12 @@ def optimise(
     models = {goal.metric.name: goal for goal in goals}
     models.update({name: model.sibling(name) for name in requirements.metrics if name not in models})
     rng = np.random.default_rng(seed)
-    domain = Domain(model.space.constrained(*requirements.on_options), model.failures.passed, rng)
+    ran = (
+        distinct(np.vstack([model.failures.passed, model.covered]))
+        if model.borrower
+        else model.failures.passed
+    )
+    domain = Domain(model.space.constrained(*requirements.on_options), ran, rng)
     archive = _Archive(models, goals, requirements)
 
     def leaders(count: int) -> Ints:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from perfluence.core import words
 from perfluence.core.types import Floats, Ints
 from perfluence.learning.examples import Examples
 from perfluence.learning.learners.protocol import Learner, RawPrediction, Settings, Trained
@@ -41,6 +42,9 @@ class Accuracy:
         ratio = math.exp(mean.margin() / mean.value) if mean.error > 0 else 1.0
         return Accuracy(mean.value, mean.value / ratio, mean.value * ratio)
 
+    def __str__(self) -> str:
+        return f"{error_text(self.value)} ({error_range(self.low, self.high)})"
+
     def __float__(self) -> float:
         return self.value
 
@@ -53,6 +57,15 @@ class TestScore:
     baseline_error: Accuracy
     coverage: float  # the share of the values that lie in their intervals
     configurations: int
+
+
+def error_text(error: float) -> str:
+    """An error in per cent, where rounding reads as 0."""
+    return f"{words.number(round(error, 3 if error < 0.1 else 2 if error < 1 else 1))} %"
+
+
+def error_range(*ends: float) -> str:
+    return " to ".join(error_text(end).removesuffix(" %") for end in ends)
 
 
 def percentage_errors(measured: Floats, predicted: Floats) -> Floats:

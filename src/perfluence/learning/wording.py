@@ -6,11 +6,12 @@ from pathlib import Path
 from perfluence.core import words
 from perfluence.core.errors import listed
 from perfluence.core.metric import Metric
+from perfluence.learning.borrowing.wording import borrowed_lines
 from perfluence.learning.explanation import Explanation, Term
 from perfluence.learning.growth.wording import growth_lines
 from perfluence.learning.model import Model
 from perfluence.learning.optimum import BestFound, PredictedValue, Recommendation
-from perfluence.learning.validation import Accuracy, TestScore
+from perfluence.learning.validation import Accuracy, TestScore, error_text
 
 # Terms that explain less than this share of the held-out variation get a warning.
 _WEAK = 0.25
@@ -25,23 +26,15 @@ def _subject(model: Model) -> str:
     return f"{model.metric.name} ({', '.join(labels)})" if labels else model.metric.name
 
 
-def error_text(error: float) -> str:
-    """An error in per cent, where rounding reads as 0."""
-    return f"{words.number(round(error, 3 if error < 0.1 else 2 if error < 1 else 1))} %"
-
-
-def error_range(*ends: float) -> str:
-    return " to ".join(error_text(end).removesuffix(" %") for end in ends)
-
-
 def _accuracy(error: Accuracy, baseline: Accuracy) -> str:
-    interval = error_range(error.low, error.high)
-    return f"{error_text(error.value)} ({interval}); always guessing the median: {error_text(baseline.value)}"
+    return f"{error}; always guessing the median: {error_text(baseline.value)}"
 
 
 def learn_lines(model: Model, test: TestScore | None, output: Path | None) -> Iterator[str]:
     yield f"Model of {_subject(model)} from {len(model.examples):,} configurations, learner {model.learner}"
     yield f"Error on held-out configurations: {_accuracy(model.error, model.baseline_error)}"
+    if model.borrower:
+        yield from borrowed_lines(model.borrower, model.error.value)
     if test is not None:
         tested = words.counted(test.configurations, "configuration")
         yield f"Error on the test's {tested}: {_accuracy(test.error, test.baseline_error)}"

@@ -16,6 +16,7 @@ from perfluence.data.run import Run, Status, Trial
 from perfluence.data.study import Study
 from perfluence.measure.catalogue import Catalogue
 from perfluence.measure.named_files import Freshness
+from perfluence.session.earlier_runs import earlier_runs
 from perfluence.session.reuse import Reuse, renamed_notes
 from perfluence.session.suites import benchmark_table, failures_in, summarised
 from perfluence.spaces.configuration import Configuration
@@ -123,12 +124,23 @@ def current_runs(
         notes.append(BLIND_SPOTS)
     if not cells.machines:
         notes += renamed_notes(study)
+    earlier = earlier_runs(
+        study, store, runs.take(~is_here), machine, functools.partial(_table, study, store)
+    )
     runs = runs.take(kept)
     checks = checks.take((cells.in_study & (cells.freshness > Freshness.STALE) & here)[checks.cell])
     versions = list(stored_as) if listed or len(stored_as) > 1 else []
     (runs, suite_runs), (checks, _) = _of_suite(study, store, runs), _of_suite(study, store, checks)
-    executions = _dataset(study, runs, cells, versions).noting(*notes)
-    data = benchmark_table(study, executions, suite_runs)
+    executions = replace(
+        _dataset(study, runs, cells.space, cells.codes[runs.cell]),
+        versions=tuple(versions),
+        version=cells.version[runs.cell],
+        workloads=tuple(workload.name for workload in study.workloads),
+        workload=cells.workload[runs.cell],
+        notes=tuple(notes),
+        earlier=tuple(earlier),
+    )
+    data = replace(benchmark_table(study, executions, suite_runs), earlier=executions.earlier)
     return CurrentRuns(data, executions, runs, checks, checked=reuse.checked(), suite_runs=suite_runs)
 
 
@@ -160,20 +172,23 @@ def _with_counts(runs: Columns, among: Bools, meter: str | None) -> tuple[Column
     return replace(runs, metrics=metrics), meter
 
 
-def _dataset(study: Study, runs: Columns, cells: _Cells, versions: Sequence[str]) -> Dataset:
+def _table(study: Study, store: Store, runs: Columns, space: Space, codes: Codes, workload: str) -> Dataset:
+    """Of runs that share a version and a workload."""
+    runs, suite_runs = _of_suite(study, store, runs)
+    executions = replace(_dataset(study, runs, space, codes), workloads=(workload,) if workload else ())
+    return benchmark_table(study, executions, suite_runs)
+
+
+def _dataset(study: Study, runs: Columns, space: Space, codes: Codes) -> Dataset:
     declared = {metric.name for metric in study.metrics}
     returned = [Metric(name) for name in runs.metrics if name not in declared and name not in study.space]
     missing = np.full(len(runs.id), np.nan)
     returned = [metric for metric in returned if np.isfinite(runs.metrics[metric.name]).any()]
     data = Dataset.of(
-        cells.space,
-        cells.codes[runs.cell],
+        space,
+        codes,
         {metric: runs.metrics.get(metric.name, missing) for metric in (*study.metrics, *returned)},
         status=runs.status,
-        versions=versions,
-        version=cells.version[runs.cell],
-        workloads=[workload.name for workload in study.workloads],
-        workload=cells.workload[runs.cell],
     )
     is_wall_time = study.built_in_metric == "time"
     limit, penalty = (study.run.timeout, study.run.timeout_penalty) if is_wall_time else (None, None)

@@ -1,6 +1,8 @@
 """Learn a model of one metric from measurements."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Unpack
 
@@ -10,14 +12,16 @@ from perfluence.core.errors import InputError
 from perfluence.data.dataset import Dataset, pool
 from perfluence.formats.files import PathLike, refuse_to_overwrite
 from perfluence.formats.tables.options import TableOptions
+from perfluence.learning.borrowing.choice import other_runs
+from perfluence.learning.borrowing.priors import cells_of, read_prior, with_values_of
 from perfluence.learning.examples import one_view, unmeasured_values
-from perfluence.learning.growth.sizes import with_size_found
+from perfluence.learning.growth.sizes import Size, with_size_found
 from perfluence.learning.growth.wording import growth_notes
-from perfluence.learning.model import Model, checked_settings, fit, require_known_choices
+from perfluence.learning.model import BORROWING_LEARNERS, Model, checked_settings, fit, require_known_choices
 from perfluence.learning.model_file import save_model
 from perfluence.learning.result import Learned
 from perfluence.learning.validation import Accuracy, TestScore
-from perfluence.session.api.load import DataSource, load
+from perfluence.session.api.load import DataSource, load, selected
 from perfluence.session.stored import disregard_outputs
 from perfluence.spaces.rows import find_rows, recoded
 
@@ -32,6 +36,8 @@ def learn(
     settings: Mapping[str, object] | None = None,
     test: "DataSource | None" = None,
     size: str | None = None,
+    prior: "DataSource | Sequence[DataSource]" = (),
+    borrow: bool = True,
     seed: int = 0,
     **table: Unpack[TableOptions],
 ) -> Learned:
@@ -39,18 +45,55 @@ def learn(
 
     With `test`, the error is that on those measurements. With `output`, the model is saved there.
     `size` names the option, or the key of the workloads, that is the input's size.
+    The model borrows from the data's other versions and workloads, and from each table in `prior`, as far as its own
+    runs bear them out. `borrow=False` turns that off.
     """
     checked_settings(learner, settings)
-    refuse_to_overwrite(output, data, test, table.get("space"), table.get("deviations"))
-    loaded, found = with_size_found(load(data, **table), size)
-    runs, workload = one_view(loaded)
-    model = fit(runs, workload=workload, learner=learner, settings=settings, seed=seed, size=found)
+    priors = list(prior) if isinstance(prior, Sequence) and not isinstance(prior, str) else [prior]
+    if priors and not (borrow and learner in BORROWING_LEARNERS):
+        cause = f"the learner {learner} does not borrow" if borrow else "it contradicts --no-borrow"
+        raise InputError(cause, where="--prior", remedy="Leave one of the two out.")
+    refuse_to_overwrite(output, data, test, *priors, table.get("space"), table.get("deviations"))
+    whole: Dataset = load(data, **(table | TableOptions(version=None, workload=None)))
+    runs, workload, found = _subject(whole, table, size)
+    tables = [read_prior(each, runs, table) for each in priors]
+    for each, _ in tables:
+        runs = with_values_of(each, runs)
+    if (
+        whole.workloads and not runs.workloads
+    ):  # they have become an option, which the other versions need too
+        whole = with_size_found(whole, size)[0]
+    others = chain(
+        *(cells_of(each, workload) for each, _ in tables),
+        other_runs(whole, next(iter(runs.versions), None), workload) if borrow else (),
+    )
+    model = fit(
+        runs, workload=workload, learner=learner, settings=settings, seed=seed, size=found, others=others
+    )
     trial, test_notes = (None, []) if test is None else _test_score(model, test, table)
     if output is not None:
         save_model(model, output)
         disregard_outputs(data, output)
-    notes = (*runs.notes, *model.notes, *growth_notes(model.scaling), *test_notes)
+    notes = (
+        *runs.notes,
+        *chain(*(notes for _, notes in tables)),
+        *model.notes,
+        *growth_notes(model.scaling),
+        *test_notes,
+    )
     return Learned(model, trial, None if output is None else Path(output), notes)
+
+
+def _subject(whole: Dataset, table: TableOptions, size: str | None) -> tuple[Dataset, str | None, Size]:
+    """The runs of one version, the workload among them, and the size. Growth needs the other workloads too."""
+    chosen: Dataset = selected(whole, table)
+    if table.get("workload") is not None:
+        runs, workload = one_view(chosen)
+        across = whole.select(version=next(iter(runs.versions), None))
+        if (found := Size.of(across, size)).of_workloads:
+            return replace(across, metrics=runs.metrics, notes=runs.notes), workload, found
+    chosen, found = with_size_found(chosen, size)
+    return *one_view(chosen), found
 
 
 def _test_score(model: Model, source: DataSource, table: TableOptions) -> tuple[TestScore, list[str]]:

@@ -9,7 +9,7 @@ from perfluence.core.errors import listed
 from perfluence.learning.evaluation.contest import Contest
 from perfluence.learning.evaluation.scores import ArmErrors
 from perfluence.learning.evaluation.systems import Evaluation, System
-from perfluence.learning.wording import error_range, error_text
+from perfluence.learning.validation import error_range, error_text
 from perfluence.stats.significance import ALPHA, Test
 
 POOLING = "The tests pool the errors after standardising each system's. They speak for these systems, not for others."

@@ -71,8 +71,8 @@ class Scaling:
         """Whether the growth is that from one workload to the next, which the model's own predictor never saw."""
         return bool(self.size.of_workloads) and any(each.name == self.size.name for each in self.growths)
 
-    def predict(self, inside: Predict, space: Space, codes: Codes) -> Columns:
-        """`inside` gives the predictor's own answers for rows of `space`."""
+    def predict(self, inside: Predict, space: Space, codes: Codes, measured: Codes) -> Columns:
+        """`inside` gives the predictor's own answers for rows of `space`, of which it knows those in `measured`."""
         numeric = [option.name for option in space.options if option.kind is Kind.NUMBER]
         if not numeric:
             return inside(codes)
@@ -88,7 +88,8 @@ class Scaling:
                     growths, space, codes[moved], ends[moved], at_ends
                 )
         reaches = (
-            added_reach(self.examples, name, space, ends, lambda rows: inside(rows)[0]) for name in numeric
+            added_reach(self.examples, name, space, ends, measured, lambda rows: inside(rows)[0])
+            for name in numeric
         )
         return self._widened((value, low, high), np.sqrt(sum(reach**2 for reach in reaches)))
 

@@ -7,7 +7,6 @@ import numpy as np
 from perfluence.core.types import Codes, Floats
 from perfluence.learning.examples import Examples
 from perfluence.learning.growth.curves import numbers_of
-from perfluence.spaces.rows import recoded
 from perfluence.spaces.space import Space
 
 _ROWS_PROBED = 30
@@ -18,10 +17,14 @@ _MARGIN = 1.5
 
 
 def added_reach(
-    examples: Examples, name: str, space: Space, codes: Codes, predict: Callable[[Codes], Floats]
+    examples: Examples,
+    name: str,
+    space: Space,
+    codes: Codes,
+    measured: Codes,
+    predict: Callable[[Codes], Floats],
 ) -> Floats:
     """On the link scale: the distance from the measured values, times the steepest slope among those."""
-    measured = recoded(examples.codes, examples.space, space)
     known, asked = numbers_of(space, measured, name), numbers_of(space, codes, name)
     measured, known = measured[np.isfinite(known)], known[np.isfinite(known)]
     values, first = np.unique(known, return_index=True)

@@ -26,17 +26,23 @@ _MOST_SEARCH_ROWS = 1500
 _MOST_EXTRAPOLATION = 1.0
 
 
+def features_to_json(features: Features) -> list[Json]:
+    return [{"options": list(each.options), "numbers": list(each.numbers)} for each in features.factors]
+
+
+def features_from_json(data: list[Json], space: Space) -> Features:
+    factors = (
+        Factor.of(space, tuple(each["options"]), stored.floats(each["numbers"], -1).tolist()) for each in data
+    )
+    return Features(space, tuple(factors))
+
+
 def encoding_to_json(features: Features, warp: Warp) -> Json:
-    factors = [{"options": list(each.options), "numbers": list(each.numbers)} for each in features.factors]
-    return {"factors": factors, "warp": list(astuple(warp))}
+    return {"factors": features_to_json(features), "warp": list(astuple(warp))}
 
 
 def encoding_from_json(data: Json, space: Space) -> tuple[Features, Warp]:
-    factors = tuple(
-        Factor.of(space, tuple(each["options"]), stored.floats(each["numbers"], -1).tolist())
-        for each in data["factors"]
-    )
-    return Features(space, factors), Warp(*stored.floats(data["warp"], 4).tolist())
+    return features_from_json(data["factors"], space), Warp(*stored.floats(data["warp"], 4).tolist())
 
 
 def fixed_power(examples: Examples, settings: Settings) -> float | None:

@@ -49,7 +49,7 @@ class ProcessPredictor:
         return GaussianProcess(self.hyperparameters, matrix, part.values, part.noise)
 
     @cached_property
-    def _process(self) -> GaussianProcess:
+    def process(self) -> GaussianProcess:
         return self._process_over(self.used)
 
     @cached_property
@@ -63,32 +63,36 @@ class ProcessPredictor:
     def predict(self, space: Space, codes: Codes) -> RawPrediction:
         rows = self.features.matrix(codes, space)
         if self._is_exact:
-            mean, variance = self._process.predict(rows)
+            mean, variance = self.process.predict(rows)
         else:
-            mean, variance = self._process.mean(rows), self._guide.predict(rows)[1]
-        variance += self._process.scatter(rows)
+            mean, variance = self.process.mean(rows), self._guide.predict(rows)[1]
+        variance += self.process.scatter(rows)
         seen = find_rows(codes, recoded(self.examples.codes[self.used], self.examples.space, space))
-        share = _OWN_SHARE if self.examples.noise is None else 1.0
-        mean += share * np.where(seen < 0, 0.0, self._process.own_scatter()[seen])
+        mean += own_share(self.examples) * np.where(seen < 0, 0.0, self.process.own_scatter()[seen])
         return self._estimate(mean, variance)
 
     def without_each(self, held: Ints) -> RawPrediction:
         """Each of these examples as the others predict it. None of them may be among the guide's."""
         rows = self.features.matrix(self.examples.codes[held])
-        mean, variance = self._process.leave_one_out(np.arange(len(self.used) - len(held), len(self.used)))
+        mean, variance = self.process.leave_one_out(np.arange(len(self.used) - len(held), len(self.used)))
         if not self._is_exact:
             variance = self._guide.predict(rows)[1]
-        return self._estimate(mean, variance + self._process.scatter(rows))
+        return self._estimate(mean, variance + self.process.scatter(rows))
 
-    def _estimate(self, mean: Floats, variance: Floats) -> RawPrediction:
+    def unwarped(self, mean: Floats) -> tuple[Floats, Floats]:
+        """The process's means as values, and the warp's slope there by the examples' link scale."""
         examples, warp = self.examples, self.hyperparameters.warp
         value = encoded.clip_extrapolation(examples, self._unwarped(mean))
         # The slope is taken inside the measured range, where the warp is known to fit.
         near = np.clip(value, examples.values.min(), examples.values.max())
-        variance = variance / (warp.slope(near) * (near if examples.positive else 1.0)) ** 2
-        if examples.positive and self._is_exact:
-            value = value * np.exp(-np.minimum(variance, _MOST_CAUTION))
-        return RawPrediction(value, np.sqrt(variance + self._typical_noise))
+        return value, warp.slope(near) * (near if examples.positive else 1.0)
+
+    def _estimate(self, mean: Floats, variance: Floats) -> RawPrediction:
+        value, slope = self.unwarped(mean)
+        variance = variance / slope**2
+        if self.examples.positive and self._is_exact:
+            value = cautious(value, variance)
+        return RawPrediction(value, np.sqrt(variance + np.median(self.examples.linked_noise)))
 
     def _unwarped(self, mean: Floats) -> Floats:
         warp, largest = self.hyperparameters.warp, self.examples.values.max(keepdims=True)
@@ -99,21 +103,36 @@ class ProcessPredictor:
         beyond = (mean - inside) / (warp.slope(largest) * largest)
         return np.asarray(warp.undo(inside) * np.exp(np.minimum(beyond, 50)))
 
-    @cached_property
-    def _typical_noise(self) -> float:
-        noise, values = self.examples.noise, self.examples.values
-        if noise is None:
-            return 0.0
-        return float(np.median(noise / values**2 if self.examples.positive else noise))
-
     def to_json(self) -> Json:
         fitted = self.hyperparameters
         return {
             **encoded.encoding_to_json(self.features, fitted.warp),
             "centre": fitted.centre.tolist(),
-            "kernel": {name: np.asarray(part).tolist() for name, part in vars(fitted.kernel).items()},
+            "kernel": kernel_to_json(fitted.kernel),
             "used": self.used.tolist(),
         }
+
+
+def cautious(value: Floats, variance: Floats) -> Floats:
+    """The guess with the least expected percentage error, from a median and the variance of its logarithm."""
+    return np.asarray(value * np.exp(-np.minimum(variance, _MOST_CAUTION)))
+
+
+def own_share(examples: Examples) -> float:
+    return _OWN_SHARE if examples.noise is None else 1.0
+
+
+def kernel_to_json(kernel: Kernel) -> Json:
+    return {name: np.asarray(part).tolist() for name, part in vars(kernel).items()}
+
+
+def kernel_from_json(parts: Json, width: int) -> Kernel:
+    return Kernel(
+        stored.floats(parts["additive"], width),
+        stored.floats(parts["rates"], width),
+        stored.number(parts["strength"]),
+        stored.floats(parts["scatter"], 1 + width),
+    )
 
 
 def _hyperparameters(
@@ -126,7 +145,7 @@ def _hyperparameters(
     )
 
 
-def _fit(examples: Examples, settings: Settings, seed: int) -> ProcessPredictor:
+def fit_process(examples: Examples, settings: Settings, seed: int) -> ProcessPredictor:
     features = Features.of(examples.space, examples.codes)
     used = np.random.default_rng([seed, 1]).permutation(len(examples))[:_MOST_ROWS]
     return ProcessPredictor(examples, features, _hyperparameters(examples, features, used, settings), used)
@@ -137,7 +156,7 @@ def _train(examples: Examples, settings: Settings, seed: int) -> Trained:
 
     So the error is that of a model with nearly all examples, yet nothing was chosen with the row in view.
     """
-    final = _fit(examples, settings, seed)
+    final = fit_process(examples, settings, seed)
 
     def estimate(kept: Ints, held: Ints) -> RawPrediction:
         fold = replace(final, hyperparameters=_hyperparameters(examples, final.features, kept, settings))
@@ -148,20 +167,15 @@ def _train(examples: Examples, settings: Settings, seed: int) -> Trained:
     return Trained(final, *cross_validate(len(examples), seed, estimate))
 
 
-def _load(data: Json, examples: Examples) -> ProcessPredictor:
+def load_process(data: Json, examples: Examples) -> ProcessPredictor:
     if not data["used"]:
         raise ValueError("the process has no examples")
     features, warp = encoded.encoding_from_json(data, examples.space)
-    width, parts = len(features.factor), data["kernel"]
-    kernel = Kernel(
-        stored.floats(parts["additive"], width),
-        stored.floats(parts["rates"], width),
-        stored.number(parts["strength"]),
-        stored.floats(parts["scatter"], 1 + width),
-    )
+    width = len(features.factor)
+    kernel = kernel_from_json(data["kernel"], width)
     hyperparameters = Hyperparameters(kernel, stored.floats(data["centre"], width), warp, np.zeros(0))
     used = stored.integers(data["used"], -1, below=len(examples))[:_MOST_ROWS]
     return ProcessPredictor(examples, features, hyperparameters, used)
 
 
-GP = Learner((encoded.SCALE, Setting("iterations", int, 1, 1000)), _fit, _load, _train)
+GP = Learner((encoded.SCALE, Setting("iterations", int, 1, 1000)), fit_process, load_process, _train)

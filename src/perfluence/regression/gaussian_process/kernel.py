@@ -5,6 +5,7 @@ which decays with a weighted distance. The scatter that is left may be larger in
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -64,6 +65,26 @@ class Kernel:
         return np.asarray(_CONSTANT + rows**2 @ self.additive + self.strength)
 
 
+class KernelGradient(NamedTuple):
+    """The derivatives of a cost by the logarithms of a kernel's parts."""
+
+    weights: Floats  # by `additive`, and by `rates`
+    strength: float
+    scatter: Floats
+
+    @staticmethod
+    def of(kernel: Kernel, rows: Floats, interacting: Floats, by_entry: Floats) -> "KernelGradient":
+        """`by_entry` is twice the cost's derivative by each entry of the covariance."""
+        by_additive = kernel.additive * np.einsum("ij,ij->j", rows, by_entry @ rows) / 2
+        by_own_scatter = by_entry.diagonal() * (kernel.scatter_at(rows) - LEAST_SCATTER) / 2
+        part = by_entry * interacting
+        by_strength = part.sum() / 2
+        part *= interacting
+        by_distance = np.einsum("ij,ij->j", rows, part @ rows) - part.sum(axis=1) @ rows**2
+        by_weights = np.array([by_additive, kernel.rates / kernel.strength * by_distance])
+        return KernelGradient(by_weights, by_strength, np.append(by_own_scatter.sum(), by_own_scatter @ rows))
+
+
 class Prior:
     """Maps independent standard normal numbers to a kernel, and gradients back.
 
@@ -72,11 +93,15 @@ class Prior:
     """
 
     def __init__(self, features: Features, rows: Floats) -> None:
-        self._factor, self._factors = features.factor, len(features.factors)
+        """Columns beyond the features' are each a factor of their own."""
+        extra = rows.shape[1] - len(features.factor)
+        self._factors = len(features.factors) + extra
+        self._factor = np.append(features.factor, np.arange(len(features.factors), self._factors))
         roles = [
             features.role == role for role in (FeatureKind.STEP, FeatureKind.POSITION, FeatureKind.LEVEL)
         ]
         weights = np.select(roles, [2 * _STEPS / features.siblings, 2 * (1 - _STEPS), 0.5], 1.0)
+        weights = np.append(weights, np.ones(extra))
         # One switch that is on half of the time has a variance of a quarter.
         total = max(float(rows.var(axis=0) @ weights), 0.25)
         self._centre = np.log(np.outer([_ADDITIVE, _DISTANCE / 2], weights / total))
@@ -95,6 +120,12 @@ class Prior:
         scatter = scatter * self._scatter_deviation
         scatter[0] += np.log(_SCATTER)
         return Kernel(additive, rates, float(_bounded_exp(_STRENGTH_DEVIATION * strength)[0]), scatter)
+
+    def stressing(self, factor: int, deviations: float) -> Floats:
+        """The numbers of a kernel in which one factor matters far more than the others."""
+        numbers = np.zeros(self.size)
+        numbers[self._parts[1]][factor] = deviations
+        return numbers
 
     def pull_back(self, by_weights: Floats, by_strength: float, by_scatter: Floats) -> Floats:
         """The gradient by the numbers, from those by log (additive, rates), log strength and scatter."""

@@ -9,6 +9,7 @@
 Means and covariances are on the scale of `hyperparameters.warp`, whose `undo` gives values.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -19,7 +20,7 @@ from scipy.linalg import blas, lapack
 from perfluence.core.deadline import checkpoint
 from perfluence.core.types import Floats, Ints
 from perfluence.regression.gaussian_process.features import Features
-from perfluence.regression.gaussian_process.kernel import LEAST_SCATTER, Kernel, Prior
+from perfluence.regression.gaussian_process.kernel import Kernel, KernelGradient, Prior
 
 # Nearer to zero than this, the power is the logarithm.
 _LOGARITHM = 1e-6
@@ -96,9 +97,16 @@ def fit_hyperparameters(
     """
     posterior = Posterior(features, rows, values, noise, power)
     numbers = np.zeros(posterior.size) if start is None else start.numbers
+    return posterior.hyperparameters(descend(posterior.cost, numbers, iterations)[0])
+
+
+def descend(
+    cost: Callable[[Floats], tuple[float, Floats]], start: Floats, iterations: int
+) -> tuple[Floats, float]:
+    """The numbers at which the cost is least, and that cost. `cost` gives its gradient too."""
     options = {"maxiter": iterations, "maxfun": 2 * iterations, "ftol": 1e-5, "maxcor": 20}
-    found = optimize.minimize(posterior.cost, numbers, jac=True, method="L-BFGS-B", options=options)
-    return posterior.hyperparameters(found.x)
+    found = optimize.minimize(cost, start, jac=True, method="L-BFGS-B", options=options)
+    return found.x, found.fun
 
 
 class Posterior:
@@ -137,31 +145,28 @@ class Posterior:
         interacting, scatter = kernel.interacting(rows, rows), kernel.scatter_at(rows)
         covariance = kernel.separate(rows, rows)
         covariance += interacting
-        factor = _cholesky(covariance, scatter + noise)
-        weights = lapack.dpotrs(factor, targets, lower=True)[0]
-        cost = targets @ weights / 2 + np.log(factor.diagonal()).sum() + stretch + numbers @ numbers / 2
-
-        # Twice the cost's derivative by each entry of the covariance.
-        by_entry = _inverse(factor)
-        by_entry -= weights[:, None] * weights
-        by_additive = kernel.additive * np.einsum("ij,ij->j", rows, by_entry @ rows) / 2
-        by_own_scatter = by_entry.diagonal() * (scatter - LEAST_SCATTER) / 2
-        by_scatter = np.append(by_own_scatter.sum(), by_own_scatter @ rows)
-        part = by_entry * interacting
-        by_strength = part.sum() / 2
-        part *= interacting
-        by_distance = np.einsum("ij,ij->j", rows, part @ rows) - part.sum(axis=1) @ rows**2
-        by_weights = np.array([by_additive, kernel.rates / kernel.strength * by_distance])
+        cost, weights, by_entry = misfit(covariance, scatter + noise, targets)
+        cost += stretch + float(numbers @ numbers) / 2
+        by_kernel = KernelGradient.of(kernel, rows, interacting, by_entry)
         by_power = 0.0
         if self._power is None:
             moved, moved_noise, moved_stretch = self._targets(numbers[-1] + _POWER_STEP)
-            change = weights @ (moved - targets) + by_entry.diagonal() @ (moved_noise - noise) / 2
+            change = float(weights @ (moved - targets) + by_entry.diagonal() @ (moved_noise - noise) / 2)
             by_power = (change + moved_stretch - stretch) / _POWER_STEP
-        gradient = np.append(self._prior.pull_back(by_weights, by_strength, by_scatter), by_power)
+        gradient = np.append(self._prior.pull_back(*by_kernel), by_power)
         return float(cost), gradient + numbers
 
 
-def _cholesky(covariance: Floats, diagonal: Floats) -> Floats:
+def misfit(covariance: Floats, diagonal: Floats, targets: Floats) -> tuple[float, Floats, Floats]:
+    """Minus the targets' log density, its gradient by them, and twice that by each entry of the covariance."""
+    factor = cholesky(covariance, diagonal)
+    weights = lapack.dpotrs(factor, targets, lower=True)[0]
+    by_entry = _inverse(factor)
+    by_entry -= weights[:, None] * weights
+    return targets @ weights / 2 + np.log(factor.diagonal()).sum(), weights, by_entry
+
+
+def cholesky(covariance: Floats, diagonal: Floats) -> Floats:
     """The lower factor of covariance + diagonal, with more on the diagonal if rounding needs it."""
     original = covariance.diagonal() + diagonal
     for jitter in (0.0, 1e-10, 1e-7, 1e-4, 1e-1):
@@ -194,7 +199,7 @@ class GaussianProcess:
         warped_noise = 0.0 if noise is None else noise * warp.slope(values) ** 2
         covariance = self._kernel.between(self._rows, self._rows)
         self._unshared = self._kernel.scatter_at(self._rows) + warped_noise
-        self._factor = _cholesky(covariance, self._unshared)
+        self._factor = cholesky(covariance, self._unshared)
         self._weights = lapack.dpotrs(self._factor, self._targets, lower=True)[0]
 
     @cached_property

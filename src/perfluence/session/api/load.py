@@ -47,9 +47,14 @@ def load(source: DataSource, **table: Unpack[TableOptions]) -> Loaded:
     data = _read_table(cast("TableSource", source), table) if known is None else _adjusted(known, table)
     if (order := table.get("version_order")) is not None:
         data = in_order_of(data, Order(tuple(order.split(",") if isinstance(order, str) else order), BY_USER))
+    return selected(data, table)
+
+
+def selected(data: Dataset, table: TableOptions) -> Loaded:
+    """The version and the workload that `table` names."""
     version, workload = table.get("version"), table.get("workload")
-    selected = data.select(version=version, workload=workload)
-    if len(data) and not len(selected):
+    chosen = data.select(version=version, workload=workload)
+    if len(data) and not len(chosen):
         raise InputError(
             f"no run has version '{version}' and workload '{workload}'"
             if version and workload
@@ -57,10 +62,11 @@ def load(source: DataSource, **table: Unpack[TableOptions]) -> Loaded:
             where=data.source,
             remedy="Choose another.",
         )
-    if known is not None and workload is not None and table.get("metric") is None:
-        metrics = sorted(selected.metrics, key=lambda metric: selected.lacks(metric, 0))
-        selected = replace(selected, metrics=tuple(metrics))
-    return selected if isinstance(selected, Loaded) else Loaded.from_dataset(selected)
+    if workload is not None and table.get("metric") is None:
+        chosen = replace(
+            chosen, metrics=tuple(sorted(chosen.metrics, key=lambda metric: chosen.lacks(metric, 0)))
+        )
+    return chosen if isinstance(chosen, Loaded) else Loaded.from_dataset(chosen)
 
 
 def _known_runs(source: DataSource, metric: str | None) -> Dataset | None:
