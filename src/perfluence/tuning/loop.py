@@ -39,9 +39,10 @@ def tune(
     rng: np.random.Generator,
     *,
     stored: Iterable[tuple[Codes, Sequence[Run]]] = (),
+    starts: Iterable[Codes] = (),
     progress: Progress = SILENT,
 ) -> Tuned:
-    """`stored` gives earlier evaluations: a row and one run for each workload."""
+    """`stored` gives earlier evaluations: a row and one run for each workload. `starts` are tried first."""
     ledger = Ledger(goal)
     for row, earlier in stored:
         ledger.add(row, earlier)
@@ -49,7 +50,7 @@ def tune(
     if not start.evaluations and not start.failed:
         runner.evaluate(default[None])
     with within(runner.thinking_time()):
-        search = Search(ledger, default, rng)
+        search = Search(ledger, default, rng, starts)
     _search(runner, search, start)
     return conclude(runner, search, rng)
 

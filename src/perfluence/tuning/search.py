@@ -1,6 +1,6 @@
 """Which configurations to try next. `tune`, `suggest` and `Tuner` all ask a `Search`, and tell its ledger."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 from scipy.special import logsumexp
@@ -44,7 +44,11 @@ _Promise = Callable[[Codes, Floats], Floats]
 
 
 class Search:
-    def __init__(self, ledger: Ledger, default: Codes, rng: np.random.Generator) -> None:
+    def __init__(
+        self, ledger: Ledger, default: Codes, rng: np.random.Generator, starts: Iterable[Codes] = ()
+    ) -> None:
+        """The rows of `starts` are tried next after the default."""
+        self._first = np.vstack([default, *starts])
         self.ledger, self._rng, space = ledger, rng, ledger.goal.space
         self._pool = solve.even_pool(space, _POOL, rng)
         shapes = Shapes(space, np.vstack([self._pool, default, ledger.rows]))
@@ -63,7 +67,7 @@ class Search:
     def ask(self, count: int, pending: Codes | None = None, surcharge: Surcharge | None = None) -> Codes:
         """Rows that are neither known nor `pending`; fewer than `count` only if no more are left."""
         pending = self._pool[:0] if pending is None else pending
-        rows = np.vstack([pending, self.untried(self.moves.default[None], pending)[:count]])
+        rows = np.vstack([pending, self.untried(self._first, pending)[:count]])
         while (missing := len(pending) + count - len(rows)) > 0:
             known = np.vstack([self.ledger.rows, rows])
             if not self.has_model or len(known) <= self.spread:

@@ -1,9 +1,11 @@
 """`tune` and `suggest` in words."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from perfluence.core import words
+from perfluence.core.errors import listed
 from perfluence.core.metric import Metric
+from perfluence.data.dataset import Origin
 from perfluence.spaces.condition import Condition
 from perfluence.stats.estimates import Interval
 from perfluence.tuning.result import Choice, Suggestions, TuneResult
@@ -93,4 +95,10 @@ def _against_default(result: TuneResult) -> str:
 def _changes(result: TuneResult, recommendation: Choice) -> str:
     return Condition.of({name: [value] for name, value in recommendation.changes.items()}).describe(
         result.space
+    )
+
+
+def start_notes(origins: Collection[Origin]) -> list[str]:
+    return [f"The search started from the best configurations of {listed(map(str, origins))}."] * bool(
+        origins
     )

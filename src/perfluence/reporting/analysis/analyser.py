@@ -20,6 +20,7 @@ from perfluence.data.dataset import Dataset
 from perfluence.data.details import Details
 from perfluence.data.run import Status
 from perfluence.data.study import Study
+from perfluence.learning.borrowing.choice import richer_runs
 from perfluence.reporting.analysis.functions import Functions, functions_of
 from perfluence.reporting.analysis.models import MOST_LEARNED, ViewContext
 from perfluence.reporting.analysis.outcomes import failure_groups, noise_of
@@ -78,7 +79,9 @@ def analyse(
     wanted = [(metric, workload) for metric in metrics for workload in _workloads_with_runs(data)]
     if study is not None and study.is_suite and data.workloads:  # each benchmark has its own metrics
         wanted = [(m, w) for m, w in wanted if not data.lacks(m, data.workload_index(w or ""))]
-    context = ViewContext(_default(newest.space, study), _listed(newest), len(wanted), seed)
+    context = ViewContext(
+        _default(newest.space, study), _listed(newest), len(wanted), seed, partial(richer_runs, data, version)
+    )
     with within(_FAILURES_SHARE * seconds_left()):
         failures = (
             failure_groups(data) if len(data) <= _FEW_RUNS else unless_late(lambda: failure_groups(data))

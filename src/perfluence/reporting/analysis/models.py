@@ -1,6 +1,7 @@
 """What is learned for one view: all of it, or under a deadline the most that there is time for."""
 
 import math
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,7 +10,7 @@ from perfluence.core.deadline import is_over, seconds_left, unless_late, within
 from perfluence.core.errors import InputError
 from perfluence.core.metric import Metric
 from perfluence.core.types import Codes
-from perfluence.data.dataset import Cells, Dataset
+from perfluence.data.dataset import Cells, Dataset, OtherRuns
 from perfluence.learning.examples import Examples, penalised_timeouts
 from perfluence.learning.explanation import Explanation, explanation_of
 from perfluence.learning.learners.auto import Blend
@@ -41,6 +42,7 @@ class ViewContext:
     listed: Codes | None
     views: int  # how many there are
     seed: int
+    others: Callable[[str | None], Iterable[OtherRuns]]  # what a workload's model may borrow from
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,12 +77,14 @@ class Learning:
                     settings=settings,
                     seed=self.context.seed,
                     examples=examples,
+                    others=self.context.others(next(iter(data.workloads), None)),
                 )
             )
             if model is None:
                 return short, Cut.FULL_MODEL
             learned = self._with(model)
-        hurried = isinstance(model.predictor, Blend) and model.predictor.hurried
+        own = model.borrower.own if model.borrower else model.predictor
+        hurried = isinstance(own, Blend) and own.hurried
         return learned, Cut.SEARCH if learned.unfinished else Cut.RIVALS if hurried else None
 
     def _at_most(self, count: int) -> Dataset:

@@ -60,7 +60,7 @@ class BudgetLoop:
         thinking, asked_at = 0.0, 0
         while self._seconds_left() > 0:
             before = allowance.elapsed
-            known = planner.successes
+            known = len(planner.up_to_date)
             if target_reached and known >= _LEAST_FOR_ERROR and planner.visits >= _ASKING_GROWTH * asked_at:
                 asked_at = planner.visits
                 if target_reached():
@@ -97,7 +97,9 @@ class BudgetLoop:
         before, busy = self.allowance.elapsed, 0.0
         plan = self.plan_for(codes)
         cold = np.array([self.planner.is_new(plan.sample[row]) for row in plan.configuration])
-        order = arrange(plan, np.ones(len(plan), np.int64), cold, self.rng, watch_drift=False)
+        cells = zip(plan.configuration.tolist(), plan.version.tolist(), strict=True)
+        wanted = [version not in self.planner.versions_ahead(plan.sample[row]) for row, version in cells]
+        order = arrange(plan, np.array(wanted, np.int64), cold, self.rng, watch_drift=False)
         trials = list(trials_of(plan, *order))
         cell_of = dict(zip(map(cell_key, trials), order.cell.tolist(), strict=True))
         for block in self._blocks(plan, order.cell, trials):

@@ -12,6 +12,7 @@ from perfluence.core.progress import Progress
 from perfluence.core.types import Codes
 from perfluence.core.words import percent
 from perfluence.data.run import Run, Trial
+from perfluence.learning.borrowing.choice import richer_runs
 from perfluence.learning.model import fit
 from perfluence.pages.page import load_libraries
 from perfluence.running.arguments import StoppingRule
@@ -37,6 +38,16 @@ def measure_on_budget(
     study, catalogue = replace(session.study, space=stored.data.space), session.catalogue
     budget = session.budget(math.inf, limits.seconds, limits.started)
     rng = np.random.default_rng([study.sample.seed, len(stored.data)])
+    executions = stored.executions
+    version, workload = (
+        next(reversed(labels), None) for labels in (executions.versions, executions.workloads)
+    )
+    # Workloads are measured together, so none of them is ahead of the others.
+    others = [
+        each
+        for each in richer_runs(executions, version, workload)
+        if each.origin.workload in (None, workload)
+    ]
     planner = Planner(
         study.space,
         solve.default_configuration(study.space)[0],
@@ -44,6 +55,8 @@ def measure_on_budget(
         most_visits=study.run.max_repeat or DEFAULT_MAX_REPEAT,
         first_visit_runs=1 + budget.warmup,
         later_visit_runs=budget.runs_each,
+        newest=max(len(executions.versions) - 1, 0),
+        others=others,
     )
     reserve = Reserve(study, limits.seconds, benchmarks=set(stored.data.workloads))
     with reserve.thinking():
@@ -94,12 +107,14 @@ def measure_on_budget(
 
 def _is_within(session: Session, target: float) -> bool:
     """Whether the newest version's model of the main metric is that accurate on every workload."""
-    data = session.current().data
-    data = data.select(version=data.versions[-1] if data.versions else None)
+    data, seed = session.current().data, session.study.sample.seed
+    version = data.versions[-1] if data.versions else None
+    newest = data.select(version=version)
     try:
         return all(
-            fit(data, workload=workload, seed=session.study.sample.seed).error.value <= 100 * target
-            for workload in data.workloads or [None]
+            fit(newest, workload=each, seed=seed, others=richer_runs(data, version, each)).error.value
+            <= 100 * target
+            for each in data.workloads or [None]
         )
     except InputError:  # too few runs to learn from
         return False

@@ -17,7 +17,7 @@ from perfluence.formats.tables.sources import TableSource
 from perfluence.session.stored import disregard_outputs
 from perfluence.spaces import solve
 from perfluence.spaces.rows import recoded
-from perfluence.tuning.earlier import evaluations
+from perfluence.tuning.earlier import evaluations, good_before
 from perfluence.tuning.goal import Goal
 from perfluence.tuning.ledger import Ledger
 from perfluence.tuning.result import Suggestions
@@ -58,7 +58,8 @@ def suggest(
         ledger.add(row, runs)
     # Another table gives other draws, so that what was suggested in vain need not come again.
     rng = np.random.default_rng([settings.seed if seed is None else seed, ledger.results])
-    search = Search(ledger, solve.default_configuration(goal.space)[0], rng)
+    starts = good_before(told.data, goal) if told.data else {}
+    search = Search(ledger, solve.default_configuration(goal.space)[0], rng, starts.values())
     pending, notes = search.untried(_unfinished(told, goal)), list(dict.fromkeys((*space.notes, *told.notes)))
     if len(pending):
         notes.append(

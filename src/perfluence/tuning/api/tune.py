@@ -28,11 +28,12 @@ from perfluence.spaces.constraints import expression as tree
 from perfluence.spaces.rows import recoded
 from perfluence.spaces.space import Constraint, Space
 from perfluence.tuning import loop
-from perfluence.tuning.earlier import evaluations
+from perfluence.tuning.earlier import evaluations, good_before
 from perfluence.tuning.gain import Tuned
 from perfluence.tuning.goal import Goal
 from perfluence.tuning.result import Choice, FrontPoint, TuneResult
 from perfluence.tuning.suite import Objective
+from perfluence.tuning.wording import start_notes
 
 DEFAULT_RUNS = 60
 
@@ -92,6 +93,7 @@ def tune(
                 session, current.data.space, known, [first, *as_list(second)], as_list(require), version, own
             )
         _check_runs(allowance.budget, goal, allowance.executed)
+        starts = good_before(current.executions, goal)
         tuned = loop.tune(
             goal,
             _default(session, goal),
@@ -104,8 +106,10 @@ def tune(
                 current.columns.seconds,
                 (lambda row: suite.scored(current.suite_runs[row])) if suite else None,
             ),
+            starts=starts.values(),
             progress=progress,
         )
+        tuned = replace(tuned, notes=(*tuned.notes, *start_notes(starts)))
         if suite is None:
             return _result(session, goal, tuned)
         tuned = replace(tuned, runs=tuned.runs + allowance.executed, notes=(*tuned.notes, *suite.notes()))
