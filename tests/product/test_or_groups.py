@@ -70,3 +70,10 @@ def test_both_methods_keep_a_change_with_the_members_that_changed(changed):
     for key, each in summands.items():
         assert when in key
         assert each.absolute == pytest.approx(10, abs=0.2)
+
+
+@pytest.mark.parametrize("member", MEMBERS)
+def test_a_summand_is_told_as_factors_that_each_come_to_about_its_size(member):
+    found = findings("auto", (member,), lambda old: old + 10)
+    assert found
+    assert [each.absolute for each in found.values()] == pytest.approx([10] * len(found), rel=0.2)

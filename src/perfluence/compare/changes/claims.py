@@ -75,7 +75,7 @@ def _joined_once(
 
 
 def _without_repeats(differences: Differences, claims: list[Claim]) -> list[Claim]:
-    """Leave out each claim whose rows are all covered by others of nearly its size."""
+    """Leave out each claim whose rows are all covered by others of nearly its size, or that fit them better."""
     kept = list(claims)
     for claim in sorted(claims, key=lambda claim: int(claim.rows.sum())):
         others = [each for each in kept if each is not claim]
@@ -85,9 +85,22 @@ def _without_repeats(differences: Differences, claims: list[Claim]) -> list[Clai
             for each in overlapping
             if _alike(each, claim) and not _crosses(differences, claim, each)
         ]
-        if same and len(same) == len(overlapping) and not (claim.rows & ~np.any(same, axis=0)).any():
+        is_repeat = same and len(same) == len(overlapping) and not (claim.rows & ~np.any(same, axis=0)).any()
+        if is_repeat or _is_refuted(differences, claim, overlapping):
             kept = others
     return kept
+
+
+def _is_refuted(differences: Differences, claim: Claim, overlapping: list[Claim]) -> bool:
+    """Whether it lies within wider claims, and its rows changed as one of those says and not as it does.
+
+    Joining can leave a piece with just the rows in which another effect takes back some of its size.
+    """
+    if any((claim.rows & ~each.rows).any() for each in overlapping):
+        return False
+    measured = differences.values[claim.rows].mean()
+    miss = abs(claim.size.value - measured)
+    return miss > claim.size.margin() and any(abs(each.size.value - measured) < miss for each in overlapping)
 
 
 def _alike(one: Claim, other: Claim) -> bool:
