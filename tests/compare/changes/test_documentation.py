@@ -1,5 +1,6 @@
 import pytest
 
+from perfluence.compare.changes.changelog import Changelog
 from perfluence.compare.changes.documentation import Writings
 from perfluence.compare.changes.leads import Note
 from perfluence.compare.changes.result import Lead
@@ -7,6 +8,9 @@ from perfluence.compare.changes.statements import says_worse
 from perfluence.compare.finding import Finding, FindingKind
 from perfluence.core.metric import MEMORY, TIME, Metric
 from perfluence.formats.csv_writer import write_dataset
+from perfluence.spaces.condition import Condition
+from perfluence.spaces.option import Option
+from perfluence.spaces.space import Space
 from tests.compare.changes.planting import SPACE, measured, when
 from tests.vcs.sandbox import Sandbox
 
@@ -37,6 +41,18 @@ BETTER, WORSE, NEITHER = {False}, {True}, set()
         ("Higher score", Metric("score", higher_is_better=True), BETTER),
         ("Higher performance", Metric("performance"), BETTER),
         ("Faster", Metric("a(b"), BETTER),
+        ("zstd is no longer slow", TIME, BETTER),
+        ("zstd is now slow", TIME, WORSE),
+        ("Add a slow path behind --slow", TIME, NEITHER),
+        ("Fixed a bug in 1.1 that made the zstd filter much slower", TIME, BETTER),
+        ("Fix a bug, which makes it slower", TIME, WORSE),
+        ("Reduce the slowdown", TIME, BETTER),
+        ("Disable the optimization for zstd", TIME, WORSE),
+        ("Add the --optimize flag", TIME, NEITHER),
+        ("Know more time zones, and more CPU architectures", TIME, NEITHER),
+        ("zstd takes longer", TIME, WORSE),
+        ("Performance dropped", TIME, WORSE),
+        ("Memory usage reduced", MEMORY, BETTER),
         ("Fix a crash", None, BETTER),
         ("zstd now fails on empty files", None, WORSE),
     ],
@@ -88,3 +104,25 @@ def test_both_sources_in_either_order_of_versions(cli, tmp_path, order):
     sources = [["changelog"], ["commit"]]
     assert [found["better_in"], found["worse_in"]] == (sources if order[0] == "1.0" else sources[::-1])
     assert "    documented: commit " in cli(*command).out
+
+
+def test_an_option_is_known_by_its_flag():
+    space = Space((Option("safe", arguments=("--verify-checksums",)),))
+    finding = Finding(Condition.of({"safe": [1]}), "time", FindingKind.SHIFT, worse=True)
+    written = Writings([Note(Lead("commit", "", "`--verify-checksums` is slower"))])
+    assert written.documentation(finding, space, TIME).to_json()["verdict"] == "documented"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "## 1.1\n### Python 3.12 support\n- Slower zstd\n## 1.0\n- First\n",
+        "## Tool 1.0\n- First\n### Tool 1.1\n- Slower zstd\n",
+        "## 1.1\n```sh\n# 2.5 times\n```\n- Slower zstd\n",
+        "## 1.1 - Slower zstd\n## 1.0 - March 2024\n",
+        "1.1: Slower zstd\n1.0: The first\n",
+        "* Noteworthy changes in release 1.1 (2020-01-01) [stable]\n\n  Slower zstd\n",
+    ],
+)
+def test_an_entry_stays_with_its_release(text):
+    assert Changelog.parse(text).between("1.0", "1.1") == [("1.1", "Slower zstd")]

@@ -22,6 +22,7 @@ _TOO_COMMON = frozenset(
     {"use", "with", "the", "and", "all", "none", "not", "off", "only", "max", "min", "true"}
 )
 _WORD = re.compile(r"[A-Z]+\d*(?![a-z])|[A-Z]?[a-z]+\d*|\d+|[^\W\d_]+")
+_LONG_FLAG = re.compile(r"--?[A-Za-z][\w-]{2,}")
 # A whole option name outweighs any number of parts of one, and those outweigh performance words.
 _NAME_WEIGHT, _PART_WEIGHT, _KEYWORD_WEIGHT = 10.0, 2.0, 1.0
 _MOST_KEYWORDS = 2
@@ -76,7 +77,7 @@ def find_leads(finding: Finding, space: Space, notes: Sequence[Note]) -> tuple[L
 
 
 def names_of(finding: Finding, space: Space) -> dict[str, list[str]]:
-    """The finding's options and its values that are text, each with its words."""
+    """The finding's options, their flags and its values that are text, each with its words."""
     condition = finding.condition
     values = [value for _, values in condition.entries for value in values if isinstance(value, str)]
     # A finding for everything but one value of a choice is about the option, not about those values.
@@ -87,8 +88,16 @@ def names_of(finding: Finding, space: Space) -> dict[str, list[str]]:
         for value in own
     }
     options = (re.sub(r"_\d+$", "", name) for name in condition.options if name != "benchmark")
-    names = (*options, *(value for value in values if value not in broad))
-    return {name: words for name in names if (words := _meaningful(name))}
+    # Developers know an option by its flag, whatever a study calls it.
+    flags = (
+        match[0]
+        for name in condition.options
+        for argument in (*space[name].arguments, *space[name].off_arguments)
+        if (match := _LONG_FLAG.match(argument))
+    )
+    names = (*options, *flags, *(value for value in values if value not in broad))
+    first = {tuple(_meaningful(name)): name for name in reversed(names)}
+    return {name: words for name in names if (words := _meaningful(name)) and first[tuple(words)] == name}
 
 
 def _words(text: str) -> list[str]:

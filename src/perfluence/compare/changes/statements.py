@@ -7,7 +7,9 @@ from perfluence.core.metric import Metric
 
 # Bullets, also where git has joined them into one line; paragraphs; ends of sentences; and contrasts.
 _BREAK = re.compile(r"(?:^|\n)\s*[-*+•]\s+|\s[*•]\s+|\n\s*\n|(?<=[.!?;])\s+|,?\s+but\s+")
-_SPEED = "time|runtime|latency|overhead|cpu"
+_SPEED = (
+    r"time(?!\W*(?:zone|format|unit|stamp))|(?<!at )runtime|latency|overhead|cpu(?! (?:arch|type|model|core))"
+)
 _RATE = "speed|performance|perf|throughput|efficiency"
 # Metrics that "faster" says nothing about: the words in their names, and those that developers use.
 _OTHER_COSTS = {
@@ -18,18 +20,28 @@ _OTHER_COSTS = {
 _NEAR = r"(?:\W+\w+){0,2}?\W+"
 _DOWN = r"reduc\w+|lower\w*|less|fewer|smaller|cuts?|decreas\w+|sav(?:e[sd]?|ing)|halv\w+|shrinks?"
 _UP = r"increas\w+|higher|more|larger|bigger|doubl(?:e[sd]|ing)"
+# These may also follow the noun.
+_FELL, _ROSE = "reduced|decreased|dropped|halved|lower|smaller", "increased|doubled|grew|higher|larger"
 _IMPROVED, _DEGRADED = r"improv\w+|better|boost\w*", r"degrad\w+|worse\w*|hurts?|regress\w+"
 _FASTER = (
-    r"faster|quicker|speed(?:s|ing)?[- ]?ups?|sped up|accelerat\w+|optimi[sz](?:e[sd]?|ing|ations?)"
-    r"|more efficient\w*"
+    r"faster|quicker|speed(?:s|ing)?[- ]?ups?|sped up|accelerat\w+|(?<!-)optimi[sz](?:e[sd]?|ing|ations?)"
+    r"|more efficient\w*|(?:\dx|twice|times) as fast"
 )
-_SLOWER = r"slower|slow(?:s|ed|ing)?[- ]?downs?|slowness"
+_SLOWER = (
+    r"slower|slow(?:s|ed|ing)?[- ]?downs?|slowness|less efficient\w*|t(?:akes?|ook) (?:\w+ )?longer"
+    r"|(?<![-\w])slow(?![-_]|\s+(?:path|mode|preset|quer|log|test))"
+)
 _FAILURE = r"crash\w*|fail\w*|hangs?|timeouts?|times out|abort\w*|segfault\w*|deadlock\w*"
 # What stands a few words before a direction may undo it: "fix a slowdown", "no faster".
 _MENDED = re.compile(
-    r"\b(?:fix\w*|avoid\w*|prevent\w*|resolv\w+|mend\w*|eliminat\w+|remov\w+|no longer)"
+    r"\b(?:fix\w*|avoid\w*|prevent\w*|resolv\w+|mend\w*|eliminat\w+|remov\w+|reduc\w+|no longer|no more)"
     r"(?:[\s-]+(?!(?:and|makes|making|is|now|so|at)\b)[^\s,:]+){0,4}[\s-]*$"
 )
+# What a fault did is undone by its fix, however long the sentence.
+_FAULT_MENDED = re.compile(
+    r"\b(?:fix|resolv|mend)\w*\W+(?:\w+\W+){0,3}(?:bug|issue|regression|problem)s?\b[^,;]*$"
+)
+_WITHDRAWN = re.compile(r"\b(?:disabl\w+|remov\w+|drop\w*|undo\w*|turn\w* off) (?:\w+ ){0,2}$")
 _MENDED_AFTER = re.compile(r"(?:\W+\w+){0,4}\W+(?:fixed|resolved)\b")
 _DENIED = re.compile(r"(?:\b(?:no|not|never|without|nor)|n't)(?:\W+\w+){0,2}\W*$")
 _CONTEXT = 80
@@ -50,8 +62,11 @@ def says_worse(statement: str, metric: Metric | None) -> set[bool]:
         return said
     for match in _directions(metric).finditer(text):
         before, worse = text[max(match.start() - _CONTEXT, 0) : match.start()], match["worse"] is not None
-        if worse and (_MENDED.search(before) or _MENDED_AFTER.match(text, match.end())):
+        is_mended = _MENDED.search(before) or _FAULT_MENDED.search(before)
+        if worse and (is_mended or _MENDED_AFTER.match(text, match.end())):
             said.add(False)
+        elif match[0].startswith("optimi") and _WITHDRAWN.search(before):
+            said.add(True)
         elif not _DENIED.search(before):
             said.add(worse)
     # Undoing a speed-up is a slowdown.
@@ -72,11 +87,10 @@ def _directions(metric: Metric | None) -> re.Pattern[str]:
     if not re.fullmatch(f"{_SPEED}|{_RATE}", name):
         (rates if metric.higher_is_better else costs).append(own)
     better, worse = ([_FASTER], [_SLOWER]) if is_speed else ([], [])
-    for nouns, good, bad in (costs, _DOWN, _UP), (rates, _UP, _DOWN):
+    down, up = (_DOWN, _FELL), (_UP, _ROSE)
+    for nouns, good, bad in (costs, down, up), (rates, up, down):
         if noun := "|".join(nouns):
-            better += [
-                f"(?:{good}|{_IMPROVED}){_NEAR}(?:{noun})",
-                rf"(?:{noun})\W+(?:\w+\W+)?(?:{_IMPROVED})",
-            ]
-            worse += [f"(?:{bad}|{_DEGRADED}){_NEAR}(?:{noun})", rf"(?:{noun})\W+(?:\w+\W+)?(?:{_DEGRADED})"]
+            for said, (before, after), plain in (better, good, _IMPROVED), (worse, bad, _DEGRADED):
+                said.append(f"(?:{before}|{plain}){_NEAR}(?:{noun})")
+                said.append(rf"(?:{noun})(?:\W+(?:\w+\W+)?(?:{plain})|\s+(?:\w+\s+)?(?:{after}))")
     return re.compile(rf"\b(?:{'|'.join(better)}|(?P<worse>{'|'.join(worse)}))\b")
