@@ -191,6 +191,10 @@ def test_workloads_state_their_sizes_without_making_runs_stale(measure, options)
     assert_foretold("model.json", {"index": 1, "idle": 0, "size": "1GB"}, 100 * 4096)
     with pytest.raises(InputError, match="Write it like 2MB"):
         perfluence.predict("model.json", [{"index": 0, "idle": 0}], size=5)
+    perfluence.export("s.toml", "exported.csv")
+    assert_foretold(
+        perfluence.learn("exported.csv", metric="cost"), {"index": 0, "idle": 0}, 6400, size="20MB"
+    )
     if "idle" in options:
         assert load_model("model.json").workload == "w1"
         assert_foretold("model.json", {"index": 1, "idle": 0}, 100)
@@ -219,6 +223,31 @@ def test_a_table_may_have_a_size_for_each_workload():
     learned = perfluence.learn(table)
     assert words(learned) == ["linear; quadratic when index is off"]
     assert_foretold(learned, {"n": 80000, "index": 1, "cache": 0}, 80000)
+    own = {"workload": "w2000", "n": 2000, "index": 1, "cache": 0}
+    assert perfluence.predict(learned, [own]).notes == ()
+
+
+@pytest.mark.parametrize("name", ["size", "bytes", "file_size"])
+def test_a_lone_column_of_sizes_is_no_metric(name):
+    table = planted(lambda **row: row[name] / 1000, **{name: SIZES})
+    assert_foretold(perfluence.learn(table), {name: 80000}, 80)
+    measured = planted(lambda **row: row[name] / 1000, **{name: (1031, 2217, 4409, 8123)})
+    assert name in perfluence.load(measured).values
+
+
+def test_sizes_that_are_not_on_the_curve():
+    learned = perfluence.learn(planted(lambda n: n, n=SIZES))
+    with pytest.raises(InputError, match="'1M' has a unit"):
+        perfluence.predict(learned, [{"n": "1M"}])
+    grown, unknown = perfluence.predict(learned, [{"n": 0}, {"n": 10}]).notes
+    assert grown.startswith("for n = 10, the growth")
+    assert "no measurement with n = 0;" in unknown
+
+
+def test_a_workload_has_one_size():
+    Path("runs.csv").write_text("a,workload,time,workload.size\n0,w,1.5,10\n1,w,2.5,20\n")
+    with pytest.raises(InputError, match=r"line 3.*second size"):
+        perfluence.load("runs.csv")
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,8 @@ from perfluence.data.run import Status
 from perfluence.spaces.rows import distinct_rows
 from perfluence.spaces.space import Space
 
+SIZE_KEY = "size"  # of a workload: how large its input is
+
 
 @dataclass(frozen=True)
 class Origin:

@@ -37,6 +37,7 @@ _SMALL = 32
 _SHORT = 200
 _VALUES_EXAMINED = 200
 _NUMERIC_SHARE = 0.8
+_LEAST_SPAN = 3  # the factor between the smallest and the largest of inputs
 
 
 def word_set(words: str) -> frozenset[str]:
@@ -56,7 +57,8 @@ _OUTCOMES = _TIMES | _RATES | _QUALITIES | word_set(
     "measured p50 p90 p95 p99 p999 mean median avg average stddev std stdev sd variance peak output compressed"
 )  # fmt: skip
 # Outcomes as often as settings; the values decide.
-_EITHER = word_set("size bytes ratio binary")
+_SIZES = word_set("size bytes")
+_EITHER = _SIZES | word_set("ratio binary")
 _SURE_SETTINGS = word_set(
     "threads workers jobs procs processor processors cores cpus clients level batch buffer block chunk window "
     "shards replicas partitions limit timeout interval threshold mode preset seed lr learning dropout layers "
@@ -151,7 +153,9 @@ def guess_metrics(columns: Sequence[Column], *, needed: bool) -> list[Column]:
                 at < last_setting and not outcome_hint(column.name) and all(map(_is_short, column.texts))
             )
             # A setting that was drawn at random looks measured, but for its name and its place.
-            if is_short or (usual and not behind_metric and outcome_hint(column.name) < -1):
+            is_drawn = usual and not behind_metric and outcome_hint(column.name) < -1
+            is_input = usual and not settings and at == 0 and _lists_input_sizes(column)
+            if is_short or is_drawn or is_input:
                 scores[column] -= _AMONG_OPTIONS
             if abs(scores[column]) < _FOLLOWS:
                 scores[column] += _design_score(
@@ -178,6 +182,20 @@ def _with_zero_counts(columns: Sequence[Column], metrics: list[Column]) -> list[
     )
 
 
+def _lists_input_sizes(column: Column) -> bool:
+    """Sizes that somebody chose, though none repeats: they are far apart, and round or evenly spaced."""
+    sizes = _distinct_numbers(column)
+    if not _SIZES.intersection(words_of(column.name)) or len(sizes) < 3 or sizes[-1] < _LEAST_SPAN * sizes[0]:
+        return False
+    return _has_even_steps(sizes) or (sizes[-1] > _SMALL and all(map(_is_round, sizes.tolist())))
+
+
+def _distinct_numbers(column: Column) -> Floats:
+    numerals = column.numerals
+    values = numerals.values("," if numerals.marks == {","} else ".")
+    return np.unique(values[~np.isnan(values)])
+
+
 def _is_short(text: str) -> bool:
     return text.isdigit() and len(text) < 3
 
@@ -198,10 +216,8 @@ def could_be_metric(column: Column) -> bool:
 
 def _own_score(column: Column) -> float:
     """The signs in the column's own name and values."""
-    numerals = column.numerals
-    values = numerals.values("," if numerals.marks == {","} else ".")
-    distinct = np.unique(values[~np.isnan(values)])
-    rows = int(numerals.is_number[column.index].sum())
+    distinct = _distinct_numbers(column)
+    rows = int(column.numerals.is_number[column.index].sum())
     score = _NAME * outcome_hint(column.name)
     # From -1 where each value fills four rows or more, to 1 where none repeats.
     if rows > 3:

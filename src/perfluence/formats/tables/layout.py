@@ -15,7 +15,7 @@ import numpy as np
 from perfluence.core.errors import InputError, listed
 from perfluence.core.metric import BUILT_IN_METRICS, Metric
 from perfluence.core.types import Floats
-from perfluence.data.dataset import Dataset
+from perfluence.data.dataset import SIZE_KEY, Dataset
 from perfluence.data.provenance import Provenance
 from perfluence.data.run import Status
 from perfluence.formats.columns import Grid, unit_in_name
@@ -37,7 +37,10 @@ INCOMPLETE, REASON = (
 )  # the status of a row that stands for a gap, and its column
 RUN_COUNT = "repetition.count"  # how many runs a summary row stands for
 TIMEOUT_LIMIT = "status.limit"
-DESCRIBING_COLUMNS = (VERSION_ORDER, ORDER_BASIS, FILE_COUNT, SET_ASIDE, REASON, RUN_COUNT, TIMEOUT_LIMIT)
+WORKLOAD_SIZE = f"{WORKLOAD}.{SIZE_KEY}"
+DESCRIBING_COLUMNS = (
+    VERSION_ORDER, ORDER_BASIS, FILE_COUNT, SET_ASIDE, REASON, RUN_COUNT, TIMEOUT_LIMIT, WORKLOAD_SIZE,
+)  # fmt: skip
 BENCHMARK = "benchmark"  # the first option of imported results
 
 
@@ -149,6 +152,8 @@ def _describing_columns(data: Dataset) -> list[tuple[str, list[Any]]]:
         columns.append(
             (TIMEOUT_LIMIT, np.where(data.status == Status.TIMEOUT, data.timeout_limit, np.nan).tolist())
         )
+    if any(sizes := [data.workload_keys.get(name, {}).get(SIZE_KEY) for name in data.workloads]):
+        columns.append((WORKLOAD_SIZE, _labels(sizes, data.workload)))
     return columns
 
 

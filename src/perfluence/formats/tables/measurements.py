@@ -10,7 +10,7 @@ import numpy as np
 from perfluence.core.errors import InputError
 from perfluence.core.metric import Metric
 from perfluence.core.types import Floats, Ints, as_list
-from perfluence.data.dataset import Dataset
+from perfluence.data.dataset import SIZE_KEY, Dataset
 from perfluence.data.run import Status
 from perfluence.data.study import Study
 from perfluence.formats.columns import Grid, capped, mark_notes, read_numbers
@@ -101,7 +101,7 @@ def read_measurements(
         if labels.missing.any():
             data = data.noting(f"left out {grid.count_rows(labels.missing)} with no {what}")
             lost |= labels.missing
-    data = _with_summaries(data, grid, table)
+    data = _with_workload_sizes(_with_summaries(data, grid, table), grid, roles)
     data = data.noting(*describe_violations(data, grid, ~lost))
     if lost.all():
         raise InputError(
@@ -148,6 +148,18 @@ def _measured_rows(
         f"left out {grid.count_rows(~kept)} in which {roles.metrics[0]} is missing or not finite"
     )
     return smaller, read_outcomes(smaller, roles, table, declared)
+
+
+def _with_workload_sizes(data: Dataset, grid: Grid, roles: Roles) -> Dataset:
+    column = grid.by_name.get(layout.WORKLOAD_SIZE)
+    if column is None or column.name in roles.options or roles.workload != layout.WORKLOAD:
+        return data
+    names = grid.by_name[layout.WORKLOAD].cells()
+    stated = {name: size for name, size in zip(names[::-1], column.cells()[::-1], strict=True) if size}
+    pairs = zip(names, column.cells(), strict=True)
+    others = np.array([size not in ("", stated.get(name)) for name, size in pairs], bool)
+    grid.refuse_any(column, others, "is a second size for its workload", "Give each workload one size.")
+    return replace(data, workload_keys={name: {SIZE_KEY: size} for name, size in stated.items()})
 
 
 def _with_summaries(data: Dataset, grid: Grid, table: TableOptions) -> Dataset:

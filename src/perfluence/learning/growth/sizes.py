@@ -8,13 +8,12 @@ import numpy as np
 
 from perfluence.core.errors import InputError, suggest
 from perfluence.core.types import INACTIVE, Codes, Floats
-from perfluence.data.dataset import Dataset
+from perfluence.data.dataset import SIZE_KEY, Dataset
 from perfluence.learning.examples import LEAST_EXAMPLES
 from perfluence.spaces.constraints.expression import Value
 from perfluence.spaces.option import Kind, Option, option_of, plain_number
 from perfluence.spaces.units import dimension_of
 
-KEY = "size"
 # What the workloads' size is called where an option or a metric has its key's name.
 _PREFIX = "input_"
 
@@ -83,7 +82,7 @@ def read_size(text: str) -> Value | None:
 def sizes_in(texts: Mapping[str, str]) -> dict[str, Value]:
     """Empty unless all are sizes of one kind."""
     sizes = {name: size for name, text in texts.items() if (size := read_size(text.strip())) is not None}
-    is_ordered = len(sizes) == len(texts) > 0 and _option(KEY, list(sizes.values())).kind is Kind.NUMBER
+    is_ordered = len(sizes) == len(texts) > 0 and _option(SIZE_KEY, list(sizes.values())).kind is Kind.NUMBER
     return sizes if is_ordered else {}
 
 
@@ -102,22 +101,24 @@ def _of_workloads(data: Dataset, name: str | None) -> Iterator[Size]:
         return unused(_PREFIX + key) if key in data.space or key in metrics else key
 
     if name not in data.space:
-        yield Size(unused(name or KEY), sizes_in(_stated(data, name or KEY)), stated=True)
+        yield Size(unused(name or SIZE_KEY), sizes_in(_stated(data, name or SIZE_KEY)), stated=True)
     for column, option in zip(data.codes.T, data.space.options, strict=True):
         if option.kind is Kind.NUMBER and name in (None, option.name) and INACTIVE not in column:
             texts = {each: str(option.values[code]) for each, code in _by_workload(data, column).items()}
-            yield Size(option.name, sizes_in(texts), stated=option.name == KEY)
-    if (name or KEY) in metrics[1:] and not data.workload_keys:
-        known = data.take(np.isfinite(data.values[name or KEY]))
-        texts = {each: str(value) for each, value in _by_workload(known, known.values[name or KEY]).items()}
-        yield Size(name or KEY, sizes_in(texts), stated=name is not None)
+            yield Size(option.name, sizes_in(texts), stated=option.name == SIZE_KEY)
+    if (name or SIZE_KEY) in metrics[1:] and not data.workload_keys:
+        known = data.take(np.isfinite(data.values[name or SIZE_KEY]))
+        texts = {
+            each: str(value) for each, value in _by_workload(known, known.values[name or SIZE_KEY]).items()
+        }
+        yield Size(name or SIZE_KEY, sizes_in(texts), stated=name is not None)
     if name is None:
         keys = dict.fromkeys(key for each in data.workload_keys.values() for key in each)
         yield from sorted((Size(unused(key), sizes_in(_stated(data, key))) for key in keys), key=_largest)[
             ::-1
         ]
     if name in (None, "workload"):
-        yield Size(unused(KEY), sizes_in({each: each for each in data.workloads}))
+        yield Size(unused(SIZE_KEY), sizes_in({each: each for each in data.workloads}))
 
 
 def _by_workload(data: Dataset, column: Codes | Floats) -> dict[str, Any]:
@@ -130,7 +131,9 @@ def _by_workload(data: Dataset, column: Codes | Floats) -> dict[str, Any]:
 
 def _largest(size: Size) -> float:
     """Of several keys that are numbers, the one that gets largest is likeliest to be a size."""
-    return float(_option(KEY, list(size.of_workloads.values())).numbers[-2]) if size.of_workloads else 0.0
+    return (
+        float(_option(SIZE_KEY, list(size.of_workloads.values())).numbers[-2]) if size.of_workloads else 0.0
+    )
 
 
 def _no_size(data: Dataset, name: str) -> InputError:
@@ -151,7 +154,7 @@ def _no_size(data: Dataset, name: str) -> InputError:
 
 def doubts(data: Dataset, size: Size) -> Iterator[str]:
     """What keeps the workloads' sizes from being used in full."""
-    sizes, stated = size.of_workloads, _stated(data, KEY)
+    sizes, stated = size.of_workloads, _stated(data, SIZE_KEY)
     if not sizes and any(map(read_size, stated.values())) and not sizes_in(stated):
         yield "the workloads' sizes are not all like 1000 or all like 10MB, so no growth is learned from them"
     if sizes and size.stated and (lacking := len(data.workloads) - len(sizes)):
