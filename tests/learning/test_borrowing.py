@@ -120,6 +120,7 @@ def test_the_file_gives_the_same_answers(slower, tmp_path):
     [
         (measured(TRUTH, 20, 0).rename(columns={"time": "tiem"}), {}, "no metric 'time'"),
         (measured(TRUTH, 20, 0).rename(columns={name: f"x{name}" for name in OPTIONS}), {}, "varies none"),
+        (measured(TRUTH, 20, 0).assign(time=2.5), {}, "time never varies"),
         (measured(TRUTH, 20, 0), {"borrow": False}, "contradicts --no-borrow"),
         (measured(TRUTH, 20, 0), {"learner": "cart"}, "cart does not borrow"),
     ],
@@ -137,3 +138,48 @@ def test_the_gradient_agrees_with_differences():
     numbers = 0.5 * np.random.default_rng(0).normal(size=posterior._prior.size + 3)
     expected = approx_fprime(numbers, lambda at: posterior.cost(at)[0], 1e-6)
     assert posterior.cost(numbers)[1] == pytest.approx(expected, abs=2e-3)
+
+
+def test_a_prior_that_holds_the_same_runs_is_named_or_refused(tmp_path):
+    full = measured(TRUTH, 40, 1, noise=0.2)
+    notes = perfluence.learn(full[:8], prior=full, test=full, **QUICK).notes
+    assert [note[:8] for note in notes if "the very same values" in note] == ["the data", "the test"]
+    full.to_csv(path := tmp_path / "runs.csv", index=False)
+    with pytest.raises(InputError, match="the data itself"):
+        perfluence.learn(path, prior=str(path))
+
+
+def test_values_that_are_spelled_otherwise_are_noted_and_not_adopted():
+    prior = measured(TRUTH, 30, 2)
+    learned = perfluence.learn(
+        measured(TRUTH, 6, 1), prior=prior.assign(codec=prior.codec.str.upper()), **QUICK
+    )
+    assert sum("spell them alike" in note for note in learned.notes) == 1
+    assert set(learned.model.space["codec"].values) <= set(ALL.codec)
+
+
+def test_a_prior_with_many_versions_does_not_crowd_out_the_next():
+    shuffled = np.random.default_rng(0).permutation(TRUTH)
+    many = pd.concat([measured(shuffled, 4, at, version=str(at)) for at in range(8)])
+    learned = perfluence.learn(measured(2 * TRUTH, 6, 20), prior=[many, measured(TRUTH, 60, 2)], **QUICK)
+    assert learned.to_json()["borrowed"][0]["configurations"] == 60
+    assert not any("the very same values" in note for note in learned.notes)
+
+
+def test_a_prior_that_a_large_model_passes_over_is_noted(monkeypatch):
+    for module in ("model", "api.learn"):
+        monkeypatch.setattr(f"perfluence.learning.{module}.MOST_OWN", 4)
+    learned = perfluence.learn(measured(TRUTH, 5, 1), prior=measured(TRUTH, 20, 2), **QUICK)
+    assert (learned.to_json()["borrowed"], "--prior is not used" in learned.notes[0]) == ([], True)
+
+
+def test_best_warns_of_what_failed_in_a_source(tmp_path):
+    data = releases(TRUTH, TRUTH, n_old=80, n_new=8, seed=1)
+    fails = (data.threads == 8) & (data.cache == 1)
+    data = data.assign(status=np.where(fails, "failed", "ok"), time=data.time.mask(fails))
+    rules = "\n".join(f"{name} = {json.dumps(ALL[name].unique().tolist())}" for name in OPTIONS)
+    (space := tmp_path / "space.toml").write_text(f"[options]\n{rules}")
+    learned = perfluence.learn(data[~fails | (data.version == "1")], space=space, settings={"terms": 0})
+    for require, warns in (("threads == 8 and cache == 1", True), ("threads == 4", False)):
+        notes = perfluence.best(learned, require=require).notes
+        assert any("timed out in version 1" in note for note in notes) == warns

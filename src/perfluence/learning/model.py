@@ -15,6 +15,7 @@ from perfluence.data.dataset import Dataset, Origin, OtherRuns
 from perfluence.data.run import Status
 from perfluence.learning.borrowing.borrower import MOST_OWN, Borrower, borrow
 from perfluence.learning.borrowing.choice import other_runs, sources_among
+from perfluence.learning.borrowing.source import Source
 from perfluence.learning.borrowing.wording import borrowed_json
 from perfluence.learning.examples import Examples, Failures, penalised_timeouts
 from perfluence.learning.explanation import Explanation, explanation_by, explanation_of
@@ -99,6 +100,11 @@ class Model:
     def borrower(self) -> Borrower | None:
         return self.predictor if isinstance(self.predictor, Borrower) else None
 
+    @property
+    def sources(self) -> tuple[Source, ...]:
+        """Those that it borrows from."""
+        return self.borrower.transfer.trend.sources if self.borrower else ()
+
     @cached_property
     def covered(self) -> Codes:
         """The configurations that it has measurements of, its own or borrowed."""
@@ -161,8 +167,7 @@ class Model:
     def _others_for(self, workload: str | None) -> Iterator[OtherRuns]:
         """A sibling borrows if this model does, from what its file holds."""
         if self.borrower is not None:
-            sources = self.borrower.transfer.trend.sources
-            outside = (each for each in sources if each.origin != Origin(workload=each.origin.workload))
+            outside = (each for each in self.sources if each.origin != Origin(workload=each.origin.workload))
             yield from (OtherRuns(each.origin, each.data) for each in outside if each.data is not None)
             yield from other_runs(self.data, None, workload)
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from perfluence.core.errors import InputError
+from perfluence.core.errors import InputError, listed
 from perfluence.core.types import as_list
 from perfluence.learning.examples import unmeasured_values
 from perfluence.learning.model import Model
@@ -11,7 +11,7 @@ from perfluence.learning.model_file import ModelSource, load_model
 from perfluence.learning.optimum import BestFound, optimise
 from perfluence.learning.requirements import Requirements
 from perfluence.learning.result import Best
-from perfluence.spaces.rows import recoded
+from perfluence.spaces.rows import find_rows, recoded
 
 
 def best(
@@ -79,5 +79,9 @@ def _notes(model: Model, optimum: BestFound) -> Iterator[str]:
     first = model.space.encode([optimum.found[0].configuration])
     if values := unmeasured_values(model.examples, model.space, first):
         yield f"no run has had {'; '.join(values[:5])}; measure this configuration before relying on it"
+    found = model.space.encode(each.configuration for each in optimum.found)
+    new = found[find_rows(found, model.failures.passed) < 0]
+    if failing := [str(each.origin) for each in model.sources if each.failed(model.space, new).any()]:
+        yield f"what is recommended, or its like, failed or timed out in {listed(failing)}; measure it first"
     if model.error.value >= model.baseline_error.value > 0:
         yield "the model predicts no better than the median does, so this choice may be no better than any other"

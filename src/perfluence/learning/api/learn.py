@@ -2,18 +2,20 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, zip_longest
 from pathlib import Path
 from typing import Unpack
 
 import numpy as np
 
-from perfluence.core.errors import InputError
+from perfluence.core.errors import InputError, listed
+from perfluence.core.types import Codes, Floats
 from perfluence.data.dataset import Dataset, pool
 from perfluence.formats.files import PathLike, refuse_to_overwrite
 from perfluence.formats.tables.options import TableOptions
+from perfluence.learning.borrowing.borrower import MOST_OWN
 from perfluence.learning.borrowing.choice import other_runs
-from perfluence.learning.borrowing.priors import cells_of, read_prior, with_values_of
+from perfluence.learning.borrowing.priors import cells_of, echoes, read_prior, with_values_of
 from perfluence.learning.examples import one_view, unmeasured_values
 from perfluence.learning.growth.sizes import Size, with_size_found
 from perfluence.learning.growth.wording import growth_notes
@@ -24,8 +26,12 @@ from perfluence.learning.validation import Accuracy, TestScore
 from perfluence.session.api.load import DataSource, load, selected
 from perfluence.session.stored import disregard_outputs
 from perfluence.spaces.rows import find_rows, recoded
+from perfluence.spaces.space import Space
 
 _FEW_TEST_ROWS = 5
+_UNUSED_PRIOR = (
+    f"--prior is not used: a model with over {MOST_OWN:,} configurations of its own does not borrow"
+)
 
 
 def learn(
@@ -54,6 +60,11 @@ def learn(
         cause = f"the learner {learner} does not borrow" if borrow else "it contradicts --no-borrow"
         raise InputError(cause, where="--prior", remedy="Leave one of the two out.")
     refuse_to_overwrite(output, data, test, *priors, table.get("space"), table.get("deviations"))
+    if isinstance(data, str | Path) and any(
+        isinstance(each, str | Path) and Path(each).resolve() == Path(data).resolve() for each in priors
+    ):
+        remedy = "Leave it out: the data's other versions and workloads are used without it."
+        raise InputError("it is the data itself", where="--prior", remedy=remedy)
     whole: Dataset = load(data, **(table | TableOptions(version=None, workload=None)))
     runs, workload, found = _subject(whole, table, size)
     tables = [read_prior(each, runs, table) for each in priors]
@@ -63,10 +74,12 @@ def learn(
         whole.workloads and not runs.workloads
     ):  # they have become an option, which the other versions need too
         whole = with_size_found(whole, size)[0]
-    others = chain(
+    # In turns, since only the first sources are compared, and one table may have many versions.
+    turns = zip_longest(
         *(cells_of(each, workload) for each, _ in tables),
         other_runs(whole, next(iter(runs.versions), None), workload) if borrow else (),
     )
+    others = filter(None, chain.from_iterable(turns))
     model = fit(
         runs, workload=workload, learner=learner, settings=settings, seed=seed, size=found, others=others
     )
@@ -77,7 +90,9 @@ def learn(
     notes = (
         *runs.notes,
         *chain(*(notes for _, notes in tables)),
+        *([_UNUSED_PRIOR] if priors and len(model.examples) > MOST_OWN else []),
         *model.notes,
+        *_echo_notes(model, "the data", model.space, model.examples.codes, model.examples.values),
         *growth_notes(model.scaling),
         *test_notes,
     )
@@ -94,6 +109,15 @@ def _subject(whole: Dataset, table: TableOptions, size: str | None) -> tuple[Dat
             return replace(across, metrics=runs.metrics, notes=runs.notes), workload, found
     chosen, found = with_size_found(chosen, size)
     return *one_view(chosen), found
+
+
+def _echo_notes(model: Model, what: str, space: Space, codes: Codes, values: Floats) -> list[str]:
+    if not (origins := list(map(str, echoes(model.sources, space, codes, values)))):
+        return []
+    return [
+        f"{what} and the prior {listed(origins, 3)} have the very same values; "
+        "if they hold the same runs, the error flatters the model and the intervals are too narrow"
+    ]
 
 
 def _test_score(model: Model, source: DataSource, table: TableOptions) -> tuple[TestScore, list[str]]:
@@ -133,6 +157,7 @@ def _test_score(model: Model, source: DataSource, table: TableOptions) -> tuple[
         notes.append(f"with {len(values)} to test on, neither the error nor its interval means much")
     if unmeasured := unmeasured_values(model.examples, data.space, codes):
         notes.append(f"the test has {'; '.join(unmeasured[:5])}, which the model has no measurement with")
+    notes += _echo_notes(model, "the test", data.space, codes, values)
     predicted, low, high = model.predict(codes, data.space)
     trivial = np.full(len(values), np.median(model.examples.values))
     coverage = float(np.mean((low <= values) & (values <= high)))

@@ -106,7 +106,7 @@ def borrow(own: Trained, examples: Examples, sources: Sequence[Source], seed: in
         return own
     easy = np.arange(len(own.rows)) < round(is_known * len(own.rows))
     alone = Accuracy.of(examples.values[own.rows], own.estimate.value)
-    borrower = Borrower(own.predictor, transfer, known, unknown, share * (weight or known.weight), alone)
+    borrower = Borrower(own.predictor, transfer, known, unknown, share * float(weight or known.weight), alone)
     return Trained(borrower, own.rows, RawPrediction(*np.where(easy, estimate, blind_estimate)))
 
 

@@ -1,16 +1,19 @@
 """Tables that the user offers as further sources."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from perfluence.core.errors import InputError, listed, suggest
+from perfluence.core.types import Codes, Floats
 from perfluence.data.dataset import Dataset, Origin, OtherRuns
 from perfluence.formats.tables.options import TableOptions
+from perfluence.learning.borrowing.source import Source
 from perfluence.learning.examples import LEAST_EXAMPLES
 from perfluence.session.api.load import DataSource, load
-from perfluence.spaces.option import Option, option_of
+from perfluence.spaces.option import Kind, Option, option_of
+from perfluence.spaces.space import Space
 
 
 def read_prior(source: DataSource, ours: Dataset, table: TableOptions) -> tuple[Dataset, list[str]]:
@@ -39,6 +42,8 @@ def read_prior(source: DataSource, ours: Dataset, table: TableOptions) -> tuple[
     if len(np.unique(data.distinct[1][np.isfinite(data.values[name])])) < LEAST_EXAMPLES:
         cause = f"the prior has {name} for fewer than {LEAST_EXAMPLES} configurations"
         raise InputError(cause, where=where, remedy="Give a larger table, or leave it out.")
+    if np.nanmin(data.values[name]) == np.nanmax(data.values[name]):
+        raise InputError(f"{name} never varies in the prior", where=where, remedy="Leave it out.")
     notes = []
     if lacking := [each for each in ours.space.names if each not in data.space]:
         notes.append(f"{where} lacks {listed(lacking, 5)}, so it says nothing about the effect")
@@ -46,7 +51,27 @@ def read_prior(source: DataSource, ours: Dataset, table: TableOptions) -> tuple[
         notes.append(
             f"{where} also varies {listed(extra, 5)}; it is read at the default or most frequent value"
         )
+    notes += [
+        f"{where} has {listed(data.space[each].values, 3)} for {each}, and the model "
+        f"{listed(ours.space[each].values, 3)}; spell them alike, or it says nothing about the effect"
+        for each in varying
+        if each in ours.space and not _comparable(ours.space[each], data.space[each])
+    ]
     return load(data, metric=name), notes
+
+
+def _comparable(our: Option, their: Option) -> bool:
+    on_one_scale = our.kind is their.kind is Kind.NUMBER and our.dimension == their.dimension
+    return on_one_scale or any(their.own(value) is not None for value in our.values)
+
+
+def echoes(sources: Iterable[Source], space: Space, codes: Codes, values: Floats) -> Iterator[Origin]:
+    """The priors that have just these values for some of these configurations, and so may hold the same runs."""
+    for source in sources:
+        places = source.find(space, codes)
+        same = (places >= 0) & np.isclose(source.examples.values[places], values, rtol=1e-12, atol=0)
+        if source.origin.table and same.sum() >= LEAST_EXAMPLES:
+            yield source.origin
 
 
 def with_values_of(prior: Dataset, ours: Dataset) -> Dataset:
@@ -55,8 +80,9 @@ def with_values_of(prior: Dataset, ours: Dataset) -> Dataset:
         return ours
 
     def widened(option: Option) -> Option:
-        theirs = prior.space.by_name.get(option.name, option).values
-        if not (new := [value for value in theirs if option.own(value) is None]):
+        theirs = prior.space.by_name.get(option.name, option)
+        new = [value for value in theirs.values if option.own(value) is None]
+        if not new or not _comparable(option, theirs):
             return option
         wider = option_of(option.name, [*option.values, *new], option.special)
         fits = wider.kind is option.kind or not any(

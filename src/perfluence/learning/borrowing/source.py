@@ -9,8 +9,8 @@ import numpy as np
 
 from perfluence.core.types import Bools, Codes, Floats, Ints
 from perfluence.data.dataset import Dataset, Origin
-from perfluence.learning.borrowing.translation import Translation
-from perfluence.learning.examples import LEAST_EXAMPLES, Examples
+from perfluence.learning.borrowing.translation import Translation, carried
+from perfluence.learning.examples import LEAST_EXAMPLES, Examples, Failures
 from perfluence.learning.learners.gp import ProcessPredictor, fit_process
 from perfluence.regression.gaussian_process.kernel import Prior
 from perfluence.spaces.space import Space
@@ -59,6 +59,12 @@ class Source:
         """Each configuration's place among the examples, or -1."""
         translation = self._translation(space)
         return translation.find(translation(codes))
+
+    def failed(self, space: Space, codes: Codes) -> Bools:
+        """Which of these configurations failed or timed out there, or are like those that did."""
+        if self.data is None:
+            return np.zeros(len(codes), bool)
+        return Failures.of(self.data).suspect(carried(codes, space, self.data.space, self.data.codes))
 
     def measured(self, in_logs: bool) -> Floats:
         return np.log(self.examples.values) if in_logs else self.examples.values
