@@ -56,6 +56,14 @@ def test_run_counts_each_case_and_keeps_the_counts_beside_the_times(cli, study, 
     assert np.isfinite(perfluence.load("study.toml").values["time"]).sum() == 20
 
 
+def test_stale_counts_are_offered_to_a_model(cli, study, measure):
+    measure(*COUNTS)
+    subprocess.run(["cc", "-DPERCENT=5", "-o", "loop", "loop.c"], check=True)
+    measure(*COUNTS, "-n", "1")
+    (stale,) = perfluence.load("study.toml", metric="instructions").earlier
+    assert np.isfinite(stale.data.values["instructions"]).sum() == 8
+
+
 def test_counts_of_another_meter_are_left_out(cli, study, measure):
     measure(*COUNTS)
     with open_store(Path(".perfluence/study.sqlite"), write=True) as store:

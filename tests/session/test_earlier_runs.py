@@ -68,3 +68,22 @@ def test_a_new_version_reaches_the_target_error_with_few_runs_of_its_own(measure
     assert any("was reached" in note for note in result.notes)
     assert counts["new"] <= 24
     assert counts["old"] <= 70 + counts["new"] - 12
+
+
+def test_tune_does_not_claim_a_start_that_it_had_measured_already(measure):
+    write(10)
+    measure("-n", "6")
+    write(13)
+    measure("-n", "120")
+    assert not any("started from" in note for note in perfluence.tune("study.toml", runs=4).notes)
+
+
+def test_a_version_that_dropped_an_option_does_not_catch_up_twice(measure):
+    write("{version.factor}", "d = [0, 1]\n[versions]\nold = { factor = 10 }")
+    measure("-n", "30")
+    versions = "[versions]\nold = { factor = 10 }\nnew = { factor = 13 }"
+    write("{version.factor}", f'd = {{ values = [0, 1], until = "old" }}\n{versions}')
+    measure("-n", "30")
+    before = len(perfluence.load("study.toml"))
+    perfluence.run("study.toml", target_error="50%")
+    assert len(perfluence.load("study.toml")) == before

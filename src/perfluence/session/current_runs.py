@@ -174,6 +174,8 @@ def _with_counts(runs: Columns, among: Bools, meter: str | None) -> tuple[Column
 
 def _table(study: Study, store: Store, runs: Columns, space: Space, codes: Codes, workload: str) -> Dataset:
     """Of runs that share a version and a workload."""
+    if study.can_count:
+        runs = _with_counts(runs, np.ones(len(runs.id), bool), None)[0]
     runs, suite_runs = _of_suite(study, store, runs)
     executions = replace(_dataset(study, runs, space, codes), workloads=(workload,) if workload else ())
     return benchmark_table(study, executions, suite_runs)

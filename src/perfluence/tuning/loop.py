@@ -1,16 +1,19 @@
 """Spread, search, prune, settle near ties, and then measure the winner afresh beside the default."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from perfluence.core.deadline import within
 from perfluence.core.progress import SILENT, Progress
 from perfluence.core.types import Codes
+from perfluence.data.dataset import Origin
 from perfluence.data.run import Measure, Run
 from perfluence.learning.model import one_thread
 from perfluence.session.allowance import FAILURES_BEFORE_STOP, Allowance, Budget
+from perfluence.spaces.rows import new_rows
 from perfluence.tuning.conclusion import MOST_PAIRS, conclude
 from perfluence.tuning.evaluator import TrialRunner
 from perfluence.tuning.gain import Tuned
@@ -18,6 +21,7 @@ from perfluence.tuning.goal import Goal
 from perfluence.tuning.ledger import Entry, Ledger
 from perfluence.tuning.pruning import Standings, leaders, pruned
 from perfluence.tuning.search import Search
+from perfluence.tuning.wording import start_notes
 
 _SPREAD_SHARE, _LEAST_SPREAD = 0.25, 3
 # The share of the allowance for fresh pairs.
@@ -39,7 +43,7 @@ def tune(
     rng: np.random.Generator,
     *,
     stored: Iterable[tuple[Codes, Sequence[Run]]] = (),
-    starts: Iterable[Codes] = (),
+    starts: Mapping[Origin, Codes] | None = None,
     progress: Progress = SILENT,
 ) -> Tuned:
     """`stored` gives earlier evaluations: a row and one run for each workload. `starts` are tried first."""
@@ -49,10 +53,13 @@ def tune(
     runner, start = TrialRunner(ledger, measure, Allowance(budget, progress)), ledger.entry(default)
     if not start.evaluations and not start.failed:
         runner.evaluate(default[None])
+    starts = {origin: rows[new_rows(rows, ledger.rows)] for origin, rows in (starts or {}).items()}
     with within(runner.thinking_time()):
-        search = Search(ledger, default, rng, starts)
+        search = Search(ledger, default, rng, starts.values())
     _search(runner, search, start)
-    return conclude(runner, search, rng)
+    tried = [origin for origin, rows in starts.items() if any(row in ledger for row in rows)]
+    tuned = conclude(runner, search, rng)
+    return replace(tuned, notes=(*tuned.notes, *start_notes(tried)))
 
 
 def _search(runner: TrialRunner, search: Search, default: Entry) -> None:

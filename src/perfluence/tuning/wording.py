@@ -99,6 +99,6 @@ def _changes(result: TuneResult, recommendation: Choice) -> str:
 
 
 def start_notes(origins: Collection[Origin]) -> list[str]:
-    return [f"The search started from the best configurations of {listed(map(str, origins))}."] * bool(
-        origins
-    )
+    if not origins:
+        return []
+    return [f"The search started from the best configurations of {listed(map(str, origins))}."]

@@ -60,7 +60,11 @@ def measure_on_budget(
     )
     reserve = Reserve(study, limits.seconds, benchmarks=set(stored.data.workloads))
     with reserve.thinking():
-        planner.add_stored(stored.executions, stored.columns.seconds)
+        planner.add_stored(
+            executions,
+            stored.columns.seconds,
+            lambda codes: catalogue.narrow(codes, catalogue.newest, study.space),
+        )
         may_answer = len(stored.data) or reserve.measuring_ends(0) > limits.seconds - limits.seconds_left
         if math.isfinite(limits.seconds) and may_answer:  # done first, this need not be guessed at
             load_libraries("perfluence.reporting")

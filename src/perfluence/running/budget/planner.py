@@ -1,7 +1,7 @@
 """Choosing between new configurations and repeats, by variance removed per second."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,6 +20,7 @@ from perfluence.running.budget.doubt import Doubt
 from perfluence.running.budget.known import Known, averages, scaled
 from perfluence.sampling.informative import pick_informative
 from perfluence.spaces import solve
+from perfluence.spaces.rows import find_rows
 from perfluence.spaces.space import Space
 from perfluence.stats.noise import pooled_variance
 
@@ -120,14 +121,23 @@ class Planner:
             known.values[cell].append(value)
             self._positive &= value > 0
 
-    def add_stored(self, data: Dataset, seconds: Floats) -> None:
-        """Rows of a version that lacks some option are not configurations of the space, and are passed over."""
+    def add_stored(
+        self, data: Dataset, seconds: Floats, as_newest: Callable[[Codes], Codes] = lambda codes: codes
+    ) -> None:
+        """Rows of a version that lacks some option are not configurations of the space, and are passed over.
+
+        But the newest version's count for the known configurations that `as_newest` turns into them.
+        """
         configurations, configuration = data.distinct
         values = data.values[data.metric().name]
-        for row in np.flatnonzero(self._space.valid(configurations)[configuration]).tolist():
+        codes, valid = data.codes.copy(), self._space.valid(configurations)[configuration]
+        lacking, whole = np.flatnonzero(~valid & (data.version == self._newest)), data.codes[valid]
+        places = find_rows(codes[lacking], as_newest(whole))
+        codes[lacking[places >= 0]], valid[lacking] = whole[places[places >= 0]], places >= 0
+        for row in np.flatnonzero(valid).tolist():
             value = float(values[row]) if data.status[row] == Status.OK else None
             self.add(
-                data.codes[row], (int(data.version[row]), int(data.workload[row])), value, float(seconds[row])
+                codes[row], (int(data.version[row]), int(data.workload[row])), value, float(seconds[row])
             )
 
     def choose(self, size: BatchSize) -> Codes:

@@ -33,7 +33,6 @@ from perfluence.tuning.gain import Tuned
 from perfluence.tuning.goal import Goal
 from perfluence.tuning.result import Choice, FrontPoint, TuneResult
 from perfluence.tuning.suite import Objective
-from perfluence.tuning.wording import start_notes
 
 DEFAULT_RUNS = 60
 
@@ -93,7 +92,6 @@ def tune(
                 session, current.data.space, known, [first, *as_list(second)], as_list(require), version, own
             )
         _check_runs(allowance.budget, goal, allowance.executed)
-        starts = good_before(current.executions, goal)
         tuned = loop.tune(
             goal,
             _default(session, goal),
@@ -106,10 +104,9 @@ def tune(
                 current.columns.seconds,
                 (lambda row: suite.scored(current.suite_runs[row])) if suite else None,
             ),
-            starts=starts.values(),
+            starts=good_before(current.executions, goal),
             progress=progress,
         )
-        tuned = replace(tuned, notes=(*tuned.notes, *start_notes(starts)))
         if suite is None:
             return _result(session, goal, tuned)
         tuned = replace(tuned, runs=tuned.runs + allowance.executed, notes=(*tuned.notes, *suite.notes()))
