@@ -87,3 +87,18 @@ def test_a_version_that_dropped_an_option_does_not_catch_up_twice(measure):
     before = len(perfluence.load("study.toml"))
     perfluence.run("study.toml", target_error="50%")
     assert len(perfluence.load("study.toml")) == before
+
+
+def test_failures_of_a_new_version_do_not_count_towards_the_target(measure):
+    def fail_in_new(versions):
+        write("{version.factor}", f"[versions]\nold = {{ factor = 10 }}\n{versions}")
+        study = Path("study.toml")
+        study.write_text(study.read_text().replace("echo", "[ {version.factor}{c} != 132 ] && echo"))
+
+    fail_in_new("")
+    measure("-n", "30")
+    fail_in_new("new = { factor = 13 }")
+    perfluence.run("study.toml", target_error="50%")
+    runs = perfluence.load("study.toml", version="new").to_pandas()
+    assert (runs.status == "failed").any()
+    assert len(runs[runs.status == "ok"].drop_duplicates(["a", "b", "c"])) >= 12

@@ -61,7 +61,8 @@ class BudgetLoop:
         while self._seconds_left() > 0:
             before = allowance.elapsed
             known = len(planner.up_to_date)
-            if target_reached and known >= _LEAST_FOR_ERROR and planner.visits >= _ASKING_GROWTH * asked_at:
+            is_due = planner.visits >= _ASKING_GROWTH * asked_at
+            if target_reached and is_due and planner.passed_in_newest >= _LEAST_FOR_ERROR:
                 asked_at = planner.visits
                 if target_reached():
                     return End.TARGET

@@ -99,6 +99,13 @@ class Planner:
         """The successes that do not lag."""
         return [known for known in self._known.values() if known.values and not self._lags(known)]
 
+    @property
+    def passed_in_newest(self) -> int:
+        return sum(self._passed_in_newest(known) for known in self._known.values())
+
+    def _passed_in_newest(self, known: Known) -> bool:
+        return any(version == self._newest for version, _ in known.values)
+
     def _lags(self, known: Known) -> bool:
         return not known.failed and self._newest not in known.versions
 
@@ -252,7 +259,7 @@ class Planner:
 
     def _transfer(self, good: list[Known], noise: float) -> Transfer | None:
         """The newest version's model, while others have more configurations than it has."""
-        good = [known for known in good if any(version == self._newest for version, _ in known.values)]
+        good = [known for known in good if self._passed_in_newest(known)]
         if not good or all(len(each.data.distinct[0]) <= len(good) for each in self._others):
             return None
         values, variances = (
