@@ -154,8 +154,10 @@ def test_values_that_are_spelled_otherwise_are_noted_and_not_adopted():
     learned = perfluence.learn(
         measured(TRUTH, 6, 1), prior=prior.assign(codec=prior.codec.str.upper()), **QUICK
     )
-    assert sum("spell them alike" in note for note in learned.notes) == 1
+    assert sum("has no codec = " in note for note in learned.notes) == 1
     assert set(learned.model.space["codec"].values) <= set(ALL.codec)
+    learned = perfluence.learn(measured(TRUTH, 6, 1), prior=prior.replace({"zstd": "zstandard"}), **QUICK)
+    assert any("has no codec = zstd, so" in note for note in learned.notes)
 
 
 def test_a_prior_with_many_versions_does_not_crowd_out_the_next():

@@ -12,6 +12,7 @@ from perfluence.formats.tables.options import TableOptions
 from perfluence.learning.borrowing.source import Source
 from perfluence.learning.examples import LEAST_EXAMPLES
 from perfluence.session.api.load import DataSource, load
+from perfluence.spaces.constraints.expression import Value
 from perfluence.spaces.option import Kind, Option, option_of
 from perfluence.spaces.space import Space
 
@@ -51,18 +52,20 @@ def read_prior(source: DataSource, ours: Dataset, table: TableOptions) -> tuple[
         notes.append(
             f"{where} also varies {listed(extra, 5)}; it is read at the default or most frequent value"
         )
-    notes += [
-        f"{where} has {listed(data.space[each].values, 3)} for {each}, and the model "
-        f"{listed(ours.space[each].values, 3)}; spell them alike, or it says nothing about the effect"
-        for each in varying
-        if each in ours.space and not _comparable(ours.space[each], data.space[each])
-    ]
+    for each in filter(ours.space.__contains__, varying):
+        if unmatched := _unmatched(ours.space[each], data.space[each]):
+            notes.append(
+                f"{where} has no {each} = {listed(unmatched, 3)}, so it says nothing about that; "
+                f"its values are {listed(data.space[each].values, 5)}"
+            )
     return load(data, metric=name), notes
 
 
-def _comparable(our: Option, their: Option) -> bool:
-    on_one_scale = our.kind is their.kind is Kind.NUMBER and our.dimension == their.dimension
-    return on_one_scale or any(their.own(value) is not None for value in our.values)
+def _unmatched(our: Option, their: Option) -> list[Value]:
+    """Our values that their model cannot place. It can place any number on its own scale."""
+    if our.kind is their.kind is Kind.NUMBER and our.dimension == their.dimension:
+        return []
+    return [value for value in our.values if their.own(value) is None]
 
 
 def echoes(sources: Iterable[Source], space: Space, codes: Codes, values: Floats) -> Iterator[Origin]:
@@ -82,7 +85,7 @@ def with_values_of(prior: Dataset, ours: Dataset) -> Dataset:
     def widened(option: Option) -> Option:
         theirs = prior.space.by_name.get(option.name, option)
         new = [value for value in theirs.values if option.own(value) is None]
-        if not new or not _comparable(option, theirs):
+        if not new or len(_unmatched(option, theirs)) == len(option.values):
             return option
         wider = option_of(option.name, [*option.values, *new], option.special)
         fits = wider.kind is option.kind or not any(
