@@ -15,7 +15,7 @@ from tests.forge.mock import TOKEN, GitHub, GitLab
 from tests.forge.runners import ACTION, ROOT, STEPS, TEMPLATE, run_action, run_template, script_of
 from tests.vcs.sandbox import Sandbox
 
-MANUAL = (ROOT / "docs/git-and-ci.md").read_text()
+MANUAL = (ROOT / "docs/guides/git-and-ci.md").read_text()
 ODD_NAME = "a [b];$(touch executed)"
 STUDY = f"{ODD_NAME}/study.toml"
 

@@ -62,5 +62,5 @@ def test_links_lead_somewhere(page):
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_each_command_is_in_the_manual_and_its_help_has_an_example(cli, command):
-    assert f"| `{command}" in (ROOT / "docs/commands.md").read_text()
+    assert f"| `{command}" in (ROOT / "docs/reference/commands.md").read_text()
     assert f"  perfluence {command} " in cli(command, "--help").out.partition("Example")[2]

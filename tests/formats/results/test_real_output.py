@@ -1,4 +1,4 @@
-"""Files that the tools themselves wrote, less host names and paths. docs/importing.md has the versions."""
+"""Files that the tools themselves wrote, less host names and paths. docs/reference/importing.md has the versions."""
 
 import json
 from pathlib import Path
