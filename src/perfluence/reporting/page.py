@@ -21,7 +21,7 @@ from perfluence.reporting.sections.setup import setup
 from perfluence.reporting.sections.versions import versions
 from perfluence.reporting.sections.what_if import what_if_data
 from perfluence.reporting.sections.workloads import workloads
-from perfluence.reporting.wording.answer import row_count
+from perfluence.reporting.wording.reliability import row_count
 
 _SCRIPTS = (
     "selection.js",

@@ -7,6 +7,10 @@ from perfluence.pages.blocks import Block, Facts, Sentence, Text
 from perfluence.reporting.analysis.result import Analysis, View
 from perfluence.reporting.wording import answer
 from perfluence.reporting.wording.history import what_changed
+from perfluence.reporting.wording.reliability import (
+    failures_in_words,
+    noise_in_words,
+)
 
 # The answer has the first sentence of this many warnings. "Failures and noise" has them all, in full.
 _WARNINGS = 2
@@ -17,14 +21,14 @@ def the_answer(analysis: Analysis, view: View) -> Iterator[Block]:
     to_run = list(answer.what_to_run(analysis, view))
     if view.baseline and view.baseline.is_default and len(to_run) > 1:
         to_run[1] = f"{to_run[1]} {answer.assumed_default(analysis)}".rstrip()
-    doubts = [answer.noise_in_words(analysis, view.metric, view.workload)] if len(view.ranking) else []
+    doubts = [noise_in_words(analysis, view.metric, view.workload)] if len(view.ranking) else []
     doubts += [
         warning.text.partition(". ")[0].rstrip(".") + "." for warning in analysis.details.warnings[:_WARNINGS]
     ]
     trust = [
         *answer.model_trust(view),
         " ".join(doubts),
-        " ".join(answer.failures_in_words(analysis, view.workload)),
+        " ".join(failures_in_words(analysis, view.workload)),
     ]
     entries: dict[str, Sequence[Sentence]] = {
         "What matters": list(answer.what_matters(view)),

@@ -12,6 +12,11 @@ from perfluence.pages import columns, style
 from perfluence.pages.blocks import Block, CodeBlock, Figure, Table, Text
 from perfluence.reporting.analysis.result import NOISY, Analysis, RunVariation
 from perfluence.reporting.wording import answer
+from perfluence.reporting.wording.reliability import (
+    failure_condition,
+    failures_in_words,
+    noise_in_words,
+)
 
 _REASONS_SHOWN = 10
 _FAILURE_GROUPS_SHOWN = 12
@@ -25,7 +30,7 @@ def failures(analysis: Analysis) -> Iterator[Block]:
     if not failures:
         yield Text("No run failed or timed out.")
         return
-    yield Text(f"{next(answer.failures_in_words(analysis))} Such a run has no value, and is never the best.")
+    yield Text(f"{next(failures_in_words(analysis))} Such a run has no value, and is never the best.")
 
     def among(names: tuple[str, ...], known: tuple[str, ...]) -> str:
         return (
@@ -34,7 +39,7 @@ def failures(analysis: Analysis) -> Iterator[Block]:
 
     table = [
         columns.texts("Status", (group.status.label for group in failures)),
-        columns.texts("Configurations", (answer.failure_condition(analysis, group) for group in failures)),
+        columns.texts("Configurations", (failure_condition(analysis, group) for group in failures)),
     ]
     if len(data.versions) > 1:
         table.append(columns.texts("Versions", (among(one.versions, data.versions) for one in failures)))
@@ -57,7 +62,7 @@ def _example(run: Run) -> str:
 
 
 def noise(analysis: Analysis, metric: Metric) -> Iterator[Block]:
-    yield Text(answer.noise_in_words(analysis, metric))
+    yield Text(noise_in_words(analysis, metric))
     variation = analysis.noise.get(metric.name)
     if variation and variation.deviations.any() and len(variation.deviations) > 1:
         caption = "A case is one configuration in one version on one workload."

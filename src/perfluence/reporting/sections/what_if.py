@@ -1,15 +1,14 @@
 """What the what-if panel's scripts need: the space, the models and the commands, as plain data."""
 
 from collections.abc import Iterator
-from dataclasses import asdict
 
 import numpy as np
 
 from perfluence.core import words
 from perfluence.core.types import Codes, Json
-from perfluence.data.placeholders import placeholders_in
 from perfluence.pages.style import rounded
-from perfluence.reporting.analysis.result import Analysis, Commands, LearnedView, View
+from perfluence.reporting.analysis.result import Analysis, LearnedView, View
+from perfluence.reporting.sections.commands import commands_to_json
 from perfluence.reporting.wording import answer
 from perfluence.spaces.condition import Condition
 from perfluence.spaces.constraints import expression as tree
@@ -70,32 +69,9 @@ def what_if_data(analysis: Analysis) -> Json | None:
             for view in analysis.views
         },
         "commands": {
-            analysis.workload_index(workload): _commands(analysis, commands)
+            analysis.workload_index(workload): commands_to_json(analysis, commands)
             for workload, commands in analysis.commands.items()
         },
-    }
-
-
-def _commands(analysis: Analysis, commands: Commands) -> Json:
-    study = analysis.study
-    has_files = study and (study.run.templates or (study.service and study.service.templates))
-    has_places = any(
-        placeholders_in(piece)
-        for one in commands.templates
-        for word in one.words
-        for piece in word
-        if isinstance(piece, str)
-    )
-    notes = {
-        "Run it in the study's folder.": not commands.function,
-        "A name in braces stands for a place that exists only during a run.": has_places,
-        "Options also reach the program through the study's templates.": has_files,
-    }
-    return {
-        "templates": [asdict(template) for template in commands.templates],
-        "arguments": commands.arguments,
-        "function": commands.function,
-        "note": " ".join(note for note, applies in notes.items() if applies),
     }
 
 

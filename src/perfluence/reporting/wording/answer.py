@@ -8,18 +8,15 @@ from perfluence.core import words
 from perfluence.core.errors import listed
 from perfluence.core.metric import Metric
 from perfluence.core.types import INACTIVE
-from perfluence.data.dataset import Dataset
-from perfluence.data.run import Status
 from perfluence.learning.explanation import Explanation, Term
 from perfluence.learning.validation import Accuracy
 from perfluence.learning.wording import effect_size, margin_size
 from perfluence.pages.blocks import Sentence, Sized
-from perfluence.reporting.analysis.result import NOISY, Analysis, FailureGroup, LearnedView, View
+from perfluence.reporting.analysis.result import NOISY, Analysis, LearnedView, View
 from perfluence.reporting.wording.configurations import Describer
 
 _TERMS_SHOWN = 3
 _NAMES_SHOWN = 5
-_FAILURE_GROUPS_SHOWN = 3
 _MOST_OPTIONS_NAMED, _MOST_CHANGES_NAMED = 20, 10
 # A term is named among what matters most if its share is at least this part of the largest.
 _LEADING_SHARE = 0.15
@@ -28,8 +25,8 @@ _WEAK_MODEL = 0.8
 # Below this share of the variation, the terms are only a part of the story.
 _WEAK_TERMS = 0.5
 # Less than this would read as 0.0 %.
-_LEAST_SHARE = 0.001
-_NEGLIGIBLE = f"under {words.percent(_LEAST_SHARE)}"
+LEAST_SHARE = 0.001
+NEGLIGIBLE = f"under {words.percent(LEAST_SHARE)}"
 # Luck is worth a word from these shares of the best value, and of its gain over the default.
 _NOTABLE_LUCK, _NOTABLE_PART_OF_GAIN = 0.02, 0.05
 _MOST_LUCK = 3  # standard deviations
@@ -51,7 +48,7 @@ def term_size(term: Term, explanation: Explanation, metric: Metric) -> str:
 def notable_terms(explanation: Explanation) -> list[Term]:
     """Without those that only fit the rounding of an exact metric: tiny beside both the metric and the largest."""
     largest = max((abs(term.effect) for term in explanation.terms), default=0.0)
-    least = _LEAST_SHARE * min(largest, 1.0 if explanation.relative else abs(explanation.base))
+    least = LEAST_SHARE * min(largest, 1.0 if explanation.relative else abs(explanation.base))
     return [term for term in explanation.terms if abs(term.effect) >= least]
 
 
@@ -120,7 +117,7 @@ def what_to_run(analysis: Analysis, view: View) -> Iterator[str]:
     describe = Describer(analysis.space, view.tried)
     yield _from_default(analysis, view) or describe(ranking.codes[0])
     deviation = ranking.deviation[0]
-    spread = f" (± {words.percent(deviation)} between runs)" if deviation >= _LEAST_SHARE else ""
+    spread = f" (± {words.percent(deviation)} between runs)" if deviation >= LEAST_SHARE else ""
     yield f"The best of {len(ranking):,} measured: {best}{spread}, {_against_baseline(view)}.{_luck(view)}"
     if view.learned and view.learned.promising:
         codes, prediction = view.learned.promising
@@ -181,8 +178,8 @@ def assumed_default(analysis: Analysis) -> str:
 
 
 def error_in_words(error: Accuracy) -> str:
-    if error.high / 100 < _LEAST_SHARE:
-        return _NEGLIGIBLE
+    if error.high / 100 < LEAST_SHARE:
+        return NEGLIGIBLE
     return words.percent_with_interval(error.value / 100, error.low / 100, error.high / 100).lstrip("+")
 
 
@@ -210,58 +207,3 @@ def _learned_from(view: View, learned: LearnedView) -> Iterator[str]:
         yield f"Timeouts were learned as {learned.timeout_penalty:g} times the limit."
     elif learned.timeouts:
         yield "Runs that timed out are left out of it, so it understates what causes them."
-
-
-def noise_in_words(analysis: Analysis, metric: Metric, workload: str | None = None) -> str:
-    """On one workload, or with None on all."""
-    noise = analysis.noise.get(metric.name)
-    if noise and workload is not None:
-        noise = noise.on(analysis.data.workloads.index(workload))
-    if noise is None:
-        return "No run was repeated, so the noise is not known."
-    if not noise.deviations.any():
-        return f"Repeated runs give exactly the same {metric.name}."
-    typical = words.percent(noise.median) if noise.median >= _LEAST_SHARE else _NEGLIGIBLE
-    text = f"Repeated runs typically vary by {typical}"
-    if not noise.noisy:
-        return f"{text}."
-    return (
-        f"{text}, and by over {words.percent(NOISY)} in {noise.noisy:,} of {len(noise.deviations):,} cases."
-    )
-
-
-def row_count(data: Dataset) -> str:
-    """A table's row may be the mean of several runs."""
-    return words.counted(len(data), "measurement" if (data.repetitions > 1).any() else "run")
-
-
-def failures_in_words(analysis: Analysis, workload: str | None = None) -> Iterator[str]:
-    """The count, and then what the runs have in common; on one workload, if it is named."""
-    data = analysis.data.select(workload=workload)
-    failed, late = (int((data.status == status).sum()) for status in (Status.FAILED, Status.TIMEOUT))
-    if not failed + late:
-        return
-    counts = [f"{count:,} {what}" for count, what in ((failed, "failed"), (late, "timed out")) if count]
-    yield f"Of {row_count(data)}, {' and '.join(counts)}."
-    own = [one if workload is None else one.on(workload) for one in analysis.failures]
-    shared = sorted((one for one in own if one.runs and one.condition is not None), key=lambda one: -one.runs)
-    for one in shared[:_FAILURE_GROUPS_SHOWN]:
-        verb = "fail" if one.status is Status.FAILED else "time out"
-        yield f"Runs {verb} {failure_condition(analysis, one)}{_places(analysis, one, workload is None)}."
-    if not shared and all(one.searched for one in own):
-        yield f"No setting of the options sets {'it' if failed + late == 1 else 'them'} apart."
-
-
-def failure_condition(analysis: Analysis, group: FailureGroup) -> str:
-    if group.condition is None:
-        return "with no pattern" if group.searched else "not looked into, for lack of time"
-    return group.condition.phrase(analysis.space)
-
-
-def _places(analysis: Analysis, group: FailureGroup, with_workloads: bool) -> str:
-    places = []
-    if len(group.versions) < len(analysis.data.versions):
-        places.append(f", in {joined(group.versions)}")
-    if with_workloads and len(group.workloads) < len(analysis.data.workloads):
-        places.append(f", on {joined(group.workloads, _TERMS_SHOWN)}")
-    return "".join(places)

@@ -7,6 +7,10 @@ from perfluence.core.metric import BUILT_IN_METRICS, Metric
 from perfluence.reporting.analysis.result import Analysis, View
 from perfluence.reporting.wording import answer
 from perfluence.reporting.wording.history import what_changed
+from perfluence.reporting.wording.reliability import (
+    failures_in_words,
+    noise_in_words,
+)
 
 _VIEWS_SHOWN = 3
 _CHANGES_SHOWN = 6
@@ -20,7 +24,7 @@ def lines(analysis: Analysis) -> Iterator[str]:
     paragraphs = [
         *(list(_view(analysis, view)) for view in shown),
         *(list(_changes(analysis, metric, shown)) for metric in dict.fromkeys(view.metric for view in shown)),
-        list(answer.failures_in_words(analysis)),
+        list(failures_in_words(analysis)),
         list(_closing(analysis, shown)),
     ]
     for number, paragraph in enumerate(filter(None, paragraphs)):
@@ -51,7 +55,7 @@ def _changes(analysis: Analysis, metric: Metric, shown: list[View]) -> Iterator[
 
 def _closing(analysis: Analysis, shown: list[View]) -> Iterator[str]:
     if any(len(view.ranking) for view in shown):
-        yield answer.noise_in_words(analysis, shown[0].metric)
+        yield noise_in_words(analysis, shown[0].metric)
     if assumed := answer.assumed_default(analysis):
         yield assumed
     metrics = {

@@ -1,0 +1,67 @@
+"""Noise and failures in sentences."""
+
+from collections.abc import Iterator
+
+from perfluence.core import words
+from perfluence.core.metric import Metric
+from perfluence.data.dataset import Dataset
+from perfluence.data.run import Status
+from perfluence.reporting.analysis.result import NOISY, Analysis, FailureGroup
+from perfluence.reporting.wording.answer import LEAST_SHARE, NEGLIGIBLE, joined
+
+_FAILURE_GROUPS_SHOWN, _WORKLOADS_SHOWN = 3, 3
+
+
+def noise_in_words(analysis: Analysis, metric: Metric, workload: str | None = None) -> str:
+    """On one workload, or with None on all."""
+    noise = analysis.noise.get(metric.name)
+    if noise and workload is not None:
+        noise = noise.on(analysis.data.workloads.index(workload))
+    if noise is None:
+        return "No run was repeated, so the noise is not known."
+    if not noise.deviations.any():
+        return f"Repeated runs give exactly the same {metric.name}."
+    typical = words.percent(noise.median) if noise.median >= LEAST_SHARE else NEGLIGIBLE
+    text = f"Repeated runs typically vary by {typical}"
+    if not noise.noisy:
+        return f"{text}."
+    return (
+        f"{text}, and by over {words.percent(NOISY)} in {noise.noisy:,} of {len(noise.deviations):,} cases."
+    )
+
+
+def row_count(data: Dataset) -> str:
+    """A table's row may be the mean of several runs."""
+    return words.counted(len(data), "measurement" if (data.repetitions > 1).any() else "run")
+
+
+def failures_in_words(analysis: Analysis, workload: str | None = None) -> Iterator[str]:
+    """The count, and then what the runs have in common; on one workload, if it is named."""
+    data = analysis.data.select(workload=workload)
+    failed, late = (int((data.status == status).sum()) for status in (Status.FAILED, Status.TIMEOUT))
+    if not failed + late:
+        return
+    counts = [f"{count:,} {what}" for count, what in ((failed, "failed"), (late, "timed out")) if count]
+    yield f"Of {row_count(data)}, {' and '.join(counts)}."
+    own = [one if workload is None else one.on(workload) for one in analysis.failures]
+    shared = sorted((one for one in own if one.runs and one.condition is not None), key=lambda one: -one.runs)
+    for one in shared[:_FAILURE_GROUPS_SHOWN]:
+        verb = "fail" if one.status is Status.FAILED else "time out"
+        yield f"Runs {verb} {failure_condition(analysis, one)}{_places(analysis, one, workload is None)}."
+    if not shared and all(one.searched for one in own):
+        yield f"No setting of the options sets {'it' if failed + late == 1 else 'them'} apart."
+
+
+def failure_condition(analysis: Analysis, group: FailureGroup) -> str:
+    if group.condition is None:
+        return "with no pattern" if group.searched else "not looked into, for lack of time"
+    return group.condition.phrase(analysis.space)
+
+
+def _places(analysis: Analysis, group: FailureGroup, with_workloads: bool) -> str:
+    places = []
+    if len(group.versions) < len(analysis.data.versions):
+        places.append(f", in {joined(group.versions)}")
+    if with_workloads and len(group.workloads) < len(analysis.data.workloads):
+        places.append(f", on {joined(group.workloads, _WORKLOADS_SHOWN)}")
+    return "".join(places)
