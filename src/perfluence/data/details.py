@@ -1,7 +1,7 @@
 """What is known about a study's measurements besides the table."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from perfluence.data.run import Run
 
@@ -22,3 +22,5 @@ class Details:
     started: float | None = None  # the first and the last run, in seconds since 1970
     ended: float | None = None
     seconds: float = 0.0  # what the measurements took in all
+    # By metric and workload, where there are any. `warnings` has the main metric's, over all workloads.
+    outliers: Mapping[tuple[str, str | None], Caution] = field(default_factory=dict)

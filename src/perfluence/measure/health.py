@@ -71,26 +71,50 @@ def drift(values: Floats, metric: str) -> Caution | None:
 
 
 def outliers(values: Floats, cell: Ints, metric: str) -> Caution | None:
-    """Runs far from the median of their own cell, by the median absolute deviation over all cells."""
-    usable = values > 0
-    logs, cell = np.log(values[usable]), cell[usable]
-    order = np.lexsort((logs, cell))
-    logs, (_, starts, counts) = logs[order], np.unique(cell[order], return_index=True, return_counts=True)
+    return _outlier_warning(_outlier_distances(values, cell), metric)
+
+
+def outliers_by_workload(values: Floats, cell: Ints, workload: Ints, metric: str) -> dict[int, Caution]:
+    """The noise is taken from all workloads, since one may have too few runs to show it."""
+    distances = _outlier_distances(values, cell)
+    found = {
+        at: _outlier_warning(distances[workload == at], metric)
+        for at in np.unique(workload[distances > 0]).tolist()
+    }
+    return {at: warning for at, warning in found.items() if warning}
+
+
+def _outlier_distances(values: Floats, cell: Ints) -> Floats:
+    """Each run's log distance from its cell's median if that is far, else 0; NaN with too few repeats.
+
+    Far is by the median absolute deviation over all cells.
+    """
+    rows = np.flatnonzero(values > 0)
+    rows = rows[np.lexsort((values[rows], cell[rows]))]
+    logs, (_, starts, counts) = (
+        np.log(values[rows]),
+        np.unique(cell[rows], return_index=True, return_counts=True),
+    )
     medians = (logs[starts + (counts - 1) // 2] + logs[starts + counts // 2]) / 2
     judged, distance = np.repeat(counts >= 3, counts), np.abs(logs - np.repeat(medians, counts))
     is_median = np.zeros(len(logs), bool)
     is_median[(starts + counts // 2)[counts % 2 == 1]] = True
-    if not judged.any():
-        return None
-    deviation = MAD_TO_SIGMA * np.median(distance[judged & ~is_median])
-    far = judged & (distance > max(_OUTLIER_DEVIATIONS * deviation, np.log1p(_OUTLIER_AT_LEAST)))
-    if not far.any():
+    distances = np.full(len(values), np.nan)
+    if judged.any():
+        deviation = MAD_TO_SIGMA * np.median(distance[judged & ~is_median])
+        far = distance > max(_OUTLIER_DEVIATIONS * deviation, np.log1p(_OUTLIER_AT_LEAST))
+        distances[rows[judged]] = (distance * far)[judged]
+    return distances
+
+
+def _outlier_warning(distances: Floats, metric: str) -> Caution | None:
+    if not (far := distances > 0).any():
         return None
     return Caution(
         "outliers",
-        f"Outliers: in {far.sum():,} of {judged.sum():,} runs {metric} was far from that of their repeats, by up "
-        f"to a factor of {np.exp(distance[far].max()):.1f}. They are kept. A quieter machine or more warm-ups "
-        "may remove them.",
+        f"Outliers: in {far.sum():,} of {np.isfinite(distances).sum():,} runs {metric} was far from that of "
+        f"their repeats, by up to a factor of {np.exp(distances[far].max()):.1f}. They are kept. A quieter "
+        "machine or more warm-ups may remove them.",
     )
 
 

@@ -10,6 +10,7 @@ from perfluence.reporting.wording.history import what_changed
 from perfluence.reporting.wording.reliability import (
     failures_in_words,
     noise_in_words,
+    warnings_for,
 )
 
 # The answer has the first sentence of this many warnings. "Failures and noise" has them all, in full.
@@ -23,7 +24,8 @@ def the_answer(analysis: Analysis, view: View) -> Iterator[Block]:
         to_run[1] = f"{to_run[1]} {answer.assumed_default(analysis)}".rstrip()
     doubts = [noise_in_words(analysis, view.metric, view.workload)] if len(view.ranking) else []
     doubts += [
-        warning.text.partition(". ")[0].rstrip(".") + "." for warning in analysis.details.warnings[:_WARNINGS]
+        warning.text.partition(". ")[0].rstrip(".") + "."
+        for warning in warnings_for(analysis, view)[:_WARNINGS]
     ]
     trust = [
         *answer.model_trust(view),

@@ -5,11 +5,28 @@ from collections.abc import Iterator
 from perfluence.core import words
 from perfluence.core.metric import Metric
 from perfluence.data.dataset import Dataset
+from perfluence.data.details import Caution
 from perfluence.data.run import Status
-from perfluence.reporting.analysis.result import NOISY, Analysis, FailureGroup
+from perfluence.reporting.analysis.result import NOISY, Analysis, FailureGroup, View
 from perfluence.reporting.wording.answer import LEAST_SHARE, NEGLIGIBLE, joined
 
 _FAILURE_GROUPS_SHOWN, _WORKLOADS_SHOWN = 3, 3
+# Kinds of warning that are about some metrics only.
+_ONLY_ABOUT = {"short": ("time", "cpu"), "output": ("time", "cpu"), "memory-floor": ("memory",)}
+
+
+def warnings_for(analysis: Analysis, view: View) -> list[Caution]:
+    """The reasons to doubt this metric on this workload."""
+    details, study, metric = analysis.details, analysis.study, view.metric.name
+    main = (study.metric if study else analysis.data.metrics[0].name) == metric
+
+    def applies(kind: str) -> bool:
+        if kind in ("drift", "slow-nodes"):
+            return main
+        return kind != "outliers" and metric in _ONLY_ABOUT.get(kind, (metric,))
+
+    outliers = details.outliers.get((metric, study.workload_of(view.workload) if study else view.workload))
+    return [*(one for one in details.warnings if applies(one.kind)), *([outliers] if outliers else [])]
 
 
 def noise_in_words(analysis: Analysis, metric: Metric, workload: str | None = None) -> str:
