@@ -12,7 +12,7 @@ from perfluence.core.types import INACTIVE
 from perfluence.data.dataset import Dataset
 from perfluence.data.details import Caution, Details
 from perfluence.data.run import Run, Status, Trial
-from perfluence.reporting.analysis import analyser, models, views
+from perfluence.reporting.analysis import analyser, models, plan, views
 from perfluence.reporting.analysis.analyser import analyse
 from perfluence.reporting.page import render
 from perfluence.reporting.sections.trade_offs import trade_offs
@@ -307,7 +307,8 @@ def test_an_option_that_the_newest_version_lacks_cannot_be_set():
 
 def test_limits_on_effort_are_stated(monkeypatch):
     monkeypatch.setattr(models, "MOST_LEARNED", 30)
-    monkeypatch.setattr(analyser, "_MOST_FULL_MODELS", 1)
+    monkeypatch.setattr(plan, "_MOST_FULL_MODELS", 1)
+    monkeypatch.setattr(plan, "_FEW_VIEWS", 1)
     monkeypatch.setattr(analyser, "_MOST_VIEWS", 3)
     analysis = analyse(planted(workloads=("small", "large"), repeat=1))
     page = told(analysis)[1]

@@ -1,6 +1,5 @@
 """From a table of runs to everything that the report and the summary show."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -11,6 +10,7 @@ from perfluence.compare.changes.comparison import history
 from perfluence.compare.changes.result import Changes
 from perfluence.compare.pairing import is_suite
 from perfluence.compare.workloads.analysis import analyse_workloads
+from perfluence.core import errors
 from perfluence.core.deadline import is_over, seconds_left, unless_late, within
 from perfluence.core.errors import InputError
 from perfluence.core.metric import Metric
@@ -22,9 +22,10 @@ from perfluence.data.run import Status
 from perfluence.data.study import Study
 from perfluence.learning.borrowing.choice import richer_runs
 from perfluence.reporting.analysis.functions import Functions, functions_of
-from perfluence.reporting.analysis.models import MOST_LEARNED, ViewContext
+from perfluence.reporting.analysis.models import ViewContext
 from perfluence.reporting.analysis.outcomes import failure_groups, noise_of
 from perfluence.reporting.analysis.over_time import with_history
+from perfluence.reporting.analysis.plan import Subject, asked_for, with_full_model
 from perfluence.reporting.analysis.result import Analysis, Commands, View
 from perfluence.reporting.analysis.views import view_of
 from perfluence.reporting.wording import cuts
@@ -34,9 +35,6 @@ from perfluence.spaces.space import Space
 
 # A view is a metric on a workload. Further ones would make the page slow and no more useful.
 _MOST_VIEWS = 120
-# The first views get the full model, which takes a second or more; the others get the short one.
-_MOST_FULL_MODELS = 6
-_MOST_ROWS_IN_FULL_MODELS = 2 * MOST_LEARNED
 # Up to this many configurations, the page carries the full model's prediction for each.
 _MOST_LISTED = 5000
 _LEAST_TO_CLUSTER = 3
@@ -47,13 +45,6 @@ _FAILURES_SHARE, _VERSIONS_SHARE = 0.3, 0.7
 _CELLS_IF_LATE = 50_000
 # So few runs are searched for a pattern of failures in no time.
 _FEW_RUNS = 30
-
-
-def full_models(configurations: int) -> int:
-    """How many views of that size get one."""
-    return min(
-        _MOST_FULL_MODELS, math.ceil(_MOST_ROWS_IN_FULL_MODELS / min(max(configurations, 1), MOST_LEARNED))
-    )
 
 
 def analyse(
@@ -76,7 +67,8 @@ def analyse(
     newest = data.select(version=version)
     newest = replace(newest, space=_space_of(newest))
     metrics = [m for m in data.metrics if np.isfinite(data.values[m.name]).any()] or [data.metric()]
-    wanted = [(metric, workload) for metric in metrics for workload in _workloads_with_runs(data)]
+    by_interest = dict.fromkeys([*asked_for(metrics), *metrics])
+    wanted = [(metric, workload) for metric in by_interest for workload in _workloads_with_runs(data)]
     if study is not None and study.is_suite and data.workloads:  # each benchmark has its own metrics
         wanted = [(m, w) for m, w in wanted if not data.lacks(m, data.workload_index(w or ""))]
     context = ViewContext(
@@ -96,7 +88,10 @@ def analyse(
 
     with within(_VERSIONS_SHARE * seconds_left()):
         main_changes = changes_in(metrics[0]) if compared else None
-    views = list(_views(newest, wanted[:_MOST_VIEWS], context, progress))
+    runs = {name: _runs_on(name, data, newest) for name in dict.fromkeys(w for _, w in wanted[:_MOST_VIEWS])}
+    subjects = [Subject(metric, runs[workload]) for metric, workload in wanted[:_MOST_VIEWS]]
+    views = [_saying_why_empty(view, data) for view in _views(data, subjects, context, newest, progress)]
+    views.sort(key=lambda view: metrics.index(view.metric))
     viewed = list(dict.fromkeys(view.metric for view in views))
     attempts = {m: main_changes if m == metrics[0] else changes_in(m) for m in (viewed if compared else ())}
     changes = {metric.name: found for metric, found in attempts.items() if found is not None}
@@ -127,7 +122,7 @@ def analyse(
         alike={name: found for name, found in alike.items() if found and found.changes},
         failures=failures,
         noise={metric.name: noise for metric in viewed if (noise := noise_of(data, metric.name))},
-        commands=_commands(replace(study, space=data.space), version, views) if study else {},
+        commands=_commands(replace(study, space=data.space), views) if study else {},
         study=study,
         details=details or Details(),
         seed=seed,
@@ -145,6 +140,30 @@ def _newest_that_ran(data: Dataset) -> str | None:
 
 def _workloads_with_runs(data: Dataset) -> Sequence[str | None]:
     return [data.workloads[at] for at in np.unique(data.workload)] if data.workloads else [None]
+
+
+def _runs_on(workload: str | None, data: Dataset, newest: Dataset) -> Dataset:
+    """Those of the newest version, or if it has none, of the newest that has some and the same options."""
+    runs = newest.select(workload=workload)
+    if len(runs):
+        return runs
+    other = data.select(version=_newest_that_ran(data.select(workload=workload)))
+    # The page has one set of options and one list of configurations for all views.
+    if _space_of(other).options != newest.space.options:
+        return runs
+    return replace(other, space=newest.space).select(workload=workload)
+
+
+def _saying_why_empty(view: View, data: Dataset) -> View:
+    if len(view.tried) or not data.versions:
+        return view
+    having = [data.versions[at] for at in np.unique(data.select(workload=view.workload).version)]
+    if view.version in having:
+        return view
+    why = (
+        f"Version {view.version} has no runs on {view.workload}, which was last measured with other options."
+    )
+    return replace(view, refusal=f"{why} Versions that have it: {errors.listed(having[::-1])}.")
 
 
 def _space_of(data: Dataset) -> Space:
@@ -191,28 +210,24 @@ def _listed(data: Dataset) -> Codes | None:
 
 
 def _views(
-    data: Dataset, wanted: Sequence[tuple[Metric, str | None]], context: ViewContext, progress: Progress
+    data: Dataset, subjects: Sequence[Subject], context: ViewContext, newest: Dataset, progress: Progress
 ) -> Iterator[View]:
-    models = rows = 0
-    for done, (metric, workload) in enumerate(wanted):
-        if done and is_over() and done * data.codes.size > _CELLS_IF_LATE:
+    in_full = with_full_model(subjects)
+    for done, (metric, runs) in enumerate(subjects):
+        if done and is_over() and done * newest.codes.size > _CELLS_IF_LATE:
             return
-        progress.update(done, len(wanted), "Learning")
-        in_full = models < _MOST_FULL_MODELS and rows < _MOST_ROWS_IN_FULL_MODELS
-        share = 1 / sum(
-            other == metric for other, _ in wanted[done:]
-        )  # the metric's workloads get equal time
-        view = view_of(data.select(workload=workload), metric, context, in_full=in_full, share=share)
-        if view.learned:
-            models, rows = models + 1, rows + view.learned.configurations
-        yield view
+        progress.update(done, len(subjects), "Learning")
+        # The metric's workloads get equal time.
+        share = 1 / sum(other.metric == metric for other in subjects[done:])
+        own = replace(context, others=partial(richer_runs, data, next(iter(runs.versions), None)))
+        yield view_of(runs, metric, own, in_full=done in in_full, share=share)
 
 
-def _commands(study: Study, version: str | None, views: Sequence[View]) -> dict[str | None, Commands]:
+def _commands(study: Study, views: Sequence[View]) -> dict[str | None, Commands]:
     # Imported here, so that a table's report does not load the code for measuring.
     from perfluence.reporting.analysis.commands import commands_of
 
-    return commands_of(study, version, views)
+    return commands_of(study, views)
 
 
 def _notes(data: Dataset, version: str | None, views: int) -> Iterator[str]:

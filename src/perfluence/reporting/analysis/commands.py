@@ -17,12 +17,12 @@ _HOLE = re.compile(r"\0(value|arguments) ([\d ]*)\0")
 _STEPS_SHOWN = ("build", "service", "run")
 
 
-def commands_of(study: Study, version: str | None, views: Sequence[View]) -> dict[str | None, Commands]:
+def commands_of(study: Study, views: Sequence[View]) -> dict[str | None, Commands]:
     """By workload."""
     catalogue, space, found = Catalogue(study), study.space, {}
-    if version is not None and version not in catalogue.versions:
-        return {}  # a commit that only a check has measured
-    for workload in dict.fromkeys(view.workload for view in views):
+    for version, workload in dict.fromkeys((view.version, view.workload) for view in views):
+        if version is not None and version not in catalogue.versions:
+            continue  # a commit that only a check has measured
         recipe = catalogue.recipe(version, workload)
         best = {
             view.metric.name: _command_lines(recipe, space.decode(view.ranking.codes[:1])[0])

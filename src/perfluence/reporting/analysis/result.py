@@ -150,7 +150,7 @@ class Cut(Enum):
 
 @dataclass(frozen=True, eq=False)
 class View:
-    """One metric on one workload, in the version that the analysis is about."""
+    """One metric on one workload, in one version."""
 
     metric: Metric
     workload: str | None
@@ -163,6 +163,7 @@ class View:
     trend: Trend | None = None
     cut: Cut | None = None
     ranked_terms: Sequence[RankedTerm] = ()  # in the order of the version that the analysis is about
+    version: str | None = None  # the analysis's, unless only other versions have runs on the workload
 
     @property
     def tried(self) -> Codes:

@@ -39,9 +39,19 @@ def view_of(
         except InputError as error:
             refusal = f"No model could be learned: {error.cause}."
     workload = data.workloads[0] if data.workloads else None
+    version = data.versions[0] if data.versions else None
     trade_offs = trade_offs_of(data, metric, cells, usable, context.views)
     return View(
-        metric, workload, ranking, cells.codes[failing], baseline, learned, refusal, trade_offs, cut=cut
+        metric,
+        workload,
+        ranking,
+        cells.codes[failing],
+        baseline,
+        learned,
+        refusal,
+        trade_offs,
+        cut=cut,
+        version=version,
     )
 
 

@@ -6,7 +6,7 @@ from perfluence.core.metric import Metric
 from perfluence.pages.blocks import Block, Facts, Sentence, Text
 from perfluence.reporting.analysis.result import Analysis, View
 from perfluence.reporting.wording import answer
-from perfluence.reporting.wording.history import what_changed
+from perfluence.reporting.wording.history import other_version, what_changed
 from perfluence.reporting.wording.reliability import (
     failures_in_words,
     noise_in_words,
@@ -38,6 +38,7 @@ def the_answer(analysis: Analysis, view: View) -> Iterator[Block]:
         "Measured" if analysis.is_suite else "What to run": to_run,
         "How far to trust it": list(filter(None, trust)),
     }
+    yield from map(Text, other_version(analysis, view))
     yield Facts({label: sentences for label, sentences in entries.items() if sentences})
 
 

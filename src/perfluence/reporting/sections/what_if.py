@@ -166,7 +166,7 @@ def _view(analysis: Analysis, view: View, rows: dict[bytes, int]) -> Json:
     failing = [
         {**_condition(group.condition, analysis.space), "text": group.condition.phrase(analysis.space)}
         for group in analysis.failures
-        if group.condition is not None and (analysis.version, view.workload) in group.places
+        if group.condition is not None and (view.version, view.workload) in group.places
     ]
     return {
         "metric": view.metric.name,

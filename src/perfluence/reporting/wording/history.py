@@ -10,7 +10,7 @@ from perfluence.compare.wording import finding_place, finding_sentence
 from perfluence.core import words
 from perfluence.core.metric import Metric
 from perfluence.pages.blocks import Sentence, Sized
-from perfluence.reporting.analysis.result import Analysis
+from perfluence.reporting.analysis.result import Analysis, View
 from perfluence.reporting.wording.answer import joined
 from perfluence.reporting.wording.cuts import not_compared
 
@@ -123,3 +123,8 @@ def _undecided_steps(changes: Changes, most: int) -> Iterator[str]:
         yield f"Cannot tell for {joined(list(steps), 3)}: {reason}."
     if rest := {step: None for steps in list(by_reason.values())[most // 2 :] for step in steps}:
         yield f"Cannot tell for {joined(list(rest), 3)} either."
+
+
+def other_version(analysis: Analysis, view: View) -> Iterator[str]:
+    if view.version != analysis.version:
+        yield f"Version {analysis.version} has no runs on {view.workload}, so this is about version {view.version}."

@@ -6,7 +6,7 @@ from perfluence.core import words
 from perfluence.core.metric import BUILT_IN_METRICS, Metric
 from perfluence.reporting.analysis.result import Analysis, View
 from perfluence.reporting.wording import answer
-from perfluence.reporting.wording.history import what_changed
+from perfluence.reporting.wording.history import other_version, what_changed
 from perfluence.reporting.wording.reliability import (
     failures_in_words,
     noise_in_words,
@@ -33,8 +33,9 @@ def lines(analysis: Analysis) -> Iterator[str]:
 
 def _view(analysis: Analysis, view: View) -> Iterator[str]:
     on = f" on {view.workload}" if view.workload else ""
-    version = f", version {analysis.version}" if len(analysis.data.versions) > 1 else ""
+    version = f", version {view.version}" if len(analysis.data.versions) > 1 else ""
     yield f"{view.metric.name}{on}{version}"
+    yield from other_version(analysis, view)
     parts = {
         "Matters": answer.what_matters(view),
         "Measured" if analysis.is_suite else "Best": answer.what_to_run(analysis, view),

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 
 from perfluence.core.deadline import within
 from perfluence.data.study import Study
-from perfluence.reporting.analysis.analyser import full_models
 from perfluence.reporting.analysis.models import MOST_LEARNED
+from perfluence.reporting.analysis.plan import asked_for, full_models
 from perfluence.reporting.analysis.views import LEAST_TO_LEARN
 from perfluence.spaces.solve.values import is_wide
 
@@ -75,10 +75,11 @@ class Reserve:
         )
         searching = (_MODEL + size) * (1 + columns / _DOUBLING_COLUMNS)
         model = _MARGIN * self.slowness * (searching + _LARGEST_PROCESS * min(size, 1) ** 2)
+        asked = self._workloads * len(asked_for(study.metrics))
 
         def needed(views: int) -> float:
             learned = views * (configurations >= LEAST_TO_LEARN)
-            full = min(learned, full_models(configurations))
+            full = min(learned, full_models(configurations, asked))
             return model * (full + _LESSER_SHARE * (learned - full + views * max(len(study.versions) - 1, 0)))
 
         main, every = needed(self._workloads), needed(self._workloads * len(study.metrics))
