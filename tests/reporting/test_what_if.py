@@ -1,5 +1,4 @@
 import re
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,8 +8,6 @@ from perfluence.core.metric import TIME
 from perfluence.core.types import INACTIVE
 from perfluence.data.dataset import Dataset
 from perfluence.formats.study import read_study
-from perfluence.measure.catalogue import Catalogue
-from perfluence.measure.rendering import command_line
 from perfluence.reporting.analysis.analyser import analyse
 from perfluence.reporting.page import render
 from perfluence.spaces import solve
@@ -111,45 +108,6 @@ def test_a_feature_models_groups_are_menus_and_children_follow_their_parent(open
     page.locator("select[name=pack]").select_option(label="small")
     assert "Measured: 6 s" in page.inner_text("#what-if-details")
     assert page.locator("[name=root]").count() == 0
-
-
-STUDY = """
-[options]
-crc = { flag = "--crc" }
-gcse = { flag = "-fgcse", off = "-fno-gcse" }
-name = ["a b; touch x", "<script>", "it's", "{crc}", "é"]
-level = [1, 2.5]
-window = { values = [16, 24], when = "level > 1", arg = ["--long={}", "--name={name}"] }
-[workloads]
-small = { input = "a file.txt" }
-[run]
-command = ["{version.dir}/tool", "{crc}", "FLAGS={options} {crc}!", "{options}", "{name}", "-l{level}",
- "{run.dir}/{{x}}"]
-env = { LEVEL = "{level} {workload}" }
-stdin = "{workload.input}"
-"""
-
-
-def analysis_of(study):
-    codes = every_configuration(study.space)
-    data = Dataset.of(
-        study.space, codes, {TIME: np.ones(len(codes))}, workloads=[w.name for w in study.workloads]
-    )
-    return analyse(data, study=study), codes
-
-
-@pytest.mark.parametrize("function", [None, "json:dumps"])
-def test_the_command_line_is_the_one_that_would_be_measured(open_page, tmp_path, function):
-    (tmp_path / "study.toml").write_text(STUDY, encoding="utf-8")
-    study = read_study(tmp_path / "study.toml")
-    if function:
-        study = replace(study, run=replace(study.run, command=(), function=function))
-    analysis, codes = analysis_of(study)
-    recipe = Catalogue(study).recipe(None, "small")
-    shown = outcomes(open_page(render(analysis)), study.space, codes)
-    assert [one["command"] for one in shown] == [
-        command_line(recipe.job(one, "")) for one in study.space.decode(codes)
-    ]
 
 
 RANGES = """

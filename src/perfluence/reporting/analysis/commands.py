@@ -1,96 +1,94 @@
-"""A study's commands in a form that the what-if panel can fill in for any configuration."""
+"""A study's commands: for the best configurations, and with holes that the what-if panel fills for any."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from functools import partial
 
-from perfluence.data.placeholders import fill
 from perfluence.data.study import Command, Study
 from perfluence.measure.catalogue import Catalogue
-from perfluence.measure.job import BUILD_DIR, locate
+from perfluence.measure.job import FunctionCall
 from perfluence.measure.recipe import Recipe
-from perfluence.measure.rendering import ALL_OPTIONS, has_arguments, shown_places, steps
-from perfluence.reporting.analysis.result import Commands, CommandTemplate, Piece, View, Word
+from perfluence.measure.rendering import Renderer, has_arguments, mentioned
+from perfluence.reporting.analysis.python_call import calling_code, function_name, keywords_text
+from perfluence.reporting.analysis.result import Commands, Line, View
+from perfluence.reporting.analysis.script import Script, script_text
+from perfluence.spaces.constraints.expression import Value
+from perfluence.spaces.option import Option
 
-# Stands for options while the rest is filled in. No argument can hold a zero byte.
-_HOLE = re.compile(r"\0(value|arguments) ([\d ]*)\0")
-_STEPS_SHOWN = ("build", "service", "run")
+_ALONE = re.compile(r"^\0arguments (?=\d+\x01$)")
 
 
 def commands_of(study: Study, views: Sequence[View]) -> dict[str | None, Commands]:
     """By workload."""
     catalogue, space, found = Catalogue(study), study.space, {}
+    function = function_name(study.run.function) if study.run.function else ""
     for version, workload in dict.fromkeys((view.version, view.workload) for view in views):
         if version is not None and version not in catalogue.versions:
             continue  # a commit that only a check has measured
         recipe = catalogue.recipe(version, workload)
         best = {
-            view.metric.name: _command_lines(recipe, space.decode(view.ranking.codes[:1])[0])
+            view.metric.name: script_for(recipe, space.decode(view.ranking.codes[:1])[0])
             for view in views
             if view.workload == workload and len(view.ranking)
         }
-        holes = _Holes(recipe)
-        call = recipe.job(space.decode(space.default_codes())[0], "").call
-        function = (call.name.rpartition(":")[2] or "function") if call else ""
-        found[workload] = Commands(best, tuple(holes.templates()), holes.arguments(), function)
+        found[workload] = Commands(best, *_with_holes(recipe), function)
     return found
 
 
-def _command_lines(recipe: Recipe, configuration: Mapping[str, int | float | str | None]) -> str:
-    job = recipe.job(configuration, "")
-    # That folder is a cache entry of this machine, which means nothing to a reader of the report.
-    job = replace(job, places={place: path for place, path in job.places.items() if place != BUILD_DIR})
-    lines = {step: line for step, line in steps(job) if step in _STEPS_SHOWN}
-    return "\n".join(f"# {step}\n{line}" if len(lines) > 1 else line for step, line in lines.items())
+def script_for(recipe: Recipe, configuration: Mapping[str, Value | None]) -> str:
+    call = recipe.job(configuration, "").call
+    options = partial(keywords_text, call.keywords if call else {})
+    return script_text(_lines(recipe, recipe.renderer(configuration), call, options))
 
 
-class _Holes:
-    """Fills in the version, the workload and the places, and leaves holes for the options."""
+def _lines(
+    recipe: Recipe, render: Renderer, call: FunctionCall | None, options: Callable[[Collection[str]], str]
+) -> list[Line]:
+    code = calling_code(recipe, call, options) if call else None
+    if code and callable(recipe.study.run.function):  # it exists only in the Python that made the study
+        return [[code]]
+    return Script(recipe, render, code).lines()
 
-    def __init__(self, recipe: Recipe) -> None:
-        self._recipe, self._space = recipe, recipe.study.space
-        self._values = {name: f"\0value {at}\0" for at, name in enumerate(self._space.names)}
-        self._renderer = recipe.renderer(self._values)
-        self._flags = [at for at, option in enumerate(self._space.options) if has_arguments(option)]
 
-    def templates(self) -> Iterator[CommandTemplate]:
-        study = self._recipe.study
-        if study.build:
-            yield self._template("build", study.build.command, study.build.env)
-        if study.service:
-            yield self._template("service", study.service.command, study.service.env)
-        if study.run.command:
-            yield self._template("run", study.run.command, study.run.env, study.run.stdin)
+def _with_holes(recipe: Recipe) -> tuple[list[Line], dict[int, tuple[list[str], list[str]]]]:
+    space = recipe.study.space
+    values = {name: _hole("value", [at]) for at, name in enumerate(space.names)}
+    plain = recipe.renderer(values)
+    word = Script(recipe, plain).word
+    arguments = {
+        at: (
+            list(map(word, plain.arguments_of(option, 0))),
+            list(map(word, plain.arguments_of(option, values[option.name]))),
+        )
+        for at, option in enumerate(space.options)
+        if has_arguments(option)
+    }
 
-    def arguments(self) -> dict[int, tuple[Sequence[Word], Sequence[Word]]]:
-        def words(at: int, value: int | str) -> list[Word]:
-            return [
-                self._pieces(text) for text in self._renderer.arguments_of(self._space.options[at], value)
-            ]
+    def options(required: Collection[str]) -> str:
+        positions = (at for at, name in enumerate(space.names) if name in required)
+        return _hole("keywords", positions) if space.options else ""
 
-        return {at: (words(at, 0), words(at, self._values[self._space.names[at]])) for at in self._flags}
+    call = recipe.job(space.decode(space.default_codes())[0], "").call
+    return _lines(recipe, _HoleRenderer(space, values, plain.fixed), call, options), arguments
 
-    def _template(
-        self, step: str, command: Command, env: Mapping[str, str], stdin: str | None = None
-    ) -> CommandTemplate:
-        def word(template: str) -> Word:
-            return self._pieces(fill(template, self._text_of), relative=step != "build")
 
-        variables = {name: word(template) for name, template in env.items()}
-        return CommandTemplate(step, list(map(word, command)), variables, word(stdin) if stdin else None)
+def _hole(kind: str, positions: Iterable[int]) -> str:
+    """static/command.js fills it. No argument can hold a zero byte."""
+    return f"\0{kind} {' '.join(map(str, positions))}\1"
 
-    def _text_of(self, name: str) -> str:
-        if name in self._space and has_arguments(self._space[name]):
-            return f"\0arguments {self._space.index(name)}\0"
-        if name == ALL_OPTIONS and name not in self._space:
-            return f"\0arguments {' '.join(map(str, self._flags))}\0"
-        return self._renderer.text(f"{{{name}}}")
 
-    def _pieces(self, text: str, *, relative: bool = True) -> Word:
-        places = shown_places(self._recipe.places, relative=relative)
-        pieces: list[Piece] = []
-        position = 0
-        for hole in _HOLE.finditer(text):
-            pieces += [locate(text[position : hole.start()], places), (hole[1], *map(int, hole[2].split()))]
-            position = hole.end()
-        return [piece for piece in (*pieces, locate(text[position:], places)) if piece]
+class _HoleRenderer(Renderer):
+    def arguments_of(self, option: Option, value: Value | None) -> Command:
+        return (_hole("arguments", [self.space.index(option.name)]),) if has_arguments(option) else ()
+
+    def command(self, templates: Iterable[str]) -> Command:
+        """An option that is a word by itself may become several words, or none."""
+        return tuple(_ALONE.sub("\0words ", word) for word in super().command(templates))
+
+    def file(self, template: str) -> str:
+        def marked(line: str) -> str:
+            names = mentioned(line)
+            may_go = names and all(name in self.space for name in names)
+            return (_hole("line", map(self.space.index, names)) if may_go else "") + self.text(line)
+
+        return "".join(map(marked, template.splitlines(keepends=True)))

@@ -218,19 +218,8 @@ class RunVariation:
         return RunVariation(self.deviations[own], self.workload[own]) if own.any() else None
 
 
-# A word of a command: text, ("value", option) or ("arguments", *options), with options by position.
-Piece: TypeAlias = str | tuple[str | int, ...]
-Word: TypeAlias = Sequence[Piece]
-
-
-@dataclass(frozen=True)
-class CommandTemplate:
-    """A command with everything but the options filled in."""
-
-    step: str  # build, service or run
-    words: Sequence[Word]
-    env: Mapping[str, Word]
-    stdin: Word | None = None
+# A line of a shell script: text that stands as it is, and lists of words that are yet to be quoted.
+Line: TypeAlias = Sequence[str | Sequence[str]]
 
 
 @dataclass(frozen=True)
@@ -238,8 +227,8 @@ class Commands:
     """How the study runs one workload."""
 
     best: Mapping[str, str]  # by metric, as typed for its best configuration
-    templates: Sequence[CommandTemplate] = ()
-    arguments: Mapping[int, tuple[Sequence[Word], Sequence[Word]]] = field(default_factory=dict)  # off, on
+    script: Sequence[Line] = ()  # with holes for the options
+    arguments: Mapping[int, tuple[Sequence[str], Sequence[str]]] = field(default_factory=dict)  # off, on
     function: str = ""  # called in place of a command
 
 

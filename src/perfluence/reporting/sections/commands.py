@@ -1,30 +1,24 @@
 """What static/command.js needs to write the command of any configuration."""
 
-from dataclasses import asdict
-
 from perfluence.core.types import Json
-from perfluence.data.placeholders import placeholders_in
+from perfluence.reporting.analysis.python_call import around_keyword
 from perfluence.reporting.analysis.result import Analysis, Commands
 
 
 def commands_to_json(analysis: Analysis, commands: Commands) -> Json:
-    study = analysis.study
-    has_files = study and (study.run.templates or (study.service and study.service.templates))
-    has_places = any(
-        placeholders_in(piece)
-        for one in commands.templates
-        for word in one.words
-        for piece in word
-        if isinstance(piece, str)
-    )
-    notes = {
-        "Run it in the study's folder.": not commands.function,
-        "A name in braces stands for a place that exists only during a run.": has_places,
-        "Options also reach the program through the study's templates.": has_files,
-    }
     return {
-        "templates": [asdict(template) for template in commands.templates],
+        "script": commands.script,
         "arguments": commands.arguments,
-        "function": commands.function,
-        "note": " ".join(note for note, applies in notes.items() if applies),
+        "keywords": list(map(around_keyword, analysis.space.names)) if commands.function else [],
+        "note": where_to_run(analysis),
     }
+
+
+def where_to_run(analysis: Analysis) -> str:
+    study = analysis.study
+    if not (study and callable(study.run.function)):
+        return "Run it in a shell in the study's folder."
+    needs_more = study.build or study.service or study.run.setup or study.run.env or study.run.templates
+    return "Run it in the Python that has the function." + " It needs the study's setup and env." * bool(
+        needs_more
+    )

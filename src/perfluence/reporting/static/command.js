@@ -1,33 +1,39 @@
-// A configuration's command lines, as measure/rendering.py fills and quotes them. A test holds the two together.
+// A configuration's script: fills the holes that analysis/commands.py leaves, and quotes as analysis/script.py does.
+// A test holds them together.
 
 const shellQuoted = (text) => (/^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", `'"'"'`)}'`);
 
-function commandLines({ templates, arguments: argumentsOf, function: called }, options, codes) {
-  function flagsOf(positions) {
-    const active = positions.filter((position) => codes[position] !== INACTIVE);
-    return active.flatMap((position) => {
-      const [off, on] = argumentsOf[position];
-      return (options[position].kind === "switch" && codes[position] === 0 ? off : on).map(textOf);
-    });
+function commandLines({ script, arguments: argumentsOf, keywords }, options, codes) {
+  const isActive = (position) => codes[position] !== INACTIVE;
+  const numbers = (text) => text.split(" ").filter(Boolean).map(Number);
+
+  function flagsOf(position) {
+    const isOff = options[position].kind === "switch" && codes[position] === 0;
+    return isActive(position) ? argumentsOf[position][isOff ? 0 : 1].map(filled) : [];
   }
 
-  function textOf(word) {
-    const filled = ([kind, ...positions]) =>
-      kind === "value" ? (options[positions[0]].labels[codes[positions[0]]] ?? "") : flagsOf(positions).join(" ");
-    return word.map((piece) => (typeof piece === "string" ? piece : filled(piece))).join("");
+  function keyword(position) {
+    const { literals, labels } = options[position];
+    const literal = isActive(position) ? literals[codes[position]] : "None";
+    return keywords[position].join(/^['"]/.test(literal) ? JSON.stringify(labels[codes[position]]) : literal);
   }
 
-  function line({ words, env, stdin }) {
-    const onlyFlags = (word) => word.length === 1 && word[0][0] === "arguments";
-    const command = words.flatMap((word) => (onlyFlags(word) ? flagsOf(word[0].slice(1)) : [textOf(word)]));
-    const variables = Object.entries(env).map(([name, word]) => `${name}=${shellQuoted(textOf(word))}`);
-    return [...variables, ...command.map(shellQuoted), ...(stdin ? ["<", shellQuoted(textOf(stdin))] : [])].join(" ");
+  function filled(text) {
+    const passed = (required) => [...options.keys()].filter((position) => isActive(position) || required.includes(position));
+    return text
+      .replace(/\0line ([\d ]*)\x01([^\n]*\n?)/g, (_, positions, line) => (numbers(positions).some(isActive) ? line : ""))
+      .replace(/\0arguments \d+\x01(?: \0arguments \d+\x01)*/g, (holes) => holes.match(/\d+/g).flatMap(flagsOf).join(" "))
+      .replace(/\0keywords ([\d ]*)\x01/g, (_, required) => passed(numbers(required)).map(keyword).join(", "))
+      .replace(/\0value (\d+)\x01/g, (_, position) => options[position].labels[codes[position]] ?? "");
   }
 
-  const lines = templates.map((template) => [template.step, line(template)]);
-  if (called) {
-    const keywords = options.flatMap((option, at) => (codes[at] === INACTIVE ? [] : [`${option.name}=${option.literals[codes[at]]}`]));
-    lines.push(["run", `${called}(${keywords.join(", ")})`]);
+  const quoted = (word) => word.split(/\0shell (.*?)\x01/).map((part, at) => (at % 2 || !part ? part : shellQuoted(part))).join("") || "''";
+
+  function wordsOf(word) {
+    const alone = /^\0words (\d+)\x01$/.exec(word);
+    return alone ? flagsOf(alone[1]) : [filled(word)];
   }
-  return lines.map(([step, text]) => (lines.length > 1 ? `# ${step}\n${text}` : text)).join("\n");
+
+  const itemText = (item) => (typeof item === "string" ? filled(item) : item.flatMap(wordsOf).map(quoted).join(" "));
+  return script.map((line) => line.map(itemText).join("")).join("\n");
 }
