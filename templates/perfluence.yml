@@ -1,5 +1,5 @@
 # GitLab CI jobs that check each merge request, and track the default branch.
-# Include this file and set the PERFLUENCE_ variables that docs/guides/git-and-ci.md lists.
+# Include this file and set the PERFLUENCE_ variables that docs/reference/ci-servers.md lists.
 
 .perfluence:
   image: python:3.12
