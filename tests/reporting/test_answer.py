@@ -17,8 +17,9 @@ from perfluence.reporting.analysis.analyser import analyse
 from perfluence.reporting.page import render
 from perfluence.reporting.sections.trade_offs import trade_offs
 from perfluence.reporting.wording import summary
-from perfluence.reporting.wording.answer import notable_terms, what_to_run
+from perfluence.reporting.wording.answer import what_to_run
 from perfluence.reporting.wording.configurations import Describer
+from perfluence.reporting.wording.effects import notable_terms
 from perfluence.spaces.constraints import expression as tree
 from perfluence.spaces.option import Kind, Option
 from perfluence.spaces.space import Group, Space
@@ -61,7 +62,7 @@ def test_the_answer_names_the_planted_effect_change_and_best_configuration():
     for text in (lines, page):
         assert re.search(r"codec.* the largest effect on time", text)
         assert re.search(r"1\.10 → 2\.0( on small)?: \+2[45][.\d]* % \(.*?\) when codec = zstd", text)
-        assert re.search(r"cache on, crc \w+, codec = lz4, threads = [48]", text)
+        assert re.search(r"The default, with cache on, threads = [48]\.", text)
         assert "52 % below the default (50 ms)" in re.sub(r"\((49\.\d|50\.\d) ms", "(50 ms", text)
         assert "always guessing the median" in text
         assert "The default is assumed: the first value of cache, crc, threads and window" in text
@@ -155,9 +156,7 @@ def test_an_unmeasured_optimum_is_offered_as_a_prediction():
     data = time_only(planted(repeat=1))
     best = (data.codes[:, 0] == 1) & (data.codes[:, 2] == 1) & (data.codes[:, 3] >= 2)
     lines, page = told(data.take(~best))
-    assert re.search(
-        r"Worth measuring: cache on, crc \w+, codec = lz4, threads = [48]\. The model expects 2[345]", lines
-    )
+    assert re.search(r"Worth measuring: the best, but with [^.]+\. The model expects 2[345]", lines)
     assert "Not measured, but predicted to be better" in page and "No run was repeated" in lines
 
 
@@ -172,13 +171,13 @@ def test_luck_is_blamed_only_for_a_gap_that_the_noise_explains(expected, is_luck
 def test_a_huge_effect_reads_as_a_factor():
     data = time_only(planted(repeat=1, time=lambda values, *_: 500 if values["cache"] else 1))
     for text in told(data):
-        assert re.search(r"× (49\d|50\d) \(\d+ to \d+\) when cache is on", text)
+        assert re.search(r"cache from off to on: × (49\d|50\d) \(\d+ to \d+\)", text)
 
 
 def test_an_exact_model_and_a_single_failure_read_well():
     data = time_only(planted(repeat=1, noise=0, time=lambda values, *_: 1 + values["cache"]))
     lines, _ = told(replace(data, status=(np.arange(len(data)) == 5) * int(Status.FAILED)))
-    assert "The model is off by under 0.1 % on" in lines and "sets it apart" in lines
+    assert "is off by under 0.1 % on" in lines and "sets it apart" in lines
 
 
 def test_terms_that_only_fit_rounding_are_not_told():
@@ -349,4 +348,4 @@ def test_among_many_options_the_best_is_told_by_its_changes():
     codes = np.zeros((3, 25), np.int32)
     codes[1, [3, 7]], codes[2] = 1, 1
     analysis = analyse(Dataset.of(space, codes, {TIME: np.array([2.0, 1.0, 3.0])}))
-    assert next(what_to_run(analysis, analysis.views[0])) == "the default, with o3 on, o7 on"
+    assert next(what_to_run(analysis, analysis.views[0])) == "The default, with o3 on, o7 on."

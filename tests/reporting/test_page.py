@@ -61,9 +61,9 @@ def test_figures_far_below_wait_and_others_save_as_svg_and_tables_as_csv(open_pa
     page.locator("#effects figure:visible").first.scroll_into_view_if_needed()
     page.locator("#effects .plot svg").first.wait_for()
     assert page.locator("#reliability .plot svg").count() == 0
-    name, svg = saved(page, "Save SVG: Single options")
-    assert name == "single-options.svg"
-    assert "codec = zstd" in "".join(ElementTree.fromstring(svg).itertext())
+    name, svg = saved(page, "Save SVG: Each option from end to end")
+    assert name == "each-option-from-end-to-end.svg"
+    assert "codec from" in "".join(ElementTree.fromstring(svg).itertext())
     name, text = saved(page, "Save CSV: Measured, best first")
     rows = list(csv.DictReader(io.StringIO(text)))
     assert name == "measured-best-first.csv" and len(rows) == 56
@@ -75,7 +75,7 @@ def test_the_answer_and_the_tables_need_no_script(open_page):
     assert "largest effect on time" in page.inner_text(
         "#answer"
     ) and "largest effect on size" in page.inner_text("#answer")
-    assert "time · large" in page.inner_text("#best") and "cache on" in page.inner_text("#best")
+    assert "time · large" in page.inner_text("#best") and "codec\tcache" in page.inner_text("#best")
     assert page.locator("button:visible, select:visible, .plot:visible").count() == 0
 
 

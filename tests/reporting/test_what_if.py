@@ -60,7 +60,7 @@ def test_the_panel_shows_the_full_models_predictions_for_the_selection(open_page
 
 
 @pytest.mark.parametrize("offset", [1.0, -3.0], ids=["relative", "absolute"])
-def test_a_space_too_big_for_the_page_uses_the_short_model_and_says_so(open_page, offset):
+def test_in_a_space_too_big_to_list_the_page_gives_one_prediction(open_page, offset):
     space = Space((*(Option(f"s{n}") for n in range(12)), Option("size", Kind.NUMBER, tuple(range(1, 301)))))
     rng = np.random.default_rng(0)
     codes = np.column_stack([rng.integers(2, size=(90, 12)), rng.integers(300, size=90)]).astype(np.int32)
@@ -68,11 +68,14 @@ def test_a_space_too_big_for_the_page_uses_the_short_model_and_says_so(open_page
         np.exp(0.7 * codes[:, 0] + 0.4 * codes[:, 1] * codes[:, 2] + 0.5 * (codes[:, 12] > 150)) + offset - 1
     )
     analysis = analyse(Dataset.of(space, codes[:60], {TIME: truth[:60] + rng.normal(0, 0.01, 60)}))
-    explanation = analysis.views[0].learned.explanation
-    shown = outcomes(open_page(render(analysis)), space, codes)
-    assert len(explanation.terms) >= 3 and explanation.relative == (offset > 0)
-    assert [one["value"] for one in shown] == pytest.approx(explanation.predict(codes))
-    assert all("short model" in one["model"] and "too big for the page" in one["model"] for one in shown)
+    learned = analysis.views[0].learned
+    shown, (expected, low, high) = outcomes(open_page(render(analysis)), space, codes), learned.predict(codes)
+    assert learned.examples.positive == (offset > 0)
+    assert [one["value"] for one in shown] == pytest.approx(expected, abs=1e-6)
+    assert expected == pytest.approx(learned.model.predict(codes).predicted, abs=0.1)
+    assert np.mean((low - 0.01 <= truth) & (truth <= high + 0.01)) > 0.85
+    assert offset < 0 or interval_of(shown[-1]) == pytest.approx([low[-1], high[-1]], rel=0.01)
+    assert all("compact copy of the full model" in one["model"] for one in shown)
     assert "Measured" in shown[0]["details"] and "Not measured" in shown[-1]["details"]
 
 

@@ -41,6 +41,8 @@ def learn_lines(model: Model, test: TestScore | None, output: Path | None) -> It
         yield f"The 90 % intervals hold {words.percent(test.coverage)} of them."
     yield from growth_lines(model.scaling)
     yield ""
+    if model.borrower:
+        yield f"The rest comes from its own {len(model.examples):,} configurations alone."
     yield from _term_lines(model.explanation, model.metric)
     yield ""
     yield f"Model: {output}" if output else "Not saved. With -o model.json, `predict` and `best` can use it."

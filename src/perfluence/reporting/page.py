@@ -13,9 +13,10 @@ from perfluence.core.words import counted
 from perfluence.pages.blocks import Block, Included, Text
 from perfluence.pages.page import fill_page
 from perfluence.reporting.analysis.result import Analysis, View
+from perfluence.reporting.sections.accuracy import accuracy
 from perfluence.reporting.sections.answer import assumed_direction, the_answer
 from perfluence.reporting.sections.best import best
-from perfluence.reporting.sections.effects import accuracy, effects
+from perfluence.reporting.sections.effects import effects
 from perfluence.reporting.sections.reliability import failures, noise
 from perfluence.reporting.sections.setup import setup
 from perfluence.reporting.sections.versions import versions

@@ -1,6 +1,5 @@
 """What a model predicts along each numeric option, or group of switches that stand for numbers."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 
@@ -9,6 +8,7 @@ import numpy as np
 from perfluence.core.types import Codes, Floats
 from perfluence.learning.model import Prediction
 from perfluence.pages.style import thinned
+from perfluence.reporting.analysis.probes import factor_name
 from perfluence.reporting.analysis.result import Curve, Ranking
 from perfluence.spaces.factors import Factor, find_factors
 from perfluence.spaces.option import Option
@@ -17,7 +17,6 @@ from perfluence.spaces.units import unit_of
 
 _MOST_CURVES = 12
 _MOST_STEPS = 60
-_NUMBER_AT_END = re.compile(r"_?[\d.]+\D*$")
 
 
 def curves_of(
@@ -53,10 +52,8 @@ def curves_of(
 
 
 def _name(space: Space, factor: Factor) -> str:
-    if len(factor.options) == 1:
-        unit = _unit(space[factor.options[0]])
-        return f"{factor.options[0]} ({unit})" if unit else factor.options[0]
-    return space[factor.options[0]].parent or _NUMBER_AT_END.sub("", factor.options[0])
+    name, unit = factor_name(space, factor), _unit(space[factor.options[0]])
+    return f"{name} ({unit})" if unit else name
 
 
 def _numbers(space: Space, factor: Factor, codes: Codes) -> Floats:

@@ -11,15 +11,20 @@ from perfluence.core.errors import InputError
 from perfluence.core.metric import Metric
 from perfluence.core.types import Codes
 from perfluence.data.dataset import Cells, Dataset, OtherRuns
-from perfluence.learning.examples import Examples, penalised_timeouts
-from perfluence.learning.explanation import Explanation, explanation_of
+from perfluence.learning.examples import Examples, Failures, penalised_timeouts
+from perfluence.learning.explanation import explanation_of
+from perfluence.learning.growth.sizes import Size
 from perfluence.learning.learners.auto import Blend
 from perfluence.learning.learners.short import MOST_TERMS
 from perfluence.learning.model import Model, fit, one_thread
 from perfluence.learning.optimum import optimise
+from perfluence.reporting.analysis.advice import fewest_changes
 from perfluence.reporting.analysis.curves import curves_of
+from perfluence.reporting.analysis.option_effects import option_effects
 from perfluence.reporting.analysis.result import Cut, LearnedView, Predicted, Ranking, Reference
-from perfluence.spaces.rows import find_rows
+from perfluence.reporting.analysis.stand_in import StandIn
+from perfluence.spaces import solve
+from perfluence.spaces.rows import distinct, find_rows
 
 # A random sample of this many says nearly as much as all of a large table, in seconds.
 MOST_LEARNED = 1000
@@ -55,37 +60,35 @@ class Learning:
     context: ViewContext
 
     def best(self, in_full: bool, share: float) -> tuple[LearnedView | None, Cut | None]:
+        learned, cut = self._learned(in_full, share)
+        return learned and self._described(learned), cut
+
+    def _learned(self, in_full: bool, share: float) -> tuple[LearnedView | None, Cut | None]:
         """Each step is kept only if it is finished and tested, so a late one falls back on the one before."""
         terms = MOST_TERMS if in_full or self.context.views <= _MANY_VIEWS else _FEW_TERMS
         if is_over():
             return None, Cut.MODEL
         data, short = self._at_most(MOST_LEARNED), None
         examples = Examples.of(data, self.metric.name)
-        if math.isfinite(seconds_left()):
-            if len(examples) > 2 * _FIRST_LEARNED:
-                short = self._short(Examples.of(self._at_most(_FIRST_LEARNED), self.metric.name), terms)
-            if (whole := self._short(examples, terms)) is None:
-                return short, Cut.CONFIGURATIONS if short else Cut.MODEL
-            short = whole
-        learner, settings = ("auto", {}) if in_full else ("short", {"terms": terms})
+        if math.isfinite(seconds_left()) and len(examples) > 2 * _FIRST_LEARNED:
+            short = self._short(Examples.of(self._at_most(_FIRST_LEARNED), self.metric.name), terms)
+        if (whole := self._short(examples, terms)) is None:
+            return short, Cut.CONFIGURATIONS if short else Cut.MODEL
+        if not in_full:
+            return whole, None
         with within(share * seconds_left()):
-            model = unless_late(
-                lambda: fit(
-                    data,
-                    metric=self.metric.name,
-                    learner=learner,
-                    settings=settings,
-                    seed=self.context.seed,
-                    examples=examples,
-                    others=self.context.others(next(iter(data.workloads), None)),
-                )
-            )
-            if model is None:
-                return short, Cut.FULL_MODEL
-            learned = self._with(model)
+            if (model := unless_late(lambda: self._full(data, examples))) is None:
+                return whole, Cut.FULL_MODEL
+            learned = self._with(whole, model)
         own = model.borrower.own if model.borrower else model.predictor
         hurried = isinstance(own, Blend) and own.hurried
         return learned, Cut.SEARCH if learned.unfinished else Cut.RIVALS if hurried else None
+
+    def _full(self, data: Dataset, examples: Examples) -> Model:
+        others, seed = self.context.others(next(iter(data.workloads), None)), self.context.seed
+        model = fit(data, metric=self.metric.name, seed=seed, examples=examples, size=Size(), others=others)
+        model.predict(examples.codes[:1])  # learns the growth, while the deadline may still end that
+        return model
 
     def _at_most(self, count: int) -> Dataset:
         with_value = np.flatnonzero(self.cells.count > 0)
@@ -97,49 +100,77 @@ class Learning:
     def _short(self, examples: Examples, terms: int) -> LearnedView | None:
         with one_thread():
             explanation = unless_late(lambda: explanation_of(examples, None, terms, self.context.seed))
-        return None if explanation is None else self._explained(explanation, len(examples))
-
-    def _explained(self, explanation: Explanation, configurations: int) -> LearnedView:
+        if explanation is None:
+            return None
         penalised = penalised_timeouts(self.data, self.metric).any()
         return LearnedView(
             explanation,
-            configurations,
+            examples,
             extremes=(float(np.nanmin(self.cells.mean)), float(np.nanmax(self.cells.mean))),
             timeouts=bool(self.cells.timeouts.any()),
             timeout_penalty=self.data.timeout_penalty if penalised else None,
         )
 
-    def _with(self, model: Model) -> LearnedView:
-        ranking, baseline, listed = self.ranking, self.baseline, self.context.listed
+    def _with(self, short: LearnedView, model: Model) -> LearnedView:
+        ranking, listed = self.ranking, self.context.listed
+        found, finished = ranking.codes[:0], True
+        all_measured = listed is not None and (find_rows(listed, self.cells.codes) >= 0).all()
+        # Beyond MOST_LEARNED, the model has seen less than the ranking has.
+        if len(ranking) and not all_measured and (self.cells.count > 0).sum() <= MOST_LEARNED:
+            with within(_SEARCH_SHARE * seconds_left()):
+                found, finished = unless_late(lambda: _search(model)) or (found, False)
+        full = replace(short, explanation=model.explanation, model=model, unfinished=not finished)
+        # Of a table with too large a space, only its own rows are listed.
+        if listed is None or (model.space.inferred and solve.list_all(model.space, len(listed)) is None):
+            with one_thread():
+                stand_in = StandIn.of(model, np.vstack([found, ranking.codes[:1]]), self.context.seed)
+            full = replace(full, stand_in=stand_in)
+        else:
+            full = replace(full, everywhere=model.predict(listed))
+        if not len(ranking):
+            return full
+        if len(found):  # the search also changes what makes no difference
+            found = distinct(
+                np.vstack(
+                    [
+                        fewest_changes(
+                            row[None], ranking.codes[:1], model.examples, model.failures, full.predict
+                        )
+                        for row in found
+                    ]
+                )
+            )
+        expected, *others = full.predict(np.vstack([ranking.codes[:1], found])).predicted
+        gains = model.metric.sign * (ranking.mean[0] - np.array(others))
+        found = found[(gains > _LEAST_GAIN * abs(ranking.mean[0])) & (find_rows(found, self.cells.codes) < 0)]
+        promising = Predicted(found, full.predict(found)) if len(found) else None
+        return replace(full, expected_of_best=float(expected), promising=promising)
+
+    def _described(self, learned: LearnedView) -> LearnedView:
+        """With what its predictions say about each option."""
+        ranking, baseline, default, examples = (
+            self.ranking,
+            self.baseline,
+            self.context.default,
+            learned.examples,
+        )
+        effects = option_effects(examples, self.cells.codes, learned.predict, default)
         anchors = {"the best": ranking.codes[:1]} if len(ranking) else {}
         if baseline and (baseline.codes != ranking.codes[:1]).any():
             anchors[f"the {baseline.name}"] = baseline.codes
-        named = tuple(name for term in model.explanation.terms for name in term.condition.options)
-        curves = tuple(curves_of(model.space, ranking, anchors, model.predict, named))
-        short = replace(self._explained(model.explanation, len(model.examples)), curves=curves)
-        if model.learner == "short":
-            return short
-        full = replace(
-            short,
-            model=model,
-            expected_of_best=float(model.predict(ranking.codes[:1]).predicted[0]) if len(ranking) else None,
-            everywhere=None if listed is None else model.predict(listed),
-        )
-        all_measured = listed is not None and (find_rows(listed, self.cells.codes) >= 0).all()
-        # Beyond MOST_LEARNED, the model has seen less than the ranking has.
-        if not len(ranking) or all_measured or (self.cells.count > 0).sum() > MOST_LEARNED:
-            return full
-        with within(_SEARCH_SHARE * seconds_left()):
-            promising, finished = unless_late(lambda: self._promising(model)) or (None, False)
-        return replace(full, promising=promising, unfinished=not finished)
+        named = tuple(name for effect in effects for name in effect.options)
+        curves = tuple(curves_of(examples.space, ranking, anchors, learned.predict, named))
+        advice = None
+        if default is not None and len(ranking) and learned.beats_guessing:
+            failures = learned.model.failures if learned.model else Failures.of(self.data)
+            advice = fewest_changes(ranking.codes[:1], default, examples, failures, learned.predict)
+        return replace(learned, effects=effects, curves=curves, advice=advice)
 
-    def _promising(self, model: Model) -> tuple[Predicted | None, bool]:
-        """With whether the search was finished."""
-        try:
-            search = optimise(model, k=_MOST_PROMISING)
-        except InputError:
-            return None, True  # the rules allow nothing that is likely to run
-        codes, best = model.space.encode(one.configuration for one in search.found), self.ranking.mean[0]
-        gain = model.metric.sign * (best - model.predict(codes).predicted)
-        codes = codes[(gain > _LEAST_GAIN * abs(best)) & (find_rows(codes, self.cells.codes) < 0)]
-        return Predicted(codes, model.predict(codes)) if len(codes) else None, search.finished
+
+def _search(model: Model) -> tuple[Codes, bool]:
+    """The configurations with the best predictions, and whether the search was finished."""
+    try:
+        search = optimise(model, k=_MOST_PROMISING)
+    except InputError:
+        return model.examples.codes[:0], True  # the rules allow nothing that is likely to run
+    return model.space.encode(one.configuration for one in search.found), search.finished

@@ -15,10 +15,13 @@ from perfluence.data.dataset import Dataset
 from perfluence.data.details import Details
 from perfluence.data.run import Status
 from perfluence.data.study import Study
+from perfluence.learning.examples import Examples
 from perfluence.learning.explanation import Explanation
 from perfluence.learning.model import Model, Prediction
 from perfluence.learning.validation import Accuracy, HeldOut
 from perfluence.reporting.analysis.functions import Functions
+from perfluence.reporting.analysis.option_effects import OptionEffect
+from perfluence.reporting.analysis.stand_in import StandIn
 from perfluence.spaces.condition import Condition
 from perfluence.spaces.space import Space
 from perfluence.stats.estimates import Interval
@@ -71,13 +74,18 @@ class LearnedView:
     """What was learned for one view."""
 
     explanation: Explanation
-    configurations: int  # how many it was learned from
+    examples: Examples  # what it was learned from
     extremes: tuple[float, float]  # the lowest and the highest measured value
     model: Model | None = None  # None: only the short model was learned
+    stand_in: StandIn | None = (
+        None  # predicts in the full model's place, where the space is too large to list
+    )
+    effects: Sequence[OptionEffect] = ()  # the clear ones first, and the largest first
+    advice: Codes | None = None  # the best measured, without the changes from the default that gain little
     curves: Sequence[Curve] = ()
     promising: Predicted | None = None  # not measured, and predicted to beat all that were; best first
     unfinished: bool = False  # the deadline ended the search for those
-    expected_of_best: float | None = None  # the full model's prediction for the best measured
+    expected_of_best: float | None = None  # the prediction for the best measured, if there is a full model
     everywhere: Prediction | None = None  # the full model's, for `Analysis.listed`
     timeouts: bool = False  # some runs timed out
     timeout_penalty: float | None = None  # they were learned as this many times the limit
@@ -85,6 +93,31 @@ class LearnedView:
     @property
     def error(self) -> Accuracy:
         return (self.model or self.explanation).error
+
+    @property
+    def configurations(self) -> int:
+        return len(self.examples)
+
+    @property
+    def baseline_error(self) -> Accuracy:
+        return (self.model or self.explanation).baseline_error
+
+    @property
+    def beats_guessing(self) -> bool:
+        return self.error.value < self.baseline_error.value
+
+    @property
+    def clear_effects(self) -> list[OptionEffect]:
+        """None from a model that predicts no better than a guess."""
+        return [effect for effect in self.effects if effect.is_clear and self.beats_guessing]
+
+    def predict(self, codes: Codes) -> Prediction:
+        """Every prediction on the page is this one, which static/prediction.js repeats."""
+        if full := self.stand_in or self.model:
+            return full.predict(codes)
+        value, reach = self.explanation.predict(codes), self.explanation.reach * np.array([[0], [-1], [1]])
+        ends = value * np.exp(reach) if self.explanation.relative else value + reach
+        return Prediction(*np.maximum(ends, self.examples.floor))
 
     @property
     def held_out(self) -> HeldOut:
@@ -162,8 +195,13 @@ class View:
     trade_offs: Sequence[TradeOff] = ()  # the likeliest to be of interest first
     trend: Trend | None = None
     cut: Cut | None = None
+    default: Codes | None = None  # whether or not it was measured
     ranked_terms: Sequence[RankedTerm] = ()  # in the order of the version that the analysis is about
     version: str | None = None  # the analysis's, unless only other versions have runs on the workload
+
+    @property
+    def default_fails(self) -> bool:
+        return self.default is not None and bool((self.failing == self.default).all(axis=1).any())
 
     @property
     def tried(self) -> Codes:
@@ -301,7 +339,8 @@ class Analysis:
             "best": measured(ranking.codes[:1], ranking.mean[0]) if len(ranking) else None,
             "default": measured(*baseline[1:]) if baseline and baseline.is_default else None,
             "error": learned.error.value if learned else None,
-            "baseline_error": learned.explanation.baseline_error.value if learned else None,
+            "baseline_error": learned.baseline_error.value if learned else None,
+            "options": [effect.to_json() for effect in learned.effects] if learned else [],
             "terms": learned.explanation.to_json()["terms"] if learned else [],
             "trend": view.trend and view.trend.to_json(),
             "term_ranks": [term.to_json(self.data.space) for term in view.ranked_terms],

@@ -52,6 +52,7 @@ def view_of(
         trade_offs,
         cut=cut,
         version=version,
+        default=context.default,
     )
 
 

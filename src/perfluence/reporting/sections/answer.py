@@ -6,6 +6,7 @@ from perfluence.core.metric import Metric
 from perfluence.pages.blocks import Block, Facts, Sentence, Text
 from perfluence.reporting.analysis.result import Analysis, View
 from perfluence.reporting.wording import answer
+from perfluence.reporting.wording.effects import what_matters
 from perfluence.reporting.wording.history import other_version, what_changed
 from perfluence.reporting.wording.reliability import (
     failures_in_words,
@@ -20,7 +21,7 @@ _CHANGES = 3
 
 def the_answer(analysis: Analysis, view: View) -> Iterator[Block]:
     to_run = list(answer.what_to_run(analysis, view))
-    if view.baseline and view.baseline.is_default and len(to_run) > 1:
+    if view.default is not None and len(to_run) > 1:
         to_run[1] = f"{to_run[1]} {answer.assumed_default(analysis)}".rstrip()
     doubts = [noise_in_words(analysis, view.metric, view.workload)] if len(view.ranking) else []
     doubts += [
@@ -33,7 +34,7 @@ def the_answer(analysis: Analysis, view: View) -> Iterator[Block]:
         " ".join(failures_in_words(analysis, view.workload)),
     ]
     entries: dict[str, Sequence[Sentence]] = {
-        "What matters": list(answer.what_matters(view)),
+        "What matters": list(what_matters(view)),
         "What changed": list(what_changed(analysis, view.metric, view.workload, _CHANGES)),
         "Measured" if analysis.is_suite else "What to run": to_run,
         "How far to trust it": list(filter(None, trust)),

@@ -125,8 +125,9 @@ def _range(option: Option, span: Range) -> Json:
 
 def _controls(analysis: Analysis) -> Iterator[Json]:
     space = analysis.space
-    terms = (term for view in analysis.views if view.learned for term in view.learned.explanation.terms)
-    named = {name for term in terms for name in term.condition.options}
+    learned = [view.learned for view in analysis.views if view.learned]
+    named = {name for each in learned for term in each.explanation.terms for name in term.condition.options}
+    named.update(name for each in learned for effect in each.clear_effects for name in effect.options)
     group_of = {member: group for group in space.groups if group.high == 1 for member in group.members}
     # Nothing is known about an option that a table never varies, so it gets no control.
     codes = analysis.data.codes
@@ -161,6 +162,8 @@ def _view(analysis: Analysis, view: View, rows: dict[bytes, int]) -> Json:
     presets = {}
     if baseline:
         presets = {baseline.name.capitalize(): baseline.codes[0], "Best measured": ranking.codes[0]}
+    if view.default is not None:
+        presets = {"Default": view.default[0], **presets}
     if learned and learned.promising:
         presets["Best predicted"] = learned.promising.codes[0]
     failing = [
@@ -178,34 +181,31 @@ def _view(analysis: Analysis, view: View, rows: dict[bytes, int]) -> Json:
         "allMeasuredAreListed": len(measured) == len(ranking) + len(view.failing),
         "failing": failing,
         "refusal": view.refusal,
-        "short": learned and _short_model(view, learned),
-        "full": learned and _full_model(learned),
+        "model": learned
+        and {
+            "name": _model_in_words(learned),
+            "floor": None if learned.examples.floor else 0,
+            "short": _short_model(learned),
+            "listed": learned.everywhere and [rounded(column) for column in learned.everywhere],
+            "standIn": learned.stand_in and learned.stand_in.to_json(),
+        },
     }
 
 
-def _full_model(learned: LearnedView) -> Json | None:
-    if learned.everywhere is None:
-        return None
-    name = f"From the full model, which is off by {answer.error_in_words(learned.error)} on unseen configurations."
-    return {"name": name, "columns": [rounded(column) for column in learned.everywhere]}
+def _model_in_words(learned: LearnedView) -> str:
+    error = f"which is off by {answer.error_in_words(learned.error)} on unseen configurations"
+    if learned.stand_in is None:
+        return f"From the {'full' if learned.model else 'short'} model, {error}."
+    difference = words.percent(max(learned.stand_in.difference / 100, answer.LEAST_SHARE))
+    return f"From a compact copy of the full model, {error}. The copy differs from it by about {difference}."
 
 
-def _short_model(view: View, learned: LearnedView) -> Json:
+def _short_model(learned: LearnedView) -> Json:
     explanation = learned.explanation
-    why = (
-        "The full model is too big for the page."
-        if learned.model
-        else "No full model was learned for this selection."
-    )
     return {
-        "name": (
-            f"From the short model, the effects shown above, which is off by "
-            f"{answer.error_in_words(explanation.error)} on unseen configurations. {why}"
-        ),
         "relative": explanation.relative,
         "base": explanation.base,
         "reach": explanation.reach,
-        "floor": 0 if (view.ranking.mean >= 0).all() else None,
         "terms": [
             {**_condition(term.condition, explanation.space), "effect": term.effect}
             for term in explanation.terms

@@ -14,7 +14,7 @@ from perfluence.pages.blocks import Block, Figure, Table, Text
 from perfluence.pages.heatmap import change_heatmap
 from perfluence.reporting.analysis.result import Analysis, View
 from perfluence.reporting.sections.over_time import share_in_words
-from perfluence.reporting.wording import answer
+from perfluence.reporting.wording import answer, effects
 from perfluence.reporting.wording.history import step_name
 from perfluence.stats.estimates import Interval
 
@@ -77,11 +77,9 @@ def _agreement(changes: Changes) -> Block:
 
 def _overview(views: Sequence[View], metric: Metric, alike: Workloads | None) -> Table:
     def largest_effect(view: View) -> str:
-        if not (view.learned and view.learned.explanation.terms):
+        if not (view.learned and (found := effects.notable_effects(view.learned))):
             return "none found"
-        explanation = view.learned.explanation
-        term = explanation.terms[0]
-        return f"{answer.term_size(term, explanation, metric)} {term.condition.phrase(explanation.space)}"
+        return f"{effects.move(found[0])}: {effects.size_of(found[0].effect, found[0].relative, metric)}"
 
     def ranked(place: int) -> list[float | None]:
         return [view.ranking.mean[place] if len(view.ranking) else None for view in views]

@@ -34,13 +34,14 @@ function evidence(view, codes, row, rulesAreKnown) {
 // `known` is the nearest configuration that the models have codes for.
 function forecast(view, codes, row, known, rulesAreKnown) {
   const details = evidence(view, known.codes, row, rulesAreKnown);
-  if (!view.short) return { headline: "No prediction", details, model: view.refusal };
-  const { value, low, high, model } = predictionOf(view, known.codes, known.row);
+  if (!view.model) return { headline: "No prediction", details, model: view.refusal };
+  const [value, low, high] = predictionOf(view.model, known.codes, known.row);
+  if (value === undefined) return { headline: "No prediction", details, model: "The page has none for this configuration." };
   const inWords = (number) => readableQuantity(number, view.units, value);
   const { name, measured, codes: own } = view.baseline ?? {};
   if (measured > 0 && own.join() !== codes.join()) details.unshift(`${readableChange(value / measured - 1)} against ${name} (${readableQuantity(measured, view.units)})`);
   const interval = `90 % interval: ${inWords(low)} to ${inWords(high)}`;
-  return { label: `Predicted ${view.metric}`, headline: inWords(value), value, interval, details, model };
+  return { label: `Predicted ${view.metric}`, headline: inWords(value), value, interval, details, model: view.model.name };
 }
 
 function startWhatIf(panel) {

@@ -1,6 +1,7 @@
 """A configuration in words."""
 
 from collections import Counter
+from collections.abc import Collection
 
 import numpy as np
 
@@ -14,7 +15,7 @@ _MOST_SETTINGS = 10
 class Describer:
     """Leaves out what is no decision: options that never vary in `among`, and those that follow from others."""
 
-    def __init__(self, space: Space, among: Codes) -> None:
+    def __init__(self, space: Space, among: Codes, only: Collection[str] | None = None) -> None:
         self._space = space
         self._grouped = {member for group in space.groups if group.high == 1 for member in group.members}
         self._choices = _choices(space)
@@ -24,10 +25,13 @@ class Describer:
         self._columns = [
             (at, option, option.name in parents)
             for at, option in enumerate(space.options)
-            if varies[at] and not option.mandatory
+            if varies[at] and not option.mandatory and (only is None or option.name in only)
         ]
 
     def __call__(self, row: Codes) -> str:
+        return self.settings(row) or "the only configuration"
+
+    def settings(self, row: Codes) -> str:
         """As in "codec = zstd, level = 3, cache on, crc off"."""
         codes, settings, off = row.ravel().tolist(), [], set()
         for at, option, is_parent in self._columns:
@@ -49,7 +53,21 @@ class Describer:
         if len(settings) > _MOST_SETTINGS and len(off) > 1:
             kept = [setting for setting in settings if setting not in off]
             settings = [*kept, "the other switches off" if kept else "every switch off"]
-        return ", ".join(settings) or "the only configuration"
+        return ", ".join(settings)
+
+
+def changes_between(space: Space, start: Codes, end: Codes) -> str:
+    """The settings of `end` that `start` lacks. Both are one row."""
+    emptied = [
+        f"{member} off"
+        for group in space.groups
+        if group.high == 1
+        and not end[0, list(map(space.index, group.members))].any()
+        and (not group.parent or end[0, space.index(group.parent)])
+        for member in group.members
+        if start[0, space.index(member)] == 1
+    ]
+    return ", ".join(filter(None, (Describer(space, np.vstack([start, end])).settings(end), *emptied)))
 
 
 def _choices(space: Space) -> dict[str, str]:

@@ -6,6 +6,7 @@ from perfluence.core import words
 from perfluence.core.metric import BUILT_IN_METRICS, Metric
 from perfluence.reporting.analysis.result import Analysis, View
 from perfluence.reporting.wording import answer
+from perfluence.reporting.wording.effects import what_matters
 from perfluence.reporting.wording.history import other_version, what_changed
 from perfluence.reporting.wording.reliability import (
     failures_in_words,
@@ -37,7 +38,7 @@ def _view(analysis: Analysis, view: View) -> Iterator[str]:
     yield f"{view.metric.name}{on}{version}"
     yield from other_version(analysis, view)
     parts = {
-        "Matters": answer.what_matters(view),
+        "Matters": what_matters(view),
         "Measured" if analysis.is_suite else "Best": answer.what_to_run(analysis, view),
         "Trust": answer.model_trust(view),
     }
