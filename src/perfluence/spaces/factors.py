@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -74,6 +75,7 @@ def _with_the_rest(space: Space, groups: Iterable[Factor]) -> tuple[Factor, ...]
     return tuple({id(factor): factor for factor in factors}.values())
 
 
+@lru_cache(maxsize=4096)
 def _split(name: str) -> tuple[str, float] | None:
     match = _NUMBERED.fullmatch(name)
     return (match["stem"], float(match["number"]) * _PREFIXES[match["prefix"]]) if match else None

@@ -90,7 +90,8 @@ class Space:
         return self.options[self.index(name)]
 
     def index(self, name: str) -> int:
-        require_known("option", name, self._positions)
+        if name not in self._positions:
+            require_known("option", name, self._positions)
         return self._positions[name]
 
     @cached_property

@@ -106,14 +106,13 @@ def _ratio_error(examples: Examples, predicted: Floats) -> float:
     return max(100 * float(np.abs(examples.link(predicted) - examples.link(examples.values)).mean()), EXACT)
 
 
-def _search_on(examples: Examples, relative: bool, terms: int) -> FoundEffects:
+def _search_on(examples: Examples, relative: bool, terms: int, alternatives: bool) -> FoundEffects:
     response = np.log(examples.values) if relative else examples.values
     noise = examples.noise if examples.noise is None or not relative else examples.noise / examples.values**2
 
     space, codes = examples.space, examples.codes
-    found = FoundEffects(
-        examples, relative, find_effects(Vocabulary(space, codes), response, noise, max_terms=terms)
-    )
+    fit = find_effects(Vocabulary(space, codes), response, noise, max_terms=terms, alternatives=alternatives)
+    found = FoundEffects(examples, relative, fit)
     # A greedy search can take many small effects, or the steps of a trend, for interactions.
     if (plain := find_main_effects(space, codes, response, terms, noise)) is not None:
         found = min(found, FoundEffects(examples, relative, plain), key=FoundEffects.misfit)
@@ -125,17 +124,17 @@ def _search_on(examples: Examples, relative: bool, terms: int) -> FoundEffects:
     return found
 
 
-def search(examples: Examples, settings: Settings) -> FoundEffects:
-    """On the scale that fits better, unless the settings fix one."""
+def search(examples: Examples, settings: Settings, *, alternatives: bool = False) -> FoundEffects:
+    """On the scale that fits better, unless the settings fix one. Only an explanation needs `alternatives`."""
     if len(examples) > _MOST_ROWS:
         examples = examples.take(np.random.default_rng(0).permutation(len(examples))[:_MOST_ROWS])
     terms, power = settings.get("terms", MOST_TERMS), fixed_power(examples, settings)
     if power is not None:
-        return _search_on(examples, power == 0, terms)
-    relative = _search_on(examples, True, terms)
+        return _search_on(examples, power == 0, terms, alternatives)
+    relative = _search_on(examples, True, terms, alternatives)
     if relative.error_if_added() > _HOPELESS * relative.error:
         return relative
-    linear = _search_on(examples, False, terms)
+    linear = _search_on(examples, False, terms, alternatives)
     margin = -1e-6 if relative.error == linear.error == EXACT else _LINEAR_MARGIN
     return linear if linear.misfit() + margin < relative.misfit() else relative
 
@@ -145,7 +144,7 @@ class FoldSearches:
 
     def __init__(self, examples: Examples, scale: str | None, terms: int, seed: int) -> None:
         self._examples, self._seed = examples, seed
-        self.whole = search(examples, {"scale": scale, "terms": terms})
+        self.whole = search(examples, {"scale": scale, "terms": terms}, alternatives=True)
         self._settings = {"scale": "log" if self.whole.relative else "linear", "terms": terms}
         self._folds: dict[int, RawPrediction] = {}
 

@@ -63,11 +63,13 @@ def find_effects(
     max_order: int = 3,
     max_terms: int = 12,
     intercept: bool = True,
+    alternatives: bool = True,
 ) -> EffectFit:
     """Fit finite `y` as a sum of few conditions; pure noise yields one with probability at most `alpha`.
 
     `variance` is each row's known noise, to which any further scatter is added. Use `intercept=False` for
     differences, where zero means no change: a shift everywhere is then an effect with an empty condition.
+    Whoever only predicts can save the search for `alternatives`.
     """
     y = np.asarray(y, float)
     if not len(y):
@@ -94,7 +96,7 @@ def find_effects(
     if model.terms:
         search.weigh(_weights(model.residuals, stated, len(model.coefficients), scatter=True))
         model = search.fit(model.terms) or model
-    return _describe(search, model)
+    return _describe(search, model, alternatives)
 
 
 def common_conditions(space: Space, codes: Codes, flagged: Bools, *, max_order: int = 3) -> list[Condition]:
@@ -161,13 +163,14 @@ def _weights(residuals: Floats, stated: Floats | None, columns: int, *, scatter:
     return 1 / np.maximum(stated, squares / (inflation * _CLIP_STATED**2))
 
 
-def _describe(search: StepwiseSearch, model: LeastSquaresFit) -> EffectFit:
+def _describe(search: StepwiseSearch, model: LeastSquaresFit, alternatives: bool) -> EffectFit:
     vocabulary, y, first = search.vocabulary, search.y, int(search.intercept)
     degrees_of_freedom = len(y) - len(model.coefficients) + search.prior_degrees_of_freedom
     scale = (model.rss + search.prior_degrees_of_freedom) / max(degrees_of_freedom, 1)
     if search.prior_degrees_of_freedom:  # the noise is no less than stated
         scale = max(scale, 1.0)
-    covariance = np.pad(scale * np.linalg.inv(model.gram), (1 - first, 0))
+    covariance = np.zeros((len(model.terms) + 1,) * 2)
+    covariance[1 - first :, 1 - first :] = scale * np.linalg.inv(model.gram)
     estimates, design = model.coefficients[first:], search.design(model.terms)[first:]
     total = float(((y - first * y.mean()) ** 2).sum())
     explained = max(0.0, 1 - float(model.residuals @ model.residuals) / total) if total else 0.0
@@ -178,7 +181,7 @@ def _describe(search: StepwiseSearch, model: LeastSquaresFit) -> EffectFit:
         term, error = model.terms[at], float(np.sqrt(covariance[at + 1, at + 1]))
         size = Estimate(float(estimates[at]), error, degrees_of_freedom)
         share, rows = explained * float(sizes[at] / sizes.sum()), int(design[at].sum())
-        rivals = _alternatives(search, model, term)
+        rivals = _alternatives(search, model, term) if alternatives else ()
         return Effect(vocabulary.condition(term), size.value, *size.bounds(), share, rivals, error, rows)
 
     places = np.concatenate([[0], order + 1])

@@ -2,14 +2,15 @@
 
 import itertools
 import math
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
 from statistics import NormalDist
+from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import lapack
 
 from perfluence.core.deadline import checkpoint
-from perfluence.core.types import Floats, Ints
+from perfluence.core.types import Bools, Floats, Ints
 from perfluence.regression.conditions.vocabulary import Conjunction, Vocabulary
 
 _SCREENED_ROWS = 1200  # candidates are ranked on at most this many rows, and the best then fitted on all
@@ -25,8 +26,7 @@ _PASSES = 3
 _CACHED_NUMBERS = 2_000_000  # residuals kept of earlier fits
 
 
-@dataclass(frozen=True, eq=False)
-class LeastSquaresFit:
+class LeastSquaresFit(NamedTuple):
     terms: tuple[Conjunction, ...]
     coefficients: Floats  # the intercept first, if there is one
     gram: Floats
@@ -51,6 +51,8 @@ class StepwiseSearch:
         self.vocabulary, self.y, self.intercept = vocabulary, y, intercept
         self.alpha, self.max_order, self.prior_degrees_of_freedom = alpha, max_order, prior_degrees_of_freedom
         self._penalties: dict[Conjunction, float] = {}
+        self._costs_of_extending: dict[Conjunction, float] = {}
+        self._basic: list[int] = vocabulary.basic.tolist()
         self._rows = np.arange(min(len(y), _SCREENED_ROWS), dtype=np.int64)
         self._atoms = vocabulary.matrix(self._rows).astype(float)
         self._multiplicity = np.ones(len(self._rows))
@@ -77,15 +79,14 @@ class StepwiseSearch:
         return self._fits[chosen]
 
     def _solve(self, chosen: tuple[Conjunction, ...]) -> LeastSquaresFit | None:
+        if len(set(chosen)) < len(chosen) or (self.intercept and () in chosen):
+            return None
         design = self.design(chosen)
         weighted = design * self.weights
         gram = weighted @ design.T
-        try:
-            if (np.linalg.cholesky(gram).diagonal() ** 2 <= 1e-11 * gram.diagonal()).any():
-                return None
-        except np.linalg.LinAlgError:
+        coefficients = _solution(gram, weighted @ self.y)
+        if coefficients is None:
             return None
-        coefficients = np.asarray(np.linalg.solve(gram, weighted @ self.y), float)
         residuals = self.y - coefficients @ design
         rss = float(self.weights @ residuals**2)
         return LeastSquaresFit(chosen, coefficients, gram, residuals, rss, sum(map(self._penalty, chosen)))
@@ -97,17 +98,26 @@ class StepwiseSearch:
             self._penalties[term] = NormalDist().inv_cdf(tail) ** 2
         return self._penalties[term]
 
-    def _evidence(self, worse: Floats | float, better: Floats | float, columns: int) -> Floats:
-        """A drop in the residual sum as a squared z-score, by Wallace's approximation of Student's t."""
-        degrees_of_freedom = max(len(self.y) - columns + self.prior_degrees_of_freedom - 0.5, 0.0)
-        evidence = degrees_of_freedom * np.log((worse + self._rss_floor) / (better + self._rss_floor))
-        if self.prior_degrees_of_freedom:  # residuals below the stated noise are luck
-            evidence = np.sign(evidence) * np.minimum(np.abs(evidence), np.abs(worse - better))
-        return np.asarray(evidence)
+    def _degrees_of_freedom(self, columns: int) -> float:
+        """A drop in the residual sum is a squared z-score by Wallace's approximation of Student's t with these."""
+        return max(len(self.y) - columns + self.prior_degrees_of_freedom - 0.5, 0.0)
 
     def advantage(self, new: LeastSquaresFit, old: LeastSquaresFit) -> float:
-        columns = max(len(new.coefficients), len(old.coefficients))
-        return float(self._evidence(old.rss, new.rss, columns)) - new.penalty + old.penalty
+        degrees_of_freedom = self._degrees_of_freedom(max(len(new.coefficients), len(old.coefficients)))
+        evidence = degrees_of_freedom * float(
+            np.log((old.rss + self._rss_floor) / (new.rss + self._rss_floor))
+        )
+        if self.prior_degrees_of_freedom:  # residuals below the stated noise are luck
+            evidence = min(evidence, old.rss - new.rss, key=abs)
+        return evidence - new.penalty + old.penalty
+
+    def _evidence(self, model: LeastSquaresFit, rss: Floats) -> Floats:
+        """As in `advantage`, for the residual sums of many models that have one more term."""
+        evidence = np.log((model.rss + self._rss_floor) / (rss + self._rss_floor))
+        evidence *= self._degrees_of_freedom(len(model.coefficients) + 1)
+        return np.asarray(
+            np.minimum(evidence, model.rss - rss) if self.prior_degrees_of_freedom else evidence
+        )
 
     def improve(self, model: LeastSquaresFit, max_terms: int) -> LeastSquaresFit:
         for _ in range(_PASSES):
@@ -136,7 +146,12 @@ class StepwiseSearch:
             without = self.fit(other for other in model.terms if other != term)
             if without is None:
                 continue
-            for rival in (self._best_with(without, self.rank(without, near=term)), without):
+            # With the term put back it is the same model, which needs no new fit.
+            fits = (
+                model if other == term else self.fit([*without.terms, other])
+                for other in self.rank(without, near=term)
+            )
+            for rival in (self._best_of(without, fits), without):
                 if rival is not None and self.advantage(rival, model) > 1e-6:
                     model = rival
         return model
@@ -171,8 +186,12 @@ class StepwiseSearch:
         return model
 
     def _best_with(self, model: LeastSquaresFit, candidates: Iterable[Conjunction]) -> LeastSquaresFit | None:
-        fits = [fit for term in candidates if (fit := self.fit([*model.terms, term])) is not None]
-        return max(fits, key=lambda fit: self.advantage(fit, model), default=None)
+        return self._best_of(model, (self.fit([*model.terms, term]) for term in candidates))
+
+    def _best_of(
+        self, model: LeastSquaresFit, fits: Iterable[LeastSquaresFit | None]
+    ) -> LeastSquaresFit | None:
+        return max(filter(None, fits), key=lambda fit: self.advantage(fit, model), default=None)
 
     def rank(
         self, model: LeastSquaresFit, *, near: Conjunction | None = None, count: int = _FITTED
@@ -209,14 +228,13 @@ class StepwiseSearch:
             self._rows, self._multiplicity = _screening_rows(self.weights * model.residuals**2)
             self._atoms = self.vocabulary.matrix(self._rows).astype(float)
         root = np.sqrt(self.weights[self._rows] * self._multiplicity)
-        design = (
-            self.vocabulary.masks([(), *model.terms] if self.intercept else model.terms, self._rows) * root
-        )
-        values, vectors = np.linalg.eigh(design @ design.T)
-        kept = values > 1e-12 * values.max(initial=0)
-        basis = (vectors[:, kept] / np.sqrt(values[kept])).T @ design
+        design = self._masks([(), *model.terms] if self.intercept else model.terms) * root
+        basis = _orthonormal(design)
         residuals = model.residuals[self._rows] * root
-        return np.asarray(np.vstack([root, residuals - (basis @ residuals) @ basis, basis]) * root)
+        return np.asarray(np.concatenate([[root, residuals - (basis @ residuals) @ basis], basis]) * root)
+
+    def _masks(self, terms: Sequence[Conjunction]) -> Bools:
+        return self.vocabulary.masks(terms, self._rows if len(self.y) > _SCREENED_ROWS else None)
 
     def _extend(
         self, model: LeastSquaresFit, probes: Floats, parents: Sequence[Conjunction], count: int
@@ -225,36 +243,65 @@ class StepwiseSearch:
         checkpoint()
         if not parents or not len(self._atoms):
             return []
-        masks = self.vocabulary.masks(parents, self._rows)
+        masks = self._masks(parents).astype(float)
         stacked = (probes[:, None, :] * masks).reshape(-1, len(self._rows))
         sums = (stacked @ self._atoms.T).reshape(len(probes), len(parents), -1)
-        outside = sums[0] - (sums[2:] ** 2).sum(axis=0)
-        useful = outside > _DEPENDENT * sums[0]
+        np.square(sums[1:], out=sums[1:])
+        outside = sums[0] - sums[2:].sum(axis=0)
+        useless = outside <= _DEPENDENT * sums[0]
         # An atom that removes none of its parent's rows only makes it longer.
-        useful &= sums[0] < (1 - 1e-13) * (masks @ probes[0])[:, None]
-        gain = np.minimum(sums[1] ** 2 / np.where(useful, outside, np.inf), (1 - 1e-9) * model.rss)
-        own = [self.vocabulary.order_cost(len(p) + 1) + self.vocabulary.atoms_cost(p) for p in parents]
-        cost = np.array(own)[:, None] + self.vocabulary.basic_costs
-        score = self._evidence(model.rss, model.rss - gain, len(model.coefficients) + 1) - 2 * cost
-        return list(itertools.islice(self._distinct(np.where(useful, score, -np.inf), parents, count), count))
+        useless |= sums[0] >= (1 - 1e-13) * (masks @ probes[0])[:, None]
+        outside[useless] = np.inf
+        gain = np.minimum(sums[1] / outside, (1 - 1e-9) * model.rss)
+        cost = np.add.outer([*map(self._cost_of_extending, parents)], self.vocabulary.basic_costs)
+        loss = 2 * cost - self._evidence(model, model.rss - gain)
+        loss[useless] = np.inf
+        return self._distinct(loss.ravel(), parents, count)
+
+    def _cost_of_extending(self, parent: Conjunction) -> float:
+        if parent not in self._costs_of_extending:
+            order_cost = self.vocabulary.order_cost(len(parent) + 1)
+            self._costs_of_extending[parent] = order_cost + self.vocabulary.atoms_cost(parent)
+        return self._costs_of_extending[parent]
 
     def _distinct(
-        self, score: Floats, parents: Sequence[Conjunction], count: int
-    ) -> Iterator[tuple[float, Conjunction]]:
-        flat = score.ravel()
+        self, loss: Floats, parents: Sequence[Conjunction], count: int
+    ) -> list[tuple[float, Conjunction]]:
+        """`loss` is minus the advantage of each parent with each basic atom."""
         most = 3 * count
-        top = np.argpartition(-flat, most)[:most] if len(flat) > most else np.arange(len(flat))
-        seen = set()
-        top = top[flat[top] > -np.inf]
-        top = top[np.lexsort((top, -flat[top].round(7)))]
-        places, atoms = np.divmod(top, score.shape[1])
-        for value, parent, more in zip(
-            flat[top].tolist(), places.tolist(), self.vocabulary.basic[atoms].tolist(), strict=True
-        ):
-            term = self.vocabulary.term([*parents[parent], more]) if parents[parent] else (more,)
-            if term is not None and term not in seen:
-                seen.add(term)
-                yield value, term
+        top = loss.argpartition(most)[:most] if len(loss) > most else np.arange(len(loss))
+        losses, basic = loss[top], self._basic
+        found: dict[Conjunction, float] = {}
+        for _, at, value in sorted(zip(losses.round(7).tolist(), top.tolist(), losses.tolist(), strict=True)):
+            if value == math.inf or len(found) == count:
+                break
+            parent, more = parents[at // len(basic)], basic[at % len(basic)]
+            if (term := self.vocabulary.term((*parent, more)) if parent else (more,)) is not None:
+                found.setdefault(term, -value)
+        return [(value, term) for term, value in found.items()]
+
+
+# The next two call LAPACK directly: on matrices this small, NumPy's checks take longer than the arithmetic.
+
+
+def _solution(gram: Floats, moments: Floats) -> Floats | None:
+    """Of the normal equations. None if a column is a combination of the others."""
+    if not len(gram):
+        return moments
+    factor, failed = lapack.dpotrf(gram, lower=True, clean=False)
+    pivots = zip(factor.diagonal().tolist(), gram.diagonal().tolist(), strict=True)
+    if failed or any(pivot * pivot <= 1e-11 * norm for pivot, norm in pivots):
+        return None
+    return np.asarray(lapack.dgesv(gram, moments)[2])
+
+
+def _orthonormal(design: Floats) -> Floats:
+    """Rows that span the same as the design's."""
+    if not len(design):
+        return design
+    values, vectors, _ = lapack.dsyevd(design @ design.T, lower=True)
+    kept = values > 1e-12 * max(values[-1], 0.0)
+    return np.asarray((vectors[:, kept] / np.sqrt(values[kept])).T @ design)
 
 
 def _screening_rows(misfit: Floats) -> tuple[Ints, Floats]:

@@ -21,6 +21,7 @@ _ORDER_PRIOR = (0.2, 0.4, 0.3, 0.08, 0.02)  # by the number of atoms; the last a
 _TIE_BREAK = 1e-3  # too small to outweigh evidence
 _OR_GROUP_PAIRS_UP_TO = 8  # members; in larger groups, sets of members arise by merging
 _NO_VARIABLE = -1
+_FEW_LEVELS = 16  # the rows of a set of up to this many are put together from those of each level
 
 
 @dataclass(eq=False)
@@ -31,7 +32,8 @@ class Atom:
     levels: Levels
     any_on: tuple[str, ...]
     cost: float
-    bits: NDArray[np.uint8]  # the rows it covers, packed
+    bits: int  # the rows it covers, the first as the lowest bit
+    needs_any_on: bool
     aliases: list[int] = field(default_factory=list)  # other atoms that cover the very same rows
 
 
@@ -46,10 +48,11 @@ class Vocabulary:
         self._terms: dict[Conjunction, Conjunction | None] = {}
         self._costs: dict[Conjunction, float] = {}
         self._order_costs: list[float] = []
-        self._everywhere = np.packbits(np.ones(self.rows, bool))
+        self._everywhere = (1 << self.rows) - 1
+        self._level_bits: dict[tuple[int, int], int] = {}
         self.basic = np.array(self._without_aliases(dict.fromkeys(self._basic_atoms())), np.int64)
         self.basic_costs = np.array([self.atoms[atom].cost for atom in self.basic])
-        self._bits = np.array([self.atoms[atom].bits for atom in self.basic], np.uint8)
+        self._bits = self._packed([(atom,) for atom in self.basic.tolist()])
         self._variable_count = max(1, len({self.atoms[atom].variable for atom in self.basic}))
 
     def _basic_atoms(self) -> Iterator[int]:
@@ -64,25 +67,37 @@ class Vocabulary:
                 yield from map(self.any_atom, itertools.combinations(group.members, 2))
 
     def _without_aliases(self, atoms: Iterable[int]) -> list[int]:
-        kept: dict[bytes, int] = {}
+        kept: dict[int, int] = {}
         for atom in sorted(atoms, key=lambda atom: self.atoms[atom].cost):
-            first = kept.setdefault(self.atoms[atom].bits.tobytes(), atom)
+            first = kept.setdefault(self.atoms[atom].bits, atom)
             if first != atom:
                 self.atoms[first].aliases.append(atom)
-        kept.pop(self._everywhere.tobytes(), None)
-        kept.pop(bytes(len(self._everywhere)), None)
+        kept.pop(self._everywhere, None)
+        kept.pop(0, None)
         return sorted(kept.values())
 
     def atom(self, position: int, levels: Levels) -> int:
         if (position, levels) not in self._known:
             variable = self.variables[position]
-            table = np.zeros(max(variable.seen) + 2, bool)
-            table[list(levels)] = True
             cost = variable.cost(levels) + (0 if variable.is_plain(levels) else _TIE_BREAK)
             cost += 2 * variable.is_about_activity(levels)  # the options that activate it say so better
             self._known[position, levels] = len(self.atoms)
-            self.atoms.append(Atom(position, levels, (), cost, np.packbits(table[variable.column])))
+            bits, needs_any_on = self._rows_with(position, levels), _needs_any_on(variable, levels)
+            self.atoms.append(Atom(position, levels, (), cost, bits, needs_any_on))
         return self._known[position, levels]
+
+    def _rows_with(self, position: int, levels: Levels) -> int:
+        variable = self.variables[position]
+        if len(levels) > _FEW_LEVELS:
+            table = np.zeros(max(variable.seen) + 2, bool)
+            table[list(levels)] = True
+            return _as_bits(table[variable.column])
+        bits = 0
+        for level in levels:
+            if (position, level) not in self._level_bits:
+                self._level_bits[position, level] = _as_bits(variable.column == level)
+            bits |= self._level_bits[position, level]
+        return bits
 
     def any_atom(self, switches: Iterable[str]) -> int:
         names = tuple(sorted(set(switches), key=self.space.index))
@@ -92,7 +107,7 @@ class Vocabulary:
             choices = min([*groups, len(self.space.options)])
             cost = math.log(math.comb(choices, len(names))) + len(names) * math.log(2)
             self._known[names] = len(self.atoms)
-            self.atoms.append(Atom(_NO_VARIABLE, frozenset(), names, cost, np.packbits(covered)))
+            self.atoms.append(Atom(_NO_VARIABLE, frozenset(), names, cost, _as_bits(covered), True))
         return self._known[names]
 
     def term(self, atoms: Iterable[int]) -> Conjunction | None:
@@ -103,6 +118,9 @@ class Vocabulary:
         return self._terms[key]
 
     def _normalised(self, atoms: Conjunction) -> Conjunction | None:
+        parts = [self.atoms[position] for position in atoms]
+        if len({atom.variable for atom in parts if atom.levels and not atom.needs_any_on}) == len(parts):
+            return atoms  # as most are
         levels: dict[int, Levels] = {}
         either = set()
         for position in atoms:
@@ -117,25 +135,29 @@ class Vocabulary:
         return tuple(sorted([*either, *itertools.starmap(self.atom, levels.items())]))
 
     def mask(self, term: Conjunction) -> Bools:
-        bits = self._everywhere
-        for atom in term:
-            bits = bits & self.atoms[atom].bits
-        return np.unpackbits(bits, count=self.rows).view(bool)
+        mask: Bools = self.masks([term])[0]
+        return mask
 
     def matrix(self, rows: Ints) -> Bools:
         """Basic atoms × those rows."""
-        if not len(self.basic):
-            return np.zeros((0, len(rows)), bool)
         return _pick(self._bits, rows)
 
     def masks(self, terms: Sequence[Conjunction], rows: Ints | None = None) -> Bools:
         """Terms × rows; all rows unless some are named."""
-        bits = np.empty((len(terms), len(self._everywhere)), np.uint8)
-        for row, term in zip(bits, terms, strict=True):
-            row[:] = self.atoms[term[0]].bits if term else self._everywhere
-            for atom in term[1:]:
-                row &= self.atoms[atom].bits
-        return np.unpackbits(bits, axis=1, count=self.rows).view(bool) if rows is None else _pick(bits, rows)
+        bits = self._packed(terms)
+        if rows is not None:
+            return _pick(bits, rows)
+        return np.unpackbits(bits, axis=1, count=self.rows, bitorder="little").view(bool)
+
+    def _packed(self, terms: Sequence[Conjunction]) -> NDArray[np.uint8]:
+        """Terms × bytes. Python's integers combine short rows of bits far faster than arrays do."""
+        size, atoms, packed = (self.rows + 7) // 8, self.atoms, []
+        for term in terms:
+            bits = self._everywhere
+            for atom in term:
+                bits &= atoms[atom].bits
+            packed.append(bits.to_bytes(size, "little"))
+        return np.frombuffer(b"".join(packed), np.uint8).reshape(len(terms), size)
 
     def order_cost(self, order: int) -> float:
         while (size := len(self._order_costs)) <= order:
@@ -220,8 +242,12 @@ class Vocabulary:
         return (0, None) if (self.codes[:, self.space.index(switch)] == INACTIVE).any() else (0,)
 
 
+def _as_bits(rows: Bools) -> int:
+    return int.from_bytes(np.packbits(rows, bitorder="little").tobytes(), "little")
+
+
 def _pick(bits: NDArray[np.uint8], rows: Ints) -> Bools:
-    return np.asarray(bits[:, rows >> 3] & (128 >> (rows & 7)).astype(np.uint8) > 0)
+    return np.asarray(bits[:, rows >> 3] & (1 << (rows & 7)).astype(np.uint8) > 0)
 
 
 def _needs_any_on(variable: Variable, levels: Levels) -> bool:
