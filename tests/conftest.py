@@ -7,6 +7,7 @@ import pytest
 from hypothesis import settings
 
 from perfluence.cli.main import execute
+from perfluence.core import parallel
 from perfluence.running import api as running
 
 settings.register_profile("quick", max_examples=50, deadline=None, derandomize=True, database=None)
@@ -19,6 +20,29 @@ def data_dir():
     if not os.environ.get("PERFLUENCE_DATA"):
         pytest.skip("PERFLUENCE_DATA is not set")
     return Path(os.environ["PERFLUENCE_DATA"])
+
+
+@pytest.fixture(autouse=True)
+def no_workers(monkeypatch):
+    """They would not see what a test patches, and whether they start depends on the machine's speed."""
+    monkeypatch.setattr(parallel, "_MOST_WORKERS", 0)
+
+
+@pytest.fixture
+def eager_workers(no_workers, monkeypatch):
+    """One worker, which does all that it can before this process asks for a result."""
+    enter = parallel.Workers.__enter__
+
+    def enter_and_wait(workers):
+        enter(workers)
+        for thread in workers._threads:
+            thread.join()
+        return workers
+
+    monkeypatch.setattr(parallel.Workers, "__enter__", enter_and_wait)
+    monkeypatch.setattr(parallel, "cores", lambda: 2)
+    monkeypatch.setattr(parallel, "_MOST_WORKERS", 1)
+    monkeypatch.setattr(parallel, "_START_UP", 0)
 
 
 @pytest.fixture

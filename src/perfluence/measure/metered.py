@@ -14,6 +14,7 @@ import psutil
 
 from perfluence.core.errors import InputError, shortened
 from perfluence.core.metric import count_key
+from perfluence.core.parallel import cores
 from perfluence.data.record import CUTOFF, Record
 from perfluence.data.run import Status
 from perfluence.measure import functions, targets
@@ -42,10 +43,6 @@ _ATTEMPTS = 5
 _MEMORY_FACTOR, _MEMORY_ADDED = 2, 200e6
 
 _Reading = TypeVar("_Reading")
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def can_share_machine(job: Job) -> bool:

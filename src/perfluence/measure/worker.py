@@ -9,6 +9,7 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from perfluence.core.parallel import cores
 from perfluence.core.progress import SILENT, Progress
 from perfluence.data.record import CUTOFF, Cell, Record, Role
 from perfluence.data.run import Status
@@ -18,7 +19,7 @@ from perfluence.measure.fingerprints import Signature
 from perfluence.measure.folders import remove, scratch_folder
 from perfluence.measure.job import PORT, RUN_DIR, STDERR, STDOUT, STUDY_DIR, VERSION_DIR, Batch, Job, mark
 from perfluence.measure.machine import LoadMeter, describe_machine, node_name
-from perfluence.measure.metered import Metered, can_share_machine, cores, folder_state
+from perfluence.measure.metered import Metered, can_share_machine, folder_state
 from perfluence.measure.metrics import MetricReader, RepeatRunError
 from perfluence.measure.named_files import names_program
 from perfluence.measure.process import Limits, Termination

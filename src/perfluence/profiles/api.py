@@ -14,13 +14,13 @@ import numpy as np
 from perfluence import sampling
 from perfluence.core.deadline import command_start, within
 from perfluence.core.errors import InputError, listed, located, require_known
+from perfluence.core.parallel import cores
 from perfluence.core.progress import SILENT, Progress
 from perfluence.data.record import CUTOFF
 from perfluence.data.run import Run, Trial
 from perfluence.data.study import PROFILER_NAMES, ProfileSettings, Study
 from perfluence.formats.files import PathLike, write_text
 from perfluence.measure.catalogue import Catalogue
-from perfluence.measure.metered import cores
 from perfluence.measure.meters.profilers import profiler as choose_profiler
 from perfluence.profiles.analysis import break_down
 from perfluence.profiles.result import Explained

@@ -147,10 +147,8 @@ class StepwiseSearch:
             if without is None:
                 continue
             # With the term put back it is the same model, which needs no new fit.
-            fits = (
-                model if other == term else self.fit([*without.terms, other])
-                for other in self.rank(without, near=term)
-            )
+            neighbours = self.rank(without, near=term)
+            fits = [model if other == term else self.fit([*without.terms, other]) for other in neighbours]
             for rival in (self._best_of(without, fits), without):
                 if rival is not None and self.advantage(rival, model) > 1e-6:
                     model = rival
@@ -228,8 +226,7 @@ class StepwiseSearch:
             self._rows, self._multiplicity = _screening_rows(self.weights * model.residuals**2)
             self._atoms = self.vocabulary.matrix(self._rows).astype(float)
         root = np.sqrt(self.weights[self._rows] * self._multiplicity)
-        design = self._masks([(), *model.terms] if self.intercept else model.terms) * root
-        basis = _orthonormal(design)
+        basis = _orthonormal(root * self._masks([(), *model.terms] if self.intercept else model.terms))
         residuals = model.residuals[self._rows] * root
         return np.asarray(np.concatenate([[root, residuals - (basis @ residuals) @ basis], basis]) * root)
 

@@ -1,6 +1,6 @@
 """From a table of runs to everything that the report and the summary show."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -10,10 +10,12 @@ from perfluence.compare.changes.comparison import history
 from perfluence.compare.changes.result import Changes
 from perfluence.compare.pairing import is_suite
 from perfluence.compare.workloads.analysis import analyse_workloads
+from perfluence.compare.workloads.result import Workloads
 from perfluence.core import errors
 from perfluence.core.deadline import is_over, seconds_left, unless_late, within
 from perfluence.core.errors import InputError
 from perfluence.core.metric import Metric
+from perfluence.core.parallel import Workers
 from perfluence.core.progress import SILENT, Progress
 from perfluence.core.types import INACTIVE, Codes
 from perfluence.data.dataset import Dataset
@@ -21,6 +23,7 @@ from perfluence.data.details import Details
 from perfluence.data.run import Status
 from perfluence.data.study import Study
 from perfluence.learning.borrowing.choice import richer_runs
+from perfluence.learning.threads import one_thread
 from perfluence.reporting.analysis.functions import Functions, functions_of
 from perfluence.reporting.analysis.models import ViewContext
 from perfluence.reporting.analysis.outcomes import failure_groups, noise_of
@@ -80,29 +83,16 @@ def analyse(
         )
     if failures is None:
         failures = failure_groups(data, search=False)
-    compared = len(np.unique(data.version)) > 1
-
-    def changes_in(metric: Metric) -> Changes | None:
-        watch = metric == metrics[0]
-        return unless_late(lambda: history(data, metric=metric.name, watch_others=watch, progress=progress))
-
-    with within(_VERSIONS_SHARE * seconds_left()):
-        main_changes = changes_in(metrics[0]) if compared else None
     runs = {name: _runs_on(name, data, newest) for name in dict.fromkeys(w for _, w in wanted[:_MOST_VIEWS])}
     subjects = [Subject(metric, runs[workload]) for metric, workload in wanted[:_MOST_VIEWS]]
-    views = [_saying_why_empty(view, data) for view in _views(data, subjects, context, newest, progress)]
+    views, attempts, alike = _computed(data, subjects, context, newest.codes.size, progress)
+    views = [_saying_why_empty(view, data) for view in views]
     views.sort(key=lambda view: metrics.index(view.metric))
     viewed = list(dict.fromkeys(view.metric for view in views))
-    attempts = {m: main_changes if m == metrics[0] else changes_in(m) for m in (viewed if compared else ())}
-    changes = {metric.name: found for metric, found in attempts.items() if found is not None}
+    changes = {metric.name: found for metric in viewed if (found := attempts.get(metric)) is not None}
     if len(data.versions) > 1:
         defaults = _defaults(data, study)
         views = [with_history(view, data, defaults, changes.get(view.metric.name)) for view in views]
-    clustered = [name for name in changes if len(data.workloads) >= _LEAST_TO_CLUSTER]
-    to_keep = min(_MOST_PICKED, len(data.workloads) // _LEAST_TO_CLUSTER)  # how many workloads to suggest
-    alike = {
-        name: unless_late(partial(analyse_workloads, data, metric=name, pick=to_keep)) for name in clustered
-    }
     if study and functions is None:
         functions = functions_of(study, seed, progress=progress)
     undone = (
@@ -209,18 +199,59 @@ def _listed(data: Dataset) -> Codes | None:
     return listed
 
 
-def _views(
-    data: Dataset, subjects: Sequence[Subject], context: ViewContext, newest: Dataset, progress: Progress
-) -> Iterator[View]:
+def _computed(
+    data: Dataset, subjects: Sequence[Subject], context: ViewContext, cells: int, progress: Progress
+) -> tuple[list[View], dict[Metric, Changes | None], dict[str, Workloads | None]]:
+    """The costly parts: the views, each metric's changes, and which workloads show them. None where too late."""
+    main = subjects[0].metric
+    compared = list(dict.fromkeys(each.metric for each in subjects)) if np.ptp(data.version) else []
+    comparing = {
+        each: partial(history, data, metric=each.name, watch_others=each == main) for each in compared
+    }
+    to_keep = min(_MOST_PICKED, len(data.workloads) // _LEAST_TO_CLUSTER)  # how many workloads to suggest
+    clustering = {
+        each: partial(analyse_workloads, data, metric=each.name, pick=to_keep) for each in compared if to_keep
+    }
+    learning = list(_learning(data, subjects, context))
+    with one_thread(), Workers([*learning, *comparing.values(), *clustering.values()]) as workers:
+
+        def changes_in(metric: Metric) -> Changes | None:
+            return unless_late(partial(workers.result, comparing[metric], progress=progress))
+
+        with within(_VERSIONS_SHARE * seconds_left()):
+            changes = {main: changes_in(main)} if compared else {}
+        views: list[View] = []
+        for done, task in enumerate(learning):
+            if done and is_over() and done * cells > _CELLS_IF_LATE:
+                break
+            progress.update(done, len(learning), "Learning")
+            views.append(workers.result(task))
+        viewed = {view.metric for view in views}
+        changes |= {each: changes_in(each) for each in compared if each in viewed and each != main}
+        alike = {
+            each.name: unless_late(partial(workers.result, task))
+            for each, task in clustering.items()
+            if changes.get(each) is not None
+        }
+    return views, changes, alike
+
+
+def _learning(
+    data: Dataset, subjects: Sequence[Subject], context: ViewContext
+) -> Iterator[Callable[[], View]]:
     in_full = with_full_model(subjects)
-    for done, (metric, runs) in enumerate(subjects):
-        if done and is_over() and done * newest.codes.size > _CELLS_IF_LATE:
-            return
-        progress.update(done, len(subjects), "Learning")
-        # The metric's workloads get equal time.
-        share = 1 / sum(other.metric == metric for other in subjects[done:])
-        own = replace(context, others=partial(richer_runs, data, next(iter(runs.versions), None)))
-        yield view_of(runs, metric, own, in_full=done in in_full, share=share)
+    for at, (metric, runs) in enumerate(subjects):
+        # Under a deadline, the metric's workloads get equal time.
+        share = 1 / sum(other.metric == metric for other in subjects[at:])
+        # A workload that has every configuration finds none richer among the others, and looking takes time.
+        is_whole = not data.earlier and len(runs.distinct[0]) == len(data.distinct[0])
+        others = partial(richer_runs, data, next(iter(runs.versions), None))
+        own = replace(context, others=_no_runs if is_whole else others)
+        yield partial(view_of, runs, metric, own, in_full=at in in_full, share=share)
+
+
+def _no_runs(_workload: str | None) -> tuple[()]:
+    return ()
 
 
 def _commands(study: Study, views: Sequence[View]) -> dict[str | None, Commands]:
