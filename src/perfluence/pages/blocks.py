@@ -61,6 +61,10 @@ class Figure:
     plot: Json  # plotly's `data` and `layout`
     caption: str = ""
 
+    @property
+    def has_cells(self) -> bool:
+        return any(trace.get("type") == "heatmap" for trace in self.plot["data"][:1])
+
 
 @dataclass(frozen=True)
 class Gallery:
@@ -92,6 +96,7 @@ class Table:
     columns: Sequence[TableColumn]
     folded: bool = False
     most: int | None = None  # rows to show, if fewer than the columns hold
+    caption: str = ""  # what the columns mean
 
     @property
     def shown(self) -> int:

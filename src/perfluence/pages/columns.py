@@ -7,6 +7,7 @@ from typing import TypeAlias
 from perfluence.core import words
 from perfluence.core.metric import Metric
 from perfluence.pages.blocks import TableColumn
+from perfluence.pages.style import unitless
 
 # Longer tables are cut short on the page and whole in their CSV file.
 MOST_ROWS_SHOWN = 60
@@ -39,7 +40,7 @@ def shares(title: str, values: Numbers) -> TableColumn:
 
 def quantities(title: str, values: Numbers, unit: str, *bounds: Numbers, signed: bool = False) -> TableColumn:
     """`bounds` are the intervals' lower and upper ends, if there are any."""
-    numbers = [finite(column) for column in (values, *bounds)]
+    title, numbers = unitless(title, unit), [finite(column) for column in (values, *bounds)]
 
     def cell(value: float, low: float | None = None, high: float | None = None) -> str:
         if low is None or high is None:
@@ -68,7 +69,10 @@ def _cells(in_words: Callable[..., str], *columns: Sequence[float | None]) -> li
 
 
 def for_csv(title: str, unit: str, columns: Sequence[Sequence[object]]) -> dict[str, Sequence[object]]:
-    names = [f"{title.lower()}{end}" + (f" ({unit})" if unit else "") for end in ("", " low", " high")]
+    names = [
+        f"{unitless(title, unit).lower()}{end}" + (f" ({unit})" if unit else "")
+        for end in ("", " low", " high")
+    ]
     return dict(zip(names, columns, strict=False))
 
 

@@ -22,7 +22,15 @@ if TYPE_CHECKING:
 
 # Every page has the same styles, those of the report's what-if panel included.
 _STYLES = ("theme.css", "layout.css", "blocks.css", "what-if.css")
-_FIGURE_SCRIPTS = ("unpack.js", "theme.js", "save.js", "figure-style.js", "figures.js")
+_FIGURE_SCRIPTS = (
+    "unpack.js",
+    "theme.js",
+    "save.js",
+    "figure-style.js",
+    "figures.js",
+    "heatmap.js",
+    "tables.js",
+)
 # Within a tenth of the smallest size, in a third of the time.
 _GZIP_LEVEL = 4
 # Where plotly.js starts all its types of chart: `.register([a(),b(),...])`.

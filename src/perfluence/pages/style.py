@@ -12,6 +12,7 @@ import numpy as np
 from perfluence.core import words
 from perfluence.core.metric import Metric
 from perfluence.core.types import Floats, Ints, Json
+from perfluence.formats.columns import unit_in_name, without_unit
 from perfluence.stats.estimates import Interval
 
 BETTER, WORSE, MUTED, INK = "var(--better)", "var(--worse)", "var(--muted)", "var(--ink)"
@@ -29,6 +30,18 @@ _HOVER_WIDTH = 48
 def label(text: object) -> str:
     """Text that plotly shows as it is, and does not take for its subset of HTML."""
     return html.escape(str(text), quote=False)
+
+
+def unitless(name: str, unit: str) -> str:
+    """For a title over values that bring their unit: "latency (ms)" or "latency_ms" may be shown in seconds."""
+    if not (unit and (named := unit_in_name(name))):
+        return name
+    bare = without_unit(name)
+    return (name.removesuffix(named)[:-1] if bare == name else bare) or name
+
+
+def name_of(metric: Metric) -> str:
+    return unitless(metric.name, metric.unit)
 
 
 def hover(*lines: object) -> str:
@@ -133,7 +146,7 @@ class Scale:
         return rounded(values / self.size)
 
     def axis(self, prefix: str = "") -> Json:
-        title = f"{prefix}{self.metric.name}" + (f" ({self.unit})" if self.unit else "")
+        title = f"{prefix}{name_of(self.metric)}" + (f" ({self.unit})" if self.unit else "")
         axis = {"title": {"text": label(title)}, "zeroline": False, "exponentformat": "SI", "minexponent": 6}
         ticks = {"tickvals": self.log_ticks, "ticktext": [words.number(tick) for tick in self.log_ticks]}
         return {**axis, "type": "log", **ticks} if self.log_ticks else axis

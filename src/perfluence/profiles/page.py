@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from perfluence.pages import columns
 from perfluence.pages.blocks import Block, Facts, Table, TableColumn, Text
+from perfluence.pages.explanations import HELD_OUT
 from perfluence.profiles import wording
 from perfluence.profiles.analysis import Breakdown, FunctionCost
 from perfluence.profiles.costs import amount, place_of, short_name
@@ -39,7 +40,12 @@ def breakdown_blocks(found: Breakdown) -> Iterator[Block]:
         "Each cell has the largest effect on the function's own cost that involves the option. A dash means "
         "that its model names no such effect of 1 % or more. "
     )
-    yield Text(legend * bool(options) + wording.remainder(found), "aside")
+    yield Text(
+        "Share is a function's own part of the whole cost. "
+        + legend * bool(options)
+        + wording.remainder(found),
+        "aside",
+    )
     yield Table(
         "Each function's model",
         [
@@ -55,6 +61,7 @@ def breakdown_blocks(found: Breakdown) -> Iterator[Block]:
             columns.shares("Held-out variation explained", (_explained(one) for one in functions)),
         ],
         folded=True,
+        caption=f"The last column is how much of the differences between configurations its model predicts. {HELD_OUT}",
     )
 
 

@@ -10,11 +10,20 @@ from perfluence.learning.evaluation.contest import Contest
 from perfluence.learning.evaluation.systems import Evaluation, System
 from perfluence.pages import columns, style
 from perfluence.pages.blocks import Block, Facts, Figure, Heading, Table, Text
+from perfluence.pages.explanations import INTERVALS
 from perfluence.pages.page import block_page
 from perfluence.sampling.figures import POPULATION_LINE, distance_figure
 from perfluence.spaces.solve.values import values_of
 
 _BOXES = "Each box is one strategy + learner, and each point one seed"
+_TESTS = (
+    "A p-value is the chance of so large a difference if there were none; “corrected” allows for making many "
+    "comparisons. Kruskal-Wallis and Mann-Whitney compare the errors by their ranks, and Levene and the F-test "
+    "compare how much they vary. Â12 is the chance that the first has the lower error: 0.5 is a toss-up."
+)
+_ERROR = (
+    f"The error is how far predictions are from the measured values, on average over the seeds. {INTERVALS}"
+)
 _PERCENTILES = np.linspace(0, 100, 201)
 
 
@@ -28,7 +37,7 @@ def page(evaluation: Evaluation) -> str:
         blocks.append(_errors(evaluation.systems[0]))
     blocks.append(_table(wording.heading(evaluation), contests))
     if tested := {wording.at_size(each): list(wording.evidence(each)) for each in contests if each.tests}:
-        blocks += [Heading("Tests"), Facts(tested)]
+        blocks += [Heading("Tests"), Facts(tested), Text(_TESTS, "aside")]
     for system in evaluation.systems:
         blocks.append(Heading(system.name if several else "The samples against the population"))
         if several:
@@ -75,7 +84,7 @@ def _table(title: str, contests: Sequence[Contest]) -> Table:
     ]
     if arms[0].seconds is not None:
         shown.append(columns.quantities("Sampling (CPU)", (arm.seconds for arm in arms), "s"))
-    return Table(title, shown)
+    return Table(title, shown, caption=_ERROR)
 
 
 def _samples(system: System) -> Iterator[Figure]:
@@ -99,7 +108,7 @@ def _samples(system: System) -> Iterator[Figure]:
     ]
     share = {"title": {"text": "configurations up to this value (%)"}}
     yield Figure(
-        f"Measured {population.metric.name} in the samples and in the population",
+        f"Measured {style.name_of(population.metric)} in the samples and in the population",
         style.figure(curves, 360, showlegend=True, xaxis=scale.axis(), yaxis=share),
         f"The samples of all seeds at n = {n}. A curve above the population's favours low values.",
     )

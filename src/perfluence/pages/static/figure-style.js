@@ -2,9 +2,12 @@
 
 const NARROW_PIXELS = 560;
 const LABEL_SHARE_OF_WIDTH = 0.38;
+const NARROW_LABEL_SHARE = 0.46;
 const CHARACTER_PIXELS = 6.4;
 const LINE_PIXELS = 15;
-const MOST_LABEL_LINES = 4;
+const SLANTED_PIXELS = 30; // what a figure's height allows for
+const TICK_PIXELS = 70;
+const Y_AXIS_PIXELS = 70;
 const LEAST_FRAME_LETTERS = 5;
 
 const AXIS_STYLE = {
@@ -40,24 +43,62 @@ function wrapped(text, width) {
     if (lines.length && (lines.at(-1) + word).trimEnd().length <= width) lines[lines.length - 1] += word;
     else lines.push(word);
   }
-  if (lines.length > MOST_LABEL_LINES) lines.splice(MOST_LABEL_LINES - 1, Infinity, `${lines[MOST_LABEL_LINES - 1]}…`);
   return lines.map((line) => line.trimEnd());
 }
 
 // Figures with a labelled row for each item: wrap the labels, and make the rows tall enough for them.
+// Returns the width that the labels take.
 function fitRowLabels(layout, pixels) {
-  const width = Math.floor((pixels * LABEL_SHARE_OF_WIDTH) / CHARACTER_PIXELS);
+  const isNarrow = pixels < NARROW_PIXELS;
+  const width = Math.floor((pixels * (isNarrow ? NARROW_LABEL_SHARE : LABEL_SHARE_OF_WIDTH)) / CHARACTER_PIXELS);
   const labels = layout.yaxis.ticktext.map((text) => wrapped(text, width));
+  // A narrow figure has no room for the values on its right, so they go below the labels.
+  if (isNarrow && layout.yaxis2?.ticktext) {
+    layout.yaxis2.showticklabels = false;
+    labels.forEach((lines, row) => lines.push(...wrapped(layout.yaxis2.ticktext[row], width).map((line) => `<b>${line}</b>`)));
+  }
   const tallest = Math.max(...labels.map((lines) => lines.length));
   layout.yaxis.ticktext = labels.map((lines) => lines.join("<br>"));
-  layout.height += labels.length * Math.max(0, tallest * LINE_PIXELS + 4 - layout.meta.rowPixels);
-  if (pixels < NARROW_PIXELS && layout.yaxis2) layout.yaxis2.showticklabels = false;
+  layout.height += labels.length * Math.max(0, tallest * LINE_PIXELS + (tallest > 1 ? 10 : 4) - layout.meta.rowPixels);
+  return CHARACTER_PIXELS * Math.min(width, Math.max(...labels.flat().map((line) => line.length)));
+}
+
+// `pixels` is the axis' own length.
+function fitColumnAxis(layout, pixels) {
+  const axis = layout.xaxis;
+  if (axis.ticktext && axis.autotickangles) fitColumnLabels(layout, pixels);
+  else if (axis.ticktext) thinNumberLabels(axis, pixels);
+  else axis.nticks = Math.min(axis.nticks ?? Infinity, Math.max(3, Math.ceil(pixels / TICK_PIXELS)));
+  if (axis.title?.text) axis.title.text = wrapped(axis.title.text, Math.floor(pixels / CHARACTER_PIXELS)).join("<br>");
+}
+
+// Numbers stay level. One that would touch its neighbour loses its label, the later one first, and never zero.
+function thinNumberLabels(axis, pixels) {
+  const along = axis.tickvals.map((value) => (axis.type === "log" ? Math.log10(value) : value));
+  const [low, high] = axis.range ?? [Math.min(...along), Math.max(...along)];
+  const apart = (one, other) =>
+    Math.abs(((along[one] - along[other]) / (high - low)) * pixels) >= ((axis.ticktext[one].length + axis.ticktext[other].length) / 2 + 1.5) * CHARACTER_PIXELS;
+  const kept = [];
+  for (const at of [...along.keys()].sort((one, other) => (along[other] === 0) - (along[one] === 0))) {
+    if (kept.every((other) => apart(at, other))) kept.push(at);
+  }
+  axis.ticktext = axis.ticktext.map((text, at) => (kept.includes(at) ? text : ""));
+  axis.tickangle = 0;
+}
+
+// Beside row labels the cells are too narrow for the colour bar's own labels, so it reaches over both.
+function fitColourBar(bar) {
+  Object.assign(bar, { x: 0.85, xanchor: "right", lenmode: "pixels", len: 200 });
 }
 
 // Where named positions stand closer than a line is tall, only every few keep their name.
-function thinColumnLabels(axis, pixels) {
+function fitColumnLabels(layout, pixels) {
+  const axis = layout.xaxis;
   const step = Math.ceil((axis.ticktext.length * (LINE_PIXELS + 2)) / pixels);
   for (const key of ["tickvals", "ticktext"]) axis[key] = axis[key].filter((_, at, all) => (all.length - 1 - at) % step === 0);
+  // Long names are slanted, and must not take their room from the marks.
+  const longest = CHARACTER_PIXELS * Math.max(...axis.ticktext.map((text) => text.length));
+  if (longest * axis.ticktext.length > pixels) layout.height += Math.max(0, longest * Math.SQRT1_2 - SLANTED_PIXELS);
 }
 
 // Plotly hides a label that is wider than its frame. In a narrow frame it stays whole, for when one zooms in.
@@ -72,9 +113,10 @@ function fitFrameLabels(trace, widths, pixels) {
 function dressed(figure, pixels) {
   const layout = { ...figure.layout, template: { layout: FIGURE_STYLE }, width: pixels };
   const result = withThemeColours({ data: figure.data, layout });
-  if (result.layout.meta?.rowPixels) fitRowLabels(result.layout, pixels);
-  if (result.layout.meta?.frameWidths) fitFrameLabels(result.data[0], result.layout.meta.frameWidths, pixels);
-  const rowLabels = result.layout.meta?.rowPixels ? LABEL_SHARE_OF_WIDTH : 0;
-  if (result.layout.xaxis?.ticktext) thinColumnLabels(result.layout.xaxis, pixels * (0.9 - rowLabels));
+  const { meta, xaxis } = result.layout;
+  const labelPixels = meta?.rowPixels ? fitRowLabels(result.layout, pixels) + 30 : Y_AXIS_PIXELS;
+  if (meta?.frameWidths) fitFrameLabels(result.data[0], meta.frameWidths, pixels);
+  if (xaxis) fitColumnAxis(result.layout, pixels - labelPixels);
+  if (pixels < NARROW_PIXELS && meta?.rowPixels && result.data[0]?.colorbar) fitColourBar(result.data[0].colorbar);
   return result;
 }

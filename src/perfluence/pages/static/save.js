@@ -2,7 +2,9 @@
 
 function saveFile(button, suffix, type, text) {
   const title = button.getAttribute("aria-label").replace(/^[^:]*:/, "");
-  const name = title.toLowerCase().replace(/[^\p{L}\p{N}]+/gu, "-").replace(/^-|-$/g, "");
+  // The report's panels say which metric and workload they are about.
+  const scope = button.closest(".panel")?.querySelector(".scope")?.textContent ?? "";
+  const name = `${title} ${scope}`.toLowerCase().replace(/[^\p{L}\p{N}]+/gu, "-").replace(/^-|-$/g, "");
   const link = document.createElement("a");
   link.download = `${name || "figure"}.${suffix}`;
   link.href = URL.createObjectURL(new Blob([text], { type }));
