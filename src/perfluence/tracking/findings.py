@@ -24,6 +24,7 @@ from perfluence.tracking.analysis.search import Search
 from perfluence.tracking.analysis.sensitivity import Detectable, detectable
 from perfluence.tracking.result import Change, History
 from perfluence.tracking.series import WORKLOAD, Series
+from perfluence.tracking.wording import short
 
 # As for a pass of `check`: a step under one option must show if it is this many times the threshold.
 _ONE_OPTION = 4
@@ -49,7 +50,7 @@ def find_history(series: Series, threshold: float, metrics: Sequence[str] | None
         found[Standing.LASTING] += _failing(series, outage) if outage.lasts else ()
         if not outage.is_bridged:
             doubts.append(
-                f"nothing compares what failed in {data.versions[outage.failed][:10]} before and after that"
+                f"nothing compares what failed in {short(data.versions[outage.failed])} before and after that"
             )
     courses, sizes = [], {}
     for metric, own in _by_metric(series, metrics, notes, doubts):
@@ -74,6 +75,7 @@ def find_history(series: Series, threshold: float, metrics: Sequence[str] | None
     if failed := int(np.count_nonzero(data.status != Status.OK)):
         notes.append(f"{counted(failed, 'run')} of {len(data):,} failed or timed out.")
     versions = tuple(data.versions[at] for at in np.unique(data.version))
+    broken = np.setdiff1d(data.version, data.version[data.status == Status.OK])
     return History(
         source=data.source,
         space=data.space,
@@ -90,6 +92,7 @@ def find_history(series: Series, threshold: float, metrics: Sequence[str] | None
         subjects=series.subjects,
         courses=tuple(courses),
         notes=tuple(notes),
+        broken=tuple(data.versions[at] for at in broken),
     )
 
 
@@ -181,4 +184,4 @@ def _limits(sizes: Mapping[str, Detectable], threshold: float) -> Iterator[str]:
         elif own.one_option is None or own.one_option > _ONE_OPTION * threshold:
             yield f"some values of the options have too few runs to show a step in {name}"
         elif own.unlinked:
-            yield f"nothing compares {listed(version[:10] for version in own.unlinked)} with any version before it"
+            yield f"nothing compares {listed(map(short, own.unlinked))} with any version before it"

@@ -1,12 +1,14 @@
 """A history as a page to publish."""
 
 from collections.abc import Iterator, Sequence
+from itertools import product
 
 import numpy as np
 
+from perfluence.compare.columns import size_column
 from perfluence.core import words
-from perfluence.core.errors import shortened
-from perfluence.core.types import Bools, Floats, Json
+from perfluence.core.errors import listed, shortened
+from perfluence.core.types import Bools, Floats, Ints, Json
 from perfluence.pages import columns, style
 from perfluence.pages.blocks import (
     Block,
@@ -17,9 +19,9 @@ from perfluence.pages.blocks import (
     Sentence,
     Sized,
     Table,
-    TableColumn,
     Text,
 )
+from perfluence.pages.explanations import INTERVALS
 from perfluence.pages.heatmap import change_heatmap
 from perfluence.pages.page import block_page
 from perfluence.spaces.condition import Condition
@@ -34,17 +36,20 @@ _MOST_OPEN, _MOST_CURVES, _MOST_WORKLOADS = 8, 8, 6
 _MOST_ROWS, _MOST_COLUMNS, _TICKS = 48, 300, 4
 # A numeric option with more values gets this many rows, each for a range.
 _BANDS = 4
+_KINDS = "A step comes with one version. Creep builds up over many, of which none stands out."
+_BROKEN = "no run worked"
 
 
 def history_page(result: History) -> str:
     blocks: list[Block] = [Text(wording.headline(result)), *_still_open(result)]
     blocks += _table("Lasting steps and creep, newest first", result, (*result.steps, *result.creep))
+    blocks += [Text(_KINDS, "aside")] * bool(result.steps or result.creep)
     blocks += _table(wording.UNCONFIRMED, result, result.unconfirmed)
     for course in result.courses:
         blocks += [Heading(course.panel.metric.name)] * (len(result.courses) > 1)
         blocks += [*_by_option(result, course), *_curves(result, course), *_default_and_best(result, course)]
     blocks += _table("Spikes that did not last", result, result.spikes, folded=True)
-    blocks += [Text(text, "aside") for text in (*wording.limits(result), *result.notes)]
+    blocks += [Text(text, "aside") for text in (*wording.limits(result), *result.notes, INTERVALS)]
     return block_page(f"History of {result.source}", blocks)
 
 
@@ -60,6 +65,9 @@ def _still_open(result: History) -> Iterator[Block]:
         sentences.append(f"The table has {len(result.open) - _MOST_OPEN:,} more.")
     yield Facts({"Still open": sentences or ["No regression that was found is open."]})
     yield from (Text(text, "warning") for text in wording.missed(result))
+    if result.broken:
+        names = listed(wording.titled(version, result) for version in result.broken)
+        yield Text(f"No run worked in {words.counted(len(result.broken), 'version')}: {names}.", "warning")
 
 
 def _table(title: str, result: History, changes: Sequence[Change], *, folded: bool = False) -> list[Block]:
@@ -68,16 +76,8 @@ def _table(title: str, result: History, changes: Sequence[Change], *, folded: bo
     place = {name: at for at, name in enumerate(result.versions)}
     changes = sorted(changes, key=lambda change: -place[change.version])
     findings = [change.finding for change in changes]
-    numbers = [
-        columns.in_percent([getattr(one, key) for one in findings]) for key in ("change", "low", "high")
-    ]
-    sizes = TableColumn(
-        "Change",
-        [wording.size(change, result) for change in changes[: columns.MOST_ROWS_SHOWN]],
-        {"kind": [str(one.kind) for one in findings], **columns.for_csv("Change", "%", numbers)},
-        numeric=True,
-        tones=["worse" if one.worse else "better" for one in findings],
-    )
+    unit = result.metrics[0].unit if len(result.metrics) == 1 else ""
+    sizes = size_column(findings, [wording.size(change, result) for change in changes], unit)
     versions = (
         f"creep {wording.when(c, result)}" if c.is_creep else wording.when(c, result) for c in changes
     )
@@ -91,8 +91,26 @@ def _table(title: str, result: History, changes: Sequence[Change], *, folded: bo
 def _version_axis(versions: Sequence[str]) -> Json:
     # A label at the very end would be cut off.
     ticks = np.unique((np.linspace(0.08, 0.9, _TICKS) * len(versions)).astype(int)).tolist()
-    labels = [wording.short(versions[at])[:8] for at in ticks]
+    labels = [wording.short(versions[at]) for at in ticks]
     return {**style.labelled_axis(labels), "tickvals": ticks, "ticks": "outside"}
+
+
+def _places(result: History, course: Course) -> Ints:
+    """Where the versions that have this metric stand among all."""
+    return np.flatnonzero(np.isin(result.versions, course.panel.versions))
+
+
+def _crosses(result: History, versions: Sequence[str]) -> Json:
+    """Marks those of `versions`, which are the axis, of which no run worked."""
+    places = np.flatnonzero(np.isin(versions, result.broken)).tolist()
+    return {
+        "x": places,
+        "y": [0] * len(places),
+        "mode": "markers",
+        "marker": {"symbol": "x", "size": 8, "color": style.INK},
+        "hovertext": [style.hover(wording.titled(versions[at], result), _BROKEN) for at in places],
+        "hoverinfo": "text",
+    }
 
 
 def _rows(course: Course) -> Iterator[tuple[str, Bools]]:
@@ -120,16 +138,22 @@ def _by_option(result: History, course: Course) -> Iterator[Block]:
             :_MOST_ROWS
         ]
     )
-    shown = style.thinned(panel.length, _MOST_COLUMNS)
-    titles = [wording.titled(panel.versions[at], result) for at in shown]
-    plot = change_heatmap(
-        np.expm1(fitted[np.ix_(kept, shown)]), [rows[at][0] for at in kept], titles, panel.metric
-    )
+    cells = np.full((len(kept), len(result.versions)), np.nan)
+    cells[:, _places(result, course)] = np.expm1(fitted[kept])
+    broken = np.flatnonzero(np.isin(result.versions, result.broken))
+    shown = np.union1d(style.thinned(len(result.versions), _MOST_COLUMNS), broken)
+    versions = [result.versions[at] for at in shown]
+    titles = [wording.titled(version, result) for version in versions]
+    plot = change_heatmap(cells[:, shown], [rows[at][0] for at in kept], titles, panel.metric)
     plot["data"][0]["xgap"] = 0
-    plot["layout"]["xaxis"] = _version_axis([panel.versions[at] for at in shown])
+    for line, at in product(plot["data"][0]["text"], np.searchsorted(shown, broken)):
+        line[at] = style.hover(titles[at], _BROKEN)
+    plot["data"].append(_crosses(result, versions))
+    plot["layout"]["xaxis"] = {**_version_axis(versions), "range": [-0.5, len(versions) - 0.5]}
     caption = (
         "The mean change since the first version of the cases that have each value, whatever else is set."
     )
+    caption += f" A cross marks a version in which {_BROKEN}." * bool(result.broken)
     if len(kept) < len(rows):
         caption += f" These are the {len(kept)} rows of {len(rows):,} that moved most."
     yield Figure("Timeline by option and workload", plot, caption)
@@ -163,23 +187,23 @@ def _curves(result: History, course: Course) -> Iterator[Block]:
 
 
 def _curve(result: History, course: Course, cases: Bools, changes: Sequence[Change]) -> Json:
-    versions = course.panel.versions
+    versions, places = course.panel.versions, _places(result, course)
     fitted, measured = (100 * np.expm1(own) for own in curve(course, cases))
     dots = np.flatnonzero(np.isfinite(measured))
     dots = dots[style.thinned(len(dots))]
     marked = [versions.index(change.version) for change in changes]
     traces = [
         {
-            "x": dots,
+            "x": places[dots],
             "y": measured[dots].round(2),
             "mode": "markers",
             "marker": {"size": 3.5, "color": style.MUTED, "opacity": 0.6},
             "hovertext": [style.hover(wording.titled(versions[at], result)) for at in dots],
             "hoverinfo": "text+y",
         },
-        {**_line(fitted), "line": {"color": style.INK, "width": 1.6}, "hoverinfo": "skip"},
+        {**_line(places, fitted), "line": {"color": style.INK, "width": 1.6}, "hoverinfo": "skip"},
         {
-            "x": marked,
+            "x": places[marked],
             "y": fitted[marked].round(2),
             "mode": "markers",
             "marker": {
@@ -193,17 +217,18 @@ def _curve(result: History, course: Course, cases: Bools, changes: Sequence[Chan
             ],
             "hoverinfo": "text",
         },
+        _crosses(result, result.versions),
     ]
-    yaxis = {"title": {"text": style.label(f"change in {course.panel.metric.name} (%)")}}
-    return style.figure(traces, 260, xaxis=_version_axis(versions), yaxis=yaxis)
+    yaxis = {"title": {"text": style.label(f"change in {style.name_of(course.panel.metric)} (%)")}}
+    return style.figure(traces, 260, xaxis=_version_axis(result.versions), yaxis=yaxis)
 
 
-def _line(values: Floats) -> Json:
+def _line(places: Ints, values: Floats) -> Json:
     """Only its corners, which keeps a long history's page small."""
     corners = np.flatnonzero(
         np.pad(np.abs(np.diff(values, 2)) > 1e-9 * np.abs(values).max(), 1, constant_values=True)
     )
-    return {"x": corners, "y": style.rounded(values[corners]), "mode": "lines"}
+    return {"x": places[corners], "y": style.rounded(values[corners]), "mode": "lines"}
 
 
 def _default_and_best(result: History, course: Course) -> Iterator[Block]:
@@ -233,7 +258,7 @@ def _beside(result: History, course: Course, workload: str, own: DefaultAndBest)
     )
     traces = [
         {
-            **_line(values / scale.size),
+            **_line(_places(result, course), values / scale.size),
             "name": name,
             "line": {"color": colour, "dash": dash, "width": 1.8},
             "hoverinfo": "y+name",
@@ -242,10 +267,10 @@ def _beside(result: History, course: Course, workload: str, own: DefaultAndBest)
         if values is not None
     ]
     yaxis = {**scale.axis(), "rangemode": "tozero"}
-    plot = style.figure(traces, 260, xaxis=_version_axis(course.panel.versions), yaxis=yaxis, showlegend=True)
+    plot = style.figure(traces, 260, xaxis=_version_axis(result.versions), yaxis=yaxis, showlegend=True)
     caption = f"The best today is {own.best_now}, at about {words.quantity(own.best[-1], metric.unit)}."
     if own.default is None:
         caption += " The default was never measured."
     elif not all(option.default_stated or option.is_switch for option in result.space.options):
         caption += f" The default is taken to be {result.space.decode(result.space.default_codes())[0]}."
-    return Figure(workload and f"On {workload}", plot, caption)
+    return Figure(f"Default and best on {workload}" if workload else "Default and best", plot, caption)

@@ -100,6 +100,7 @@ class History:
     subjects: Mapping[str, str] = field(default_factory=dict)
     courses: tuple["Course", ...] = ()
     notes: tuple[str, ...] = ()
+    broken: tuple[str, ...] = ()  # the versions of which no run worked
 
     @property
     def open(self) -> list[Change]:

@@ -166,10 +166,14 @@ class Regression:
     before: str  # the last version without it
     came: str
     mended: str | None  # the first version that is about as good as `before` again
+    remaining: Interval | None = (
+        None  # if it is partly mended: the change from `before` to the newest version
+    )
 
     def to_json(self, space: Space | None = None) -> Json:
         versions = {"before": self.before, "came": self.came, "mended": self.mended}
-        return {**self.finding.to_json(space), "workload": self.workload, **versions}
+        remaining = _interval_json(self.remaining)
+        return {**self.finding.to_json(space), "workload": self.workload, **versions, "remaining": remaining}
 
 
 @dataclass(frozen=True)

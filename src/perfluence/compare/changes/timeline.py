@@ -16,9 +16,10 @@ from perfluence.compare.noise import run_variance
 from perfluence.compare.pairing import Matched, Measurements, Side
 from perfluence.core.metric import Metric
 from perfluence.spaces.condition import Condition
-from perfluence.stats.estimates import Estimate
+from perfluence.stats.estimates import Estimate, Interval
 
 _MENDED = 0.2  # the share of a regression that may remain; up to half if that is within the noise
+_PARTLY_MENDED = 0.9  # the share that remains at most
 _LARGEST_STEP = 2 / 3  # of a drift; more would be one jump that its own pair was too noisy to show
 _TRACES = 12  # conditions for each workload
 
@@ -49,7 +50,28 @@ class Timeline:
                     later = (version for _, version in self._steps[at + 1 :])
                     mended = next((v for v in later if self._is_mended(finding, before, came, v)), None)
                     name = None if mended is None else self._data.versions[mended]
-                    yield Regression(finding, self._name, pair.old, pair.new, name)
+                    is_open = mended is None and came != self._steps[-1][1]
+                    remaining = self._remaining(finding, before, came) if is_open else None
+                    yield Regression(finding, self._name, pair.old, pair.new, name, remaining)
+
+    def _remaining(self, finding: Finding, before: int, came: int) -> Interval | None:
+        """What the newest version has left of a regression, if that is clearly less than there was."""
+        if finding.kind is not FindingKind.SHIFT or finding.change is None or finding.change <= -1:
+            return None
+        moves = []
+        for old in (before, came):
+            if not self._matched(old, self._steps[-1][1], finding.metric).measured.any():
+                return None
+            between = self._between(old, self._steps[-1][1], finding.metric)
+            inside = finding.mask(between.space, between.codes)
+            if not (between.logarithmic and inside.any() and (between.base >= 0).all()):
+                return None
+            moves.append(between.mean(inside))
+        (left, since), size = moves, math.log1p(finding.change)
+        is_less = 0 < left.value / size <= _PARTLY_MENDED and since.value / size < 0
+        if not (is_less and abs(since.value) > since.margin() and abs(size - left.value) > left.margin()):
+            return None
+        return Interval(*map(math.expm1, (left.value, *left.bounds())))
 
     def _is_mended(self, finding: Finding, before: int, came: int, now: int) -> bool:
         matched = self._matched(before, now, finding.metric)

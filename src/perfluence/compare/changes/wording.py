@@ -101,10 +101,17 @@ def pair_headline(pair: Pair) -> str:
     return f"{pair.worse:,} of {counted(pair.compared, 'configuration')} worse, {pair.better:,} better"
 
 
+def partly_mended(regression: Regression) -> str:
+    """What is left is the level of its configurations, so it has their other changes in it too."""
+    if (left := regression.remaining) is None:
+        return ""
+    return f"partly mended, now {percent_with_interval(left.value, left.low, left.high)} against {regression.before}"
+
+
 def regression_sentence(regression: Regression, changes: Changes) -> str:
     newest = changes.versions[-1]
     still = "not mended yet" if regression.came == newest else f"not mended by {newest}"
-    end = f"mended in {regression.mended}" if regression.mended else still
+    end = f"mended in {regression.mended}" if regression.mended else partly_mended(regression) or still
     text = _named(regression.finding, changes)
     return f"{text}{_on(regression.workload, ',')}: came in {regression.came}, {end}"
 
