@@ -157,6 +157,7 @@ class Study:
     slurm: SlurmSettings = field(default_factory=SlurmSettings)
     profile: ProfileSettings = ProfileSettings()
     history: str | None = None  # the folder that `track` adds to, relative to `folder`
+    title: str = ""  # of its report
 
     @property
     def name(self) -> str:

@@ -68,7 +68,7 @@ class FunctionsReport:
         from perfluence.reporting.sections.functions import functions
 
         blocks = [*(Text(note, "aside") for note in self.notes), *functions(self.functions)]
-        return block_page(self.title or f"Functions of {self.study.name}", blocks)
+        return block_page(self.title or self.study.title or f"Functions of {self.study.name}", blocks)
 
     def to_json(self) -> Json:
         return {

@@ -37,6 +37,7 @@ def read_study(path: PathLike) -> Study:
             folder=path.absolute().parent.resolve(),
             path=path,
             text=document.text,
+            title=table.title.strip(),
             metric=table.metric,
             sources=tuple(_metric(document, name, entry, table.run) for name, entry in table.metrics.items()),
             versions=tuple(_version(document, name, keys, path) for name, keys in table.versions.items()),

@@ -177,6 +177,7 @@ class SlurmTable(TomlTable):
 
 class StudyTable(TomlTable):
     format: Count = 1
+    title: str = ""
     metric: str = "time"
     constraints: Annotated[list[str], BeforeValidator(_listed)] = []
     space: str | None = None
