@@ -1,19 +1,17 @@
-import shutil
-
 import pytest
 
-from tests.reporting.browser import Tab, launch
+from tests.reporting.browser import BROWSER, EXECUTABLE, Tab, launch
 
 
 @pytest.fixture(scope="session")
 def browser():
     playwright = pytest.importorskip("playwright.sync_api")
-    if not shutil.which("chromium"):
-        pytest.skip("chromium is not on PATH")
+    if not EXECUTABLE:
+        pytest.skip(f"{BROWSER} is not on PATH")
     with playwright.sync_playwright() as driver:
-        chromium = launch(driver)
-        yield chromium
-        chromium.close()
+        started = launch(driver)
+        yield started
+        started.close()
 
 
 @pytest.fixture(scope="session")

@@ -192,7 +192,7 @@ def test_terms_that_only_fit_rounding_are_not_told():
 def test_the_answer_gives_the_noise_of_its_own_workload():
     data = levels([1, 2, 3, 4] * 2, workloads=["calm", "wild"], workload=np.repeat([0, 1], 4))
     page = told(replace(data, deviations={"time": np.repeat([0.01, 0.08], 4)}))[1]
-    assert re.findall(r"typically vary by ([\d.]+) %", page) == ["1.0", "8.0", "4.5"]
+    assert re.findall(r"typically vary by ([\d.]+) %", page) == ["1.0", "8.0"] * 2
 
 
 def test_a_member_of_an_alternative_group_is_named_with_its_parent():

@@ -56,6 +56,10 @@ cost = { regex = 'cost (\\d+)' }
     assert outcome.code == 2 and "perfluence run" in outcome.err
     assert cli("run", "echo.toml").code == 0 and cli("report", "echo.toml").code == 0
     page = text_of(Path("report.html").read_text("utf-8"))
+    Path("echo.toml").write_text(f'title = "Sizes <compared>"\n{study}')  # its runs still count
+    for flags, title in ((), "Sizes &lt;compared&gt;"), (("--title", "Mine"), "Mine"):
+        assert cli("report", "echo.toml", *flags).code == 0
+        assert f"<h1>{title}</h1>" in Path("report.html").read_text("utf-8")
     assert all(
         text in page
         for text in ("# kept <as written>", "Processor", "echo 'cost 1'", "below the default (3)")

@@ -8,9 +8,12 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
-from perfluence.core.metric import Metric
+from perfluence.core.metric import TIME, Metric
 from perfluence.data.dataset import Dataset
-from perfluence.pages.page import figure_page
+from perfluence.pages import style
+from perfluence.pages.blocks import Figure
+from perfluence.pages.heatmap import change_heatmap
+from perfluence.pages.page import block_page, figure_page
 from perfluence.reporting.analysis.analyser import analyse
 from perfluence.reporting.page import embedded, render
 from perfluence.spaces.option import Kind, Option
@@ -18,7 +21,14 @@ from perfluence.spaces.space import Space
 from tests.reporting.samples import every_configuration, rich_analysis, rich_page, tags_of
 
 # Pixels: the whole page is on the screen, so that every figure is drawn.
-TALL = 14000
+TALL = 16000
+# The figures in which a level label along the axis touches the next one.
+OVERPRINTED = """[...document.querySelectorAll(".plot")].flatMap((plot) => {
+  const isLevel = (text) => text.textContent && !/rotate.[^0]/.test(text.getAttribute("transform"));
+  const boxes = [...plot.querySelectorAll(".xtick text")].filter(isLevel).map((text) => text.getBoundingClientRect());
+  boxes.sort((one, other) => one.left - other.left);
+  return boxes.some((box, at) => at && box.left < boxes[at - 1].right) ? [plot.ariaLabel] : [];
+})"""
 
 
 def wait_for_figures(page):
@@ -39,6 +49,56 @@ def test_every_figure_draws_and_fits_a_phone_in_the_dark(open_page):
     assert wait_for_figures(page) >= 8
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
     assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(18, 22, 29)"
+    assert page.evaluate(OVERPRINTED) == []
+    overflows = "(all) => all.filter((one) => one.scrollWidth > one.clientWidth).map((one) => one.ariaLabel)"
+    assert (
+        page.locator(".stacked").count() and page.locator(".scroller:visible").evaluate_all(overflows) == []
+    )
+
+
+def test_on_a_phone_a_row_keeps_its_whole_label_and_value_and_a_cell_can_be_read(open_page):
+    label = " and ".join(f"a_rather_long_option_{number} is off" for number in range(4))
+    bars = [{"type": "bar", "orientation": "h", "x": [5], "y": [0]}, {"yaxis": "y2", "x": [], "y": []}]
+    values = {**style.row_axis(["+5 % (4 to 6)"]), "overlaying": "y", "side": "right"}
+    cells = change_heatmap(np.array([[0.1, 0.2], [0.3, np.nan]]), ["a < b", "c"], ["1 → 2", "2 → 3"], TIME)
+    blocks = [Figure("Cells", cells), Figure("Bars", style.row_figure(bars, [label], yaxis2=values))]
+    page = open_page(block_page("Title", blocks), width=360, height=1200)
+    wait_for_figures(page)
+    drawn = page.locator(".plot").last.locator(".ytick").text_content()
+    assert drawn.replace(" ", "") == f"{label}+5 % (4 to 6)".replace(" ", "")
+    read = []
+    for key in ("ArrowDown", "ArrowRight", "ArrowDown", "ArrowDown"):
+        page.locator(".cells").press(key)
+        read.append(page.inner_text(".readout"))
+    assert read == ["a < b · 1 → 2 · +10 %", "a < b · 2 → 3 · +20 %", "No value here", "No value here"]
+    box = page.locator(".cells .nsewdrag").bounding_box()
+    page.mouse.click(box["x"] + box["width"] / 4, box["y"] + box["height"] * 3 / 4)
+    assert page.inner_text(".readout") == "c · 1 → 2 · +30 %"
+
+
+def test_the_address_keeps_the_view_and_a_selector_leaves_the_page_where_it_is(open_page):
+    def arrives_at(metric, workload, section):
+        page.locator("#best .panel:visible", has_text=f"{metric} · {workload}").wait_for()
+        page.locator("nav [aria-current]", has_text=section).wait_for()
+        assert page.locator(".selectors option:checked").all_text_contents() == [metric, workload]
+
+    page = open_page(rich_page())
+    page.locator("#what-if-prediction:not(:empty)").wait_for()
+    page.locator("nav a", has_text="Versions").click()
+    before = page.evaluate("document.getElementById('versions').getBoundingClientRect().top")
+    page.evaluate("document.getElementById('workload').focus()")
+    assert page.evaluate("document.getElementById('versions').getBoundingClientRect().top") == before < 100
+    page.select_option("#workload", label="large")
+    page.locator("nav a", has_text="Workloads").click()
+    assert page.evaluate("location.hash") == "#workloads?metric=time&workload=large"
+    page.reload()
+    arrives_at("time", "large", "Workloads")
+    page.evaluate("history.back()")
+    arrives_at("time", "large", "Versions")
+    page.evaluate("history.back()")
+    arrives_at("time", "small", "Versions")
+    page.evaluate("location.hash = '#best?metric=size&workload=large'")
+    arrives_at("size", "large", "Best configurations")
 
 
 def test_the_keyboard_selects_a_metric_a_workload_a_theme_and_a_section(open_page):
@@ -62,11 +122,11 @@ def test_figures_far_below_wait_and_others_save_as_svg_and_tables_as_csv(open_pa
     page.locator("#effects .plot svg").first.wait_for()
     assert page.locator("#reliability .plot svg").count() == 0
     name, svg = saved(page, "Save SVG: Each option from end to end")
-    assert name == "each-option-from-end-to-end.svg"
+    assert name == "each-option-from-end-to-end-time-small.svg"
     assert "codec from" in "".join(ElementTree.fromstring(svg).itertext())
     name, text = saved(page, "Save CSV: Measured, best first")
     rows = list(csv.DictReader(io.StringIO(text)))
-    assert name == "measured-best-first.csv" and len(rows) == 56
+    assert name == "measured-best-first-time-small.csv" and len(rows) == 56
     assert float(rows[0]["time (s)"]) == pytest.approx(0.05 * 0.6 * 0.8, rel=0.02)
 
 

@@ -11,13 +11,15 @@ import numpy as np
 from perfluence.core.metric import Metric
 from perfluence.core.words import counted
 from perfluence.pages.blocks import Block, Included, Text
+from perfluence.pages.explanations import INTERVALS
 from perfluence.pages.page import fill_page
+from perfluence.reporting.analysis.functions import Functions
 from perfluence.reporting.analysis.result import Analysis, View
 from perfluence.reporting.sections.accuracy import accuracy
 from perfluence.reporting.sections.answer import assumed_direction, the_answer
 from perfluence.reporting.sections.best import best
 from perfluence.reporting.sections.effects import effects
-from perfluence.reporting.sections.reliability import failures, noise
+from perfluence.reporting.sections.reliability import reliability
 from perfluence.reporting.sections.setup import setup
 from perfluence.reporting.sections.versions import versions
 from perfluence.reporting.sections.what_if import what_if_data
@@ -35,6 +37,7 @@ _SCRIPTS = (
     "prediction.js",
     "command.js",
     "what-if.js",
+    "address.js",
 )
 
 
@@ -86,7 +89,13 @@ def _sections(analysis: Analysis, has_what_if: bool) -> Iterator[tuple[str, str,
     yield (
         "answer",
         "The answer",
-        [warnings, *per_metric(assumed_direction), *per_view(the_answer), *_not_analysed(analysis)],
+        [
+            warnings,
+            *per_metric(assumed_direction),
+            *per_view(the_answer),
+            *_not_analysed(analysis),
+            Panel([Text(INTERVALS, "aside")]),
+        ],
     )
     if any(view.learned for view in analysis.views):
         yield "effects", "Effects", per_view(effects)
@@ -98,17 +107,25 @@ def _sections(analysis: Analysis, has_what_if: bool) -> Iterator[tuple[str, str,
     if analysis.changes:
         yield "versions", "Versions", per_view(versions)
     if analysis.functions:
-        from perfluence.reporting.sections.functions import functions
-
-        yield "functions", "Functions", [Panel(list(functions(analysis.functions)))]
+        yield "functions", "Functions", list(_functions(analysis, analysis.functions))
     if len(analysis.workloads) > 1:
         yield "workloads", "Workloads", per_metric(workloads)
-    yield "reliability", "Failures and noise", [Panel(list(failures(analysis))), *per_metric(noise)]
+    yield "reliability", "Failures and noise", per_view(reliability)
     yield "setup", "Setup", [Panel(list(setup(analysis)))]
 
 
 def _panel(analysis: Analysis, blocks: Iterable[Block], metric: Metric, workload: str | None) -> Panel:
     return Panel(list(blocks), analysis.metric_index(metric), analysis.workload_index(workload))
+
+
+def _functions(analysis: Analysis, found: Functions) -> Iterator[Panel]:
+    from perfluence.reporting.sections.functions import functions, functions_on
+
+    if len(analysis.workloads) == 1 or not set(found.workloads) <= set(analysis.workloads):
+        yield Panel(list(functions(found)))
+        return
+    for workload in analysis.workloads:
+        yield Panel(list(functions_on(found, workload)), workload=analysis.workload_index(workload))
 
 
 def _not_analysed(analysis: Analysis) -> Iterator[Panel]:
@@ -120,6 +137,8 @@ def _not_analysed(analysis: Analysis) -> Iterator[Panel]:
 
 def _title(analysis: Analysis) -> str:
     study, data = analysis.study, analysis.data
+    if study and study.title:
+        return study.title
     if study and study.path:
         # A file called study.toml says less than its folder does.
         return study.folder.name if study.path.stem == "study" else study.path.stem

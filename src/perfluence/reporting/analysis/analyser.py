@@ -26,7 +26,7 @@ from perfluence.learning.borrowing.choice import richer_runs
 from perfluence.learning.threads import one_thread
 from perfluence.reporting.analysis.functions import Functions, functions_of
 from perfluence.reporting.analysis.models import ViewContext
-from perfluence.reporting.analysis.outcomes import failure_groups, noise_of
+from perfluence.reporting.analysis.outcomes import failure_groups, named_as_in_changes, noise_of
 from perfluence.reporting.analysis.over_time import with_history
 from perfluence.reporting.analysis.plan import Subject, asked_for, with_full_model
 from perfluence.reporting.analysis.result import Analysis, Commands, View
@@ -110,7 +110,7 @@ def analyse(
         views=views,
         changes=changes,
         alike={name: found for name, found in alike.items() if found and found.changes},
-        failures=failures,
+        failures=named_as_in_changes(failures, data, changes.values()),
         noise={metric.name: noise for metric in viewed if (noise := noise_of(data, metric.name))},
         commands=_commands(replace(study, space=data.space), views) if study else {},
         study=study,

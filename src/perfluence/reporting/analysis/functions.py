@@ -28,6 +28,11 @@ class Functions:
     def __bool__(self) -> bool:
         return bool(self.breakdowns or self.pairs)
 
+    @property
+    def workloads(self) -> list[str | None]:
+        named = (*(one.workload for one in self.breakdowns), *(pair.trial.workload for pair in self.pairs))
+        return list(dict.fromkeys(named))
+
     def to_json(self) -> list[Json]:
         return list(map(breakdown_to_json, self.breakdowns))
 

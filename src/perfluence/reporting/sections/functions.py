@@ -1,7 +1,9 @@
 """In which functions the options' costs lie, and which ones changed between two versions."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
+from perfluence.core.errors import listed
 from perfluence.pages.blocks import Block, Heading, Text
 from perfluence.profiles.page import breakdown_blocks
 from perfluence.reporting.analysis.functions import Functions
@@ -24,6 +26,16 @@ def functions(found: Functions) -> Iterator[Block]:
         [side for pair in found.pairs for side in (pair.base, pair.head) if side.profiler not in said]
     )
     yield from (Text(note, "aside") for note in found.notes)
+
+
+def functions_on(found: Functions, workload: str | None) -> Iterator[Block]:
+    if workload not in found.workloads:
+        yield Text(
+            f"Only the profiles of {listed(map(str, found.workloads))} are shown. Choose such a workload."
+        )
+    breakdowns = tuple(one for one in found.breakdowns if one.workload == workload)
+    pairs = tuple(pair for pair in found.pairs if pair.trial.workload == workload)
+    yield from functions(replace(found, breakdowns=breakdowns, pairs=pairs))
 
 
 def caption(pair: ProfilePair) -> str:

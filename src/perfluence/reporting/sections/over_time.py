@@ -11,6 +11,7 @@ from perfluence.core.metric import Metric
 from perfluence.core.types import Json
 from perfluence.pages import style
 from perfluence.pages.blocks import Figure, Gallery
+from perfluence.pages.explanations import KENDALLS_TAU
 from perfluence.reporting.analysis.result import Rank, Trend, View
 from perfluence.reporting.wording.history import step_name
 from perfluence.stats.estimates import Interval
@@ -58,7 +59,7 @@ def trend(levels: Trend, versions: Sequence[str], metric: Metric) -> Figure:
     plot = style.figure(
         traces, 320, xaxis=_axis(versions), yaxis=yaxis, showlegend=several or bool(levels.default)
     )
-    return Figure(f"{metric.name} by version", plot, caption.strip())
+    return Figure(f"{style.name_of(metric)} by version", plot, caption.strip())
 
 
 def stability(pairs: Sequence[Pair]) -> Iterator[Gallery]:
@@ -100,10 +101,7 @@ def _rank_stability(pairs: Sequence[Pair]) -> Figure:
     texts = [f"τ = {tau.value:.2f} ({tau.low:.2f} to {tau.high:.2f})" if tau else "" for tau in taus]
     trace = _dots(taus, 1.0, **_hovering(list(map(step_name, pairs)), texts))
     yaxis = {"title": {"text": "Kendall's τ"}, "range": [-1.08, 1.08]}
-    caption = (
-        "Kendall's τ compares the order of the changed configurations before and after: 1 is the same order, "
-        "0 an unrelated one, and −1 the reverse. The lines are 95 % intervals. A gap has too few to order."
-    )
+    caption = f"{KENDALLS_TAU} The lines are 95 % intervals. A gap has too few to order."
     plot = style.figure([trace], 300, xaxis=_arrivals(pairs), yaxis=yaxis)
     return Figure("How well their ranking held", plot, caption)
 

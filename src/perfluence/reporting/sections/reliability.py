@@ -5,17 +5,19 @@ from itertools import pairwise
 
 import numpy as np
 
-from perfluence.core.metric import Metric
 from perfluence.core.types import Json
 from perfluence.data.run import Run
 from perfluence.pages import columns, style
 from perfluence.pages.blocks import Block, CodeBlock, Figure, Table, Text
-from perfluence.reporting.analysis.result import NOISY, Analysis, RunVariation
+from perfluence.reporting.analysis.result import NOISY, Analysis, RunVariation, View
 from perfluence.reporting.wording import answer
 from perfluence.reporting.wording.reliability import (
     failure_condition,
     failures_in_words,
+    failures_on,
     noise_in_words,
+    noise_on,
+    warnings_for,
 )
 
 _REASONS_SHOWN = 10
@@ -24,32 +26,43 @@ _FAILURE_GROUPS_SHOWN = 12
 _EDGES = (0, 0.5, 1, 2, 5, 10, 20, 50, np.inf)
 
 
-def failures(analysis: Analysis) -> Iterator[Block]:
-    data, failures = analysis.data, analysis.failures
-    yield from (Text(warning.text, "warning") for warning in analysis.details.warnings)
-    if not failures:
-        yield Text("No run failed or timed out.")
-        return
-    yield Text(f"{next(failures_in_words(analysis))} Such a run has no value, and is never the best.")
+def reliability(analysis: Analysis, view: View) -> Iterator[Block]:
+    yield from (Text(warning.text, "warning") for warning in warnings_for(analysis, view))
+    yield from _failures(analysis, view.workload)
+    yield from _noise(analysis, view)
 
-    def among(names: tuple[str, ...], known: tuple[str, ...]) -> str:
-        return (
-            "all" if len(names) == len(known) else answer.joined([name for name in known if name in names], 3)
+
+def _failures(analysis: Analysis, workload: str | None) -> Iterator[Block]:
+    data, failures = analysis.data, failures_on(analysis, workload)
+    if failures:
+        yield Text(
+            f"{next(failures_in_words(analysis, workload))} Such a run has no value, and is never the best."
         )
+    else:
+        yield Text(f"No run failed or timed out{f' on {workload}' if analysis.failures else ''}.")
+    failing = {name for group in analysis.failures for name in group.workloads} - {workload}
+    if others := [name for name in data.workloads if name in failing]:
+        yield Text(
+            f"Runs {'also ' * bool(failures)}failed or timed out on {answer.joined(others, 3)}.", "aside"
+        )
+    if not failures:
+        return
+
+    def among(names: tuple[str, ...]) -> str:
+        return "all" if len(names) == len(data.versions) else answer.joined(names, 3)
 
     table = [
         columns.texts("Status", (group.status.label for group in failures)),
         columns.texts("Configurations", (failure_condition(analysis, group) for group in failures)),
     ]
     if len(data.versions) > 1:
-        table.append(columns.texts("Versions", (among(one.versions, data.versions) for one in failures)))
-    if len(data.workloads) > 1:
-        table.append(columns.texts("Workloads", (among(one.workloads, data.workloads) for one in failures)))
+        table.append(columns.texts("Versions", (among(one.versions) for one in failures)))
     table.append(columns.counts("Runs", (group.runs for group in failures)))
     yield Table("What they have in common", table, most=_FAILURE_GROUPS_SHOWN)
     by_reason: dict[str, Run] = {}
     for run in analysis.details.failures:
-        by_reason.setdefault(run.reason, run)
+        if run.trial.workload in (workload, analysis.study and analysis.study.workload_of(workload)):
+            by_reason.setdefault(run.reason, run)
     for reason, run in list(by_reason.items())[:_REASONS_SHOWN]:
         yield CodeBlock(_example(run), f"An example: {reason}")
 
@@ -61,12 +74,15 @@ def _example(run: Run) -> str:
     return "\n".join([*lines, "", run.output.rstrip() or "It printed nothing."])
 
 
-def noise(analysis: Analysis, metric: Metric) -> Iterator[Block]:
-    yield Text(noise_in_words(analysis, metric))
-    variation = analysis.noise.get(metric.name)
+def _noise(analysis: Analysis, view: View) -> Iterator[Block]:
+    yield Text(noise_in_words(analysis, view.metric, view.workload))
+    variation = noise_on(analysis, view.metric, view.workload)
     if variation and variation.deviations.any() and len(variation.deviations) > 1:
-        caption = "A case is one configuration in one version on one workload."
-        yield Figure(f"Noise in {metric.name}", _histogram(variation), caption)
+        caption = (
+            "A bar counts the cases whose repeated runs vary by that much. "
+            "A case is one configuration in one version."
+        )
+        yield Figure(f"Noise in {style.name_of(view.metric)}", _histogram(variation), caption)
 
 
 def _histogram(variation: RunVariation) -> Json:

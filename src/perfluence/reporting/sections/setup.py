@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from perfluence.data.study import Study
-from perfluence.pages import columns
+from perfluence.pages import columns, style
 from perfluence.pages.blocks import Block, CodeBlock, Facts, Heading, Table
 from perfluence.reporting.analysis.result import Analysis
 from perfluence.spaces.constraints.printer import to_text
@@ -42,7 +42,7 @@ def _facts(analysis: Analysis) -> dict[str, list[str]]:
         "Source": [data.source] if data.source else [],
         "Measured": [f"{' to '.join(dates)} UTC"] if dates else [],
         "Metrics": [
-            f"{metric.name}{f' ({metric.unit})' if metric.unit else ''}: "
+            f"{style.name_of(metric)}{f' ({metric.unit})' if metric.unit else ''}: "
             f"{'higher' if metric.higher_is_better else 'lower'} is better"
             for metric in data.metrics
         ],

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from perfluence.compare.wording import directions
 from perfluence.core import words
 from perfluence.core.types import Ints, Json
 from perfluence.pages import columns, style
@@ -29,9 +30,11 @@ def trade_offs(analysis: Analysis, view: View, describe: Describer) -> Iterator[
     caption = (
         f"There is no trade-off: one configuration is the best in both {metric.name} and {first.other.name}."
         if len(first.front) == 1
-        else f"Along the line, {metric.name} can only get better at the cost of {first.other.name}."
+        else f"A dot is a measured configuration, and the line joins those that no other beats in both. Along it, "
+        f"{metric.name} can only get better at the cost of {first.other.name}."
     )
-    yield Figure(_title(first), _plot(view, first, describe, most), caption + _thinning(first, most))
+    caption += f" {directions([metric, first.other])}{_thinning(first, most)}"
+    yield Figure(_title(first), _plot(view, first, describe, most), caption)
     yield _table(view, first, describe)
     if traded := [found for found in rest if len(found.front) > 1]:
         yield Gallery(
@@ -50,7 +53,7 @@ def trade_offs(analysis: Analysis, view: View, describe: Describer) -> Iterator[
 
 
 def _title(found: TradeOff) -> str:
-    return f"Trade-off with {found.other.name}"
+    return f"Trade-off with {style.name_of(found.other)}"
 
 
 def _thinning(found: TradeOff, most: int) -> str:
@@ -79,8 +82,8 @@ def _plot(view: View, found: TradeOff, describe: Describer, most: int, *, is_sma
     def dots(rows: Ints, *, described: bool = True, **settings: object) -> Json:
         texts = (
             style.hover(
-                f"{metric.name} {words.quantity(found.own[row], metric.unit)}",
-                f"{other.name} {words.quantity(found.others[row], other.unit)}",
+                f"{style.name_of(metric)} {words.quantity(found.own[row], metric.unit)}",
+                f"{style.name_of(other)} {words.quantity(found.others[row], other.unit)}",
                 describe(found.codes[row]),
             )
             for row in rows

@@ -14,24 +14,31 @@ from perfluence.compare.changes.wording import (
     regression_sentence,
     verdict_in_words,
 )
+from perfluence.compare.columns import size_column
 from perfluence.compare.finding import Finding, FindingKind
 from perfluence.compare.wording import finding_place
 from perfluence.core.metric import Metric
 from perfluence.core.types import Json
 from perfluence.pages import columns, style
 from perfluence.pages.blocks import Block, Figure, Heading, Table, TableColumn, Text
+from perfluence.pages.explanations import KENDALLS_TAU
 from perfluence.pages.heatmap import change_heatmap
 from perfluence.reporting.analysis.result import Analysis, View
 from perfluence.reporting.sections import over_time
 from perfluence.reporting.wording.configurations import Describer
 from perfluence.reporting.wording.cuts import not_compared
-from perfluence.reporting.wording.history import importance, largest, on_workload, size_and_place, step_name
+from perfluence.reporting.wording.history import Event, events, on_workload, size_and_place, step_name
 from perfluence.spaces.rows import distinct_rows
 
-_FINDINGS_SHOWN, _REGRESSIONS_DRAWN, _DRIFTS_SHOWN = 12, 14, 5
+_FINDINGS_SHOWN, _REGRESSIONS_DRAWN, _DRIFTS_SHOWN = 12, 20, 5
 # A heatmap has at most this many rows, and all of them together this many cells.
 _MOST_ROWS, _MOST_CELLS = 200, 60_000
 _MOST_LABELLED_ROWS = 16
+_SHARE = "A step leads from one version to the next. The share is how much of all its change a finding accounts for."
+_STEPS = (
+    "Overall is the typical change (geometric mean) of the compared configurations. Unexplained is the share of the "
+    f"change that no finding accounts for. {KENDALLS_TAU}"
+)
 
 
 def versions(analysis: Analysis, view: View) -> Iterator[Block]:
@@ -40,14 +47,15 @@ def versions(analysis: Analysis, view: View) -> Iterator[Block]:
     if not (changes and (pairs := changes.pairs)):
         yield Text("There are no two versions to compare here." if everywhere else not_compared(metric))
         return
+    found = events(changes)
+    yield from _findings(found, changes, metric)
     if view.trend:
         yield over_time.trend(view.trend, changes.versions, metric)
-    yield from _findings(changes, metric)
     yield _steps(pairs, metric)
     yield Text(" ".join(assumptions(changes)))
     if len(pairs) > 1:
         yield from over_time.stability(pairs)
-        yield from _regressions(changes)
+        yield from _regressions(found, changes)
         yield from _by_term(changes, metric)
     yield from over_time.term_ranks(view, changes)
     yield from _by_configuration(changes, metric, _MOST_CELLS // len(analysis.views) // len(pairs))
@@ -64,33 +72,24 @@ def versions(analysis: Analysis, view: View) -> Iterator[Block]:
         yield Table("Where the best configuration moved", [steps, what], folded=True)
 
 
-def _findings(changes: Changes, metric: Metric) -> Iterator[Block]:
-    pairs = changes.pairs
-    found = [(pair, finding) for pair in pairs for finding in pair.findings]
+def _findings(found: Sequence[Event], changes: Changes, metric: Metric) -> Iterator[Block]:
     if not found:
-        unsure = any(pair.cannot_tell for pair in pairs)
+        unsure = any(pair.cannot_tell for pair in changes.pairs)
         yield Text("Not every step can be judged: see below." if unsure else "No change was found.")
         return
-    found.sort(key=lambda entry: -importance(entry[1], entry[0], changes))
-    findings = [finding for _, finding in found]
-    sizes, places = zip(*(size_and_place(one, changes) for one in findings), strict=True)
-    mended = {(one.came, one.finding): one.mended or "not yet" for one in changes.regressions}
-    table = [
-        columns.texts("Versions", (step_name(pair) for pair, _ in found)),
-        _size_column("Change", findings, sizes, metric),
-        columns.texts("When", (place.removeprefix("when ") for place in places)),
-        columns.shares(
-            "Share of the step", (one.share if one.kind is FindingKind.SHIFT else None for one in findings)
-        ),
-    ]
-    if len(pairs) > 1:
-        table.append(columns.texts("Mended", (mended.get((pair.new, one), "") for pair, one in found)))
-    yield Table("Changes, largest first", table, most=_FINDINGS_SHOWN)
+    has_later = len(changes.pairs) > 1
+    if worse := [event for event in found if event.finding.worse]:
+        title = f"Regressions, {'the open ones first and ' * has_later}largest first"
+        state = [columns.texts("State", (event.state for event in worse))] * has_later
+        yield Table(title, [*_columns(worse, changes, metric), *state], caption=_SHARE)
+    if better := [event for event in found if not event.finding.worse]:
+        table = _columns(better, changes, metric)
+        yield Table("Improvements, largest first", table, most=_FINDINGS_SHOWN, caption=_SHARE * (not worse))
     if tally := documented_sentence(changes):
-        written = [pair.documentation[pair.findings.index(one)] for pair, one in found]
+        written = [pair.documentation[pair.findings.index(one)] for pair, one, _ in found]
         said = [
             columns.texts(
-                "Change", (f"{step_name(pair)}: {_without_interval(one, changes)}" for pair, one in found)
+                "Change", (f"{step_name(pair)}: {_without_interval(one, changes)}" for pair, one, _ in found)
             ),
             columns.texts("Documented", map(verdict_in_words, written)),
             columns.texts("Where", (quoted(one.evidence) if one.evidence else "" for one in written)),
@@ -99,6 +98,19 @@ def _findings(changes: Changes, metric: Metric) -> Iterator[Block]:
         yield Text(
             f"{tally} “Documented” takes one sentence with the change's direction and one of its options."
         )
+
+
+def _columns(found: Sequence[Event], changes: Changes, metric: Metric) -> list[TableColumn]:
+    findings = [event.finding for event in found]
+    sizes, places = zip(*(size_and_place(one, changes) for one in findings), strict=True)
+    return [
+        columns.texts("Versions", (step_name(event.pair) for event in found)),
+        size_column(findings, sizes, metric.unit),
+        columns.texts("When", (place.removeprefix("when ") for place in places)),
+        columns.shares(
+            "Share of the step", (one.share if one.kind is FindingKind.SHIFT else None for one in findings)
+        ),
+    ]
 
 
 def _steps(pairs: Sequence[Pair], metric: Metric) -> Table:
@@ -114,18 +126,21 @@ def _steps(pairs: Sequence[Pair], metric: Metric) -> Table:
     doubtful = any(pair.cannot_tell for pair in pairs)
     if doubtful:
         table.append(columns.texts("Cannot tell", (pair.cannot_tell or "" for pair in pairs)))
-    return Table("Configurations that changed in each step", table, folded=not doubtful and len(pairs) > 1)
+    return Table(
+        "Configurations that changed in each step",
+        table,
+        folded=not doubtful and len(pairs) > 1,
+        caption=_STEPS,
+    )
 
 
-def _regressions(changes: Changes) -> Iterator[Block]:
-    if not (regressions := changes.regressions):
+def _regressions(found: Sequence[Event], changes: Changes) -> Iterator[Block]:
+    if not (regressions := [event.regression for event in found if event.regression]):
         return
-    arrival = {pair.new: pair for pair in changes.pairs}
-    weights = [importance(one.finding, arrival[one.came], changes) for one in regressions]
-    drawn = [regressions[at] for at in largest(weights, _REGRESSIONS_DRAWN)]
+    drawn = regressions[:_REGRESSIONS_DRAWN]
     caption = "From the version that brought each to the one that mended it."
     if len(drawn) < len(regressions):
-        caption += f" These are the largest {len(drawn)} of {len(regressions):,}."
+        caption += f" These are the first {len(drawn)} of the {len(regressions):,} in the table above."
     yield Figure("Regressions over time", _timeline(drawn, changes), caption)
 
 
@@ -156,7 +171,10 @@ def _timeline(regressions: Sequence[Regression], changes: Changes) -> Json:
             }
         )
     xaxis = {**style.labelled_axis(changes.versions), "showgrid": True, "range": [-0.3, end + 0.3]}
-    labels = [_without_interval(one.finding, changes) for one in regressions]
+    labels = [
+        _without_interval(one.finding, changes) + ", partly mended" * bool(one.remaining)
+        for one in regressions
+    ]
     plot = style.row_figure(traces, labels, 26, xaxis=xaxis, showlegend=True)
     plot["layout"]["height"] += style.SLANTED_LABEL_PIXELS
     return plot
@@ -199,18 +217,3 @@ def _by_configuration(changes: Changes, metric: Metric, most: int) -> Iterator[B
     if len(rows) < len(codes):
         caption += f" The {len(codes):,} configurations are thinned to {len(rows):,}."
     yield Figure("Change by configuration", plot, caption)
-
-
-def _size_column(title: str, found: Sequence[Finding], sizes: Sequence[str], metric: Metric) -> TableColumn:
-    """`sizes` are in words: a change may be relative, absolute, or only one of status."""
-    numbers = [
-        columns.in_percent(columns.finite(getattr(one, key) for one in found))
-        for key in ("change", "low", "high")
-    ]
-    saved = {
-        "kind": [str(one.kind) for one in found],
-        **columns.for_csv(title, "%", numbers),
-        **columns.for_csv("absolute", metric.unit, [[one.absolute for one in found]]),
-    }
-    tones = ["worse" if one.worse else "better" for one in found]
-    return TableColumn(title, sizes[: columns.MOST_ROWS_SHOWN], saved, numeric=True, tones=tones)

@@ -22,6 +22,7 @@ _LONGEST_OPEN_TABLE = 12
 # With more, a row for each makes a figure too tall to read.
 _MOST_ROWS = 120
 _PICKS_NAMED = 12
+_SILHOUETTE = " Their silhouette is {:.2f}, where 1 means that they stand far apart and 0 that they overlap."
 # Blue and orange come last, since elsewhere they mean better and worse.
 _CLUSTER_COLOURS = ("series-3", "series-4", "series-5", "series-6", "better", "worse")
 
@@ -97,7 +98,7 @@ def _overview(views: Sequence[View], metric: Metric, alike: Workloads | None) ->
     if alike:
         shown = dict(zip(alike.names, alike.shown, strict=True))
         table.append(columns.counts("Changes shown", (shown[name] for name in names)))
-    return Table(f"{metric.name} on each workload", table, folded=len(views) > _LONGEST_OPEN_TABLE)
+    return Table(f"{style.name_of(metric)} on each workload", table, folded=len(views) > _LONGEST_OPEN_TABLE)
 
 
 def _alike(alike: Workloads) -> Iterator[Block]:
@@ -117,10 +118,10 @@ def _alike(alike: Workloads) -> Iterator[Block]:
             "aside",
         )
         return
-    quality = "" if alike.silhouette is None else f" (silhouette {alike.silhouette:.2f})"
+    quality = "" if alike.silhouette is None else _SILHOUETTE.format(alike.silhouette)
     caption = (
         "Workloads join further left the more alike their configurations changed. "
-        f"Colours mark {words.counted(len(alike.clusters), 'cluster')}{quality}."
+        f"Colours mark {words.counted(len(alike.clusters), 'cluster')}.{quality}"
     )
     yield Figure("Workloads that behave alike", _dendrogram(alike), caption)
 
@@ -137,7 +138,9 @@ def _heatmap(changes: Changes, metric: Metric, alike: Workloads | None) -> Figur
     title = "workloads" if len(names) > _MOST_ROWS else ""
     plot = change_heatmap(cells, names, list(arrivals.values()), metric, row_title=title)
     return Figure(
-        "Change by workload", plot, "The geometric mean over the configurations, where a change was found."
+        "Change by workload",
+        plot,
+        "The typical change (geometric mean) of the configurations, where a change was found.",
     )
 
 

@@ -9,13 +9,18 @@ for (const link of document.querySelectorAll('a[href^="#"]')) {
     event.preventDefault();
     sectionOf(link).focus({ preventScroll: true });
     sectionOf(link).scrollIntoView();
+    sectionOf(link).dispatchEvent(new Event("sectionchosen", { bubbles: true }));
   });
 }
 
+function sectionBeingRead() {
+  const sections = sectionLinks.map(sectionOf);
+  return sections.findLast((section) => section.getBoundingClientRect().top < innerHeight / 3) ?? sections[0];
+}
+
 function markSection() {
-  const passed = sectionLinks.filter((link) => sectionOf(link).getBoundingClientRect().top < innerHeight / 3);
-  const current = passed.at(-1) ?? sectionLinks[0];
-  for (const link of sectionLinks) link.ariaCurrent = link === current ? "location" : null;
+  const current = sectionBeingRead();
+  for (const link of sectionLinks) link.ariaCurrent = sectionOf(link) === current ? "location" : null;
 }
 
 addEventListener("scroll", markSection, { passive: true });

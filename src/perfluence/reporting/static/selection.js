@@ -9,16 +9,14 @@ function selected(name) {
 
 function showSelected() {
   // Panels above the one being read change in height, which must not move it.
-  const reading = [...document.querySelectorAll("section")].find((section) => section.getBoundingClientRect().bottom > innerHeight / 3);
-  const top = reading?.getBoundingClientRect().top;
+  const reading = sectionBeingRead();
+  const top = reading.getBoundingClientRect().top;
   const wanted = SELECTORS.map((name) => [name, selected(name)]);
   for (const panel of document.querySelectorAll(".panel")) {
     panel.hidden = wanted.some(([name, value]) => (panel.dataset[name] ?? value) !== value);
   }
   document.dispatchEvent(new Event("selectionchanged"));
-  if (reading && scrollY > 0) scrollBy(0, reading.getBoundingClientRect().top - top);
+  if (scrollY > 0) scrollBy(0, reading.getBoundingClientRect().top - top);
 }
 
 for (const name of SELECTORS) document.getElementById(name)?.addEventListener("change", showSelected);
-// A browser may restore the selectors' values on reload.
-addEventListener("pageshow", showSelected);

@@ -1,10 +1,17 @@
-"""What changed between versions, in a few sentences: the largest changes first."""
+"""What changed between versions, in a few sentences: the open regressions first."""
 
-from collections.abc import Collection, Iterator, Sequence
+import math
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
-from perfluence.compare.changes.result import Changes, Pair
-from perfluence.compare.changes.wording import assumptions, finding_line, largest_in_other_metrics, weight
+from perfluence.compare.changes.result import Changes, Pair, Regression
+from perfluence.compare.changes.wording import (
+    assumptions,
+    finding_line,
+    largest_in_other_metrics,
+    partly_mended,
+)
 from perfluence.compare.finding import Finding
 from perfluence.compare.wording import finding_place, finding_sentence
 from perfluence.core import words
@@ -32,15 +39,44 @@ def on_workload(changes: Changes, workload: str | None) -> Changes:
     )
 
 
-def largest(weights: Sequence[float], most: int) -> list[int]:
-    """The positions of the `most` largest weights, ascending."""
-    return sorted(sorted(range(len(weights)), key=lambda at: -weights[at])[:most])
+class Event(NamedTuple):
+    """A finding with its step and, if it is for the worse, with what became of it."""
+
+    pair: Pair
+    finding: Finding
+    regression: Regression | None
+
+    @property
+    def is_open(self) -> bool:
+        return self.regression is not None and self.regression.mended is None
+
+    @property
+    def state(self) -> str:
+        if (regression := self.regression) is None:
+            return ""
+        return (
+            f"mended in {regression.mended}"
+            if regression.mended
+            else partly_mended(regression) or "still open"
+        )
+
+    @property
+    def size(self) -> float:
+        """As a log factor, of what is left. A change of status, or from or to zero, is larger than any."""
+        left = self.regression.remaining if self.regression else None
+        change = left.value if left else self.finding.change
+        return math.inf if change is None or change <= -1 else abs(math.log1p(change))
 
 
-def importance(finding: Finding, pair: Pair, changes: Changes) -> float:
-    """For ordering: a finding weighs less if it touches few configurations, whatever its share of the step."""
-    touched = float(finding.mask(changes.space, pair.codes).mean()) if len(pair.codes) else 1.0
-    return weight(replace(finding, share=min(touched, finding.share or 1.0)))
+def events(changes: Changes) -> list[Event]:
+    """The open regressions, largest first, and then all other findings likewise."""
+    fates = {(one.came, one.workload, one.finding): one for one in changes.regressions}
+    found = [
+        Event(pair, finding, fates.get((pair.new, pair.workload, finding)))
+        for pair in changes.pairs
+        for finding in pair.findings
+    ]
+    return sorted(found, key=lambda event: (not event.is_open, -event.size))
 
 
 def size_and_place(finding: Finding, changes: Changes) -> tuple[str, str]:
@@ -66,28 +102,26 @@ def what_changed(
     def on(name: str | None) -> str:
         return f" on {name}" if workload is None and len(changes.workloads) > 1 else ""
 
-    found = [(pair, finding) for pair in changes.pairs for finding in pair.findings]
-    yield _headline(changes, metric, len(found), most)
-    for at in largest([importance(finding, pair, changes) for pair, finding in found], most):
-        pair, finding = found[at]
-        yield Sized(
-            f"{step_name(pair)}{on(pair.workload)}:", *size_and_place(finding, changes), finding.worse
-        )
-    yield from _undecided_steps(changes, most)
+    found = events(changes)
+    yield _headline(changes, metric, found, most)
+    has_later = len({pair.new for pair in changes.pairs}) > 1
+    for event in found[:most]:
+        size, place = size_and_place(event.finding, changes)
+        place = "; ".join(filter(None, [place, event.state * has_later]))
+        yield Sized(f"{step_name(event.pair)}{on(event.pair.workload)}:", size, place, event.finding.worse)
+    yield from _undecided_steps(changes, most, on)
     yield from (f"{sentence.rstrip('.')}." for sentence in changes.not_compared[:most])
-    for finding, pair in largest_in_other_metrics(changes.pairs):
-        if finding.metric not in told:
-            yield Sized(
-                f"{step_name(pair)}{on(pair.workload)}: {finding.metric}",
-                *size_and_place(finding, changes),
-                finding.worse,
-            )
     provenance = changes.provenance
     if found and (provenance.order_is_guess or metric.name in provenance.undirected):
         yield " ".join(assumptions(changes))
     for drift in changes.drifts[:1]:
         sentence = finding_sentence(drift.finding, changes.space, changes.metric(drift.finding.metric))
         yield f"Slow drift from {drift.old} to {drift.new}{on(drift.workload)}: {sentence}."
+    besides = [entry for entry in largest_in_other_metrics(changes.pairs) if entry[0].metric not in told]
+    yield from ["Large changes in other metrics:"] * bool(besides)
+    for finding, pair in sorted(besides, key=lambda entry: not entry[0].worse):
+        subject = f"{step_name(pair)}{on(pair.workload)}: {finding.metric}"
+        yield Sized(subject, *size_and_place(finding, changes), finding.worse)
     elsewhere = [
         pair.workload or "" for pair in everywhere.pairs if pair.findings and pair not in changes.pairs
     ]
@@ -96,29 +130,37 @@ def what_changed(
         yield f"There are changes on {others}{' too' if found else ''}."
 
 
-def _headline(changes: Changes, metric: Metric, findings: int, most: int) -> str:
+def _headline(changes: Changes, metric: Metric, found: Sequence[Event], most: int) -> str:
     pairs, regressions = changes.pairs, changes.regressions
     span = f"from {pairs[0].old} to {pairs[-1].new}"
-    if not findings:
+    if not found:
         if any(pair.cannot_tell for pair in pairs):
             return f"It cannot be told whether {metric.name} changed {span}."
         if changes.not_compared:
             return f"Only part of the runs can be compared {span}, and {metric.name} did not change in those."
         return f"No step {span} changed {metric.name} beyond the noise."
-    counts = {"regression": len(regressions), "improvement": findings - len(regressions)}
+    counts = {"regression": len(regressions), "improvement": len(found) - len(regressions)}
     text = " and ".join(words.counted(count, noun) for noun, count in counts.items() if count)
-    mended = sum(one.mended is not None for one in regressions)
-    text = f"{text} in {metric.name} {span}" + (
-        f"; {mended:,} of the regressions {'was' if mended == 1 else 'were'} mended." if mended else "."
+    still = sum(event.is_open for event in found)
+    text = f"{text} in {metric.name} {span}"
+    if mended := len(regressions) - still:
+        text += f"; {mended:,} of the regressions {'was' if mended == 1 else 'were'} mended"
+    if len(found) <= most:
+        return f"{text}."
+    if still > most:
+        return f"{text}. The largest of the {still:,} that are still open:"
+    if still == most:
+        return f"{text}. Still open:"
+    return (
+        f"{text}. {'What is still open, and the largest other changes' if still else 'The largest changes'}:"
     )
-    return f"{text} The largest:" if findings > most else text
 
 
-def _undecided_steps(changes: Changes, most: int) -> Iterator[str]:
+def _undecided_steps(changes: Changes, most: int, on: Callable[[str | None], str]) -> Iterator[str]:
     by_reason: dict[str, dict[str, None]] = {}
     for pair in changes.pairs:
         if pair.cannot_tell:
-            by_reason.setdefault(pair.cannot_tell, {})[step_name(pair)] = None
+            by_reason.setdefault(pair.cannot_tell, {})[step_name(pair) + on(pair.workload)] = None
     for reason, steps in list(by_reason.items())[: most // 2]:
         yield f"Cannot tell for {joined(list(steps), 3)}: {reason}."
     if rest := {step: None for steps in list(by_reason.values())[most // 2 :] for step in steps}:

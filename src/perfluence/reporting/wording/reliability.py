@@ -7,7 +7,7 @@ from perfluence.core.metric import Metric
 from perfluence.data.dataset import Dataset
 from perfluence.data.details import Caution
 from perfluence.data.run import Status
-from perfluence.reporting.analysis.result import NOISY, Analysis, FailureGroup, View
+from perfluence.reporting.analysis.result import NOISY, Analysis, FailureGroup, RunVariation, View
 from perfluence.reporting.wording.answer import LEAST_SHARE, NEGLIGIBLE, joined
 
 _FAILURE_GROUPS_SHOWN, _WORKLOADS_SHOWN = 3, 3
@@ -29,11 +29,20 @@ def warnings_for(analysis: Analysis, view: View) -> list[Caution]:
     return [*(one for one in details.warnings if applies(one.kind)), *([outliers] if outliers else [])]
 
 
-def noise_in_words(analysis: Analysis, metric: Metric, workload: str | None = None) -> str:
+def noise_on(analysis: Analysis, metric: Metric, workload: str | None) -> RunVariation | None:
     """On one workload, or with None on all."""
     noise = analysis.noise.get(metric.name)
-    if noise and workload is not None:
-        noise = noise.on(analysis.data.workloads.index(workload))
+    return noise.on(analysis.workload_index(workload)) if noise and workload is not None else noise
+
+
+def failures_on(analysis: Analysis, workload: str | None) -> list[FailureGroup]:
+    """On one workload, or with None on all. Those with a pattern come first, the most runs first."""
+    own = (one if workload is None else one.on(workload) for one in analysis.failures)
+    return sorted((one for one in own if one.runs), key=lambda one: (one.condition is None, -one.runs))
+
+
+def noise_in_words(analysis: Analysis, metric: Metric, workload: str | None = None) -> str:
+    noise = noise_on(analysis, metric, workload)
     if noise is None:
         return "No run was repeated, so the noise is not known."
     if not noise.deviations.any():
@@ -60,8 +69,8 @@ def failures_in_words(analysis: Analysis, workload: str | None = None) -> Iterat
         return
     counts = [f"{count:,} {what}" for count, what in ((failed, "failed"), (late, "timed out")) if count]
     yield f"Of {row_count(data)}, {' and '.join(counts)}."
-    own = [one if workload is None else one.on(workload) for one in analysis.failures]
-    shared = sorted((one for one in own if one.runs and one.condition is not None), key=lambda one: -one.runs)
+    own = failures_on(analysis, workload)
+    shared = [one for one in own if one.condition is not None]
     for one in shared[:_FAILURE_GROUPS_SHOWN]:
         verb = "fail" if one.status is Status.FAILED else "time out"
         yield f"Runs {verb} {failure_condition(analysis, one)}{_places(analysis, one, workload is None)}."
