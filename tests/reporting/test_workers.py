@@ -14,7 +14,6 @@ from tests.reporting.samples import planted
 def test_the_page_does_not_depend_on_the_number_of_cores(request, monkeypatch):
     monkeypatch.setattr(plan, "_most_full_models", lambda _: 1)
     data = replace(planted(("1.0", "2.0"), ("small", "large", "huge"), repeat=2), metrics=(TIME,))
-    data = data.take(data.distinct[1] % 5 == 0)
     alone = analyse(data)
     assert alone.alike
     assert [bool(view.learned.model) for view in alone.views] == [True, False, False]
