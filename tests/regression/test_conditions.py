@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from perfluence.regression.conditions.fit import common_conditions, find_effects
-from perfluence.regression.conditions.vocabulary import Vocabulary
+from perfluence.regression.conditions.vocabulary import Vocabulary, vocabulary_of
 from perfluence.spaces.condition import Condition
 from perfluence.spaces.option import Kind, Option
 from perfluence.spaces.space import Group, Space
@@ -145,3 +145,25 @@ def test_one_flagged_row_is_blamed_on_an_option_only_if_another_row_differs_in_n
 def test_a_drawn_number_is_named_with_the_digits_that_tell_it_apart():
     space = Space((Option("rate", Kind.NUMBER, (0.1234567890123456, 0.6216957202091218, 0.7, 0.9)),))
     assert Condition.of({"rate": [0.6216957202091218]}).describe(space) == "rate = 0.6217"
+
+
+@pytest.mark.parametrize("rows", [7, 64, 121])
+def test_a_terms_rows_are_those_of_its_condition(rows):
+    codes, rng = sample(rows), np.random.default_rng(rows)
+    vocabulary, some = vocabulary_of(SPACE, codes), rng.permutation(rows)[:5]
+    picks = (rng.choice(vocabulary.basic, rng.integers(4)).tolist() for _ in range(60))
+    terms = [term for term in map(vocabulary.term, picks) if term is not None]
+    expected = np.array([vocabulary.condition(term).mask(SPACE, codes) for term in terms])
+    assert np.array_equal(vocabulary.masks(terms), expected)
+    assert np.array_equal(vocabulary.masks(terms, some), expected[:, some])
+
+
+def test_a_search_leaves_no_trace_in_the_next_one_on_the_same_rows():
+    codes = sample(120)
+    used, fresh = vocabulary_of(SPACE, codes), Vocabulary(SPACE, codes)
+    find_effects(used, 1.0 * when(level=[4, 5, 6]).mask(SPACE, codes))
+    again = vocabulary_of(SPACE, codes)
+    assert len(used.atoms) > len(again.atoms) == len(fresh.atoms)
+    y = 1.0 * when(level=[3, 4]).mask(SPACE, codes)
+    assert find_effects(again, y).effects == find_effects(fresh, y).effects
+    assert [atom.bits for atom in again.atoms] == [atom.bits for atom in fresh.atoms]

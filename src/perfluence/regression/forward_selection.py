@@ -182,8 +182,11 @@ def independent_terms(space: Space, codes: Codes, terms: Iterable[Product]) -> t
 
 def independent_columns(columns: Iterable[Floats], rows: int) -> list[int]:
     """By Gram-Schmidt, the positions of the columns that are no linear combination of earlier ones."""
-    basis, kept = np.zeros((0, rows)), []
+    basis = np.zeros((0, rows))
+    kept: list[int] = []
     for at, column in enumerate(columns):
+        if len(kept) == rows:
+            break
         outside = _outside(basis, column[None, :])
         if (outside**2).sum() > _COLLINEAR:
             basis = np.vstack([basis, outside / np.linalg.norm(outside)])
@@ -198,7 +201,7 @@ def _error_weights(y: Floats) -> Floats:
 
 def _outside(basis: Floats, columns: Floats) -> Floats:
     """The columns (one per row), scaled to length 1, without their part in the orthonormal basis."""
-    columns = columns / np.maximum(np.linalg.norm(columns, axis=1, keepdims=True), 1e-300)
+    columns = columns / np.maximum(np.sqrt((columns * columns).sum(axis=1, keepdims=True)), 1e-300)
     return np.asarray(columns - (columns @ basis.T) @ basis)
 
 

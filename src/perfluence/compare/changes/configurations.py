@@ -8,6 +8,7 @@ from perfluence.core.types import Bools, Floats, Ints
 from perfluence.stats.ratios import ROUNDING
 
 DEVIATIONS = 2  # how many standard deviations a relevant change exceeds
+_FEW_TO_RANK = 200
 
 
 def directions(matched: Matched, threshold: Floats | float = np.inf) -> Ints:
@@ -43,6 +44,10 @@ def rank_stability(matched: Matched, changed: Bools) -> float | None:
 def kendall_tau(old: Floats, new: Floats) -> float | None:
     if len(old) < 2 or old.min() == old.max() or new.min() == new.max():
         return None
+    if len(old) <= _FEW_TO_RANK:  # tau-b by its definition, since SciPy's takes half a second to load
+        first, second = (1 * (each[:, None] > each) - (each[:, None] < each) for each in (old, new))
+        tau = (first * second).sum() / 2 / np.sqrt((first > 0).sum()) / np.sqrt((second > 0).sum())
+        return float(np.clip(tau, -1, 1))
     from scipy.stats import kendalltau
 
-    return float(kendalltau(old, new, method="auto" if len(old) == 2 else "asymptotic").statistic)
+    return float(kendalltau(old, new, method="asymptotic").statistic)

@@ -15,7 +15,7 @@ from perfluence.compare.noise import comparable
 from perfluence.compare.pairing import Matched
 from perfluence.core.types import Floats
 from perfluence.regression.conditions.fit import find_effects
-from perfluence.regression.conditions.vocabulary import Vocabulary
+from perfluence.regression.conditions.vocabulary import vocabulary_of
 from perfluence.stats.estimates import MAD_TO_SIGMA
 
 # A history has many pairs and workloads, so each gets a small chance of a false alarm.
@@ -49,13 +49,15 @@ def find_shifts(
         return FoundShifts(scatter=0.0)
     if variance is not None:
         variance = np.maximum(variance, _QUIET_FLOOR * np.median(variance))
-    vocabulary, least = Vocabulary(differences.space, differences.codes), differences.least(min_change)
+    vocabulary, least = vocabulary_of(differences.space, differences.codes), differences.least(min_change)
     fit = find_effects(vocabulary, values, variance, alpha=ALPHA, max_terms=_MAX_TERMS, intercept=False)
     residuals = values - fit.predict(differences.codes)
     if matched is not None and is_patchy(differences, residuals, least):
         rows = comparable(matched)[0]
         if not rows.all():
-            vocabulary = Vocabulary(matched.space, np.concatenate([differences.codes, matched.codes[~rows]]))
+            vocabulary = vocabulary_of(
+                matched.space, np.concatenate([differences.codes, matched.codes[~rows]])
+            )
         claims = patches(vocabulary, differences, directions(matched, 0.0)[rows] != 0, fit, least)
         claims = joined(vocabulary, differences, claims, _PATCH_PURITY)
     else:

@@ -13,7 +13,7 @@ from perfluence.compare.noise import steps_at_zero
 from perfluence.compare.pairing import Matched, Side
 from perfluence.core.types import Bools
 from perfluence.regression.conditions.cover import beats_chance, cover
-from perfluence.regression.conditions.vocabulary import Vocabulary
+from perfluence.regression.conditions.vocabulary import vocabulary_of
 from perfluence.spaces.condition import Condition
 
 _MAX_ORDER = 4
@@ -56,7 +56,7 @@ def with_unpaired_statuses(
     for broken, working, kind in (new, old, FindingKind.NEWLY_FAILING), (old, new, FindingKind.NEWLY_PASSING):
         if not broken.broken.any():
             continue
-        vocabulary = Vocabulary(space, broken.codes)
+        vocabulary = vocabulary_of(space, broken.codes)
         for term in cover(vocabulary, broken.broken, ~broken.broken, max_order=_MAX_ORDER, purity=1):
             condition, rows = vocabulary.condition(term), vocabulary.mask(term)
             others = working.broken[condition.mask(space, working.codes)]
@@ -102,7 +102,7 @@ def _naming(
     """Conditions that together cover every flagged row and no avoided one, with their aliases."""
     if not flagged.any():
         return
-    vocabulary, left = Vocabulary(matched.space, matched.codes), flagged.copy()
+    vocabulary, left = vocabulary_of(matched.space, matched.codes), flagged.copy()
     for term in cover(vocabulary, flagged, avoided, max_order=_MAX_ORDER, purity=1):
         rows = vocabulary.mask(term)
         left &= ~rows

@@ -15,7 +15,7 @@ from perfluence.learning.validation import ENOUGH_HELD_OUT, cross_validate, perc
 from perfluence.regression.conditions.exact import EXACT, find_exact
 from perfluence.regression.conditions.fit import EffectFit, find_effects
 from perfluence.regression.conditions.main_effects import find_main_effects
-from perfluence.regression.conditions.vocabulary import Vocabulary
+from perfluence.regression.conditions.vocabulary import vocabulary_of
 from perfluence.spaces.condition import Condition
 from perfluence.spaces.rows import recoded
 from perfluence.spaces.space import Space
@@ -111,7 +111,9 @@ def _search_on(examples: Examples, relative: bool, terms: int, alternatives: boo
     noise = examples.noise if examples.noise is None or not relative else examples.noise / examples.values**2
 
     space, codes = examples.space, examples.codes
-    fit = find_effects(Vocabulary(space, codes), response, noise, max_terms=terms, alternatives=alternatives)
+    fit = find_effects(
+        vocabulary_of(space, codes), response, noise, max_terms=terms, alternatives=alternatives
+    )
     found = FoundEffects(examples, relative, fit)
     # A greedy search can take many small effects, or the steps of a trend, for interactions.
     if (plain := find_main_effects(space, codes, response, terms, noise)) is not None:

@@ -7,7 +7,7 @@ import numpy as np
 from perfluence.core.types import INACTIVE, Bools, Codes, Floats
 from perfluence.regression.conditions.cover import beats_chance, cover
 from perfluence.regression.conditions.stepwise import LeastSquaresFit, StepwiseSearch
-from perfluence.regression.conditions.vocabulary import Conjunction, Vocabulary
+from perfluence.regression.conditions.vocabulary import Conjunction, Vocabulary, vocabulary_of
 from perfluence.spaces.condition import Condition
 from perfluence.spaces.space import Space
 from perfluence.stats.estimates import MAD_TO_SIGMA, Estimate
@@ -104,7 +104,7 @@ def common_conditions(space: Space, codes: Codes, flagged: Bools, *, max_order: 
 
     Flagged rows that share no more than chance would have them are left uncovered.
     """
-    vocabulary = Vocabulary(space, codes)
+    vocabulary = vocabulary_of(space, codes)
     terms: list[Conjunction] = []
     for term in cover(vocabulary, flagged, ~flagged, max_order=max_order):
         explains_all = len(term) <= 1 and np.array_equal(

@@ -112,7 +112,7 @@ class Variable:
             return sorted(active)
         seen = np.array(self.in_order)
         codes = np.arange(count) if self.option is None else np.flatnonzero(~self.option.is_special)
-        inside = np.isin(seen, list(active))
+        inside = np.array([level in active for level in self.in_order], bool)
         below = (np.searchsorted(seen, codes, side="right") - 1).clip(0)
         above = np.searchsorted(seen, codes).clip(max=len(seen) - 1)
         return sorted([*codes[inside[below] & inside[above]].tolist(), *(active & self.special)])

@@ -1,9 +1,11 @@
 """The conditions that a search may propose, with the rows they cover and their prior probabilities."""
 
+import copy
 import itertools
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +23,7 @@ _ORDER_PRIOR = (0.2, 0.4, 0.3, 0.08, 0.02)  # by the number of atoms; the last a
 _TIE_BREAK = 1e-3  # too small to outweigh evidence
 _OR_GROUP_PAIRS_UP_TO = 8  # members; in larger groups, sets of members arise by merging
 _NO_VARIABLE = -1
+_SMALL = 20_000  # values of options in all rows; such a vocabulary is made in no time, and kept
 _FEW_LEVELS = 16  # the rows of a set of up to this many are put together from those of each level
 
 
@@ -33,7 +36,6 @@ class Atom:
     any_on: tuple[str, ...]
     cost: float
     bits: int  # the rows it covers, the first as the lowest bit
-    needs_any_on: bool
     aliases: list[int] = field(default_factory=list)  # other atoms that cover the very same rows
 
 
@@ -44,6 +46,7 @@ class Vocabulary:
         self.space, self.codes, self.rows = space, codes, len(codes)
         self.variables = variables_of(space, codes)
         self.atoms: list[Atom] = []
+        self._plain_variables: list[int] = []  # of each atom that goes with any atom of another variable
         self._known: dict[tuple[int, Levels] | tuple[str, ...], int] = {}
         self._terms: dict[Conjunction, Conjunction | None] = {}
         self._costs: dict[Conjunction, float] = {}
@@ -55,9 +58,18 @@ class Vocabulary:
         self._bits = self._packed([(atom,) for atom in self.basic.tolist()])
         self._variable_count = max(1, len({self.atoms[atom].variable for atom in self.basic}))
 
+    def copy(self) -> "Vocabulary":
+        """Atoms are numbered as they arise, so each search needs its own to be independent of earlier ones."""
+        other = copy.copy(self)
+        vars(other).update(
+            {name: part.copy() for name, part in vars(self).items() if type(part) in (list, dict)}
+        )
+        return other
+
     def _basic_atoms(self) -> Iterator[int]:
         for position, variable in enumerate(self.variables):
-            checkpoint()
+            if self.codes.size > _SMALL:
+                checkpoint()
             everything = variable.all_levels
             yield from (
                 self.atom(position, some) for some in variable.subsets() if some and some != everything
@@ -82,8 +94,9 @@ class Vocabulary:
             cost = variable.cost(levels) + (0 if variable.is_plain(levels) else _TIE_BREAK)
             cost += 2 * variable.is_about_activity(levels)  # the options that activate it say so better
             self._known[position, levels] = len(self.atoms)
-            bits, needs_any_on = self._rows_with(position, levels), _needs_any_on(variable, levels)
-            self.atoms.append(Atom(position, levels, (), cost, bits, needs_any_on))
+            self.atoms.append(Atom(position, levels, (), cost, self._rows_with(position, levels)))
+            is_plain = levels and not _needs_any_on(variable, levels)
+            self._plain_variables.append(position if is_plain else _NO_VARIABLE)
         return self._known[position, levels]
 
     def _rows_with(self, position: int, levels: Levels) -> int:
@@ -107,20 +120,21 @@ class Vocabulary:
             choices = min([*groups, len(self.space.options)])
             cost = math.log(math.comb(choices, len(names))) + len(names) * math.log(2)
             self._known[names] = len(self.atoms)
-            self.atoms.append(Atom(_NO_VARIABLE, frozenset(), names, cost, _as_bits(covered), True))
+            self.atoms.append(Atom(_NO_VARIABLE, frozenset(), names, cost, _as_bits(covered)))
+            self._plain_variables.append(_NO_VARIABLE)
         return self._known[names]
 
     def term(self, atoms: Iterable[int]) -> Conjunction | None:
         """The conjunction with one atom to a variable, or None if it is empty or has no Condition."""
         key = tuple(sorted(atoms))
+        variables = {self._plain_variables[atom] for atom in key}
+        if len(variables) == len(key) and _NO_VARIABLE not in variables:
+            return key  # as most are
         if key not in self._terms:
             self._terms[key] = self._normalised(key)
         return self._terms[key]
 
     def _normalised(self, atoms: Conjunction) -> Conjunction | None:
-        parts = [self.atoms[position] for position in atoms]
-        if len({atom.variable for atom in parts if atom.levels and not atom.needs_any_on}) == len(parts):
-            return atoms  # as most are
         levels: dict[int, Levels] = {}
         either = set()
         for position in atoms:
@@ -167,13 +181,13 @@ class Vocabulary:
         return self._order_costs[order]
 
     def atoms_cost(self, term: Conjunction) -> float:
-        if term not in self._costs:
-            self._costs[term] = sum(self.atoms[atom].cost for atom in term)
-        return self._costs[term]
+        return sum([self.atoms[atom].cost for atom in term])
 
     def cost(self, term: Conjunction) -> float:
         """Minus the log of the term's prior probability: its share of the allowed false alarms."""
-        return self.order_cost(len(term)) + self.atoms_cost(term)
+        if term not in self._costs:
+            self._costs[term] = self.order_cost(len(term)) + self.atoms_cost(term)
+        return self._costs[term]
 
     def merged(self, first: Conjunction, second: Conjunction) -> Iterator[Conjunction]:
         """Single terms that might do the work of both."""
@@ -240,6 +254,19 @@ class Vocabulary:
 
     def _off(self, switch: str) -> tuple[Value | None, ...]:
         return (0, None) if (self.codes[:, self.space.index(switch)] == INACTIVE).any() else (0,)
+
+
+def vocabulary_of(space: Space, codes: Codes) -> Vocabulary:
+    """A fresh one. Workloads, versions and their folds mostly have the same rows, so small ones are copied."""
+    if not 0 < codes.size <= _SMALL:
+        return Vocabulary(space, codes)
+    return _unused(space, id(space), codes.astype(np.int32).tobytes()).copy()
+
+
+@lru_cache(maxsize=32)
+def _unused(space: Space, _identity: int, rows: bytes) -> Vocabulary:
+    """Equal spaces may still spell a value differently, as 1 and 1.0."""
+    return Vocabulary(space, np.frombuffer(rows, np.int32).reshape(-1, len(space.options)))
 
 
 def _as_bits(rows: Bools) -> int:
