@@ -4,20 +4,25 @@ from tests.reporting.browser import BROWSER, EXECUTABLE, Tab, launch
 
 
 @pytest.fixture(scope="session")
-def browser():
+def downloads(tmp_path_factory):
+    return tmp_path_factory.mktemp("downloads")
+
+
+@pytest.fixture(scope="session")
+def browser(downloads):
     playwright = pytest.importorskip("playwright.sync_api")
     if not EXECUTABLE:
         pytest.skip(f"{BROWSER} is not on PATH")
     with playwright.sync_playwright() as driver:
-        started = launch(driver)
+        started = launch(driver, downloads)
         yield started
         started.close()
 
 
 @pytest.fixture(scope="session")
-def tab(browser):
+def tab(browser, downloads):
     """One for all tests: a new window costs Chromium more than a report does."""
-    return Tab(browser)
+    return Tab(browser, downloads)
 
 
 @pytest.fixture

@@ -38,12 +38,6 @@ def wait_for_figures(page):
     return plots.count()
 
 
-def saved(page, name):
-    with page.expect_download() as download:
-        page.get_by_role("button", name=name, exact=True).click()
-    return download.value.suggested_filename, download.value.path().read_text("utf-8-sig")
-
-
 def test_every_figure_draws_and_fits_a_phone_in_the_dark(open_page):
     page = open_page(rich_page(), width=360, height=TALL, color_scheme="dark")
     assert wait_for_figures(page) >= 8
@@ -116,15 +110,15 @@ def test_the_keyboard_selects_a_metric_a_workload_a_theme_and_a_section(open_pag
     page.locator('#effects .main-svg[style*="rgb(18, 22, 29)"]').first.wait_for()
 
 
-def test_figures_far_below_wait_and_others_save_as_svg_and_tables_as_csv(open_page):
+def test_figures_far_below_wait_and_others_save_as_svg_and_tables_as_csv(open_page, tab):
     page = open_page(rich_page())
     page.locator("#effects figure:visible").first.scroll_into_view_if_needed()
     page.locator("#effects .plot svg").first.wait_for()
     assert page.locator("#reliability .plot svg").count() == 0
-    name, svg = saved(page, "Save SVG: Each option from end to end")
+    name, svg = tab.saved("Save SVG: Each option from end to end")
     assert name == "each-option-from-end-to-end-time-small.svg"
     assert "codec from" in "".join(ElementTree.fromstring(svg).itertext())
-    name, text = saved(page, "Save CSV: Measured, best first")
+    name, text = tab.saved("Save CSV: Measured, best first")
     rows = list(csv.DictReader(io.StringIO(text)))
     assert name == "measured-best-first-time-small.csv" and len(rows) == 56
     assert float(rows[0]["time (s)"]) == pytest.approx(0.05 * 0.6 * 0.8, rel=0.02)
@@ -139,7 +133,7 @@ def test_the_answer_and_the_tables_need_no_script(open_page):
     assert page.locator("button:visible, select:visible, .plot:visible").count() == 0
 
 
-def test_users_text_stays_text(open_page):
+def test_users_text_stays_text(open_page, tab):
     script, markup, formula = "</script><script>alert(1)</script>", '<a href="x">b</a><br>%{x}', "=1+1"
     space = Space(
         (
@@ -168,7 +162,7 @@ def test_users_text_stays_text(open_page):
     assert script in page.inner_text("#answer")
     cells = [
         cell
-        for row in csv.reader(io.StringIO(saved(page, "Save CSV: Measured, best first")[1]))
+        for row in csv.reader(io.StringIO(tab.saved("Save CSV: Measured, best first")[1]))
         for cell in row
     ]
     assert any(cell.startswith("'=1+1") for cell in cells) and not any(cell.startswith("=") for cell in cells)
