@@ -26,7 +26,7 @@ pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs a POSIX s
 OPTIONS = """
 [options]
 crc = { flag = "--crc", off = "--no-crc" }
-name = ["it's", "$HOME *"]
+name = ["it's", "$HOME {crc} é*"]
 level = { values = [1, 3], when = "crc", arg = ["-l", "{}"] }
 [workloads]
 "big one" = { input = "a file.txt" }

@@ -45,12 +45,13 @@ def name_of(metric: Metric) -> str:
 
 
 def hover(*lines: object) -> str:
-    wrapped = (
-        part
+    """A line that is only wrapped ends with a space, which tells it from the end of one."""
+    parts = (
+        textwrap.wrap(line, _HOVER_WIDTH) if len(line) > _HOVER_WIDTH else [line]
         for line in map(str, lines)
-        for part in (textwrap.wrap(line, _HOVER_WIDTH) if len(line) > _HOVER_WIDTH else [line])
+        if line
     )
-    return "<br>".join(label(part) for part in wrapped if part)
+    return "<br>".join(" <br>".join(map(label, part)) for part in parts)
 
 
 def rounded(values: Floats | Sequence[float]) -> list[float]:

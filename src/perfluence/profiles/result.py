@@ -58,7 +58,7 @@ class Explained:
         warnings = [Text(text, "warning") for text in wording.left_out(self.failures)]
         found = breakdown_blocks(self.breakdown) if self.breakdown else [Text("No run gave a profile.")]
         notes = [Text(note, "aside") for note in self.run_notes]
-        return block_page(f"Functions of {self.study.name}", [*warnings, *found, *notes])
+        return block_page(f"Functions of {self.study.title or self.study.name}", [*warnings, *found, *notes])
 
     def to_json(self) -> Json:
         found = self.breakdown

@@ -83,8 +83,10 @@ def answer(contest: Contest) -> str:
         return f"{at}, {names[0]} is best: it is shown to beat every other."
     if len(names) < len(contest.arms):
         return f"{at}, cannot tell which is best: {names[0]} leads, but is not shown to beat {listed(names[1:])}."
+    lowest = arm_name(min(contest.arms, key=lambda arm: arm.mean))
     return (
-        f"{at}, cannot tell which is best{'' if contest.tests else ' from one seed'}. More --seeds may tell."
+        f"{at}, cannot tell which is best{'' if contest.tests else ' from one seed'}. More --seeds may tell. "
+        f"So far, {lowest} has the lowest mean error."
     )
 
 

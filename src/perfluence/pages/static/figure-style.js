@@ -8,6 +8,7 @@ const LINE_PIXELS = 15;
 const SLANTED_PIXELS = 30; // what a figure's height allows for
 const TICK_PIXELS = 70;
 const Y_AXIS_PIXELS = 70;
+const LEAST_TITLE_LETTERS = 12;
 const LEAST_FRAME_LETTERS = 5;
 
 const AXIS_STYLE = {
@@ -39,7 +40,10 @@ function withThemeColours(figure) {
 
 function wrapped(text, width) {
   const lines = [];
-  for (const word of text.match(new RegExp(`(?:&\\w+;|\\S){1,${width}} ?`, "gu")) ?? []) {
+  // A word that is too long for a line breaks after an underscore, if it has one.
+  const letter = "(?:&\\w+;|\\S)";
+  const pieces = new RegExp(`${letter}{1,${width}}(?: |$)|${letter}{1,${width - 1}}_|${letter}{1,${width}}`, "gu");
+  for (const word of text.match(pieces) ?? []) {
     if (lines.length && (lines.at(-1) + word).trimEnd().length <= width) lines[lines.length - 1] += word;
     else lines.push(word);
   }
@@ -59,7 +63,8 @@ function fitRowLabels(layout, pixels) {
   }
   const tallest = Math.max(...labels.map((lines) => lines.length));
   layout.yaxis.ticktext = labels.map((lines) => lines.join("<br>"));
-  layout.height += labels.length * Math.max(0, tallest * LINE_PIXELS + (tallest > 1 ? 10 : 4) - layout.meta.rowPixels);
+  layout.height += labels.length * Math.max(0, tallest * LINE_PIXELS + (tallest > 1 ? 12 : 4) - layout.meta.rowPixels);
+  if (isNarrow) layout.height += 2 * LINE_PIXELS; // the legend and the axis' title wrap
   return CHARACTER_PIXELS * Math.min(width, Math.max(...labels.flat().map((line) => line.length)));
 }
 
@@ -69,7 +74,7 @@ function fitColumnAxis(layout, pixels) {
   if (axis.ticktext && axis.autotickangles) fitColumnLabels(layout, pixels);
   else if (axis.ticktext) thinNumberLabels(axis, pixels);
   else axis.nticks = Math.min(axis.nticks ?? Infinity, Math.max(3, Math.ceil(pixels / TICK_PIXELS)));
-  if (axis.title?.text) axis.title.text = wrapped(axis.title.text, Math.floor(pixels / CHARACTER_PIXELS)).join("<br>");
+  if (axis.title?.text) axis.title.text = wrapped(axis.title.text, Math.max(LEAST_TITLE_LETTERS, Math.floor(pixels / CHARACTER_PIXELS))).join("<br>");
 }
 
 // Numbers stay level. One that would touch its neighbour loses its label, the later one first, and never zero.
@@ -96,9 +101,11 @@ function fitColumnLabels(layout, pixels) {
   const axis = layout.xaxis;
   const step = Math.ceil((axis.ticktext.length * (LINE_PIXELS + 2)) / pixels);
   for (const key of ["tickvals", "ticktext"]) axis[key] = axis[key].filter((_, at, all) => (all.length - 1 - at) % step === 0);
-  // Long names are slanted, and must not take their room from the marks.
+  // Names that would touch are slanted, and must not take their room from the marks.
   const longest = CHARACTER_PIXELS * Math.max(...axis.ticktext.map((text) => text.length));
-  if (longest * axis.ticktext.length > pixels) layout.height += Math.max(0, longest * Math.SQRT1_2 - SLANTED_PIXELS);
+  if ((longest + CHARACTER_PIXELS) * axis.ticktext.length <= pixels) return;
+  axis.autotickangles = axis.autotickangles.filter(Boolean);
+  layout.height += Math.max(0, longest * Math.SQRT1_2 - SLANTED_PIXELS);
 }
 
 // Plotly hides a label that is wider than its frame. In a narrow frame it stays whole, for when one zooms in.

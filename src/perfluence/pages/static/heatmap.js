@@ -10,7 +10,7 @@ function makeCellsReachable(plot) {
     const { text } = plot.data[0];
     chosen = [text.length, text[0].length].map((count, axis) => Math.max(0, Math.min(count - 1, place[axis])));
     const [row, column] = chosen;
-    const lines = (text[row][column] || "No value here").replaceAll("<br>", " · ");
+    const lines = (text[row][column] || "No value here").replaceAll(" <br>", " ").replaceAll("<br>", " · ");
     readout.textContent = lines.replaceAll("&lt;", "<").replaceAll("&gt;", ">").replaceAll("&amp;", "&");
     const line = { color: getComputedStyle(plot).color, width: 2 };
     Plotly.relayout(plot, { shapes: [{ type: "rect", x0: column - 0.5, x1: column + 0.5, y0: row - 0.5, y1: row + 0.5, line }] });

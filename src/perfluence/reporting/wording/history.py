@@ -151,9 +151,9 @@ def _headline(changes: Changes, metric: Metric, found: Sequence[Event], most: in
         return f"{text}. The largest of the {still:,} that are still open:"
     if still == most:
         return f"{text}. Still open:"
-    return (
-        f"{text}. {'What is still open, and the largest other changes' if still else 'The largest changes'}:"
-    )
+    if still:
+        return f"{text}. What is still open, and the largest other changes:"
+    return f"{text}. {'None is still open. ' * bool(regressions)}The largest changes:"
 
 
 def _undecided_steps(changes: Changes, most: int, on: Callable[[str | None], str]) -> Iterator[str]:
