@@ -8,6 +8,7 @@ from perfluence.core.metric import TIME
 from perfluence.core.types import INACTIVE
 from perfluence.data.dataset import Dataset
 from perfluence.formats.study import read_study
+from perfluence.formats.study.options import read_options
 from perfluence.reporting.analysis.analyser import analyse
 from perfluence.reporting.page import render
 from perfluence.spaces import solve
@@ -157,3 +158,15 @@ def test_the_panel_takes_any_value_of_a_range(open_page, tmp_path):
     page.get_by_label("cache", exact=True).and_(page.locator("[type=range]")).press("End")
     page.fill("[name=limit]", "auto")
     assert page.inner_text("#what-if-command").endswith(" 8GB auto 128MB")
+
+
+def test_the_interval_of_a_number_between_known_ones_holds(open_page):
+    space = read_options({"buffer": {"min": 1, "max": 100_000}})
+    codes = solve.random_pool(space, 25, np.random.default_rng(0))
+    page = open_page(
+        render(analyse(Dataset.of(space, codes, {TIME: 1 + space["buffer"].numbers[codes[:, 0]] / 2e4})))
+    )
+    for number in (20_123, 50_201, 70_399):
+        page.fill("[name=buffer]", str(number))
+        low, high = interval_of({"interval": page.inner_text("#what-if-interval")})
+        assert low - 0.005 <= 1 + number / 2e4 <= high + 0.005 < low + 0.2

@@ -58,7 +58,7 @@ def _settings(analysis: Analysis, view: View, codes: Codes) -> list[TableColumn]
         names = {level: level_name(space, factor, level) for level in set(levels)}
         values = [names[level] for level in levels]
         return TableColumn(
-            name, [value or "–" for value in values[: columns.MOST_ROWS_SHOWN]], {name: values}
+            name, [value or "–" for value in values[: columns.MOST_ROWS_SHOWN]], {name: values}, numeric=True
         )
 
     rest = Describer(space, tried, only={name for factor in factors[own:] for name in factor.options})

@@ -35,6 +35,16 @@ function codeOfText(option, text) {
 // The models know only the codes that the page came with, so a new one is predicted as its neighbour is.
 const knownCodes = (options, codes) => codes.map((code, position) => options[position].standIns?.[code] ?? code);
 
+// The known configurations on the other side of each new number. The truth may lie anywhere between the two.
+function otherNeighbours(options, codes) {
+  const near = knownCodes(options, codes);
+  return options.flatMap(({ range, numbers }, position) => {
+    if (near[position] === codes[position]) return [];
+    const other = range.ordered[range.ordered.indexOf(near[position]) + Math.sign(numbers[codes[position]] - numbers[near[position]])];
+    return other === undefined ? [] : [near.with(position, other)];
+  });
+}
+
 function rangeControl(options, [position]) {
   const option = options[position];
   const { ordered, text } = option.range;

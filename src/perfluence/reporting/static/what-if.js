@@ -31,12 +31,14 @@ function evidence(view, codes, row, rulesAreKnown) {
   return [...(view.allMeasuredAreListed ? [unknown] : []), ...similar];
 }
 
-// `known` is the nearest configuration that the models have codes for.
-function forecast(view, codes, row, known, rulesAreKnown) {
+// `known` is the nearest configuration that the models have codes for, and `others` lie on its other sides.
+function forecast(view, codes, row, [known, ...others], rulesAreKnown) {
   const details = evidence(view, known.codes, row, rulesAreKnown);
   if (!view.model) return { headline: "No prediction", details, model: view.refusal };
-  const [value, low, high] = predictionOf(view.model, known.codes, known.row);
+  const [value, ...ends] = predictionOf(view.model, known.codes, known.row);
   if (value === undefined) return { headline: "No prediction", details, model: "The page has none for this configuration." };
+  const steps = others.map((other) => predictionOf(view.model, other.codes, other.row)[0] - value || 0);
+  const [low, high] = [Math.min, Math.max].map((side, at) => steps.reduce((end, step) => end + side(step, 0), ends[at]));
   const inWords = (number) => readableQuantity(number, view.units, value);
   const { name, measured, codes: own } = view.baseline ?? {};
   if (measured > 0 && own.join() !== codes.join()) details.unshift(`${readableChange(value / measured - 1)} against ${name} (${readableQuantity(measured, view.units)})`);
@@ -61,10 +63,10 @@ function startWhatIf(panel) {
     const row = rows.get(codes.join());
     controls.forEach((control) => control.show(codes, broken, source));
     const problems = controls.map((control) => control.problem()).filter(Boolean);
-    const near = knownCodes(panel.options, codes);
+    const near = [knownCodes(panel.options, codes), ...otherNeighbours(panel.options, codes)].map((each) => ({ codes: each, row: rows.get(each.join()) }));
     if (problems.length) showOutcome({ headline: "Not a valid value", invalid: true, details: problems });
     else if (broken.length) showOutcome(refusal(broken, view?.measured[row] !== undefined));
-    else if (view) showOutcome(forecast(view, codes, row, { codes: near, row: rows.get(near.join()) }, panel.rulesAreKnown));
+    else if (view) showOutcome(forecast(view, codes, row, near, panel.rulesAreKnown));
     else showOutcome({ headline: "No prediction", model: "The report has no model of this metric on this workload." });
     const commands = panel.commands[selected("workload")];
     part("command-block").hidden = !commands || broken.length + problems.length > 0;
