@@ -62,7 +62,7 @@ def test_the_answer_names_the_planted_effect_change_and_best_configuration():
     for text in (lines, page):
         assert re.search(r"codec.* the largest effect on time", text)
         assert re.search(r"1\.10 → 2\.0( on small)?: \+2[45][.\d]* % \(.*?\) when codec = zstd", text)
-        assert re.search(r"The default, with cache on, threads = [48]\.", text)
+        assert re.search(r"Change from the default: cache on, threads = [48]\.", text)
         assert "52 % below the default (50 ms)" in re.sub(r"\((49\.\d|50\.\d) ms", "(50 ms", text)
         assert "always guessing the median" in text
         assert "The default is assumed: the first value of cache, crc, threads and window" in text
@@ -348,4 +348,4 @@ def test_among_many_options_the_best_is_told_by_its_changes():
     codes = np.zeros((3, 25), np.int32)
     codes[1, [3, 7]], codes[2] = 1, 1
     analysis = analyse(Dataset.of(space, codes, {TIME: np.array([2.0, 1.0, 3.0])}))
-    assert next(what_to_run(analysis, analysis.views[0])) == "The default, with o3 on, o7 on."
+    assert next(what_to_run(analysis, analysis.views[0])) == "Change from the default: o3 on, o7 on."

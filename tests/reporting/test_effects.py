@@ -66,7 +66,7 @@ def test_an_option_of_many_small_steps_is_one_large_effect(buffered):
 def test_a_failing_default_is_named_and_the_advice_has_only_what_matters(buffered):
     lines = lines_of(buffered)
     assert "The default configuration fails" in lines
-    assert "direct" not in re.search(r"The default, with .*", lines)[0]
+    assert "direct" not in re.search(r"Change from the default: .*", lines)[0]
 
 
 def test_the_prediction_in_the_answer_is_the_pages_and_holds(buffered):

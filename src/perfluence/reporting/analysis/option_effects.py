@@ -33,6 +33,7 @@ class OptionEffect(NamedTuple):
     tied: tuple[str, ...]  # the names of options that the sample never varied apart from it
     start: str
     end: str
+    is_ordered: bool
     relative: bool
     effect: Interval  # 95 %
     usual: tuple[float, float]  # where it lies in most configurations
@@ -112,6 +113,7 @@ def _effect(
         tied=tuple(factor_name(space, other) for other in probe.tied),
         start=names[start],
         end=names[end],
+        is_ordered=factor.ordered,
         relative=examples.positive,
         effect=against_start(end),
         usual=(shown(low), shown(high)),

@@ -76,7 +76,7 @@ def _best_in_words(analysis: Analysis, view: View) -> str:
         rest = " The best measured has further changes, which gain next to nothing." * bool(
             (advice != best).any()
         )
-        return f"The default, with {changes_between(space, view.default, advice)}.{rest}"
+        return f"Change from the default: {changes_between(space, view.default, advice)}.{rest}"
     effects = learned.clear_effects[:_MOST_SETTINGS_NAMED] if learned else []
     if not (learned and effects) or len(learned.effects) <= max(_FEW_OPTIONS, len(effects)):
         return Describer(space, view.tried)(best)

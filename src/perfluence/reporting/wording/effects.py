@@ -91,6 +91,9 @@ def _remarks(effect: OptionEffect, metric: Metric) -> Iterator[str]:
     if high - low > _VARYING * effect.size:
         ends = (size_of(Interval(end), effect.relative, metric) for end in effect.usual)
         yield f"overall, but {' to '.join(ends)} depending on the other options"
+    names = [name for name, _ in effect.levels]
+    if effect.is_ordered and (effect.start, effect.end) != (names[0], names[-1]):
+        yield f"(the extremes among {names[0]} to {names[-1]})"
     if effect.tied:
         yield f"(it always changed along with {joined(effect.tied)})"
 
