@@ -142,6 +142,13 @@ def test_one_flagged_row_is_blamed_on_an_option_only_if_another_row_differs_in_n
     assert common_conditions(space, paired, flagged) == [Condition.of({"kind": ["b"]})]
 
 
+def test_one_flagged_row_is_not_blamed_on_the_smallest_of_many_drawn_numbers():
+    space = Space((Option("buffer", Kind.NUMBER, tuple(range(12))), Option("mode", Kind.CHOICE, ("a", "b"))))
+    codes, flagged = np.array([[at, at % 2] for at in range(12)], np.int32), np.arange(12) == 0
+    assert common_conditions(space, codes, flagged) == []
+    assert common_conditions(space, codes * [1, 0], flagged) == [Condition.of({"buffer": [0]})]
+
+
 def test_a_drawn_number_is_named_with_the_digits_that_tell_it_apart():
     space = Space((Option("rate", Kind.NUMBER, (0.1234567890123456, 0.6216957202091218, 0.7, 0.9)),))
     assert Condition.of({"rate": [0.6216957202091218]}).describe(space) == "rate = 0.6217"

@@ -13,6 +13,7 @@ from perfluence.core.types import INACTIVE
 from perfluence.data.dataset import Dataset
 from perfluence.formats.csv_writer import write_dataset
 from perfluence.reporting.analysis.analyser import analyse
+from perfluence.reporting.analysis.over_time import with_history
 from perfluence.reporting.page import render
 from perfluence.spaces.condition import Condition
 from perfluence.spaces.option import Option
@@ -93,3 +94,13 @@ def test_the_report_says_what_was_documented(cli, tmp_path, data):
     assert result["changes"]["time"]["pairs"][0]["findings"][0]["documentation"]["verdict"] == "documented"
     page = text_of((tmp_path / "report.html").read_text(encoding="utf-8"))
     assert "documented changelog 1.2: <b>crc</b> is slower" in page
+
+
+def test_terms_that_predict_worse_than_a_guess_are_not_ranked(data, analysis):
+    view = replace(analysis.views[0], ranked_terms=())
+    terms = view.learned.explanation
+    poor = replace(terms, held_out=terms.held_out._replace(predicted=30 * terms.held_out.predicted))
+    changes = analysis.changes["time"]
+    assert with_history(view, data, {}, changes).ranked_terms
+    view = replace(view, learned=replace(view.learned, explanation=poor))
+    assert not with_history(view, data, {}, changes).ranked_terms

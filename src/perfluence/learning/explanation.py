@@ -76,6 +76,10 @@ class Explanation:
         return Accuracy.of(*self.held_out)
 
     @property
+    def beats_guessing(self) -> bool:
+        return self.error.value < self.baseline_error.value
+
+    @property
     def scale(self) -> str:
         return "relative" if self.relative else "absolute"
 

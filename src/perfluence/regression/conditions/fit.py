@@ -124,9 +124,12 @@ def _is_more_than_a_row(space: Space, codes: Codes, vocabulary: Vocabulary, term
         return True
     named = set(vocabulary.condition(term).options)
     rivals = (group.members for group in space.groups if group.high == 1 and named & set(group.members))
-    own = codes[mask]
+    own, columns = codes[mask], [space.index(name) for name in named.union(*rivals)]
     differs = (codes != own) & (codes != INACTIVE) & (own != INACTIVE)
-    differs[:, [space.index(name) for name in named.union(*rivals)]] = False
+    differs[:, columns] = False
+    # Where most rows drew a number of their own, this one was never tried with the other options' other values.
+    if differs.any() and 2 * len(np.unique(codes[:, columns], axis=0)) > len(codes) + 1:
+        return False
     return bool((~differs.any(axis=1) & ~mask).any())
 
 

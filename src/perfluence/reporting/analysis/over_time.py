@@ -26,7 +26,7 @@ def with_history(view: View, data: Dataset, defaults: Mapping[int, Codes], chang
     data = data.select(workload=view.workload)
     cells = pool(data, view.metric.name)
     view = replace(view, trend=_trend(data, cells, view.metric, defaults))
-    if not (view.learned and changes):
+    if not (view.learned and view.learned.explanation.beats_guessing and changes):
         return view
     changed = [each.condition for each in changes.traces if each.workload == view.workload]
     return replace(view, ranked_terms=_ranked_terms(data, cells, view.learned.explanation, changed))

@@ -32,7 +32,7 @@ def best(analysis: Analysis, view: View) -> Iterator[Block]:
     if view.learned and view.learned.promising and view.learned.beats_guessing:
         codes, (predicted, low, high) = view.learned.promising
         yield Table(
-            "Not measured, but predicted to be better",
+            "Not measured, but predicted to be better (90 % intervals)",
             [
                 columns.quantities(f"Predicted {view.metric.name}", predicted, view.metric.unit, low, high),
                 *_settings(analysis, view, codes),

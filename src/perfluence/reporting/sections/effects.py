@@ -67,7 +67,7 @@ def _terms(view: View, learned: LearnedView) -> Iterator[Block]:
     explanation, metric = learned.explanation, view.metric
     space, error = explanation.space, answer.error_in_words(explanation.error)
     yield Heading("As a formula")
-    if explanation.error.value >= explanation.baseline_error.value:
+    if not explanation.beats_guessing:
         yield Text(
             f"No short formula predicts {metric.name} better than a guess. The best one is off by {error}."
         )
@@ -158,7 +158,7 @@ def _bars(labels: Sequence[str], sizes: Sequence[Interval], relative: bool, metr
 
 def _along_an_axis(ends: Floats, relative: bool, metric: Metric) -> tuple[Floats, Json]:
     """Effects and their intervals as positions. On a logarithmic axis, a doubling is as long as a halving."""
-    title = f"effect on {metric.name}"
+    title = f"effect on {style.name_of(metric)}"
     logs = np.log10(np.maximum(1 + ends, 1e-300)) if relative else np.zeros_like(ends)
     if np.abs(logs[0]).max() < math.log10(_LOG_AXIS_FROM):
         unit, size = (

@@ -6,7 +6,7 @@ import numpy as np
 
 from perfluence.core import words
 from perfluence.core.types import Codes, Json
-from perfluence.pages.style import rounded
+from perfluence.pages.style import name_of, rounded
 from perfluence.reporting.analysis.result import Analysis, LearnedView, View
 from perfluence.reporting.sections.commands import commands_to_json
 from perfluence.reporting.wording import answer
@@ -172,7 +172,7 @@ def _view(analysis: Analysis, view: View, rows: dict[bytes, int]) -> Json:
         if group.condition is not None and (view.version, view.workload) in group.places
     ]
     return {
-        "metric": view.metric.name,
+        "metric": name_of(view.metric),
         "units": list(dict(words.readable_unit(size, view.metric.unit) for size in _MAGNITUDES).items()),
         "presets": presets,
         "baseline": baseline

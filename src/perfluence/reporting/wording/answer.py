@@ -61,7 +61,7 @@ def what_to_run(analysis: Analysis, view: View) -> Iterator[str]:
         expected = words.quantity_with_interval(value, low, high, unit)
         so_far = ", from an unfinished search" if view.learned.unfinished else ""
         changes = changes_between(analysis.space, ranking.codes[:1], codes[:1])
-        yield f"Worth measuring{so_far}: the best, but with {changes}. The model expects {expected}."
+        yield f"Worth measuring{so_far}: the best, but with {changes}. The model expects {expected} with 90 % confidence."
 
 
 def _best_in_words(analysis: Analysis, view: View) -> str:
