@@ -58,10 +58,10 @@ def what_to_run(analysis: Analysis, view: View) -> Iterator[str]:
     if view.learned and view.learned.promising and view.learned.beats_guessing:
         codes, prediction = view.learned.promising
         value, low, high = (float(column[0]) for column in prediction)
-        expected = words.quantity_with_interval(value, low, high, unit)
+        expected = f"{words.quantity_with_interval(value, low, high, unit)}, with a 90 % interval"
         so_far = ", from an unfinished search" if view.learned.unfinished else ""
         changes = changes_between(analysis.space, ranking.codes[:1], codes[:1])
-        yield f"Worth measuring{so_far}: the best, but with {changes}. The model expects {expected} with 90 % confidence."
+        yield f"Worth measuring{so_far}: the best, but with {changes}. The model expects {expected}."
 
 
 def _best_in_words(analysis: Analysis, view: View) -> str:
