@@ -20,7 +20,7 @@ from perfluence.data.study import Study
 from perfluence.formats.files import PathLike
 from perfluence.measure.executors import EXECUTORS
 from perfluence.measure.preflight import study_notes
-from perfluence.measure.rendering import steps
+from perfluence.measure.shown import planned_steps
 from perfluence.running import wording
 from perfluence.running.arguments import StoppingRule, adjusted, limits_of
 from perfluence.running.plan.cells import Tally
@@ -216,10 +216,10 @@ def dry_run(
         np.delete(np.arange(len(plan)), plan.reference)
     )
     cells = np.array([plan.reference, *others[: _COMMANDS_SHOWN - 1]])
-    commands = []
-    for trial in trials_of(plan, cells, np.full(len(cells), RunKind.MEASUREMENT)):
-        recipe, configuration = catalogue.resolve(trial)
-        commands.append((trial, dict(steps(recipe.job(configuration, chosen.machine)))))
+    commands = [
+        (trial, dict(planned_steps(*catalogue.resolve(trial), chosen.machine)))
+        for trial in trials_of(plan, cells, np.full(len(cells), RunKind.MEASUREMENT))
+    ]
     missing = tally.missing()
     return DryRun(
         study=study,

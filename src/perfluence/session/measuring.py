@@ -23,7 +23,7 @@ from perfluence.measure.meters.counters import counter
 from perfluence.measure.meters.profilers import profiler
 from perfluence.measure.named_files import names_program
 from perfluence.measure.preflight import check_cpus, check_version, version_notes
-from perfluence.measure.rendering import command_line
+from perfluence.measure.shown import command_line
 from perfluence.measure.targets import PATTERN
 from perfluence.session.allowance import Budget
 from perfluence.session.current_runs import CurrentRuns, current_runs, still_counts
@@ -186,8 +186,7 @@ class Session:
 
     def command_line(self, trial: Trial) -> str:
         """For a shell in the study's folder."""
-        recipe, configuration = self.catalogue.resolve(trial)
-        return command_line(recipe.job(configuration, self.executor.machine))
+        return command_line(*self.catalogue.resolve(trial), self.executor.machine)
 
     def _job(self, trial: Trial) -> tuple[Job, dict[str, str]]:
         """With the targets that it depends on, by name."""

@@ -7,11 +7,11 @@ from functools import partial
 from perfluence.data.study import Command, Study
 from perfluence.measure.catalogue import Catalogue
 from perfluence.measure.job import FunctionCall
+from perfluence.measure.python_call import calling_code, function_name, keywords_text
 from perfluence.measure.recipe import Recipe
 from perfluence.measure.rendering import Renderer, has_arguments, mentioned
-from perfluence.reporting.analysis.python_call import calling_code, function_name, keywords_text
-from perfluence.reporting.analysis.result import Commands, Line, View
-from perfluence.reporting.analysis.script import Script, script_text
+from perfluence.measure.script import Line, Script, script_text
+from perfluence.reporting.analysis.result import Commands, View
 from perfluence.spaces.constraints.expression import Value
 from perfluence.spaces.option import Option
 
@@ -44,10 +44,7 @@ def script_for(recipe: Recipe, configuration: Mapping[str, Value | None]) -> str
 def _lines(
     recipe: Recipe, render: Renderer, call: FunctionCall | None, options: Callable[[Collection[str]], str]
 ) -> list[Line]:
-    code = calling_code(recipe, call, options) if call else None
-    if code and callable(recipe.study.run.function):  # it exists only in the Python that made the study
-        return [[code]]
-    return Script(recipe, render, code).lines()
+    return Script(recipe, render, calling_code(recipe, call, options) if call else None).lines()
 
 
 def _with_holes(recipe: Recipe) -> tuple[list[Line], dict[int, tuple[list[str], list[str]]]]:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from perfluence.learning.examples import Examples
 from perfluence.learning.explanation import Explanation
 from perfluence.learning.model import Model, Prediction
 from perfluence.learning.validation import Accuracy, HeldOut
+from perfluence.measure.script import Line
 from perfluence.reporting.analysis.functions import Functions
 from perfluence.reporting.analysis.option_effects import OptionEffect
 from perfluence.reporting.analysis.stand_in import StandIn
@@ -254,10 +255,6 @@ class RunVariation:
     def on(self, workload: int) -> "RunVariation | None":
         own = self.workload == workload
         return RunVariation(self.deviations[own], self.workload[own]) if own.any() else None
-
-
-# A line of a shell script: text that stands as it is, and lists of words that are yet to be quoted.
-Line: TypeAlias = Sequence[str | Sequence[str]]
 
 
 @dataclass(frozen=True)

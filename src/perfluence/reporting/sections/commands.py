@@ -1,7 +1,7 @@
 """What static/command.js needs to write the command of any configuration."""
 
 from perfluence.core.types import Json
-from perfluence.reporting.analysis.python_call import around_keyword
+from perfluence.measure.python_call import around_keyword
 from perfluence.reporting.analysis.result import Analysis, Commands
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from perfluence.measure.job import FunctionCall
 from perfluence.measure.recipe import Recipe
 
-# For a function whose parameters cannot be read from its source.
+# For a function whose parameters cannot be read from its source. Its lines can be joined by semicolons.
 _ANY_FUNCTION = """\
 import asyncio, inspect, pkgutil
 function = pkgutil.resolve_name({name})
@@ -19,7 +19,7 @@ required = [name for name in known if known[name].default is inspect.Parameter.e
 given = {{name: value for name, value in dict({extras}).items() if name in known}}
 given |= {{name: value for name, value in dict({options}).items() if value is not None or name in required}}
 result = function(**given)
-if inspect.iscoroutine(result): asyncio.run(result)"""
+inspect.iscoroutine(result) and asyncio.run(result)"""
 
 
 class _Signature(NamedTuple):
@@ -77,10 +77,16 @@ def _of_object(function: Callable[..., object]) -> _Signature:
 
 
 def _in_source(recipe: Recipe, function: str) -> _Signature | None:
-    """Making a report runs none of the user's code, so the module is read and not imported."""
+    """Showing a command runs none of the user's code, so the module is read and not imported."""
     module, _, name = function.partition(":")
     stem, files = module.replace(".", "/"), recipe.python_modules
-    if recipe.code.commit or (path := files.get(f"{stem}.py") or files.get(f"{stem}/__init__.py")) is None:
+    if recipe.code.commit:  # which need not be checked out yet
+        folders = (recipe.code.folder, recipe.code.folder / "src")
+        paths = (folder / f"{stem}{end}" for folder in folders for end in ("/__init__.py", ".py"))
+        path = next((path for path in paths if path.is_file()), None)
+    else:
+        path = files.get(f"{stem}.py") or files.get(f"{stem}/__init__.py")
+    if path is None:
         return None
     try:
         body = ast.parse(path.read_bytes()).body

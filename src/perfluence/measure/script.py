@@ -6,12 +6,15 @@ import re
 import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import TypeAlias
 
 from perfluence.data.study import Command, Service
 from perfluence.measure import job as places
 from perfluence.measure.recipe import Recipe
 from perfluence.measure.rendering import Renderer, mentioned
-from perfluence.reporting.analysis.result import Line
+
+# A line of a shell script: text that stands as it is, and lists of words that are yet to be quoted.
+Line: TypeAlias = Sequence[str | Sequence[str]]
 
 _SHELL = re.compile("\0shell (.*?)\1")
 _CHECKOUT = "checkout"
@@ -53,34 +56,59 @@ def _below(folder: str, path: Path, start: Path) -> str:
 
 
 class Script:
-    """It names no path of this machine. `call` is the Python code that takes the place of a command."""
+    """`call` is the Python code that takes the place of a command.
 
-    def __init__(self, recipe: Recipe, render: Renderer, call: str | None = None) -> None:
+    The script names no path of this machine, unless it is given the places of a job as `existing`. It then uses
+    that job's interpreter and checkout, and its build if that is among them, and does not make its own.
+    """
+
+    def __init__(
+        self,
+        recipe: Recipe,
+        render: Renderer,
+        call: str | None = None,
+        existing: Mapping[str, str] | None = None,
+    ) -> None:
         self._study, self._code, self._templates = recipe.study, recipe.code, recipe.templates
         self._render, self._call = render, call
         study, code = self._study, self._code
-        self._builds_elsewhere = bool(study.build) and code.folder != study.folder
+        existing = existing or {}
+        self._checks_out, self._builds = not existing, places.BUILD_DIR not in existing
+        self._builds_elsewhere = bool(study.build) and self._builds and code.folder != study.folder
         self._places = {place: _expanded(_variable(place)) for place in _MADE}
 
         def folders(here: str) -> dict[str, str]:
             version = (
                 _below(self._places[_CHECKOUT], code.folder, code.checkout)
-                if code.checkout
+                if code.checkout and self._checks_out
                 else _below(here, code.folder, study.folder)
             )
-            return {places.STUDY_DIR: here, places.VERSION_DIR: version}
+            found = {places.STUDY_DIR: here, places.VERSION_DIR: version}
+            if not self._builds:
+                found[places.BUILD_DIR] = _below(here, Path(existing[places.BUILD_DIR]), study.folder)
+            return found
 
         self._relative = folders(".")
         # A program may change its folder before it opens an argument, so those are not relative.
         self._places |= folders(_expanded("study_dir" if self._builds_elsewhere else "PWD"))
-        self._places[places.PYTHON] = "python3"
+        self._places[places.PYTHON] = existing.get(places.PYTHON, "python3")
         self._used = recipe.placeholders
 
     def lines(self) -> list[Line]:
+        """With a comment before each step, if there are several."""
+        steps = self.steps()
+        made = steps.pop("prepare", [])
+        comments = {name: [[f"# {name}"]] * (len(steps) > 1) for name in steps}
+        return [*made, *(line for name, lines in steps.items() for line in (*comments[name], *lines))]
+
+    def steps(self) -> dict[str, list[Line]]:
+        """In order, without those that have nothing to do."""
         run = self._study.run
+        if self._call and callable(run.function):  # it exists only in the Python that made the study
+            return {"run": [[self._call]]}
         steps = {
-            "check out": list(self._check_out()),
-            "build": list(self._build()),
+            "check out": list(self._check_out()) if self._checks_out else [],
+            "build": list(self._build()) if self._builds else [],
             "service": list(self._service(self._study.service)) if self._study.service else [],
             "setup": [*self._files(run.templates), *self._hook(run.setup, run.env)],
             "run": [self._run()],
@@ -89,25 +117,21 @@ class Script:
                 *[["kill $service"]] * bool(self._study.service),
             ],
         }
-        steps = {name: lines for name, lines in steps.items() if lines}
-        body: list[Line] = [
-            line for name, lines in steps.items() for line in [[f"# {name}"]] * (len(steps) > 1) + lines
-        ]
         # The arguments of options count too, since the panel may fill them in.
         flags = (
             text
             for option in self._study.space.options
             for text in (*option.arguments, *option.off_arguments)
         )
-        words = "".join(word for line in body for item in line for word in item)
+        words = "".join(word for lines in steps.values() for line in lines for item in line for word in item)
         words += "".join(self._places.get(name, "") for text in flags for name in mentioned(text))
         values = {**_MADE, places.STUDY_DIR: "$PWD"}
-        made = [
+        made: list[Line] = [
             [f"{_variable(place)}={value}"]
             for place, value in values.items()
             if _expanded(_variable(place)) in words
         ]
-        return [*made, *body]
+        return {name: lines for name, lines in {"prepare": made, **steps}.items() if lines}
 
     def word(self, text: str, *, relative: bool = False) -> str:
         text = places.locate(text, self._places | self._relative if relative else self._places)
@@ -165,7 +189,7 @@ class Script:
         command, env = self._render.command(run.command), self._render.env(run.env)
         if self._call is not None:
             first = self._import_folders()
-            command = ("python3", *["-P"] * bool(first), "-c", self._call)
+            command = (places.mark(places.PYTHON), *["-P"] * bool(first), "-c", self._call)
             if first:
                 env["PYTHONPATH"] = ":".join([*first, ".", env.get("PYTHONPATH", _expanded("PYTHONPATH"))])
         line = list(self._line(command, env))
