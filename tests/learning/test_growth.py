@@ -256,3 +256,14 @@ def test_a_workload_has_one_size():
 def test_a_wrong_name_for_the_size_is_refused(name, said):
     with pytest.raises(InputError, match=said):
         perfluence.learn(planted(indexed, n=SIZES, index=SWITCH), size=name)
+
+
+@pytest.mark.parametrize("lowest", [0, 1])
+def test_a_quality_up_to_100_is_no_size(lowest):
+    rows = (
+        f"{q},{m},{(1500 + 60 * q + 30_000 * (q / 100) ** 12) / m}"
+        for q in range(lowest, 101)
+        for m in (1, 2)
+    )
+    Path("runs.csv").write_text("\n".join(["q,m,time", *rows]))
+    assert perfluence.learn("runs.csv").to_json()["growth"] == []

@@ -12,7 +12,7 @@ from perfluence.formats.tables.configurations import Configurations
 from perfluence.formats.tables.matching import declared_values
 from perfluence.learning.examples import Examples, unmeasured_values
 from perfluence.learning.growth.curves import numbers_of
-from perfluence.learning.growth.evidence import LARGE
+from perfluence.learning.growth.evidence import is_large
 from perfluence.learning.growth.scaling import Scaling
 from perfluence.learning.growth.sizes import read_size
 from perfluence.learning.growth.wording import in_words
@@ -70,7 +70,7 @@ def allowing_sizes(space: Space, grid: Grid, scaling: Scaling | None) -> Space:
             continue
         option = space[growth.name]
         _refuse_stray_units(grid, column, option)
-        if growth.name in (scaling.size.name, SIZE_KEY) or growth.span[1] >= LARGE:
+        if growth.name in (scaling.size.name, SIZE_KEY) or is_large(growth.examples, growth.name):
             values = (value for value in declared_values(grid, column, option) if value is not None)
             if new := [value for value in values if option.own(value) is None and read_size(str(value))]:
                 options[growth.name] = replace(option, default=option.default_value).adding(new)

@@ -13,7 +13,9 @@ from perfluence.spaces.option import Kind
 _MOST_TRIED = 2
 _MOST_SCREENED_ROWS, _RIDGE = 1000, 0.01
 # Settings such as levels and threads stay below this. They need a power that stands out, in half of the rows.
-LARGE = 100
+_LARGE = 100
+# An option that ends at 100 after this many values, or that starts at 0, is a quality or a percentage.
+_FINE_SCALE = 20
 _LEAST_SMALL_PROBABILITY, _LEAST_SMALL_SHARE, _MOST_SMALL_NOISE = 0.85, 0.45, 0.1
 _LEAST_VALUES = 3  # for a law
 # The factors by which the values must differ, and the cost must rise over them.
@@ -24,16 +26,21 @@ _MOST_DOUBT = 0.01
 
 
 def find_growths(examples: Examples) -> tuple[Growth, ...]:
-    def least(name: str) -> float:
-        return _least_rise(np.nanmax(numbers_of(examples.space, examples.codes, name)))
-
-    rises = {name: rise for name, rise in _rises(examples).items() if rise > least(name)}
+    rises = {name: rise for name, rise in _rises(examples).items() if rise > _least_rise(examples, name)}
     tried = (Growth.of(examples, name) for name in sorted(rises, key=lambda name: -rises[name])[:_MOST_TRIED])
     return tuple(filter(is_supported, tried))
 
 
-def _least_rise(largest: float) -> float:
-    return float(np.log(_LEAST_RISE if largest >= LARGE else _LEAST_SMALL_RISE))
+def is_large(examples: Examples, name: str) -> bool:
+    """Whether the option was measured at numbers that settings seldom have."""
+    option, largest = examples.space[name], np.nanmax(numbers_of(examples.space, examples.codes, name))
+    numbers = option.numbers[~option.is_special]
+    is_percentage = np.nanmax(numbers) == _LARGE and (np.nanmin(numbers) == 0 or len(numbers) > _FINE_SCALE)
+    return bool(largest >= _LARGE and not is_percentage)
+
+
+def _least_rise(examples: Examples, name: str) -> float:
+    return float(np.log(_LEAST_RISE if is_large(examples, name) else _LEAST_SMALL_RISE))
 
 
 def _could_be_a_size(examples: Examples, name: str) -> bool:
@@ -41,7 +48,7 @@ def _could_be_a_size(examples: Examples, name: str) -> bool:
     sizes = np.unique(numbers_of(usable.space, usable.codes, name))
     if len(usable) < LEAST_EXAMPLES or sizes[-1] < _LEAST_SPAN * sizes[0]:
         return False
-    return bool(sizes[-1] >= LARGE or len(sizes) >= _LEAST_VALUES)
+    return bool(is_large(usable, name) or len(sizes) >= _LEAST_VALUES)
 
 
 def _rises(examples: Examples) -> dict[str, float]:
@@ -68,24 +75,24 @@ def _rises(examples: Examples) -> dict[str, float]:
 
 def is_supported(growth: Growth) -> bool:
     """Whether the cost clearly rises by some law in enough groups, and clearly falls in none."""
-    is_large, rising = growth.span[1] >= LARGE, 0.0
+    large, rising = is_large(growth.examples, growth.name), 0.0
     for group, posterior in enumerate(growth.posteriors):
         sizes = np.unique(growth.sizes[growth.members[group]])
         exponent, error, overall = growth.exponent(group)
         rise = overall * np.log(sizes[-1] / sizes[0])
         if rise < -np.log(_LEAST_RISE) and exponent < -2 * error:
             return False
-        if rise < _least_rise(growth.span[1]) or posterior.laws[0] > _MOST_DOUBT:
+        if rise < _least_rise(growth.examples, growth.name) or posterior.laws[0] > _MOST_DOUBT:
             continue
         has_law = posterior.candidates[0] != FREE and len(sizes) >= _LEAST_VALUES
-        if is_large:
+        if large:
             counts = has_law or min(exponent, overall) > _STEEP
         else:
             counts = (
                 has_law and growth.variances.noise < _MOST_SMALL_NOISE**2 and _stands_out(posterior, sizes)
             )
         rising += counts * growth.members[group].mean()
-    return bool(rising > 0 if is_large else rising >= _LEAST_SMALL_SHARE)
+    return bool(rising > 0 if large else rising >= _LEAST_SMALL_SHARE)
 
 
 def _stands_out(posterior: Posterior, sizes: Floats) -> bool:
