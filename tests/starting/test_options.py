@@ -77,6 +77,15 @@ Usage: cc [options] file...
   -c              Assemble, but do not link.
   -o <file>       Place the output into <file>.
 """
+DOTTED = """\
+Usage: paint [options] in
+  -q <float> ........ quality (0:small..100:big), default=75
+  -m <int> .......... method (0=fast, 6=slowest)
+  -z <int> .......... preset with a
+                      level in [0:fast, ..., 9:slowest]
+  -widest_edge <int> . how sharp (0:most .. 7:least sharp)
+"""
+EVERY_LEVEL = "Usage: pack [options] in\n" + "".join(f"  -{n}, --effort-{n}  try so hard\n" for n in range(9))
 ON = {"default": True}
 
 
@@ -121,6 +130,11 @@ def _folder(tmp_path, monkeypatch):
         (ARGPARSE, "--mode exact", {"mode": {"values": ["fast", "exact"], "default": "exact"}}),
         (ARGPARSE, "-t 5", {"top": {"min": 1, "max": 50, "default": 5}}),
         (ARGPARSE, "--rate 0.8", {"rate": {"values": [0.4, 0.8], "default": 0.8}}),
+        (DOTTED, "-q 75", {"q": {"min": 0, "max": 100, "default": 75}}),
+        (DOTTED, "-m 4", {"m": {"min": 0, "max": 6, "default": 4}}),
+        (DOTTED, "-z 4", {"z": {"min": 0, "max": 9, "default": 4}}),
+        (DOTTED, "-widest_edge 4", {"widest_edge": {"min": 0, "max": 7, "default": 4}}),
+        (EVERY_LEVEL, "-5", {"level": {"min": 0, "max": 8, "default": 5}}),
         (GO, "-depth=8", {"depth": {"values": [4, 8, 16], "default": 8}}),
         (GO, "-no-cache", {"no_cache": {"flag": "-no-cache", **ON}}),
         (GO, "-order age", {"order": {"values": ["name", "size", "age"], "default": "age"}}),

@@ -11,7 +11,8 @@ LEVEL = "-#"  # stands for a flag that is only a number, such as -6
 _MARKUP = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|.\x08")
 _DEEPEST_FLAG = 8  # a line that is indented further continues a description
 _STARTS_WITH_FLAG = re.compile(r"--?(?:\[no-?\])?[A-Za-z0-9#?]")
-_GAP = re.compile(r"\s*\s:\s+|:\s+|\s{2,}(?!\s|--?[A-Za-z\[])")
+# A row of dots may lead to the description. Three are left alone unless a sentence follows, as in "-1 ... -9".
+_GAP = re.compile(r"\s+\.{4,}\s+| \.{1,3} (?=[a-z]{3})|\s*\s:\s+|:\s+|\s{2,}(?!\s|--?[A-Za-z\[])")
 _BETWEEN_SPELLINGS = re.compile(r"\s*[,/|]?\s+(?=--?[A-Za-z0-9\[])|[,|](?=--?[A-Za-z])")
 _SPELLING = re.compile(r"(?P<dashes>--?)(?P<negatable>\[no-?\])?(?P<name>[\w?][\w+-]*|#+)(?P<rest>.*)")
 _PLACEHOLDER = re.compile(r"<[^>]*>|\{[^}]*\}|\[[^]]*\]|#|[A-Z][A-Z0-9_:=.|-]*(?!\S)|\S+$")
@@ -53,9 +54,11 @@ class Help:
     def flags(self) -> tuple[Flag, ...]:
         flags = _with_listed_values([flag for entry in _entries(self._plain) if (flag := _flag(*entry))])
         names = {name for flag in flags for name in flag.names}
-        # Often only the ends of the levels are listed, as in "-1, --fast" and "-9, --best".
-        if LEVEL not in names and "-9" in names and (ends := names & {"-0", "-1"}):
-            flags.append(Flag((LEVEL,), "level", f"{min(ends)[1]}..9", ("-{}",)))
+        # The levels may be listed one by one, or only their ends, as in "-1, --fast" and "-9, --best".
+        digits = "".join(digit for digit in "0123456789" if f"-{digit}" in names)
+        has_both_ends = digits.startswith(("0", "1")) and digits.endswith("9")
+        if LEVEL not in names and (has_both_ends or re.match("0?1234", digits)):
+            flags.append(Flag((LEVEL,), "level", f"{digits[0]}..{digits[-1]}", ("-{}",)))
         return tuple(flags)
 
     def find(self, name: str) -> Flag | None:

@@ -187,7 +187,8 @@ def _offer(program: Program, switches: dict[Argument, str], options: Options) ->
     for flag in program.help.flags[:_MOST_OFFERS]:
         is_new = seen.isdisjoint(flag.names)
         seen.update(flag.names)
-        if not is_new or changes_the_task(flag):
+        is_a_level = program.help.find(LEVEL) and any(re.fullmatch(r"-\d", name) for name in flag.names)
+        if not is_new or is_a_level or changes_the_task(flag):
             continue
         rivals = [name for other, name in given.items() if are_alternatives(flag, other)]
         values = table_to_offer(flag) if flag.placeholder else None
