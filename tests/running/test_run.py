@@ -258,3 +258,17 @@ def test_a_template_overwrites_neither_itself_nor_the_study(measure, destination
     outcome = measure()
     assert (outcome.code, "would overwrite" in outcome.err) == (2, True)
     assert logged("server.conf") == ["value={a}"]
+
+
+@pytest.mark.parametrize(("flags", "failed"), [((), 8), (("--keep-going",), 20)])
+def test_a_target_error_gives_up_on_a_new_version_that_always_fails(cli, flags, failed):
+    def study(versions):
+        options, once = "a = { min = 1, max = 20 }", "repeat = 1\nwarmup = 0"
+        shell_study("echo value={a}; test {version} = 1", options, once, f"[versions]\n{versions}")
+
+    study("1 = {}")
+    cli("run", "study.toml", "-n", "20")
+    study("1 = {}\n2 = {}")
+    outcome = cli("run", "study.toml", "--target-error", "5%", *flags, "--json")
+    assert (outcome.code, outcome.json["runs"]["failed"]) == (3, failed)
+    assert ("first runs of version 2 all failed" in outcome.err) == (not flags)

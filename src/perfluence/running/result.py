@@ -42,7 +42,11 @@ class RunResult:
     @property
     def notes(self) -> tuple[str, ...]:
         notes = (
-            *([wording.stopped_early(self.details.failures)] if self.stopped_early else []),
+            *(
+                [wording.stopped_early(self.details.failures, self.data.versions)]
+                if self.stopped_early
+                else []
+            ),
             *self.plan_notes,
             *self.data.notes,
             *(warning.text for warning in self.details.warnings),

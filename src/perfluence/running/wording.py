@@ -21,9 +21,11 @@ _REASONS_SHOWN = 3
 _OUTPUT_LINES_SHOWN, _OUTPUT_WIDTH = 8, 200
 
 
-def stopped_early(failures: Sequence[Run]) -> str:
-    why = shortened(failures[0].cause, 2 * _OUTPUT_WIDTH)
-    return f"Stopped, because the first runs all failed ({why}). Mend the study, or pass --keep-going."
+def stopped_early(failures: Sequence[Run], versions: Sequence[str]) -> str:
+    of_newest = [run for run in failures if len(versions) > 1 and run.trial.version == versions[-1]]
+    why = shortened((of_newest or failures)[0].cause, 2 * _OUTPUT_WIDTH)
+    runs = f"the first runs of version {versions[-1]}" if of_newest else "the first runs"
+    return f"Stopped, because {runs} all failed ({why}). Mend the study, or pass --keep-going."
 
 
 def lines(result: "RunResult") -> Iterator[str]:

@@ -82,7 +82,9 @@ class BudgetLoop:
                 allowance.progress.update(
                     planner.visits, planner.visits + least, "measuring towards the target"
                 )
-            if not planner.successes and planner.visits >= FAILURES_BEFORE_STOP and not self.keep_going:
+            # What older versions have passed says nothing for the one that the answer is about.
+            is_hopeless = not planner.passed_in_newest and planner.tried_in_newest >= FAILURES_BEFORE_STOP
+            if is_hopeless and not self.keep_going:
                 self.measured.stopped_early = True
                 return End.FAILING
         return End.BUDGET

@@ -103,6 +103,10 @@ class Planner:
     def passed_in_newest(self) -> int:
         return sum(self._passed_in_newest(known) for known in self._known.values())
 
+    @property
+    def tried_in_newest(self) -> int:
+        return sum(self._newest in known.versions for known in self._known.values())
+
     def _passed_in_newest(self, known: Known) -> bool:
         return any(version == self._newest for version, _ in known.values)
 
