@@ -26,9 +26,8 @@ def test_merged_shards_give_the_table_of_one_machine(cli):
         for name, shard in (("one", "1/2"), ("two", "2/2"))
     ]
     assert counts == [12, 8]
-    assert (
-        cli("merge", "joined/study.toml", "one", "two/.perfluence/study.sqlite", "--json").json["rows"] == 20
-    )
+    assert "Added 12 runs and 6 warm-ups" in cli("merge", "joined/study.toml", "one", "one").out
+    assert cli("merge", "joined/study.toml", "two/.perfluence/study.sqlite", "--json").json["rows"] == 20
     assert cli("merge", "joined/study.toml", "one/study.toml", "joined", "--json").json["added"] == 0
     assert table(cli, "joined/study.toml") == table(cli, "whole/study.toml")
     assert cli("run", "joined/study.toml", "--json").json["runs"] == {

@@ -252,3 +252,9 @@ def test_one_of_many_numbers_names_a_file(monkeypatch, tmp_path, word, file):
     assert naming() == ()
     write(file, "#!/bin/sh\n")
     assert naming() == ("a",)
+
+
+def test_a_slash_that_divides_is_no_folder(measure):
+    shell_study("echo value=$(( 8 / {a} )) // halved", "a = [2]", ONCE)
+    measure()
+    assert "/" not in "".join(checked(measure()))

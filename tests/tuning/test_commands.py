@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 import perfluence
@@ -118,3 +120,11 @@ cost = { regex = '(\\d+)' }
 """)
     best = cli("tune", study, "--runs", 8, "--version", 1, "--json").json["configuration"]
     assert (best["a"] > 500000, best["b"] in (1, 2), best["turbo"]) == (True, True, None)
+
+
+def test_it_says_how_the_winner_meets_a_requirement(cli):
+    metrics = "[metrics]\ncost = { regex = 'cost (\\d+)' }\nloss = { regex = 'loss (\\d+)' }"
+    run = '[run]\ncommand = ["sh", "-c", "echo cost {a} loss $((70 - 10 * {a}))"]'
+    Path("study.toml").write_text(f'metric = "cost"\n[options]\na = [1, 2, 3, 4]\n{run}\n{metrics}')
+    outcome = cli("tune", "study.toml", "--runs", "12", "--require", "loss <= 45")
+    assert "The winner meets the requirements with loss = 40." in outcome.err

@@ -71,3 +71,8 @@ def test_the_output_reads_back_as_under_way(cli, study):
     rest = perfluence.suggest(study, first, 99, require="x >= 8")
     both = [*first.itertuples(index=False, name=None), *(tuple(each.values()) for each in rest)]
     assert sorted(both) == [(x, y) for x in (8, 9) for y in range(1, 17 - x)]
+
+
+def test_its_help_leaves_out_the_flags_that_it_refuses(cli):
+    shown = cli("suggest", "--help").out
+    assert "--sheet" in shown and "--space" not in shown and "--options" not in shown

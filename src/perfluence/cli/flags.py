@@ -44,6 +44,7 @@ _FLAGS: tuple[tuple[str, Any, str | None, str], ...] = (
 )
 _LISTS = ("options", "version_order")
 _REPEATABLE = ("higher", "lower")
+_NAME_OPTIONS = ("space", "options")
 
 
 def output_flag(text: str, metavar: str = "FILE") -> Any:
@@ -63,7 +64,8 @@ def split_lists(texts: list[str] | None) -> list[str]:
 def with_table_flags(command: Callable[..., None]) -> Callable[..., None]:
     """Replace the command's keyword `table: TableOptions` by the flags; it receives those that were given.
 
-    A flag that the command declares itself is left to it.
+    A flag that the command declares itself is left to it. A command that takes a STUDY gets its options from
+    there, so its help leaves out the flags that name them.
     """
     declared = inspect.signature(command).parameters
     added = [flag for flag in _FLAGS if flag[0] not in declared]
@@ -77,14 +79,15 @@ def with_table_flags(command: Callable[..., None]) -> Callable[..., None]:
         command(**arguments, table=given)
 
     own = [parameter for parameter in declared.values() if parameter.name != "table"]
-    parameters = [*own, *(_parameter(*flag) for flag in added)]
+    hidden = _NAME_OPTIONS if "study" in declared else ()
+    parameters = [*own, *(_parameter(*flag, hidden=flag[0] in hidden) for flag in added)]
     wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return wrapper
 
 
-def _parameter(name: str, kind: Any, metavar: str | None, text: str) -> inspect.Parameter:
-    option = typer.Option(f"--{name.replace('_', '-')}", metavar=metavar, help=text)
+def _parameter(name: str, kind: Any, metavar: str | None, text: str, *, hidden: bool) -> inspect.Parameter:
+    option = typer.Option(f"--{name.replace('_', '-')}", metavar=metavar, help=text, hidden=hidden)
     default = False if kind is bool else None
     return inspect.Parameter(
         name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind, option]

@@ -46,7 +46,4 @@ def merge_command(
     from perfluence.session.api.merge import merge
 
     result = merge(study, stores)
-    line = (
-        f"Added {result.added:,} runs, and {result.known:,} were known. The table has {result.rows:,} rows."
-    )
-    emit(as_json, result.to_json(), [line], result.notes)
+    emit(as_json, result.to_json(), [str(result)], result.notes)

@@ -118,7 +118,9 @@ def best_lines(model: Model, optimum: BestFound, pareto: str | None) -> Iterator
         )
         yield "with"
         yield from words.aligned(row for row in _settings(model, found[0]).items() if row[1])
-    yield "In brackets: the 90 % interval."
+    values = ((value, metric) for each in found for metric, value in _by_metric(model, each))
+    if any("(" in _briefly(*each) for each in values):
+        yield "In brackets: the 90 % interval."
 
 
 def _by_metric(model: Model, each: Recommendation) -> list[tuple[Metric, PredictedValue]]:

@@ -135,7 +135,8 @@ class NamedFiles:
             marks = anchored.split("\0")[1::2]
             if 0 < len(word) < _LONGEST_PATH and all(place in self._places for place in marks):
                 path = os.path.normpath(locate(anchored, self._places))
-                paths[self._name(path, anchored)] = path
+                if path.strip("/"):  # a slash by itself divides
+                    paths[self._name(path, anchored)] = path
         return paths
 
     def _on_path(self, word: str) -> dict[str, str]:

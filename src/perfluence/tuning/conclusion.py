@@ -111,6 +111,9 @@ def _caveats(
         yield "No runs were left to measure the winner afresh, so its value may be a lucky one."
     elif not ledger.entry(search.moves.default).evaluations:
         yield "The default configuration gave no value, so there is no gain to state."
+    if winner and (others := [name for name in goal.wanted.metrics if name != goal.metric.name]):
+        means = (f"{name} = {words.quantity(statistics.mean(winner.values(name)), '')}" for name in others)
+        yield f"The winner meets the requirements with {' and '.join(means)}."
     if winner and ledger.is_steady and not goal.second:
         best = ledger.contenders()[0]
         own, other = (

@@ -8,7 +8,7 @@ from pathlib import Path
 from perfluence.core.errors import InputError
 from perfluence.core.types import Json
 from perfluence.core.words import counted
-from perfluence.data.record import MAIN_PURPOSE
+from perfluence.data.record import MAIN_PURPOSE, Role
 from perfluence.data.study import HOME, Study
 from perfluence.formats.files import PathLike
 from perfluence.formats.spaces import is_study
@@ -26,6 +26,13 @@ class Merged:
     known: int  # were there already
     rows: int  # of the study's table now
     notes: tuple[str, ...]
+    unlisted: int  # of those added, the warm-ups and drift checks, which no table lists
+
+    def __str__(self) -> str:
+        extra = f" and {counted(self.unlisted, 'warm-up')} or drift check{'s' * (self.unlisted > 1)}"
+        added = counted(self.added - self.unlisted, "run") + extra * bool(self.unlisted)
+        known = f", and skipped {self.known:,} already stored" * bool(self.known)
+        return f"Added {added}{known}. The table has {counted(self.rows, 'row')}."
 
     def to_json(self) -> Json:
         return {"added": self.added, "known": self.known, "rows": self.rows, "notes": list(self.notes)}
@@ -39,8 +46,9 @@ def merge(study: Study | PathLike, stores: Sequence[PathLike]) -> Merged:
     study = as_study(study)
     paths = [path for source in stores for path in _store_files(Path(source), study)]
     make_home(study.home)
-    added, total, notes = 0, 0, []
+    added, unlisted, total, notes = 0, 0, 0, []
     with locked(study.home / "lock"), open_store(study.store_path, write=True) as own:
+        seen = {record.uid for record in own.records()}
         for path in paths:
             with open_store(path) as other:
                 records, lost = other.readable_records()
@@ -51,8 +59,12 @@ def merge(study: Study | PathLike, stores: Sequence[PathLike]) -> Merged:
             if lost:
                 notes.append(f"Left out {counted(lost, 'damaged run')} of {path}.")
             added, total = added + own.add(records), total + len(records)
+            unlisted += sum(
+                each.role in (Role.WARMUP, Role.DRIFT) and each.uid not in seen for each in records
+            )
+            seen.update(record.uid for record in records)
         data = current_runs(Catalogue(study), own, (MAIN_PURPOSE,)).executions
-    return Merged(added, total - added, len(data), (*notes, *data.notes))
+    return Merged(added, total - added, len(data), (*notes, *data.notes), unlisted)
 
 
 def _store_files(source: Path, study: Study) -> list[Path]:
