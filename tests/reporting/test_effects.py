@@ -10,7 +10,10 @@ from perfluence.core.metric import TIME
 from perfluence.data.dataset import Dataset
 from perfluence.data.run import Status
 from perfluence.formats.study.options import read_options
+from perfluence.learning.examples import Examples, Failures
+from perfluence.learning.model import Prediction
 from perfluence.learning.validation import HeldOut
+from perfluence.reporting.analysis.advice import fewest_changes
 from perfluence.reporting.analysis.analyser import analyse
 from perfluence.reporting.page import render
 from perfluence.reporting.sections.best import best
@@ -67,6 +70,19 @@ def test_a_failing_default_is_named_and_the_advice_has_only_what_matters(buffere
     lines = lines_of(buffered)
     assert "The default configuration fails" in lines
     assert "direct" not in re.search(r"Change from the default: .*", lines)[0]
+
+
+@pytest.mark.parametrize("unclear, kept", [((), [1, 1, 1]), (("b",), [1, 0, 1]), (("a", "b"), [1, 0, 1])])
+def test_a_small_gain_is_advised_only_if_its_option_clearly_matters(unclear, kept):
+    space = Space(tuple(map(Option, "abc")))
+    codes = every_configuration(space)
+
+    def predict(rows):
+        return Prediction(*[np.prod(np.array([0.5, 0.95, 0.9]) ** rows, axis=1)] * 3)
+
+    data = Dataset.of(space, codes, {TIME: predict(codes).predicted})
+    ends = np.ones((1, 3), np.int32), np.zeros((1, 3), np.int32)
+    assert fewest_changes(*ends, Examples.of(data), Failures.of(data), predict, unclear).tolist() == [kept]
 
 
 def test_the_prediction_in_the_answer_is_the_pages_and_holds(buffered):

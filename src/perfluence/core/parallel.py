@@ -26,6 +26,8 @@ _T = TypeVar("_T")
 _MOST_WORKERS, _MOST_BYTES = 3, 200_000_000
 # Seconds of computing that a worker needs to load the libraries. Shorter work never starts one.
 _START_UP = 2.0
+# So many tasks are worth a worker before their pace is known.
+_MANY_TASKS = 40
 _POLL_SECONDS = 0.1
 _PROGRAM = "import sys; sys.path[:] = sys.argv[2:]; from perfluence.core.parallel import serve; serve()"
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
@@ -83,6 +85,8 @@ class Workers:
         spent = time.process_time() - self._began
         left = sum(not (future.done() or future.running()) for future in self._futures.values())
         begun = max(sum(future.cancelled() for future in self._futures.values()), 1)
+        if left >= number * _MANY_TASKS:
+            return True
         return spent >= _START_UP and spent / begun * left >= (number + 1) * _START_UP
 
     def _employ(self, number: int, tasks: bytes) -> None:

@@ -116,13 +116,17 @@ class Explanation:
 
 
 def explanation_of(
-    examples: Examples, scale: str | None = None, terms: int = short.MOST_TERMS, seed: int = 0
+    examples: Examples,
+    scale: str | None = None,
+    terms: int = short.MOST_TERMS,
+    seed: int = 0,
+    enough: int = ENOUGH_HELD_OUT,
 ) -> Explanation:
     """Past the deadline, its error comes from as many held-out rows as there was time for, if they are enough."""
     searches = short.validation(examples, scale, terms, seed)
     slow = len(searches.whole.fit.effects) > _QUICK_TERMS
     searches.held_out(_LEAST_HELD_OUT)
-    wanted = _HELD_OUT_IF_SLOW if slow else ENOUGH_HELD_OUT
+    wanted = min(enough, _HELD_OUT_IF_SLOW) if slow else enough
     rows, estimate = unless_late(lambda: searches.held_out(wanted)) or searches.held_out(searches.searched)
     held_out = HeldOut(examples.values[rows], estimate.value)
     return _described(searches.whole, held_out, baseline(examples, seed, len(rows)))

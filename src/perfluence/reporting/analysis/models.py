@@ -18,6 +18,7 @@ from perfluence.learning.learners.auto import Blend
 from perfluence.learning.learners.short import MOST_TERMS
 from perfluence.learning.model import Model, fit, one_thread
 from perfluence.learning.optimum import optimise
+from perfluence.learning.validation import ENOUGH_HELD_OUT
 from perfluence.reporting.analysis.advice import fewest_changes
 from perfluence.reporting.analysis.curves import curves_of
 from perfluence.reporting.analysis.option_effects import option_effects
@@ -28,15 +29,16 @@ from perfluence.spaces.rows import distinct, find_rows
 
 # A random sample of this many says nearly as much as all of a large table, in seconds.
 MOST_LEARNED = 1000
-# Among many views, those without a full model get few terms, which takes a third of the time.
-_MANY_VIEWS, _FEW_TERMS = 12, 4
+# Among many views, those without a full model get few terms and few held-out rows, which takes a fifth of the time.
+_MANY_VIEWS, _FEW_TERMS, _FEW_HELD_OUT = 12, 4, 18
 # Under a deadline, a first model comes from this many configurations if there are over twice as many.
 _FIRST_LEARNED = 100
 # Of the time left, for the search for configurations that are worth measuring.
 _SEARCH_SHARE = 0.7
 _MOST_PROMISING = 3
-# A configuration is worth measuring if it is predicted to beat the best measured one by this share.
-_LEAST_GAIN = 0.01
+# A configuration is worth measuring if it is predicted to beat the best measured one by this share,
+# and by this part of the model's error.
+_LEAST_GAIN, _PART_OF_ERROR = 0.01, 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,14 +67,14 @@ class Learning:
 
     def _learned(self, in_full: bool, share: float) -> tuple[LearnedView | None, Cut | None]:
         """Each step is kept only if it is finished and tested, so a late one falls back on the one before."""
-        terms = MOST_TERMS if in_full or self.context.views <= _MANY_VIEWS else _FEW_TERMS
+        is_brief = not in_full and self.context.views > _MANY_VIEWS
         if is_over():
             return None, Cut.MODEL
         data, short = self._at_most(MOST_LEARNED), None
         examples = Examples.of(data, self.metric.name)
         if math.isfinite(seconds_left()) and len(examples) > 2 * _FIRST_LEARNED:
-            short = self._short(Examples.of(self._at_most(_FIRST_LEARNED), self.metric.name), terms)
-        if (whole := self._short(examples, terms)) is None:
+            short = self._short(Examples.of(self._at_most(_FIRST_LEARNED), self.metric.name), is_brief)
+        if (whole := self._short(examples, is_brief)) is None:
             return short, Cut.CONFIGURATIONS if short else Cut.MODEL
         if not in_full:
             return whole, None
@@ -97,9 +99,12 @@ class Learning:
         left_out = np.random.default_rng(self.context.seed).permutation(with_value)[count:]
         return self.data.take(~np.isin(self.cells.cell_of_row, left_out))
 
-    def _short(self, examples: Examples, terms: int) -> LearnedView | None:
+    def _short(self, examples: Examples, is_brief: bool) -> LearnedView | None:
+        terms, enough = (_FEW_TERMS, _FEW_HELD_OUT) if is_brief else (MOST_TERMS, ENOUGH_HELD_OUT)
         with one_thread():
-            explanation = unless_late(lambda: explanation_of(examples, None, terms, self.context.seed))
+            explanation = unless_late(
+                lambda: explanation_of(examples, None, terms, self.context.seed, enough)
+            )
         if explanation is None:
             return None
         penalised = penalised_timeouts(self.data, self.metric).any()
@@ -142,7 +147,8 @@ class Learning:
             )
         expected, *others = full.predict(np.vstack([ranking.codes[:1], found])).predicted
         gains = model.metric.sign * (ranking.mean[0] - np.array(others))
-        found = found[(gains > _LEAST_GAIN * abs(ranking.mean[0])) & (find_rows(found, self.cells.codes) < 0)]
+        least = max(_LEAST_GAIN, _PART_OF_ERROR * model.error.value / 100) * abs(ranking.mean[0])
+        found = found[(gains > least) & (find_rows(found, self.cells.codes) < 0)]
         promising = Predicted(found, full.predict(found)) if len(found) else None
         return replace(full, expected_of_best=float(expected), promising=promising)
 
@@ -163,7 +169,8 @@ class Learning:
         advice = None
         if default is not None and len(ranking) and learned.beats_guessing:
             failures = learned.model.failures if learned.model else Failures.of(self.data)
-            advice = fewest_changes(ranking.codes[:1], default, examples, failures, learned.predict)
+            unclear = {name for effect in effects if not effect.is_clear for name in effect.options}
+            advice = fewest_changes(ranking.codes[:1], default, examples, failures, learned.predict, unclear)
         return replace(learned, effects=effects, curves=curves, advice=advice)
 
 

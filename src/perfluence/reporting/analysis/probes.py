@@ -58,7 +58,7 @@ def level_name(space: Space, factor: Factor, level: int) -> str:
 
 def probes_of(space: Space, tried: Codes) -> tuple[Probe, ...]:
     """Workloads mostly share their configurations, and so their probes."""
-    return _probes(space, np.unique(tried, axis=0).astype(np.int32).tobytes())
+    return _probes(space, tried.astype(np.int32).tobytes())
 
 
 @lru_cache(4)
@@ -84,9 +84,10 @@ def _levels(space: Space, factor: Factor, tried: Codes) -> Ints:
         return np.sort(levels[np.argsort(-counts, kind="stable")[:_MOST_LEVELS]])
     special = option.is_special[levels - 1]
     regular = levels[~special]
+    regular = regular[thinned(len(regular), _MOST_LEVELS_OF_A_NUMBER)]
     if len(regular) > 2:  # a sample seldom has the very ends
         regular = np.union1d(regular, 1 + np.flatnonzero(~option.is_special)[[0, -1]])
-    return np.union1d(regular[thinned(len(regular), _MOST_LEVELS_OF_A_NUMBER)], levels[special])
+    return np.union1d(regular, levels[special])
 
 
 def _probe(space: Space, tried: Codes, factors: list[Factor], count: int) -> Probe:
