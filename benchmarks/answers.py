@@ -72,6 +72,8 @@ def trial(seed, n, found):
     effects, terms = notable_effects(learned), learned.explanation.terms
     first, largest = effects[0].name if effects else None, max(sizes.values())
     found["the largest effect is named first"].append(sizes.get(first) == largest)
+    if sorted(sizes.values())[-2] < 0.9 * largest:
+        found["the same, where the second is a tenth smaller or more"].append(sizes.get(first) == largest)
     found["the first is within 5 % of the largest"].append(sizes.get(first, 0) >= 0.95 * largest)
     found["rival: the short model's first term names it"].append(
         bool(terms) and sizes[terms[0].condition.options[0]] == largest

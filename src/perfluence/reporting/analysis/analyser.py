@@ -11,19 +11,17 @@ from perfluence.compare.changes.result import Changes
 from perfluence.compare.pairing import is_suite
 from perfluence.compare.workloads.analysis import analyse_workloads
 from perfluence.compare.workloads.result import Workloads
-from perfluence.core import errors
 from perfluence.core.deadline import is_over, seconds_left, unless_late, within
 from perfluence.core.errors import InputError
 from perfluence.core.metric import Metric
 from perfluence.core.parallel import Workers
 from perfluence.core.progress import SILENT, Progress
-from perfluence.core.types import INACTIVE, Codes
 from perfluence.data.dataset import Dataset
 from perfluence.data.details import Details
-from perfluence.data.run import Status
 from perfluence.data.study import Study
 from perfluence.learning.borrowing.choice import richer_runs
 from perfluence.learning.threads import one_thread
+from perfluence.reporting.analysis import scope
 from perfluence.reporting.analysis.functions import Functions, functions_of
 from perfluence.reporting.analysis.models import ViewContext
 from perfluence.reporting.analysis.outcomes import failure_groups, named_as_in_changes, noise_of
@@ -32,14 +30,9 @@ from perfluence.reporting.analysis.plan import Subject, asked_for, with_full_mod
 from perfluence.reporting.analysis.result import Analysis, Commands, View
 from perfluence.reporting.analysis.views import view_of
 from perfluence.reporting.wording import cuts
-from perfluence.spaces import solve
-from perfluence.spaces.constraints import expression as tree
-from perfluence.spaces.space import Space
 
 # A view is a metric on a workload. Further ones would make the page slow and no more useful.
 _MOST_VIEWS = 120
-# Up to this many configurations, the page carries the full model's prediction for each.
-_MOST_LISTED = 5000
 _LEAST_TO_CLUSTER = 3
 _MOST_PICKED = 10
 # Of the time left under a deadline: for what failed runs have in common, and for the main metric's versions.
@@ -66,16 +59,20 @@ def analyse(
     """
     if not len(data):
         raise InputError("there are no runs to report on", where=data.source, remedy="Measure some first.")
-    version = _newest_that_ran(data)
+    version = scope.newest_that_ran(data)
     newest = data.select(version=version)
-    newest = replace(newest, space=_space_of(newest))
+    newest = replace(newest, space=scope.space_of(newest))
     metrics = [m for m in data.metrics if np.isfinite(data.values[m.name]).any()] or [data.metric()]
     by_interest = dict.fromkeys([*asked_for(metrics), *metrics])
-    wanted = [(metric, workload) for metric in by_interest for workload in _workloads_with_runs(data)]
+    wanted = [(metric, workload) for metric in by_interest for workload in scope.workloads_with_runs(data)]
     if study is not None and study.is_suite and data.workloads:  # each benchmark has its own metrics
         wanted = [(m, w) for m, w in wanted if not data.lacks(m, data.workload_index(w or ""))]
     context = ViewContext(
-        _default(newest.space, study), _listed(newest), len(wanted), seed, partial(richer_runs, data, version)
+        scope.default_of(newest.space, study),
+        scope.listed_configurations(newest),
+        len(wanted),
+        seed,
+        partial(richer_runs, data, version),
     )
     with within(_FAILURES_SHARE * seconds_left()):
         failures = (
@@ -83,15 +80,17 @@ def analyse(
         )
     if failures is None:
         failures = failure_groups(data, search=False)
-    runs = {name: _runs_on(name, data, newest) for name in dict.fromkeys(w for _, w in wanted[:_MOST_VIEWS])}
+    runs = {
+        name: scope.runs_on(name, data, newest) for name in dict.fromkeys(w for _, w in wanted[:_MOST_VIEWS])
+    }
     subjects = [Subject(metric, runs[workload]) for metric, workload in wanted[:_MOST_VIEWS]]
     views, attempts, alike = _computed(data, subjects, context, newest.codes.size, progress)
-    views = [_saying_why_empty(view, data) for view in views]
+    views = [scope.saying_why_empty(view, data) for view in views]
     views.sort(key=lambda view: metrics.index(view.metric))
     viewed = list(dict.fromkeys(view.metric for view in views))
     changes = {metric.name: found for metric in viewed if (found := attempts.get(metric)) is not None}
     if len(data.versions) > 1:
-        defaults = _defaults(data, study)
+        defaults = scope.defaults_by_version(data, study)
         views = [with_history(view, data, defaults, changes.get(view.metric.name)) for view in views]
     if study and functions is None:
         functions = functions_of(study, seed, progress=progress)
@@ -121,82 +120,6 @@ def analyse(
         functions=functions,
         cut_short=undone,
     )
-
-
-def _newest_that_ran(data: Dataset) -> str | None:
-    ran = data.version[data.status == Status.OK]
-    return data.versions[int((ran if len(ran) else data.version).max())] if data.versions else None
-
-
-def _workloads_with_runs(data: Dataset) -> Sequence[str | None]:
-    return [data.workloads[at] for at in np.unique(data.workload)] if data.workloads else [None]
-
-
-def _runs_on(workload: str | None, data: Dataset, newest: Dataset) -> Dataset:
-    """Those of the newest version, or if it has none, of the newest that has some and the same options."""
-    runs = newest.select(workload=workload)
-    if len(runs):
-        return runs
-    other = data.select(version=_newest_that_ran(data.select(workload=workload)))
-    # The page has one set of options and one list of configurations for all views.
-    if _space_of(other).options != newest.space.options:
-        return runs
-    return replace(other, space=newest.space).select(workload=workload)
-
-
-def _saying_why_empty(view: View, data: Dataset) -> View:
-    if len(view.tried) or not data.versions:
-        return view
-    having = [data.versions[at] for at in np.unique(data.select(workload=view.workload).version)]
-    if view.version in having:
-        return view
-    why = (
-        f"Version {view.version} has no runs on {view.workload}, which was last measured with other options."
-    )
-    return replace(view, refusal=f"{why} Versions that have it: {errors.listed(having[::-1])}.")
-
-
-def _space_of(data: Dataset) -> Space:
-    """The space of one version's data: an option that the version lacks is never active."""
-    never = (data.codes == INACTIVE).all(axis=0)
-    options = tuple(
-        replace(option, when=tree.FALSE)
-        if unset and (option.when is None or option.since or option.until)
-        else option
-        for option, unset in zip(data.space.options, never, strict=True)
-    )
-    return data.space if options == data.space.options else replace(data.space, options=options)
-
-
-def _default(space: Space, study: Study | None) -> Codes | None:
-    """A table has no default configuration unless its space states a default."""
-    if study is None and not any(option.default_stated for option in space.options):
-        return None
-    try:
-        return solve.default_configuration(space)
-    except InputError:
-        return None  # rules that allow nothing were noted when the table was read
-
-
-def _defaults(data: Dataset, study: Study | None) -> dict[int, Codes]:
-    """By version, since versions may have different options."""
-    by_options: dict[bytes, Codes | None] = {}
-    defaults = {}
-    for version in np.unique(data.version).tolist():
-        rows = data.version == version
-        lacking = (data.codes[rows] == INACTIVE).all(axis=0).tobytes()
-        if lacking not in by_options:
-            by_options[lacking] = _default(_space_of(data.take(rows)), study)
-        if (default := by_options[lacking]) is not None:
-            defaults[version] = default
-    return defaults
-
-
-def _listed(data: Dataset) -> Codes | None:
-    listed = unless_late(lambda: solve.list_all(data.space, _MOST_LISTED)) if data.space.options else None
-    if listed is None and data.space.inferred and len(data.distinct[0]) <= _MOST_LISTED:
-        return data.distinct[0]
-    return listed
 
 
 def _computed(

@@ -16,7 +16,7 @@ from perfluence.spaces.space import Space
 
 _MOST_LEVELS_OF_A_NUMBER, _MOST_LEVELS = 12, 60
 # Each option is changed in so many measured configurations: fewer with many options, to keep within the cells.
-_MOST_STARTS, _LEAST_STARTS, _MOST_CELLS = 32, 2, 1_000_000
+_MOST_STARTS, _LEAST_STARTS, _MOST_CELLS = 64, 2, 1_000_000
 _NUMBER_AT_END = re.compile(r"_?[\d.]+\D*$")
 
 
