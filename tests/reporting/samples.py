@@ -9,10 +9,12 @@ from functools import cache
 from html.parser import HTMLParser
 
 import numpy as np
+import pandas
 
 from perfluence.core.metric import TIME, Metric
 from perfluence.data.dataset import Dataset
 from perfluence.reporting.analysis.analyser import analyse
+from perfluence.reporting.api import report
 from perfluence.reporting.page import render
 from perfluence.spaces.constraints.parser import parse_expression
 from perfluence.spaces.option import Kind, Option
@@ -70,6 +72,17 @@ def planted(versions=(), workloads=(), repeat=3, noise=0.005, time=true_time):
         workloads=workloads,
         workload=workload,
     )
+
+
+def analysis_of(time, options, *, metric="time", noise=0.001, repeat=3, **labels):
+    """Of a table with every combination. `time` takes a row, and gives None for a failure."""
+    names, rng = {**options, **labels}, np.random.default_rng(0)
+    rows = [dict(zip(names, values, strict=True)) for values in itertools.product(*names.values())] * repeat
+    values = np.array([time(row) for row in rows], float) * rng.lognormal(0, noise, len(rows))
+    frame = pandas.DataFrame(rows).assign(
+        **{metric: values}, status=np.where(np.isnan(values), "failed", "ok")
+    )
+    return report(frame, options=list(options)).analysis
 
 
 @cache

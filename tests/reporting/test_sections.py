@@ -1,10 +1,8 @@
 """What the sections on versions, failures and noise say, and the units in their titles."""
 
-import itertools
 from dataclasses import replace
 
 import numpy as np
-import pandas
 import pytest
 
 from perfluence.core.metric import Metric
@@ -12,22 +10,11 @@ from perfluence.data.details import Caution, Details
 from perfluence.measure.health import outliers_by_workload
 from perfluence.pages import columns, style
 from perfluence.pages.blocks import Table, Text
-from perfluence.reporting.api import report
 from perfluence.reporting.sections.reliability import reliability
 from perfluence.reporting.sections.versions import versions
 from perfluence.reporting.wording.history import what_changed
 from perfluence.reporting.wording.reliability import failures_in_words, warnings_for
-from tests.reporting.samples import rich_analysis
-
-
-def analysis_of(time, options, **labels):
-    """`time` takes a row, and gives None for a failure."""
-    names, rng = {**options, **labels}, np.random.default_rng(0)
-    rows = [dict(zip(names, values, strict=True)) for values in itertools.product(*names.values())] * 3
-    frame = pandas.DataFrame(rows).assign(time=[time(row) for row in rows])
-    frame["status"] = np.where(frame["time"].isna(), "failed", "ok")
-    frame["time"] *= rng.lognormal(0, 0.001, len(rows))
-    return report(frame, options=list(options)).analysis
+from tests.reporting.samples import analysis_of, rich_analysis
 
 
 def said(blocks):

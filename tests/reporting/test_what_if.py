@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -58,6 +59,17 @@ def test_the_panel_shows_the_full_models_predictions_for_the_selection(open_page
             assert shown["prediction"].split()[1] == words.quantity(predicted, view.metric.unit).split()[1]
             assert "full model" in shown["model"]
             assert "Measured" in shown["details"]
+
+
+def test_a_change_is_set_against_the_prediction_for_the_default(open_page):
+    """crc does nothing, and the default was measured 20 % too high."""
+    analysis = rich_analysis()
+    view = analysis.views[0]
+    unlucky = replace(view, baseline=view.baseline._replace(value=1.2 * view.baseline.value))
+    codes = view.default.copy()
+    codes[0, SPACE.index("crc")] = 1
+    (shown,) = outcomes(open_page(render(replace(analysis, views=[unlucky]))), SPACE, codes)
+    assert re.match(r"[+-]?0\.\d % against the prediction for the default", shown["details"])
 
 
 @pytest.mark.parametrize("offset", [1.0, -3.0], ids=["relative", "absolute"])

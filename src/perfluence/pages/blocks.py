@@ -17,7 +17,7 @@ class Sized(NamedTuple):
     before: str
     size: str
     after: str
-    worse: bool
+    worse: bool | None  # None: it goes both ways
 
     def __str__(self) -> str:
         return " ".join(filter(None, self[:3]))

@@ -16,6 +16,7 @@ from perfluence.formats.spaces import is_study
 from perfluence.formats.tables.options import TableOptions
 from perfluence.reporting.analysis.analyser import analyse
 from perfluence.reporting.analysis.functions import functions_of
+from perfluence.reporting.analysis.outcomes import outliers_in
 from perfluence.reporting.analysis.result import Analysis
 from perfluence.reporting.page import render
 from perfluence.reporting.result import FunctionsReport, Report
@@ -68,6 +69,7 @@ def report(
         records = Records(data.versions, revisions, changelog)
     # With an option taken for the workloads, the rows are no longer the study's configurations.
     own = study if study and study.space == data.space else None
+    details = details or Details(outliers=outliers_in(data))
     analysis = analyse(data, study=own, details=details, seed=seed, progress=progress, functions=functions)
     if records:
         changes = {name: records.added_to(found) for name, found in analysis.changes.items()}

@@ -3,7 +3,6 @@
 import html
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import product
-from pathlib import PurePath
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +19,7 @@ from perfluence.reporting.sections.answer import assumed_direction, the_answer
 from perfluence.reporting.sections.best import best
 from perfluence.reporting.sections.effects import effects
 from perfluence.reporting.sections.reliability import reliability
-from perfluence.reporting.sections.setup import setup
+from perfluence.reporting.sections.setup import setup, source_name
 from perfluence.reporting.sections.versions import versions
 from perfluence.reporting.sections.what_if import what_if_data
 from perfluence.reporting.sections.workloads import workloads
@@ -143,7 +142,7 @@ def _title(analysis: Analysis) -> str:
         # A file called study.toml says less than its folder does.
         return study.folder.name if study.path.stem == "study" else study.path.stem
     functions = (commands.function for commands in analysis.commands.values())
-    return next(functions, "") or "/".join(PurePath(data.source).parts[-2:]).lstrip("/") or "Measurements"
+    return next(functions, "") or source_name(data) or "Measurements"
 
 
 def _subtitle(analysis: Analysis) -> str:

@@ -18,17 +18,21 @@ from perfluence.data.study import Study
 from perfluence.learning.examples import Examples
 from perfluence.learning.explanation import Explanation
 from perfluence.learning.model import Model, Prediction
-from perfluence.learning.validation import Accuracy, HeldOut
+from perfluence.learning.validation import Accuracy, HeldOut, percentage_errors
 from perfluence.measure.script import Line
 from perfluence.reporting.analysis.functions import Functions
 from perfluence.reporting.analysis.option_effects import OptionEffect
 from perfluence.reporting.analysis.stand_in import StandIn
 from perfluence.spaces.condition import Condition
 from perfluence.spaces.space import Space
-from perfluence.stats.estimates import Interval
+from perfluence.stats.estimates import Interval, mean_of, t_quantile
 
 # Runs whose relative standard deviation is above this are called noisy.
 NOISY = 0.1
+# A model whose error is above this part of the trivial predictor's has learned little.
+_WEAK_MODEL = 0.8
+# The chance that noise alone makes a weak model, or the best configuration, look clearly better.
+_FALSE_ALARM = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +46,17 @@ class Ranking:
 
     def __len__(self) -> int:
         return len(self.mean)
+
+    def could_be_equal(self, first: int, second: int) -> bool:
+        """Whether noise could have put two this far apart, if they were picked among all. False if it is unknown."""
+        known, rows = np.isfinite(self.deviation), [first, second]
+        if not known.any():
+            return False
+        # A few runs may agree by chance, so none counts as steadier than the typical configuration.
+        spread = np.fmax(self.deviation[rows], np.median(self.deviation[known])) * self.mean[rows]
+        degrees_of_freedom = np.maximum(self.runs[known] - 1, 1).sum()
+        reach = t_quantile(degrees_of_freedom, _FALSE_ALARM / len(self))
+        return bool(np.ptp(self.mean[rows]) < reach * np.sqrt((spread**2 / self.runs[rows]).sum()))
 
 
 class Reference(NamedTuple):
@@ -108,9 +123,19 @@ class LearnedView:
         return self.error.value < self.baseline_error.value
 
     @property
+    def is_weak(self) -> bool:
+        return self.error.value > _WEAK_MODEL * self.baseline_error.value
+
+    @property
     def clear_effects(self) -> list[OptionEffect]:
-        """None from a model that predicts no better than a guess."""
-        return [effect for effect in self.effects if effect.is_clear and self.beats_guessing]
+        """None from a model that predicts no better than a guess, or whose slight lead may be chance."""
+        if self.is_weak:
+            measured, predicted = self.held_out
+            guesses = np.full(len(measured), np.median(measured))
+            lead = mean_of(percentage_errors(measured, guesses) - percentage_errors(measured, predicted))
+            if not (self.beats_guessing and lead.value > lead.margin(_FALSE_ALARM)):
+                return []
+        return [effect for effect in self.effects if effect.is_clear]
 
     def predict(self, codes: Codes) -> Prediction:
         """Every prediction on the page is this one, which static/prediction.js repeats."""
@@ -203,6 +228,18 @@ class View:
     @property
     def default_fails(self) -> bool:
         return self.default is not None and bool((self.failing == self.default).all(axis=1).any())
+
+    @property
+    def has_clear_effects(self) -> bool:
+        return bool(self.learned and self.learned.clear_effects)
+
+    @property
+    def gain_could_be_noise(self) -> bool:
+        """Whether neither the model nor the repeated runs show the best to be better than the baseline."""
+        if self.baseline is None or self.has_clear_effects:
+            return False
+        (row,) = np.flatnonzero((self.ranking.codes == self.baseline.codes).all(axis=1))
+        return int(row) > 0 and self.ranking.could_be_equal(0, int(row))
 
     @property
     def tried(self) -> Codes:

@@ -21,14 +21,17 @@ def accuracy(analysis: Analysis, view: View) -> Iterator[Block]:
     explanation = learned.explanation
     errors = {
         **({"Full model": learned.model.error} if learned.model else {}),
-        f"Short model ({words.counted(len(explanation.terms), 'effect')})": explanation.error,
+        f"Short model ({words.counted(len(explanation.terms), 'term')})": explanation.error,
         "Always guessing the median": learned.baseline_error,
     }
     count = len(learned.held_out.measured)
     yield Text(
         f"Learned from {words.counted(learned.configurations, 'configuration')}. "
         f"To test it, {'each' if count == learned.configurations else f'each of {count:,}'} was predicted by a model "
-        f"that had not seen it. The short model explains {words.percent(explanation.explained)} of their variation."
+        "that had not seen it."
+        # On a logarithmic scale, even a model that is far off may explain most of it.
+        + f" The short model explains {words.percent(explanation.explained)} of their variation."
+        * explanation.beats_guessing
     )
     yield Figure(
         "Predicted against measured",

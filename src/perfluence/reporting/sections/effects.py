@@ -1,7 +1,7 @@
 """What each option does, and which combinations do more than their options."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import astuple, replace
 
 import numpy as np
@@ -44,13 +44,19 @@ def _options(notable: Sequence[OptionEffect], metric: Metric) -> Iterator[Block]
     shown, relative = notable[:_OPTIONS_SHOWN], notable[0].relative
     yield Figure(
         "Each option from end to end",
-        _bars(list(map(wording.move, shown)), [each.effect for each in shown], relative, metric),
+        _option_bars(shown, metric),
         f"What {metric.name} does between an option's two most different values, on average over the other "
         "options. Lines are 95 % intervals."
-        + f" These are the largest {len(shown)} of {len(notable)}."
-        * (len(shown) < len(notable)),
+        + " A dotted line spans the usual sizes of an effect that depends on the other options."
+        * any(map(wording.varies, shown))
+        + f" These are the largest {len(shown)} of {len(notable)}." * (len(shown) < len(notable)),
     )
-    rows = [(each, name, effect) for each in notable for name, effect in each.levels if name != each.start]
+    rows = [
+        (each, name, wording.without_residue(effect, each))
+        for each in notable
+        for name, effect in each.levels
+        if name != each.start
+    ]
     yield Table(
         "Table of options and their values",
         [
@@ -61,6 +67,15 @@ def _options(notable: Sequence[OptionEffect], metric: Metric) -> Iterator[Block]
         ],
         folded=True,
     )
+
+
+def _option_bars(shown: Sequence[OptionEffect], metric: Metric) -> Json:
+    labels = [
+        wording.move(each) + f", along with {answer.joined(each.tied, 1)}" * bool(each.tied) for each in shown
+    ]
+    texts = [wording.whole_size(each, metric) for each in shown]
+    spans = {row: each.usual for row, each in enumerate(shown) if wording.varies(each)}
+    return _bars(labels, [each.effect for each in shown], texts, shown[0].relative, metric, spans)
 
 
 def _terms(view: View, learned: LearnedView) -> Iterator[Block]:
@@ -81,9 +96,10 @@ def _terms(view: View, learned: LearnedView) -> Iterator[Block]:
     factor_of = {name: factor for factor in find_factors(space, view.tried) for name in factor.options}
     if joint := [term for term in notable if len({factor_of[name] for name in term.condition.options}) > 1]:
         labels = [term.condition.describe(space) for term in joint]
+        texts = [wording.term_size(term, explanation, metric) for term in joint]
         yield Figure(
             "Interactions",
-            _bars(labels, list(map(_interval, joint)), explanation.relative, metric),
+            _bars(labels, list(map(_interval, joint)), texts, explanation.relative, metric, {}),
             "What a combination of options does beyond each of them alone. Lines are 95 % intervals.",
         )
     elif len(learned.effects) > 1:
@@ -110,18 +126,23 @@ def _interval(term: Term) -> Interval:
 def _effect_column(sizes: Sequence[Interval], relative: bool, metric: Metric) -> TableColumn:
     value, low, high = zip(*map(astuple, sizes), strict=True)
     if not relative:
-        return columns.quantities("Effect", value, metric.unit, low, high, signed=True)
+        return columns.quantities("Effect", value, answer.unit_of_differences(metric), low, high, signed=True)
     cells = [wording.size_of(size, relative, metric) for size in sizes[: columns.MOST_ROWS_SHOWN]]
     return replace(columns.changes("Effect", value, metric, low, high), cells=cells)
 
 
-def _bars(labels: Sequence[str], sizes: Sequence[Interval], relative: bool, metric: Metric) -> Json:
+def _bars(
+    labels: Sequence[str],
+    sizes: Sequence[Interval],
+    texts: Sequence[str],
+    relative: bool,
+    metric: Metric,
+    spans: Mapping[int, tuple[float, float]],
+) -> Json:
     """A row for each: its label on the left, its effect with the interval, and that in words."""
-    ends, texts = (
-        np.array(list(map(astuple, sizes)), float).T,
-        [wording.size_of(s, relative, metric) for s in sizes],
-    )
-    (effect, low, high), xaxis = _along_an_axis(ends, relative, metric)
+    ends = [*map(astuple, sizes), *((end,) * 3 for span in spans.values() for end in span)]
+    places, xaxis = _along_an_axis(np.array(ends, float).T, relative, metric)
+    (effect, low, high), usual = places, places[0, len(sizes) :]
 
     def bars(worse: bool) -> Json:
         rows = [row for row, size in enumerate(sizes) if metric.is_worse(size.value) == worse]
@@ -146,8 +167,16 @@ def _bars(labels: Sequence[str], sizes: Sequence[Interval], relative: bool, metr
             "hoverinfo": "text",
         }
 
+    dotted = {
+        "name": "usual range",
+        "x": [x for pair in usual.reshape(-1, 2) for x in (*style.rounded(pair), None)],
+        "y": [y for row in spans for y in (row + 0.35, row + 0.35, None)],
+        "mode": "lines",
+        "line": {"color": style.INK, "width": 1.5, "dash": "dot"},
+        "hoverinfo": "skip",
+    }
     return style.row_figure(
-        [bars(worse=False), bars(worse=True)],
+        [bars(worse=False), bars(worse=True), *[dotted] * bool(spans)],
         labels,
         xaxis=xaxis,
         yaxis2={**style.row_axis(texts), "overlaying": "y", "side": "right"},
@@ -162,7 +191,9 @@ def _along_an_axis(ends: Floats, relative: bool, metric: Metric) -> tuple[Floats
     logs = np.log10(np.maximum(1 + ends, 1e-300)) if relative else np.zeros_like(ends)
     if np.abs(logs[0]).max() < math.log10(_LOG_AXIS_FROM):
         unit, size = (
-            ("%", 0.01) if relative else words.readable_unit(float(np.abs(ends[0]).max()), metric.unit)
+            ("%", 0.01)
+            if relative
+            else words.readable_unit(float(np.abs(ends[0]).max()), answer.unit_of_differences(metric))
         )
         suffix = style.label(f" {unit}".rstrip())
         return ends / size, {"title": {"text": style.label(title)}, "ticksuffix": suffix, "nticks": 7}

@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from pathlib import PurePath
 
+from perfluence.data.dataset import Dataset
 from perfluence.data.study import Study
 from perfluence.pages import columns, style
 from perfluence.pages.blocks import Block, CodeBlock, Facts, Heading, Table
 from perfluence.reporting.analysis.result import Analysis
+from perfluence.reporting.wording.configurations import only_when
 from perfluence.spaces.constraints.printer import to_text
 from perfluence.spaces.option import Option
 
@@ -34,12 +37,17 @@ def setup(analysis: Analysis) -> Iterator[Block]:
         yield CodeBlock("\n".join([*rules, *([f"… and {more:,} more"] if more else [])]), "Constraints")
 
 
+def source_name(data: Dataset) -> str:
+    """The file and its folder. The rest of a path is its author's own affair."""
+    return "/".join(PurePath(data.source).parts[-2:]).lstrip("/")
+
+
 def _facts(analysis: Analysis) -> dict[str, list[str]]:
     data, details, study = analysis.data, analysis.details, analysis.study
     times = [moment for moment in (details.started, details.ended) if moment is not None]
     dates = dict.fromkeys(f"{datetime.fromtimestamp(moment, UTC):%Y-%m-%d %H:%M}" for moment in times)
     facts = {
-        "Source": [data.source] if data.source else [],
+        "Source": [source_name(data)] if data.source else [],
         "Measured": [f"{' to '.join(dates)} UTC"] if dates else [],
         "Metrics": [
             f"{style.name_of(metric)}{f' ({metric.unit})' if metric.unit else ''}: "
@@ -74,4 +82,4 @@ def _values(option: Option) -> str:
         text = "always on with its parent" if option.parent else "on"
     else:
         text = "off, on"
-    return text if option.when is None else f"{text}; only when {to_text(option.when)}"
+    return text if option.when is None else f"{text}; {only_when(option.when)}"

@@ -33,7 +33,7 @@ def trade_offs(analysis: Analysis, view: View, describe: Describer) -> Iterator[
         else f"A dot is a measured configuration, and the line joins those that no other beats in both. Along it, "
         f"{metric.name} can only get better at the cost of {first.other.name}."
     )
-    caption += f" {directions([metric, first.other])}{_thinning(first, most)}"
+    caption += f" {directions([metric, first.other])}{_doubt(analysis, view, first)}{_thinning(first, most)}"
     yield Figure(_title(first), _plot(view, first, describe, most), caption)
     yield _table(view, first, describe)
     if traded := [found for found in rest if len(found.front) > 1]:
@@ -42,7 +42,7 @@ def trade_offs(analysis: Analysis, view: View, describe: Describer) -> Iterator[
                 Figure(
                     _title(found),
                     _plot(view, found, describe, _MOST_IN_SMALL, is_small=True),
-                    _thinning(found, _MOST_IN_SMALL).strip(),
+                    (_doubt(analysis, view, found) + _thinning(found, _MOST_IN_SMALL)).strip(),
                 )
                 for found in traded
             ]
@@ -54,6 +54,17 @@ def trade_offs(analysis: Analysis, view: View, describe: Describer) -> Iterator[
 
 def _title(found: TradeOff) -> str:
     return f"Trade-off with {style.name_of(found.other)}"
+
+
+def _doubt(analysis: Analysis, view: View, found: TradeOff) -> str:
+    """A metric that is all noise has a front too."""
+    ends = found.codes[found.front[[0, -1]]]
+    for each in analysis.views if len(found.front) > 1 else ():
+        if each.workload == view.workload and each.metric in (view.metric, found.other):
+            rows = find_rows(ends, each.ranking.codes)
+            if each.ranking.could_be_equal(*rows.tolist()):
+                return f" There may be no trade-off: noise alone could explain the line's span in {each.metric.name}."
+    return ""
 
 
 def _thinning(found: TradeOff, most: int) -> str:

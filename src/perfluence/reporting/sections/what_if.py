@@ -10,6 +10,7 @@ from perfluence.pages.style import name_of, rounded
 from perfluence.reporting.analysis.result import Analysis, LearnedView, View
 from perfluence.reporting.sections.commands import commands_to_json
 from perfluence.reporting.wording import answer
+from perfluence.reporting.wording.configurations import only_when
 from perfluence.spaces.condition import Condition
 from perfluence.spaces.constraints import expression as tree
 from perfluence.spaces.constraints.expression import Expr
@@ -102,8 +103,7 @@ def _option(option: Option, space: Space, with_literals: bool) -> Json:
         "parent": space.index(option.parent) if option.is_switch and option.parent else None,
         "mandatory": option.is_switch and option.mandatory,
         "when": when and tree_to_json(when, space),
-        "whyInactive": when
-        and ("not in this version" if when == tree.FALSE else f"only when {to_text(when)}"),
+        "whyInactive": when and only_when(when),
     }
 
 
@@ -164,7 +164,7 @@ def _view(analysis: Analysis, view: View, rows: dict[bytes, int]) -> Json:
         presets = {baseline.name.capitalize(): baseline.codes[0], "Best measured": ranking.codes[0]}
     if view.default is not None:
         presets = {"Default": view.default[0], **presets}
-    if learned and learned.promising:
+    if learned and learned.promising and learned.beats_guessing:
         presets["Best predicted"] = learned.promising.codes[0]
     failing = [
         {**_condition(group.condition, analysis.space), "text": group.condition.phrase(analysis.space)}
@@ -175,8 +175,7 @@ def _view(analysis: Analysis, view: View, rows: dict[bytes, int]) -> Json:
         "metric": name_of(view.metric),
         "units": list(dict(words.readable_unit(size, view.metric.unit) for size in _MAGNITUDES).items()),
         "presets": presets,
-        "baseline": baseline
-        and {"name": f"the {baseline.name}", "measured": baseline.value, "codes": baseline.codes[0]},
+        "baseline": baseline and {"name": f"the {baseline.name}", "codes": baseline.codes[0]},
         "measured": measured,
         "allMeasuredAreListed": len(measured) == len(ranking) + len(view.failing),
         "failing": failing,
@@ -194,6 +193,7 @@ def _view(analysis: Analysis, view: View, rows: dict[bytes, int]) -> Json:
 
 def _model_in_words(learned: LearnedView) -> str:
     error = f"which is off by {answer.error_in_words(learned.error)} on unseen configurations"
+    error += "" if learned.beats_guessing else ", and so no better than a guess"
     if learned.stand_in is None:
         return f"From the {'full' if learned.model else 'short'} model, {error}."
     difference = words.percent(max(learned.stand_in.difference / 100, answer.LEAST_SHARE))

@@ -1,6 +1,6 @@
 """The workloads side by side: what matters on each, where each changed, and which behave alike."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -29,7 +29,7 @@ _CLUSTER_COLOURS = ("series-3", "series-4", "series-5", "series-6", "better", "w
 
 def workloads(analysis: Analysis, metric: Metric) -> Iterator[Block]:
     changes, alike = analysis.changes.get(metric.name), analysis.alike.get(metric.name)
-    yield _overview([view for view in analysis.views if view.metric == metric], metric, alike)
+    yield _overview(analysis, metric, alike)
     if alike:
         yield from _alike(alike)
     if changes and any(pair.findings for pair in changes.pairs):
@@ -76,11 +76,13 @@ def _agreement(changes: Changes) -> Block:
     return Figure(title, style.row_figure(traces, names, 24, xaxis=xaxis, showlegend=True), caption)
 
 
-def _overview(views: Sequence[View], metric: Metric, alike: Workloads | None) -> Table:
+def _overview(analysis: Analysis, metric: Metric, alike: Workloads | None) -> Table:
+    views = [view for view in analysis.views if view.metric == metric]
+
     def largest_effect(view: View) -> str:
         if not (view.learned and (found := effects.notable_effects(view.learned))):
-            return "none found"
-        return f"{effects.move(found[0])}: {effects.size_of(found[0].effect, found[0].relative, metric)}"
+            return "none found" if view.learned else "no model"
+        return f"{effects.move(found[0])}: {effects.whole_size(found[0], metric)}"
 
     def ranked(place: int) -> list[float | None]:
         return [view.ranking.mean[place] if len(view.ranking) else None for view in views]
@@ -91,6 +93,8 @@ def _overview(views: Sequence[View], metric: Metric, alike: Workloads | None) ->
         columns.quantities("Best", ranked(0), metric.unit),
         columns.quantities("Worst", ranked(-1), metric.unit),
     ]
+    if any(view.version != analysis.version for view in views):
+        table.insert(1, columns.texts("Version", (view.version or "" for view in views)))
     if any(view.learned for view in views):
         table.append(columns.texts("Largest effect", map(largest_effect, views)))
         errors = (view.learned.error.value / 100 if view.learned else None for view in views)
@@ -103,8 +107,8 @@ def _overview(views: Sequence[View], metric: Metric, alike: Workloads | None) ->
 
 def _alike(alike: Workloads) -> Iterator[Block]:
     text = (
-        f"Of {words.counted(alike.changes, 'change')} in single configurations, {alike.covered:,} show on just "
-        f"{words.counted(len(alike.picked), 'workload')}: {answer.joined(alike.picked, _PICKS_NAMED)}."
+        f"Measuring only {answer.joined(alike.picked, _PICKS_NAMED)} would have shown {alike.covered:,} of the "
+        f"{words.counted(alike.changes, 'change')} in single configurations."
     )
     if alike.held_out is not None and alike.at_random is not None:
         text += (

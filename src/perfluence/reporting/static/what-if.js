@@ -32,7 +32,7 @@ function evidence(view, codes, row, rulesAreKnown) {
 }
 
 // `known` is the nearest configuration that the models have codes for, and `others` lie on its other sides.
-function forecast(view, codes, row, [known, ...others], rulesAreKnown) {
+function forecast(view, codes, row, [known, ...others], baseline, rulesAreKnown) {
   const details = evidence(view, known.codes, row, rulesAreKnown);
   if (!view.model) return { headline: "No prediction", details, model: view.refusal };
   const [value, ...ends] = predictionOf(view.model, known.codes, known.row);
@@ -40,8 +40,9 @@ function forecast(view, codes, row, [known, ...others], rulesAreKnown) {
   const steps = others.map((other) => predictionOf(view.model, other.codes, other.row)[0] - value || 0);
   const [low, high] = [Math.min, Math.max].map((side, at) => steps.reduce((end, step) => end + side(step, 0), ends[at]));
   const inWords = (number) => readableQuantity(number, view.units, value);
-  const { name, measured, codes: own } = view.baseline ?? {};
-  if (measured > 0 && own.join() !== codes.join()) details.unshift(`${readableChange(value / measured - 1)} against ${name} (${readableQuantity(measured, view.units)})`);
+  // Against its measured value, the model's error there would pass for the effect of every change.
+  const [reference] = baseline && baseline.codes.join() !== codes.join() ? predictionOf(view.model, baseline.codes, baseline.row) : [];
+  if (reference > 0 && value >= 0) details.unshift(`${readableChange(value / reference - 1)} against the prediction for ${view.baseline.name} (${readableQuantity(reference, view.units)})`);
   const interval = `90 % interval: ${inWords(low)} to ${inWords(high)}`;
   return { label: `Predicted ${view.metric}`, headline: inWords(value), value, interval, details, model: view.model.name };
 }
@@ -50,6 +51,7 @@ function startWhatIf(panel) {
   const rows = new Map(panel.configurations.map((codes, row) => [codes.join(), row]));
   const controls = panel.controls.map((control) => buildControl(panel.options, control, panel.controls.length > MANY_CONTROLS));
   const selectedView = () => panel.views[`${selected("metric")} ${selected("workload")}`];
+  const withRow = (codes) => ({ codes, row: rows.get(codes.join()) });
   let choices;
 
   function choose(codes) {
@@ -63,10 +65,10 @@ function startWhatIf(panel) {
     const row = rows.get(codes.join());
     controls.forEach((control) => control.show(codes, broken, source));
     const problems = controls.map((control) => control.problem()).filter(Boolean);
-    const near = [knownCodes(panel.options, codes), ...otherNeighbours(panel.options, codes)].map((each) => ({ codes: each, row: rows.get(each.join()) }));
+    const near = [knownCodes(panel.options, codes), ...otherNeighbours(panel.options, codes)].map(withRow);
     if (problems.length) showOutcome({ headline: "Not a valid value", invalid: true, details: problems });
     else if (broken.length) showOutcome(refusal(broken, view?.measured[row] !== undefined));
-    else if (view) showOutcome(forecast(view, codes, row, near, panel.rulesAreKnown));
+    else if (view) showOutcome(forecast(view, codes, row, near, view.baseline && withRow(view.baseline.codes), panel.rulesAreKnown));
     else showOutcome({ headline: "No prediction", model: "The report has no model of this metric on this workload." });
     const commands = panel.commands[selected("workload")];
     part("command-block").hidden = !commands || broken.length + problems.length > 0;
@@ -86,7 +88,7 @@ function startWhatIf(panel) {
   for (const control of controls) control.element.addEventListener("input", ({ target }) => (control.read(choices, target), update(target)));
   document.addEventListener("selectionchanged", () => (showPresets(), update()));
   part("controls").append(...controls.map((control) => control.element));
-  
+
   part("copy").addEventListener("click", () => {
     // The selection is what is left where the clipboard is closed to the page, as in a notebook.
     getSelection().selectAllChildren(part("command"));

@@ -6,16 +6,17 @@ import numpy as np
 
 from perfluence.core import words
 from perfluence.core.errors import listed
+from perfluence.core.metric import Metric
 from perfluence.learning.borrowing.wording import borrowed_lines
-from perfluence.learning.validation import Accuracy
+from perfluence.learning.validation import Accuracy, error_text
 from perfluence.reporting.analysis.result import NOISY, Analysis, LearnedView, View
 from perfluence.reporting.wording.configurations import Describer, changes_between
 
 _NAMES_SHOWN = 5
-# With more options, a configuration is given by the settings that matter.
-_FEW_OPTIONS, _MOST_SETTINGS_NAMED = 4, 6
-# A model whose error is above this part of the trivial predictor's has learned little.
-_WEAK_MODEL = 0.8
+# A configuration is given by the settings that matter, and by the others only if they are few.
+_FEW_OTHERS, _MOST_SETTINGS_NAMED = 2, 6
+# A setting matters little if its effect is below both of these shares: of the value, and of the largest effect.
+_SMALL_EFFECT, _PART_OF_LARGEST = 0.02, 0.1
 _ROUGH_MODEL = 40.0  # per cent
 # Less than this would read as 0.0 %.
 LEAST_SHARE = 0.001
@@ -30,6 +31,11 @@ FACTOR_FROM = 20
 def joined(names: Sequence[str], most: int = _NAMES_SHOWN) -> str:
     """As in "a, b and c"."""
     return listed(names, most) if not 1 < len(names) <= most else f"{', '.join(names[:-1])} and {names[-1]}"
+
+
+def unit_of_differences(metric: Metric) -> str:
+    """From 10 % to 15 % is not "+5 %"."""
+    return "points" if metric.unit == "%" else metric.unit
 
 
 def what_to_run(analysis: Analysis, view: View) -> Iterator[str]:
@@ -52,13 +58,15 @@ def what_to_run(analysis: Analysis, view: View) -> Iterator[str]:
     yield _best_in_words(analysis, view)
     deviation = ranking.deviation[0]
     spread = f" (± {words.percent(deviation)} between runs)" if deviation >= LEAST_SHARE else ""
-    yield f"The best of {len(ranking):,} measured: {best}{spread}, {_against_baseline(view)}.{_luck(view)}"
+    among = f"the {len(ranking):,} that never failed" if len(view.failing) else f"{len(ranking):,} measured"
+    yield f"The best of {among}: {best}{spread}, {_against_baseline(view)}.{_luck(view)}"
     if view.default is not None and view.default_fails:
         yield f"The default configuration fails or times out: {Describer(analysis.space, view.tried)(view.default)}."
     if view.learned and view.learned.promising and view.learned.beats_guessing:
         codes, prediction = view.learned.promising
         value, low, high = (float(column[0]) for column in prediction)
-        expected = f"{words.quantity_with_interval(value, low, high, unit)}, with a 90 % interval"
+        expected = words.quantity_with_interval(value, low, high, unit)
+        expected += ", with a 90 % interval" * (expected != words.quantity(value, unit))
         so_far = ", from an unfinished search" if view.learned.unfinished else ""
         changes = changes_between(analysis.space, ranking.codes[:1], codes[:1])
         yield f"Worth measuring{so_far}: the best, but with {changes}. The model expects {expected}."
@@ -71,21 +79,41 @@ def _best_in_words(analysis: Analysis, view: View) -> str:
         advice = best if learned is None or learned.advice is None else learned.advice
         if (best == view.default).all():
             return "The default."
+        if view.gain_could_be_noise and view.baseline and view.baseline.is_default:
+            return "The default: no other configuration is clearly better."
         if (advice == view.default).all():
             return "The default: the model expects the best measured to gain next to nothing over it."
         rest = " The best measured has further changes, which gain next to nothing." * bool(
             (advice != best).any()
         )
         return f"Change from the default: {changes_between(space, view.default, advice)}.{rest}"
-    effects = learned.clear_effects[:_MOST_SETTINGS_NAMED] if learned else []
-    if not (learned and effects) or len(learned.effects) <= max(_FEW_OPTIONS, len(effects)):
+    settings = _settings_that_matter(analysis, view)
+    if view.gain_could_be_noise:
+        return f"No configuration is clearly better than the median one. The best measured has {settings}."
+    return settings
+
+
+def _settings_that_matter(analysis: Analysis, view: View) -> str:
+    space, learned, best = analysis.space, view.learned, view.ranking.codes[:1]
+    effects = learned.clear_effects if learned else []
+    least = min(_SMALL_EFFECT, _PART_OF_LARGEST * effects[0].size) if effects and effects[0].relative else 0.0
+    effects = [effect for effect in effects if effect.size >= least][:_MOST_SETTINGS_NAMED]
+    names = {name for effect in effects for name in (*effect.options, *effect.tied)}
+    named = Describer(space, view.tried, only=names).settings(best)
+    others = Describer(space, view.tried, only=set(space.names) - names).settings(best)
+    if not (learned and named and others):
         return Describer(space, view.tried)(best)
-    named = Describer(space, view.tried, only={name for effect in effects for name in effect.options})(best)
+    if len(learned.effects) - len(effects) <= _FEW_OTHERS:
+        return f"{named}. Less important: {others}."
     return f"{named}. The other settings matter less; “Best configurations” in the report has them."
 
 
 def _luck(view: View) -> str:
     """The winner's curse: the best of many noisy values tends to be better than it will be next time."""
+    if view.gain_could_be_noise:
+        return " Noise alone could explain that gap."
+    if view.learned and not view.has_clear_effects and np.isnan(view.ranking.deviation).all():
+        return " That may be luck, since no run was repeated."
     if not (view.learned and view.baseline) or (expected := view.learned.expected_of_best) is None:
         return ""
     best, deviation = float(view.ranking.mean[0]), float(view.ranking.deviation[0])
@@ -102,11 +130,15 @@ def _against_baseline(view: View) -> str:
     best, value, unit = float(view.ranking.mean[0]), view.baseline.value, view.metric.unit
     name = "the default" if view.baseline.is_default else "the median configuration"
     if best == value:
-        return f"and {name} is as good"
+        is_itself = (view.baseline.codes == view.ranking.codes[:1]).all()
+        return f"which is {name}" if is_itself else f"and {name} is as good"
     if min(best, value) > 0 and (factor := max(best / value, value / best)) >= FACTOR_FROM:
         side = "higher" if best > value else "lower"
         return f"{words.number(factor)} times {side} than {name} ({words.quantity(value, unit)})"
-    gap = words.percent(abs(best / value - 1)) if value > 0 else words.quantity(abs(best - value), unit)
+    if value > 0 <= best and unit != "%":
+        gap = words.percent(abs(best / value - 1))
+    else:
+        gap = words.quantity(abs(best - value), unit_of_differences(view.metric))
     return f"{gap} {'above' if best > value else 'below'} {name} ({words.quantity(value, unit)})"
 
 
@@ -130,12 +162,18 @@ def model_trust(view: View) -> Iterator[str]:
     if (learned := view.learned) is None:
         return
     guessing = learned.baseline_error.value
+    # Beside a guess that is itself off by next to nothing, "under 0.1 %" would look the worse.
+    error = (
+        error_in_words(learned.error) if guessing / 100 >= LEAST_SHARE else error_text(learned.error.value)
+    )
     yield (
-        f"The model behind these figures is off by {error_in_words(learned.error)} on configurations that it has "
+        f"The model behind these figures is off by {error} on configurations that it has "
         f"not seen; always guessing the median is off by {words.percent(guessing / 100)}."
     )
-    if learned.error.value > _WEAK_MODEL * guessing:
-        yield f"That is {'little' if learned.beats_guessing else 'no'} better than guessing: go by the measurements."
+    if learned.is_weak:
+        is_known = np.isfinite(view.ranking.deviation).any() and not view.gain_could_be_noise
+        remedy = "go by the measurements" if is_known else "the differences may be mere noise"
+        yield f"That is {'little' if learned.beats_guessing else 'no'} better than guessing: {remedy}."
     elif learned.error.value > _ROUGH_MODEL:
         yield "That is rough, so take the sizes of the effects as hints."
     if learned.model and learned.model.borrower:

@@ -6,6 +6,8 @@ from collections.abc import Collection
 import numpy as np
 
 from perfluence.core.types import INACTIVE, Codes
+from perfluence.spaces.constraints import expression as tree
+from perfluence.spaces.constraints.printer import to_text
 from perfluence.spaces.space import Space
 
 # In a longer description, the switches that are off go unnamed.
@@ -68,6 +70,13 @@ def changes_between(space: Space, start: Codes, end: Codes) -> str:
         if start[0, space.index(member)] == 1
     ]
     return ", ".join(filter(None, (Describer(space, np.vstack([start, end])).settings(end), *emptied)))
+
+
+def only_when(when: tree.Expr) -> str:
+    """Where an option has a value. A table's rule comes wrapped in holds(), which tells a reader nothing."""
+    if when == tree.FALSE:
+        return "not in this version"
+    return f"only when {to_text(when.operand if isinstance(when, tree.Holds) else when)}"
 
 
 def _choices(space: Space) -> dict[str, str]:

@@ -10,8 +10,13 @@ from perfluence.learning.explanation import Explanation, Term
 from perfluence.learning.wording import margin_size
 from perfluence.pages.blocks import Sentence, Sized
 from perfluence.reporting.analysis.option_effects import OptionEffect
+from perfluence.reporting.analysis.probes import level_name
 from perfluence.reporting.analysis.result import LearnedView, View
-from perfluence.reporting.wording.answer import FACTOR_FROM, LEAST_SHARE, joined
+from perfluence.reporting.wording.answer import FACTOR_FROM, LEAST_SHARE, joined, unit_of_differences
+from perfluence.reporting.wording.configurations import only_when
+from perfluence.spaces.constraints import expression as tree
+from perfluence.spaces.factors import Factor
+from perfluence.spaces.space import Space
 from perfluence.stats.estimates import Interval
 
 _EFFECTS_SHOWN, _NAMES_SHOWN = 3, 5
@@ -19,6 +24,8 @@ _EFFECTS_SHOWN, _NAMES_SHOWN = 3, 5
 _LEADING_SHARE = 0.3
 # An effect depends on the other options if it varies between configurations by this part of its size.
 _VARYING = 1.0
+# It goes both ways if it usually reaches this part of its size on either side of zero.
+_EITHER_SIDE = 0.3
 
 
 def size_of(effect: Interval, relative: bool, metric: Metric) -> str:
@@ -26,7 +33,7 @@ def size_of(effect: Interval, relative: bool, metric: Metric) -> str:
     value = effect.value
     low, high = (value if end is None else end for end in (effect.low, effect.high))
     if not relative:
-        return words.quantity_with_interval(value, low, high, metric.unit, signed=True)
+        return words.quantity_with_interval(value, low, high, unit_of_differences(metric), signed=True)
     if 1 + value >= FACTOR_FROM:
         return "× " + words.quantity_with_interval(1 + value, 1 + low, 1 + high, "")
     if 1 + low > 0 and 1 + value <= 1 / FACTOR_FROM:
@@ -78,24 +85,84 @@ def what_matters(view: View) -> Iterator[Sentence]:
         yield f"{name} ranges from {low} to {high}, but {why}."
     else:
         yield f"No option has a notable effect on {name}."
-    for effect in effects:
-        size, worse = (
-            size_of(effect.effect, effect.relative, view.metric),
-            view.metric.is_worse(effect.effect.value),
-        )
-        yield Sized(f"{move(effect)}:", size, " ".join(_remarks(effect, view.metric)), worse)
+    yield from (_sentence(effect, learned, view.metric) for effect in effects)
 
 
-def _remarks(effect: OptionEffect, metric: Metric) -> Iterator[str]:
+def _usual_sizes(effect: OptionEffect) -> tuple[float, float]:
+    """On the scale of `effect.size`."""
     low, high = np.log1p(np.maximum(effect.usual, 1e-300 - 1)) if effect.relative else effect.usual
-    if high - low > _VARYING * effect.size:
-        ends = (size_of(Interval(end), effect.relative, metric) for end in effect.usual)
-        yield f"overall, but {' to '.join(ends)} depending on the other options"
-    names = [name for name, _ in effect.levels]
-    if effect.is_ordered and (effect.start, effect.end) != (names[0], names[-1]):
-        yield f"(the extremes among {names[0]} to {names[-1]})"
+    return float(low), float(high)
+
+
+def varies(effect: OptionEffect) -> bool:
+    low, high = _usual_sizes(effect)
+    return bool(high - low > _VARYING * effect.size)
+
+
+def goes_both_ways(effect: OptionEffect) -> bool:
+    """Its average then says little: that of a pure interaction is zero."""
+    low, high = _usual_sizes(effect)
+    return varies(effect) and min(-low, high) > _EITHER_SIDE * effect.size
+
+
+def without_residue(size: Interval, effect: OptionEffect) -> Interval:
+    """An exact fit leaves such numbers as -8.88e-15 where it means none."""
+    return size.mapped(lambda end: end if abs(end) >= LEAST_SHARE**2 * effect.size else 0.0)
+
+
+def usual_range(effect: OptionEffect, metric: Metric) -> str:
+    ends = (without_residue(Interval(end), effect) for end in effect.usual)
+    return " to ".join(size_of(end, effect.relative, metric) for end in ends)
+
+
+def whole_size(effect: OptionEffect, metric: Metric) -> str:
+    """The one amount that stands for an option."""
+    return (
+        usual_range(effect, metric)
+        if goes_both_ways(effect)
+        else size_of(effect.effect, effect.relative, metric)
+    )
+
+
+def _sentence(effect: OptionEffect, learned: LearnedView, metric: Metric) -> Sized:
+    both_ways, remarks = goes_both_ways(effect), "; ".join(_remarks(effect, learned, metric))
+    spread = (
+        f"overall, but {usual_range(effect, metric)} " * (not both_ways) + "depending on the other options"
+    )
+    rest = " ".join(filter(None, [spread * varies(effect), remarks and f"({remarks})"]))
+    worse = None if both_ways else metric.is_worse(effect.effect.value)
+    return Sized(f"{move(effect)}:", whole_size(effect, metric), rest, worse)
+
+
+def _remarks(effect: OptionEffect, learned: LearnedView, metric: Metric) -> Iterator[str]:
+    space = learned.examples.space
+    # A number whose extremes lie inside its range turns round, which its own ends show.
+    for name, size in (effect.levels[0], effect.levels[-1]) if effect.is_ordered else ():
+        if name not in (effect.start, effect.end):
+            amount = size_of(without_residue(Interval(size.value), effect), effect.relative, metric)
+            yield f"from {effect.start} to {name}: {amount}"
+    yield from _scope(effect, space)
+    for other in notable_effects(learned):
+        option = space[other.options[0]]
+        if option.when and set(tree.names_in(option.when)) & set(effect.options):
+            default = level_name(
+                space, Factor.of(space, [option.name]), option.code_of(option.default_value) + 1
+            )
+            yield f"{option.name}, where it applies, stays at {default}"
     if effect.tied:
-        yield f"(it always changed along with {joined(effect.tied)})"
+        yield f"it always changed along with {joined(effect.tied)}"
+
+
+def _scope(effect: OptionEffect, space: Space) -> Iterator[str]:
+    """Where the option can be set at all."""
+    option = space[effect.options[0]]
+    if option.when:
+        yield only_when(option.when)
+    parent = option.parent
+    while parent and (space[parent].mandatory or parent == effect.name):
+        parent = space[parent].parent
+    if parent:
+        yield f"only with {parent}"
 
 
 def _direction(metric: Metric) -> str:
@@ -111,5 +178,11 @@ def without_an_effect(learned: LearnedView, metric: Metric, most: int = _NAMES_S
         "These matter, but in no way that is short to state": explanation.omitted,
         "The sample says too little about": explanation.unknown,
     }
-    left = {label: [name for name in names if name not in named] for label, names in kinds.items()}
-    return (f"{label}: {joined(names, most)}." for label, names in left.items() if names)
+    for label, names in kinds.items():
+        left = [name for name in names if name not in named]
+        # A group of switches goes by its own name, as it does among the effects.
+        whole = {
+            name: one.name for one in learned.effects if set(one.options) <= set(left) for name in one.options
+        }
+        if left:
+            yield f"{label}: {joined(list(dict.fromkeys(whole.get(name, name) for name in left)), most)}."

@@ -90,7 +90,7 @@ def size_and_place(finding: Finding, changes: Changes) -> tuple[str, str]:
 def what_changed(
     analysis: Analysis, metric: Metric, workload: str | None, most: int, told: Collection[str] = ()
 ) -> Iterator[Sentence]:
-    """On one workload, or with None on all. Other metrics get a line for a large change, unless they are `told`."""
+    """On one workload, or with None on all. Other metrics get a line for a large regression, unless they are `told`."""
     if (everywhere := analysis.changes.get(metric.name)) is None:
         yield from [not_compared(metric)] * analysis.has_versions
         return
@@ -104,11 +104,8 @@ def what_changed(
 
     found = events(changes)
     yield _headline(changes, metric, found, most)
-    has_later = len({pair.new for pair in changes.pairs}) > 1
     for event in found[:most]:
-        size, place = size_and_place(event.finding, changes)
-        place = "; ".join(filter(None, [place, event.state * has_later]))
-        yield Sized(f"{step_name(event.pair)}{on(event.pair.workload)}:", size, place, event.finding.worse)
+        yield _sentence(f"{step_name(event.pair)}{on(event.pair.workload)}:", event, changes)
     yield from _undecided_steps(changes, most, on)
     yield from (f"{sentence.rstrip('.')}." for sentence in changes.not_compared[:most])
     provenance = changes.provenance
@@ -117,17 +114,38 @@ def what_changed(
     for drift in changes.drifts[:1]:
         sentence = finding_sentence(drift.finding, changes.space, changes.metric(drift.finding.metric))
         yield f"Slow drift from {drift.old} to {drift.new}{on(drift.workload)}: {sentence}."
-    besides = [entry for entry in largest_in_other_metrics(changes.pairs) if entry[0].metric not in told]
-    yield from ["Large changes in other metrics:"] * bool(besides)
-    for finding, pair in sorted(besides, key=lambda entry: not entry[0].worse):
-        subject = f"{step_name(pair)}{on(pair.workload)}: {finding.metric}"
-        yield Sized(subject, *size_and_place(finding, changes), finding.worse)
+    besides = list(_in_other_metrics(analysis, changes, workload, told))
+    yield from ["Regressions in other metrics:"] * bool(besides)
+    for event in besides:
+        subject = f"{step_name(event.pair)}{on(event.pair.workload)}: {event.finding.metric}"
+        yield _sentence(subject, event, changes)
     elsewhere = [
         pair.workload or "" for pair in everywhere.pairs if pair.findings and pair not in changes.pairs
     ]
     if names := list(dict.fromkeys(elsewhere)):
         others = joined(names) if len(names) <= most else f"{len(names):,} other workloads"
         yield f"There are changes on {others}{' too' if found else ''}."
+
+
+def _sentence(subject: str, event: Event, changes: Changes) -> Sized:
+    size, place = size_and_place(event.finding, changes)
+    has_later = len({pair.new for pair in changes.pairs}) > 1
+    return Sized(
+        subject, size, "; ".join(filter(None, [place, event.state * has_later])), event.finding.worse
+    )
+
+
+def _in_other_metrics(
+    analysis: Analysis, changes: Changes, workload: str | None, told: Collection[str]
+) -> Iterator[Event]:
+    """Of each metric that got much worse at some step, the largest open regression, as its own view tells it."""
+    for finding, pair in largest_in_other_metrics(changes.pairs):
+        if not finding.worse or finding.metric in told:
+            continue
+        if (own := analysis.changes.get(finding.metric)) is None:
+            yield Event(pair, finding, None)
+        else:
+            yield from (event for event in events(on_workload(own, workload))[:1] if event.is_open)
 
 
 def _headline(changes: Changes, metric: Metric, found: Sequence[Event], most: int) -> str:

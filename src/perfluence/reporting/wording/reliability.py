@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from perfluence.core import words
 from perfluence.core.metric import Metric
 from perfluence.data.dataset import Dataset
@@ -73,9 +75,25 @@ def failures_in_words(analysis: Analysis, workload: str | None = None) -> Iterat
     shared = [one for one in own if one.condition is not None]
     for one in shared[:_FAILURE_GROUPS_SHOWN]:
         verb = "fail" if one.status is Status.FAILED else "time out"
-        yield f"Runs {verb} {failure_condition(analysis, one)}{_places(analysis, one, workload is None)}."
+        where = f"{failure_condition(analysis, one)}{_places(analysis, one, workload is None)}"
+        yield f"Runs {verb} {where}{_how_often(analysis.data, one)}."
     if not shared and all(one.searched for one in own):
         yield f"No setting of the options sets {'it' if failed + late == 1 else 'them'} apart."
+
+
+def _how_often(data: Dataset, group: FailureGroup) -> str:
+    """Empty if no such run worked."""
+    assert group.condition is not None
+    meets = np.zeros((len(data.versions) or 1, len(data.workloads) or 1), bool)
+    for version, workload in group.places:
+        meets[
+            0 if version is None else data.versions.index(version),
+            0 if workload is None else data.workload_index(workload),
+        ] = True
+    status = data.status[meets[data.version, data.workload] & group.condition.mask(data.space, data.codes)]
+    if not (status == Status.OK).any():
+        return ""
+    return f", though not always: {(status == group.status).sum():,} of {len(status):,} did"
 
 
 def failure_condition(analysis: Analysis, group: FailureGroup) -> str:

@@ -11,6 +11,7 @@ from perfluence.reporting.wording.history import other_version, what_changed
 from perfluence.reporting.wording.reliability import (
     failures_in_words,
     noise_in_words,
+    warnings_for,
 )
 
 _VIEWS_SHOWN = 3
@@ -58,6 +59,8 @@ def _changes(analysis: Analysis, metric: Metric, shown: list[View]) -> Iterator[
 def _closing(analysis: Analysis, shown: list[View]) -> Iterator[str]:
     if any(len(view.ranking) for view in shown):
         yield noise_in_words(analysis, shown[0].metric)
+    if analysis.study is None:  # `run` has told those of a study
+        yield from (warning.text for warning in warnings_for(analysis, shown[0]))
     if assumed := answer.assumed_default(analysis):
         yield assumed
     metrics = {
