@@ -52,7 +52,8 @@ def test_there_are_none_on_one_core_or_under_a_deadline(monkeypatch, cores, seco
 
 
 @pytest.mark.parametrize(
-    ("spent", "begun", "left", "worth"), [(1.9, 1, 30, 0), (0, 0, 99, 2), (3, 9, 9, 0), (3, 1, 2, 2), (3, 9, 99, 3)]
+    ("spent", "begun", "left", "worth"),
+    [(1.9, 1, 30, 0), (0, 0, 99, 2), (3, 9, 9, 0), (3, 1, 2, 2), (3, 9, 99, 3)],
 )
 def test_workers_start_only_where_the_work_left_outlasts_their_start(monkeypatch, spent, begun, left, worth):
     tasks = [partial(int) for _ in range(begun + left)]

@@ -15,6 +15,7 @@ from perfluence.learning.model import Prediction
 from perfluence.learning.validation import HeldOut
 from perfluence.reporting.analysis.advice import fewest_changes
 from perfluence.reporting.analysis.analyser import analyse
+from perfluence.reporting.analysis.option_effects import option_effects
 from perfluence.reporting.page import render
 from perfluence.reporting.sections.best import best
 from perfluence.reporting.sections.effects import effects
@@ -117,6 +118,37 @@ def test_a_group_is_one_option_with_a_log_axis_and_no_interaction():
     blocks = list(effects(analysis, analysis.views[0]))
     assert "×100" in blocks[0].plot["layout"]["xaxis"]["ticktext"]
     assert "Interactions" not in [getattr(block, "title", "") for block in blocks]
+
+
+def test_a_switch_that_only_follows_its_parent_has_no_effect_of_its_own():
+    options = (
+        *map(Option, ("lp", "crc", "log")),
+        Option("solver", parent="lp", mandatory=True),
+        *(Option(name, parent="solver") for name in ("cplex", "soplex")),
+    )
+    space = Space(options, groups=(Group("solver", ("cplex", "soplex")),))
+    analysis = analysis_of(space, every_configuration(space), lambda row: 1 + row["lp"] + row["soplex"])
+    learned = analysis.views[0].learned
+    assert [(each.options, each.tied) for each in learned.clear_effects] == [
+        (("lp",), ()),
+        (("cplex", "soplex"), ()),
+    ]
+
+
+def test_an_average_over_some_of_many_configurations_has_the_truth_in_its_interval():
+    space = Space(tuple(map(Option, "abcdefghijk")))
+    codes = every_configuration(space)
+
+    def predict(rows):
+        # Each switch doubles the time or halves it, by the next one, so on average it does nothing.
+        signs = 2.0 * rows - 1
+        return Prediction(*[2 ** (signs * np.roll(signs, 1, axis=1)).sum(axis=1)] * 3)
+
+    examples = Examples.of(Dataset.of(space, codes, {TIME: predict(codes).predicted}))
+    held = [
+        each.effect.low <= 0 <= each.effect.high for each in option_effects(examples, codes, predict, None)
+    ]
+    assert sum(held) >= 9
 
 
 def test_options_that_rules_tie_together_still_get_an_effect():

@@ -48,7 +48,7 @@ def interval(low: str, high: str) -> str:
 
 
 def _points(share: float, decimals: int) -> str:
-    return f"{100 * share:,.{decimals}f}" if math.isfinite(share) else "unknown"
+    return f"{100 * share:z,.{decimals}f}" if math.isfinite(share) else "unknown"
 
 
 def _decimals(share: float) -> int:

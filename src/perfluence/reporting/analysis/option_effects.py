@@ -89,6 +89,7 @@ def _effect(
     value, error = value[:, kept], error[:, kept]
     means = _level_means(value, valid)
     variances = (error**2 * valid).sum(axis=0) / valid.sum(axis=0) / evidence[kept]
+    variances += (1 - probe.share) * _variance_by_starts(value, valid, means)
     margins = t_quantile(max(len(examples) - 2, 1), 0.025) * np.sqrt(variances[:, None] + variances)
     usual = None if default is None else int(factor.levels(default)[0])
     start, end = _ends(
@@ -141,6 +142,13 @@ def _level_means(value: Floats, valid: Bools) -> Floats:
         starts = ((value - means) * valid).sum(axis=1) / np.maximum(valid.sum(axis=1), 1)
         means = ((value - starts[:, None]) * valid).sum(axis=0) / valid.sum(axis=0)
     return means
+
+
+def _variance_by_starts(value: Floats, valid: Bools, means: Floats) -> Floats:
+    """Of each level's mean. Where options interact, other starts would have given another."""
+    counts, rest = valid.sum(axis=1, keepdims=True), (value - means) * valid
+    rest = (rest - rest.sum(axis=1, keepdims=True) / np.maximum(counts, 1)) * valid
+    return np.asarray((rest**2 * counts / np.maximum(counts - 1, 1)).sum(axis=0) / valid.sum(axis=0) ** 2)
 
 
 def _ends(means: Floats, margins: Floats, is_ordered: bool, default: int | None) -> tuple[int, int]:

@@ -16,7 +16,7 @@ from perfluence.spaces.space import Space
 
 _MOST_LEVELS_OF_A_NUMBER, _MOST_LEVELS = 12, 60
 # Each option is changed in so many measured configurations: fewer with many options, to keep within the cells.
-_MOST_STARTS, _LEAST_STARTS, _MOST_CELLS = 64, 2, 1_000_000
+_MOST_STARTS, _LEAST_STARTS, _MOST_CELLS = 200, 2, 1_000_000
 _NUMBER_AT_END = re.compile(r"_?[\d.]+\D*$")
 
 
@@ -30,6 +30,7 @@ class Probe:
     codes: Codes  # by starting configuration, then by level
     valid: Bools
     is_tried: Bools  # for each level
+    share: float  # of the measured configurations that could be starts
 
 
 def factor_name(space: Space, factor: Factor) -> str:
@@ -66,7 +67,8 @@ def _probes(space: Space, rows: bytes) -> tuple[Probe, ...]:
     tried = np.frombuffer(rows, np.int32).reshape(-1, len(space.options))
     alike: dict[bytes, list[Factor]] = {}
     for factor in find_factors(space, tried):
-        if len(_levels(space, factor, tried)) > 1:
+        # A mandatory switch only follows its parent.
+        if len(_levels(space, factor, tried)) > 1 and not space[factor.options[0]].mandatory:
             # Two numbers that are new in every row tell the rows apart alike, and yet are not tied.
             pattern = distinct_rows(factor.levels(tried)[:, None])[1]
             key = pattern.tobytes() if 2 * pattern.max() < len(tried) else factor.options[0].encode()
@@ -93,7 +95,8 @@ def _levels(space: Space, factor: Factor, tried: Codes) -> Ints:
 def _probe(space: Space, tried: Codes, factors: list[Factor], count: int) -> Probe:
     factor, columns = factors[0], [column for each in factors for column in each.columns]
     levels, has = _levels(space, factor, tried), factor.levels(tried)
-    starts = np.random.default_rng(0).permutation(tried[np.isin(has, levels) | (has > 0)])[:count]
+    eligible = np.flatnonzero(np.isin(has, levels) | (has > 0))
+    starts = tried[np.random.default_rng(0).permutation(eligible)[:count]]
     codes = np.repeat(starts[:, None], len(levels), axis=1)
     # An end that was not measured takes the rest from the nearest level that was.
     nearest = has[has > 0][np.abs(has[has > 0] - levels[:, None]).argmin(axis=1)] * (levels > 0)
@@ -111,7 +114,9 @@ def _probe(space: Space, tried: Codes, factors: list[Factor], count: int) -> Pro
     for at in np.flatnonzero(is_stuck & (levels == nearest)):
         codes[:, at] = list(_with_what_the_rules_demand(space, starts, tried[has == levels[at]], columns))
         valid[:, at] = True
-    return Probe(factor, tuple(factors[1:]), levels, codes, valid, levels == nearest)
+    return Probe(
+        factor, tuple(factors[1:]), levels, codes, valid, levels == nearest, len(starts) / len(eligible)
+    )
 
 
 def _with_what_the_rules_demand(
