@@ -82,6 +82,35 @@ def test_a_front_against_mere_noise_is_doubted(cost, is_doubted):
     assert ("noise alone could explain the line's span in memory" in page) == is_doubted
 
 
+def test_one_option_at_a_time_shows_its_effects_without_a_model():
+    space = read_options({name: [False, True] for name in "abcdef"})
+    codes = np.repeat(np.eye(7, 6, dtype=np.int32), 3, axis=0)
+    times = (1 + 2 * codes[:, 2] - 0.3 * codes[:, 4]) * np.tile([0.99, 1, 1.01], 7)
+    lines = said(analyse(Dataset.of(space, codes, {TIME: times})))
+    assert re.findall(r"(\w) from off to on: (\S+) %", lines) == [("c", "+200"), ("e", "-30")]
+    assert "mere noise" not in lines
+
+
+def test_a_promise_beyond_the_measured_values_says_so():
+    space = read_options({"k": list(range(1, 13))})
+    codes = np.arange(2, 12)[:, None]
+    lines = said(analyse(Dataset.of(space, codes, {TIME: 1.0 + codes[:, 0]})))
+    assert "Worth measuring" in lines and "That lies outside the measured values of k" in lines
+
+
+def test_an_option_that_causes_failures_is_not_called_less_important():
+    lines = said(analysis_of(lambda row: None if row["a"] else row["k"], OPTIONS))
+    assert "a off, k = 1. Less important: b" in lines
+
+
+def test_failures_in_some_versions_and_workloads_are_not_told_of_all_their_pairs():
+    def time(row):
+        return None if row["a"] and (row["version"], row["workload"]) in (("v1", "x"), ("v2", "y")) else 1
+
+    analysis = analysis_of(time, OPTIONS, version=("v1", "v2"), workload=("x", "y"))
+    assert "Runs fail when a is on, in v1 on x and v2 on y." in said(analysis)
+
+
 def test_differences_across_zero_or_of_percentages_are_no_percentages():
     lines = said(
         analysis_of(lambda row: 3 * row["k"] - 6 * row["a"] - 4, OPTIONS, metric="skew (ms)", noise=0)

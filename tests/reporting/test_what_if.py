@@ -15,7 +15,7 @@ from perfluence.reporting.page import render
 from perfluence.spaces import solve
 from perfluence.spaces.option import Kind, Option
 from perfluence.spaces.space import Group, Space
-from tests.reporting.samples import SPACE, every_configuration, rich_analysis, rich_page
+from tests.reporting.samples import SPACE, analysis_of, every_configuration, rich_analysis, rich_page
 
 SET_AND_READ = """(configurations) => configurations.map((settings) => {
   for (const [name, code] of settings) {
@@ -70,6 +70,15 @@ def test_a_change_is_set_against_the_prediction_for_the_default(open_page):
     codes[0, SPACE.index("crc")] = 1
     (shown,) = outcomes(open_page(render(replace(analysis, views=[unlucky]))), SPACE, codes)
     assert re.match(r"[+-]?0\.\d % against the prediction for the default", shown["details"])
+
+
+def test_a_failure_is_no_prediction_and_a_zero_has_no_residue(open_page):
+    def errors(row):
+        return None if row["a"] and row["b"] and row["k"] == 4 else 10 * row["a"] * row["k"]
+
+    analysis = analysis_of(errors, {"a": (0, 1), "b": (0, 1), "k": (1, 2, 3, 4)}, metric="errors", noise=0)
+    shown = outcomes(open_page(render(analysis)), analysis.space, np.array([[0, 0, 0], [1, 1, 3]]))
+    assert shown[0]["prediction"] == "0" and shown[1]["prediction"] == "Failed or timed out"
 
 
 @pytest.mark.parametrize("offset", [1.0, -3.0], ids=["relative", "absolute"])

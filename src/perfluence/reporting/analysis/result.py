@@ -47,15 +47,24 @@ class Ranking:
     def __len__(self) -> int:
         return len(self.mean)
 
-    def could_be_equal(self, first: int, second: int) -> bool:
-        """Whether noise could have put two this far apart, if they were picked among all. False if it is unknown."""
+    @property
+    def differs_beyond_noise(self) -> bool:
+        """False if the noise is unknown."""
+        is_known = bool(np.isfinite(self.deviation).any())
+        return is_known and bool(np.ptp(self.mean)) and not self.could_be_equal(0, -1, len(self) ** 2)
+
+    def could_be_equal(self, first: int, second: int, picks: int = 0) -> bool:
+        """Whether noise could have put two this far apart. False if it is unknown.
+
+        They are the most extreme of `picks` pairs, which by default are those of one with each other.
+        """
         known, rows = np.isfinite(self.deviation), [first, second]
         if not known.any():
             return False
         # A few runs may agree by chance, so none counts as steadier than the typical configuration.
         spread = np.fmax(self.deviation[rows], np.median(self.deviation[known])) * self.mean[rows]
         degrees_of_freedom = np.maximum(self.runs[known] - 1, 1).sum()
-        reach = t_quantile(degrees_of_freedom, _FALSE_ALARM / len(self))
+        reach = t_quantile(degrees_of_freedom, _FALSE_ALARM / (picks or len(self)))
         return bool(np.ptp(self.mean[rows]) < reach * np.sqrt((spread**2 / self.runs[rows]).sum()))
 
 

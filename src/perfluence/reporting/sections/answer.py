@@ -34,7 +34,7 @@ def the_answer(analysis: Analysis, view: View) -> Iterator[Block]:
         " ".join(failures_in_words(analysis, view.workload)),
     ]
     entries: dict[str, Sequence[Sentence]] = {
-        "What matters": list(what_matters(view)),
+        "What matters": list(what_matters(analysis, view)),
         "What changed": list(what_changed(analysis, view.metric, view.workload, _CHANGES)),
         "Measured" if analysis.is_suite else "What to run": to_run,
         "How far to trust it": list(filter(None, trust)),

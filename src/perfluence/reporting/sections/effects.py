@@ -33,8 +33,11 @@ def effects(analysis: Analysis, view: View) -> Iterator[Block]:
     if notable := wording.notable_effects(learned):
         yield from _options(notable, view.metric)
     else:
-        yield Text(str(next(wording.what_matters(view))))
-    yield from (Text(text, "aside") for text in wording.without_an_effect(learned, view.metric, _NAMES_SHOWN))
+        yield from (Text(str(sentence)) for sentence in wording.what_matters(analysis, view))
+    if not wording.measured_effects(analysis, view):
+        yield from (
+            Text(text, "aside") for text in wording.without_an_effect(learned, view.metric, _NAMES_SHOWN)
+        )
     yield from curves(view, learned)
     if learned.explanation.terms:
         yield from _terms(view, learned)
@@ -170,9 +173,10 @@ def _bars(
     dotted = {
         "name": "usual range",
         "x": [x for pair in usual.reshape(-1, 2) for x in (*style.rounded(pair), None)],
-        "y": [y for row in spans for y in (row + 0.35, row + 0.35, None)],
-        "mode": "lines",
-        "line": {"color": style.INK, "width": 1.5, "dash": "dot"},
+        "y": [y for row in spans for y in (row + 0.25, row + 0.25, None)],
+        "mode": "lines+markers",
+        "line": {"color": style.INK, "width": 1, "dash": "dot"},
+        "marker": {"color": style.INK, "size": 5},
         "hoverinfo": "skip",
     }
     return style.row_figure(

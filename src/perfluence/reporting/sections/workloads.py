@@ -12,7 +12,7 @@ from perfluence.core.types import Floats, Json
 from perfluence.pages import columns, style
 from perfluence.pages.blocks import Block, Figure, Table, Text
 from perfluence.pages.heatmap import change_heatmap
-from perfluence.reporting.analysis.result import Analysis, View
+from perfluence.reporting.analysis.result import Analysis
 from perfluence.reporting.sections.over_time import share_in_words
 from perfluence.reporting.wording import answer, effects
 from perfluence.reporting.wording.history import step_name
@@ -79,11 +79,6 @@ def _agreement(changes: Changes) -> Block:
 def _overview(analysis: Analysis, metric: Metric, alike: Workloads | None) -> Table:
     views = [view for view in analysis.views if view.metric == metric]
 
-    def largest_effect(view: View) -> str:
-        if not (view.learned and (found := effects.notable_effects(view.learned))):
-            return "none found" if view.learned else "no model"
-        return f"{effects.move(found[0])}: {effects.whole_size(found[0], metric)}"
-
     def ranked(place: int) -> list[float | None]:
         return [view.ranking.mean[place] if len(view.ranking) else None for view in views]
 
@@ -96,7 +91,9 @@ def _overview(analysis: Analysis, metric: Metric, alike: Workloads | None) -> Ta
     if any(view.version != analysis.version for view in views):
         table.insert(1, columns.texts("Version", (view.version or "" for view in views)))
     if any(view.learned for view in views):
-        table.append(columns.texts("Largest effect", map(largest_effect, views)))
+        table.append(
+            columns.texts("Largest effect", (effects.largest_effect(analysis, view) for view in views))
+        )
         errors = (view.learned.error.value / 100 if view.learned else None for view in views)
         table.append(columns.shares("Model's error", errors))
     if alike:

@@ -2,6 +2,7 @@
 
 const MOST_RULES_SHOWN = 5;
 const MANY_CONTROLS = 12;
+const RESIDUE = 1e-6;
 const part = (name) => document.getElementById(`what-if-${name}`);
 
 function showOutcome({ label = "", headline, invalid = false, interval = "", details = [], model = "", value = "" }) {
@@ -39,7 +40,10 @@ function forecast(view, codes, row, [known, ...others], baseline, rulesAreKnown)
   if (value === undefined) return { headline: "No prediction", details, model: "The page has none for this configuration." };
   const steps = others.map((other) => predictionOf(view.model, other.codes, other.row)[0] - value || 0);
   const [low, high] = [Math.min, Math.max].map((side, at) => steps.reduce((end, step) => end + side(step, 0), ends[at]));
-  const inWords = (number) => readableQuantity(number, view.units, value);
+  // An exact fit leaves such numbers as 8.88e-15 where it means none.
+  const tidy = (number) => (Math.abs(number) < RESIDUE * (high - low) ? 0 : number);
+  const inWords = (number) => readableQuantity(tidy(number), view.units, tidy(value));
+  if (view.measured[row] === "failed") return { headline: "Failed or timed out", invalid: true, details: [...details, `For a run that works, the model predicts ${inWords(value)}.`], model: view.model.name };
   // Against its measured value, the model's error there would pass for the effect of every change.
   const [reference] = baseline && baseline.codes.join() !== codes.join() ? predictionOf(view.model, baseline.codes, baseline.row) : [];
   if (reference > 0 && value >= 0) details.unshift(`${readableChange(value / reference - 1)} against the prediction for ${view.baseline.name} (${readableQuantity(reference, view.units)})`);

@@ -7,10 +7,13 @@ import numpy as np
 from perfluence.core import words
 from perfluence.core.errors import listed
 from perfluence.core.metric import Metric
+from perfluence.core.types import Codes
 from perfluence.learning.borrowing.wording import borrowed_lines
 from perfluence.learning.validation import Accuracy, error_text
 from perfluence.reporting.analysis.result import NOISY, Analysis, LearnedView, View
 from perfluence.reporting.wording.configurations import Describer, changes_between
+from perfluence.spaces.option import Kind
+from perfluence.spaces.space import Space
 
 _NAMES_SHOWN = 5
 # A configuration is given by the settings that matter, and by the others only if they are few.
@@ -70,6 +73,16 @@ def what_to_run(analysis: Analysis, view: View) -> Iterator[str]:
         so_far = ", from an unfinished search" if view.learned.unfinished else ""
         changes = changes_between(analysis.space, ranking.codes[:1], codes[:1])
         yield f"Worth measuring{so_far}: the best, but with {changes}. The model expects {expected}."
+        if beyond := list(_beyond_the_measured(analysis.space, codes[0], ranking.codes)):
+            yield f"That lies outside the measured values of {joined(beyond)}, where the model may be far off."
+
+
+def _beyond_the_measured(space: Space, row: Codes, measured: Codes) -> Iterator[str]:
+    for at, option in enumerate(space.options):
+        if option.kind is Kind.NUMBER:
+            own, others = option.numbers[row[at]], option.numbers[measured[:, at]]
+            if np.isfinite(own) and not ((others <= own).any() and (others >= own).any()):
+                yield option.name
 
 
 def _best_in_words(analysis: Analysis, view: View) -> str:
@@ -99,6 +112,10 @@ def _settings_that_matter(analysis: Analysis, view: View) -> str:
     least = min(_SMALL_EFFECT, _PART_OF_LARGEST * effects[0].size) if effects and effects[0].relative else 0.0
     effects = [effect for effect in effects if effect.size >= least][:_MOST_SETTINGS_NAMED]
     names = {name for effect in effects for name in (*effect.options, *effect.tied)}
+    failing = (
+        group.condition for group in analysis.failures if (view.version, view.workload) in group.places
+    )
+    names.update(name for condition in failing if condition and effects for name in condition.options)
     named = Describer(space, view.tried, only=names).settings(best)
     others = Describer(space, view.tried, only=set(space.names) - names).settings(best)
     if not (learned and named and others):
@@ -171,8 +188,11 @@ def model_trust(view: View) -> Iterator[str]:
         f"not seen; always guessing the median is off by {words.percent(guessing / 100)}."
     )
     if learned.is_weak:
-        is_known = np.isfinite(view.ranking.deviation).any() and not view.gain_could_be_noise
-        remedy = "go by the measurements" if is_known else "the differences may be mere noise"
+        remedy = (
+            "go by the measurements"
+            if view.ranking.differs_beyond_noise
+            else "the differences may be mere noise"
+        )
         yield f"That is {'little' if learned.beats_guessing else 'no'} better than guessing: {remedy}."
     elif learned.error.value > _ROUGH_MODEL:
         yield "That is rough, so take the sizes of the effects as hints."

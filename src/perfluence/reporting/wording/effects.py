@@ -9,9 +9,10 @@ from perfluence.core.metric import Metric
 from perfluence.learning.explanation import Explanation, Term
 from perfluence.learning.wording import margin_size
 from perfluence.pages.blocks import Sentence, Sized
+from perfluence.reporting.analysis.contrasts import Contrast, contrasts
 from perfluence.reporting.analysis.option_effects import OptionEffect
 from perfluence.reporting.analysis.probes import level_name
-from perfluence.reporting.analysis.result import LearnedView, View
+from perfluence.reporting.analysis.result import Analysis, LearnedView, View
 from perfluence.reporting.wording.answer import FACTOR_FROM, LEAST_SHARE, joined, unit_of_differences
 from perfluence.reporting.wording.configurations import only_when
 from perfluence.spaces.constraints import expression as tree
@@ -59,12 +60,35 @@ def notable_effects(learned: LearnedView) -> list[OptionEffect]:
     return [effect for effect in effects if effect.size >= LEAST_SHARE * min(effects[0].size, scale)]
 
 
-def move(effect: OptionEffect) -> str:
+def move(effect: OptionEffect | Contrast) -> str:
     """As in "workers from 1 to 4"."""
     return f"{effect.name} from {effect.start} to {effect.end}"
 
 
-def what_matters(view: View) -> Iterator[Sentence]:
+def measured_effects(analysis: Analysis, view: View) -> list[Contrast]:
+    """They stand in where no model has an effect to tell."""
+    is_needed = not (view.has_clear_effects or view.cut or analysis.is_suite)
+    return contrasts(analysis.space, view.ranking) if is_needed else []
+
+
+def largest_effect(analysis: Analysis, view: View) -> str:
+    if view.learned and (effects := notable_effects(view.learned)):
+        return f"{move(effects[0])}: {whole_size(effects[0], view.metric)}"
+    for one in measured_effects(analysis, view):
+        return f"{move(one)}: {size_of(Interval(one.change), one.relative, view.metric)}, as measured"
+    return "none found" if view.learned else "no model"
+
+
+def what_matters(analysis: Analysis, view: View) -> Iterator[Sentence]:
+    if measured := measured_effects(analysis, view):
+        yield (
+            f"No model shows what matters for {view.metric.name}{_direction(view.metric)}. The largest differences "
+            "between measured configurations that differ in one option:"
+        )
+        for one in measured[:_EFFECTS_SHOWN]:
+            size = size_of(Interval(one.change), one.relative, view.metric)
+            yield Sized(f"{move(one)}:", size, "", view.metric.is_worse(one.change))
+        return
     if (learned := view.learned) is None:
         yield view.refusal
         return

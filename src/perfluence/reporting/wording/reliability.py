@@ -103,6 +103,8 @@ def failure_condition(analysis: Analysis, group: FailureGroup) -> str:
 
 
 def _places(analysis: Analysis, group: FailureGroup, with_workloads: bool) -> str:
+    if len(group.places) < len(group.versions) * len(group.workloads):  # not on each workload in each version
+        return f", in {joined([f'{version} on {workload}' for version, workload in group.places], _WORKLOADS_SHOWN)}"
     places = []
     if len(group.versions) < len(analysis.data.versions):
         places.append(f", in {joined(group.versions)}")

@@ -39,7 +39,7 @@ def _view(analysis: Analysis, view: View) -> Iterator[str]:
     yield f"{view.metric.name}{on}{version}"
     yield from other_version(analysis, view)
     parts = {
-        "Matters": what_matters(view),
+        "Matters": what_matters(analysis, view),
         "Measured" if analysis.is_suite else "Best": answer.what_to_run(analysis, view),
         "Trust": answer.model_trust(view),
     }
