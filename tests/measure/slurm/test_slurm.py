@@ -115,3 +115,4 @@ def test_a_refused_job_is_explained(cli):
     shell_study("echo value=1", rest='[slurm]\npartition = "nowhere"\n')
     outcome = cli("run", "study.toml", "--executor", "slurm")
     assert (outcome.code, "partition" in outcome.err, "[slurm]" in outcome.err) == (2, True, True)
+    assert "picking up" not in cli("run", "study.toml", "--executor", "slurm").err

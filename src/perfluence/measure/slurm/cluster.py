@@ -83,8 +83,11 @@ class Cluster:
         try:
             executor.map_array(work, arguments)
         except self._submitit.core.utils.FailedJobError as error:
+            reasons = "; ".join(
+                line.removeprefix("sbatch: error: ") for line in str(error).strip().splitlines()
+            )
             raise InputError(
-                f"Slurm refused the job: {' '.join(str(error).split())}", remedy="Check [slurm] in the study."
+                f"Slurm refused the job: {reasons}", remedy="Check [slurm] in the study."
             ) from error
 
     def queue(self, name: str) -> dict[int, str] | None:

@@ -79,8 +79,12 @@ class SlurmExecutor:
             self._submitted.pop().cancel()
 
     def _submit(self, tasks: list[Task]) -> None:
-        self._submitted.append(Submission.prepare(self._cluster, self._home, tasks))
-        self._submitted[-1].submit()
+        self._submitted.append(submission := Submission.prepare(self._cluster, self._home, tasks))
+        try:
+            submission.submit()
+        except InputError:
+            remove(submission.folder)  # a refused job leaves nothing to pick up
+            raise
 
     def _collect(self, *, resubmit: bool) -> Iterator[Record]:
         started = next_poll = time.monotonic()
