@@ -80,6 +80,7 @@ Usage: cc [options] file...
 DOTTED = """\
 Usage: paint [options] in
   -q <float> ........ quality (0:small..100:big), default=75
+  -f <int> .......... filter (0=off..100)
   -m <int> .......... method (0=fast, 6=slowest)
   -z <int> .......... preset with a
                       level in [0:fast, ..., 9:slowest]
@@ -131,6 +132,7 @@ def _folder(tmp_path, monkeypatch):
         (ARGPARSE, "-t 5", {"top": {"min": 1, "max": 50, "default": 5}}),
         (ARGPARSE, "--rate 0.8", {"rate": {"values": [0.4, 0.8], "default": 0.8}}),
         (DOTTED, "-q 75", {"q": {"min": 0, "max": 100, "default": 75}}),
+        (DOTTED, "-f 60", {"f": {"min": 0, "max": 100, "default": 60}}),
         (DOTTED, "-m 4", {"m": {"min": 0, "max": 6, "default": 4}}),
         (DOTTED, "-z 4", {"z": {"min": 0, "max": 9, "default": 4}}),
         (DOTTED, "-widest_edge 4", {"widest_edge": {"min": 0, "max": 7, "default": 4}}),

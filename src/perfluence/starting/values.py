@@ -27,7 +27,7 @@ _RANGES = (
     rf"{_BOUND}(?: \([\w ]+\))?(?: to |-|\.\.[.=]?| \.{{2,3}} ){_BOUND}(?![\w-])",
     rf"{_BOUND} ?<= ?\w+ ?<= ?{_BOUND}",
     # Ends with a word each, as in (0:small..100:big) and (0=fast, 6=slowest).
-    rf"[(\[]{_BOUND}[:=][a-z ]+(?:\.\. ?|, (?:\.{{3}}, )?){_BOUND}[:=][a-z ]+[)\]]",
+    rf"[(\[]{_BOUND}[:=][a-z ]+(?:\.\. ?|, (?:\.{{3}}, )?(?=[\d.]+[:=])){_BOUND}(?:[:=][a-z ]+)?[)\]]",
 )
 _EXAMPLE = re.compile(r"(?i)(?:\be\.g\.|\bfor example\b|\bsuch as\b|\bexamples?:).*")
 _DEFAULT = re.compile(rf"""(?i)\bdefault(?: is|s to|:| ?=)? *['"`]?({_WORD})""")
