@@ -39,7 +39,9 @@ def test_a_function_is_called_with_its_workload(tmp_path, name):
     for trial, steps in dry_run(study).commands:
         assert "\n" not in steps["run"]
         assert output_of(steps["run"], tmp_path) == f"big 7 {trial.configuration['level']}\n"
-    assert output_of(perfluence.tune(study, runs=6).winner.command, tmp_path) == "big 7 3\n"
+    tuned = perfluence.tune(study, runs=6)
+    assert output_of(tuned.winner.command, tmp_path) == "big 7 3\n"
+    assert str(tuned).startswith("Best cost: 3")
 
 
 def test_a_function_of_a_commit_is_called_in_its_checkout(tmp_path):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from perfluence.measure.health import slow_nodes, unlike_nodes
-from tests.measure.support import exported, shell_study
+from tests.measure.support import exported, shell_study, write
 
 
 def table(cli, study):
@@ -45,10 +45,12 @@ def test_merged_shards_give_the_table_of_one_machine(cli):
         (["run", "study.toml", "--shard", "1/9"], "fewer shards"),
         (["run", "study.toml", "--shard", "1/2", "--budget", "1m"], "--shard"),
         (["merge", "study.toml", "elsewhere"], "no store"),
+        (["merge", "study.toml", "copies"], "name the files themselves: copies/one.sqlite."),
     ],
 )
 def test_mistakes(cli, arguments, words):
     shell_study("echo value=1")
+    write("copies/one.sqlite", "")
     outcome = cli(*arguments)
     assert (outcome.code, words in outcome.err) == (2, True)
 

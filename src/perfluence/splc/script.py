@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from perfluence.core.errors import InputError, located, suggest
+from perfluence.core.errors import InputError, did_you_mean, located, suggest
 from perfluence.core.limits import MAX_NESTING
 from perfluence.formats.files import read_text
 from perfluence.regression.forward_selection import Form, Multiplicand, Product
@@ -96,7 +96,8 @@ class _Line:
 
     def existing(self, text: str | None = None) -> Path:
         if not (path := self.path(text)).is_file():
-            raise InputError(f"there is no file {path}", remedy="Paths are relative to the script.")
+            near = did_you_mean(path.name, [file.name for file in path.parent.glob("*")])
+            raise InputError(f"there is no file {path}", remedy=near or "Paths are relative to the script.")
         return path
 
 

@@ -78,6 +78,11 @@ class TuneResult:
         assumed = f"The default is assumed: the first value of {listed(self.assumed_defaults)}."
         return (*self.tuned.notes, *([assumed] if self.assumed_defaults and self.winner else []))
 
+    def __repr__(self) -> str:
+        from perfluence.tuning.wording import lines
+
+        return "\n".join(lines(self))
+
     def to_json(self) -> Json:
         tuned, nothing = self.tuned, dict.fromkeys(("configuration", "changes", "command"))
         shortcut = (

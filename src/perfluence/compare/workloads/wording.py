@@ -29,7 +29,7 @@ def lines(result: Workloads) -> Iterator[str]:
     lone = sum(len(sighting.workloads) == 1 for sighting in result.sightings)
     everywhere = sum(len(sighting.workloads) == len(result.names) for sighting in result.sightings)
     yield "A change is one configuration getting worse, or better, between two versions."
-    yield f"{lone:,} show on one workload only, and {everywhere:,} on all; --json says which show each."
+    yield f"Seen on one workload only: {lone:,}. Seen on all: {everywhere:,}. --json says which show each."
     yield ""
     width = "" if result.silhouette is None else f" (silhouette {result.silhouette:.2f})"
     yield f"The workloads form {counted(len(result.clusters), 'cluster')}{width}:"

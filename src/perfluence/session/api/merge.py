@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from perfluence.core.errors import InputError
+from perfluence.core.errors import InputError, listed
 from perfluence.core.types import Json
 from perfluence.core.words import counted
 from perfluence.data.record import MAIN_PURPOSE, Role
@@ -72,6 +72,12 @@ def _store_files(source: Path, study: Study) -> list[Path]:
         found = sorted(source.rglob(study.store_path.name))
     else:
         found = [as_study(source).store_path if source.is_file() and is_study(source) else source]
+    if not found and (others := sorted(map(str, source.rglob("*.sqlite")))):
+        raise InputError(
+            f"no store here is called {study.store_path.name}",
+            where=str(source),
+            remedy=f"If others are this study's, name the files themselves: {listed(others)}.",
+        )
     if not found or not found[0].is_file():
         raise InputError(
             "there is no store here",
