@@ -149,7 +149,8 @@ def test_best_across_metrics_needs_only_the_model(cli, model, table):
     assert [round(each["metrics"]["size"]["predicted"]) for each in front] == [500, 470]
     assert best(model, metric="size", maximize="size").predicted == pytest.approx(850)
     for flags in (["--top", 3], ["--pareto", "size"], []):
-        assert "90 % interval" in cli("best", model, *flags).out
+        shown = cli("best", model, *flags).out
+        assert ("90 % interval" in shown) == (" to " in shown)
 
 
 def test_pandas_in_and_out(table):
@@ -264,3 +265,10 @@ def test_a_logarithm_of_zero_is_declined_aloud(cli, tmp_path):
 
 def test_two_seeds_say_nothing_about_variances():
     assert compare_samples([np.array([0.1, 0.7]), np.array([1.0, 9.0])]).levene.p is None
+
+
+def test_best_explains_the_brackets_that_it_prints(cli, tmp_path):
+    noisy = tmp_path / "noisy.csv"
+    noisy.write_text("a,time\n" + "".join(f"{a},{10 + a + a * 7 % 5}\n" for a in range(12)))
+    cli("learn", noisy, "--options", "a", "-o", tmp_path / "noisy.json")
+    assert "In brackets: the 90 % interval." in cli("best", tmp_path / "noisy.json").out

@@ -22,7 +22,7 @@ COST = "[metrics]\ncost = { regex = 'cost (\\d+)' }\n"
 
 def written(folder, text):
     (folder / "bench.py").write_text(BENCH)
-    (folder / "conf.in").write_text("cost {level}\n")
+    (folder / "conf.in").write_text("cost {level}\nC:\\new\n")
     (folder / "study.toml").write_text(text)
     return folder / "study.toml"
 
@@ -67,4 +67,5 @@ def test_a_function_of_a_commit_is_called_in_its_checkout(tmp_path):
 def test_the_winners_command_does_what_its_run_did(tmp_path, parts):
     line = perfluence.tune(written(tmp_path, OPTIONS + parts + COST), runs=6).winner.command
     (tmp_path / "made").write_text("by another configuration")
-    assert output_of(line, tmp_path) == "cost 3\n"
+    assert "\n" not in line
+    assert output_of(line, tmp_path) == "cost 3\n" + "C:\\new\n" * ("templates" in parts)

@@ -59,7 +59,7 @@ class Script:
     """`call` is the Python code that takes the place of a command.
 
     The script names no path of this machine, unless it is given the places of a job as `existing`. It then uses
-    that job's interpreter and checkout, and its build if that is among them, and does not make its own.
+    that job's interpreter and checkout, and its build if that is among them, and writes a template on one line.
     """
 
     def __init__(
@@ -73,6 +73,7 @@ class Script:
         self._render, self._call = render, call
         study, code = self._study, self._code
         existing = existing or {}
+        self._is_for_one_line = bool(existing)
         self._checks_out, self._builds = not existing, places.BUILD_DIR not in existing
         self._builds_elsewhere = bool(study.build) and self._builds and code.folder != study.folder
         self._places = {place: _expanded(_variable(place)) for place in _MADE}
@@ -182,7 +183,10 @@ class Script:
             path = self.word(self._render.path(destination), relative=True)
             if (folder := path.rpartition("/")[0]) not in ("", ".", *self._places.values()):
                 yield [["mkdir", "-p", folder]]
-            yield [["printf", "%s", self.word(self._render.file(self._templates[source]))], " > ", [path]]
+            form, text = "%s", self._render.file(self._templates[source])
+            if self._is_for_one_line:
+                form, text = "%b", text.replace("\\", "\\\\").replace("\n", "\\n")
+            yield [["printf", form, self.word(text)], " > ", [path]]
 
     def _run(self) -> Line:
         run = self._study.run

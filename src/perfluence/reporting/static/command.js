@@ -1,4 +1,4 @@
-// A configuration's script: fills the holes that analysis/commands.py leaves, and quotes as analysis/script.py does.
+// A configuration's script: fills the holes that analysis/commands.py leaves, and quotes as measure/script.py does.
 // A test holds them together.
 
 const shellQuoted = (text) => (/^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", `'"'"'`)}'`);
