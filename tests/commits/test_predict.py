@@ -248,3 +248,17 @@ def test_code_that_no_test_imports_is_untested_unless_something_else_may_run_it(
     dozen.commit(files | {edited: source.format(1)})
     dozen.box.write({edited: source.format(2)})
     assert predict(cli)["verdict"] == verdict
+
+
+def test_its_own_tables_and_pages_are_no_change_until_edited_or_added(cli, dozen):
+    def changed():
+        return sorted(row["file"] for row in predict(cli)["files"])
+
+    assert cli("commits", "features", "lib", "-o", "features.csv").code == 0
+    assert cli("commits", "backtest", "-o", "lib/plot.html").code == 0
+    assert (changed(), predict(cli)["verdict"]) == ([], "same")
+    assert "features.csv" not in cli("commits", "predict").err
+    dozen.box.write({"features.csv": "the,tests,data\n"})
+    dozen.box.git("add", "lib/plot.html")
+    assert changed() == ["features.csv", "lib/plot.html"]
+    assert "the effect of features.csv" in cli("commits", "predict").err

@@ -12,6 +12,7 @@ from perfluence.commits.methods.anchored import TimesOnly
 from perfluence.commits.methods.pace import Pace
 from perfluence.commits.methods.pace_costs import pace_costs
 from perfluence.commits.methods.track_record import Baseline, errors, really_moved
+from perfluence.commits.outputs import note_output
 from perfluence.commits.project import open_project, pace_settings
 from perfluence.commits.recording.inputs import read_series
 from perfluence.commits.recording.records import CommitRecord
@@ -78,6 +79,7 @@ def backtest_commits(
         paragraphs = [*verdict_sentences(result), *(f"Note: {note}." for note in result.notes)]
         blocks: list[Block] = [*map(Text, paragraphs), *backtest_figures(result)]
         write_text(output, block_page("Backtest of commit forecasts", blocks))
+        note_output(output)
     return result
 
 

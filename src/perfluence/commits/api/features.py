@@ -7,6 +7,7 @@ from io import FileIO
 from pathlib import Path
 
 from perfluence.commits.methods.pace import PaceSettings, Style, encoder
+from perfluence.commits.outputs import note_output
 from perfluence.commits.result import FeatureTable
 from perfluence.commits.syntax.features import FileFeatures, file_features
 from perfluence.commits.syntax.languages import SUFFIXES, language_of
@@ -35,6 +36,7 @@ def feature_table(
     if output is not None:
         rows = table.rows()
         write_csv(output, list(rows[0]), (row.values() for row in rows))
+        note_output(output)
     return table
 
 

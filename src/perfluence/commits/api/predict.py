@@ -13,6 +13,7 @@ from perfluence.commits.methods.anchored import Anchored, summed
 from perfluence.commits.methods.pace import Pace
 from perfluence.commits.methods.pricing import TimeChange
 from perfluence.commits.methods.track_record import RECENT, Baseline, PastForecast
+from perfluence.commits.outputs import own_outputs
 from perfluence.commits.project import Pending, Project, open_project, pace_settings
 from perfluence.commits.recording.records import CommitRecord
 from perfluence.commits.result import Forecast
@@ -77,7 +78,8 @@ def forecast_commit(
                 allowed_rise(threshold, result.seconds - result.change_seconds),
             )
             if not (probe or verify):
-                return judge.unmeasured()
+                result = judge.unmeasured()
+                return replace(result, notes=(*result.notes, *_unread(result.diff)))
         return judge.probed(
             budget, timeout, link, Path(repository), verify=verify, seed=seed, progress=progress
         )
@@ -86,9 +88,8 @@ def forecast_commit(
 def _pending(project: Project, ref: str | None, staged: bool, base: str | None) -> Pending:
     repo = project.repository
     if ref is None:
-        label, files = (
-            ("the staged changes", repo.staged()) if staged else ("the working tree", repo.working_tree())
-        )
+        label = "the staged changes" if staged else "the working tree"
+        files = repo.staged() if staged else repo.working_tree(without=own_outputs(repo))
         start = repo.merge_base(base, "HEAD") if base else repo.resolve("HEAD")
         return Pending(label, start, Codebase(project.sources, files))
     commit = repo.log(repo.resolve(ref), limit=1)[0]
@@ -179,15 +180,17 @@ def _caveats(diff: Diff, base: Codebase, after: Codebase, past: Sequence[PastFor
     languages = {language.name for file in diff.files if (language := language_of(file.path))}
     if new := sorted(languages - known):
         caveats.append(f"this change is unlike those it learned from: it brings the first {listed(new)} code")
-    if unread := [file.path for file in diff.files if not language_of(file.path)]:
-        caveats.append(
-            f"the effect of {listed(unread, 3)} cannot be read from source code; --probe measures it"
-        )
     if libraries := _new_libraries(diff, base, after):
         caveats.append(
             f"this change is unlike those it learned from: it is the first to use {listed(libraries, 3)}"
         )
     return caveats
+
+
+def _unread(diff: Diff) -> list[str]:
+    paths = [file.path for file in diff.files if not language_of(file.path)]
+    note = f"the effect of {listed(paths, 3)} cannot be read from source code; --probe measures it"
+    return [note] if paths else []
 
 
 def _new_libraries(diff: Diff, base: Codebase, after: Codebase) -> list[str]:
