@@ -41,7 +41,7 @@ def test_costs_that_add_up_are_each_found_in_their_function(space):
     ]  # fmt: skip
     assert found.functions[0].share == pytest.approx(14 / 27.65)
     assert {named(term): term.effect for term in found.functions[2].terms} == {"b": 6e6, "ab": 4.6e6}
-    assert "a = 1 costs +93 %, nearly all of it in stem." in wording.lines(found)
+    assert "When a = 1, the cost changes by +93 %, nearly all of it in stem." in wording.lines(found)
 
 
 def test_costs_that_multiply_stay_a_product(space):
@@ -54,7 +54,10 @@ def test_costs_that_multiply_stay_a_product(space):
 def test_a_function_that_takes_over_from_another_is_named_with_it(space):
     profiles = [profile({"main": 1000, "slow": 900 * a, "quick": 300 * (1 - a)}) for a, *_ in CODES]
     (sentence,) = wording.effect_sentences(break_down(space, CODES, profiles))
-    assert str(sentence) == "a = 1 costs +46 %, nearly all of it in slow; less is spent in quick."
+    assert (
+        str(sentence)
+        == "When a = 1, the cost changes by +46 %, nearly all of it in slow; less is spent in quick."
+    )
 
 
 def test_noise_alone_is_rarely_an_effect(space):

@@ -102,3 +102,10 @@ def test_bad_input_gets_one_error(cli, table, flags, words):
 def test_options_are_only_for_a_function():
     with pytest.raises(InputError, match="describe a function"):
         perfluence.explain("study.toml", options={"a": [1, 2]})
+
+
+def test_a_failure_shows_more_than_its_last_line(cli):
+    folded_study(tool="echo 'a.c: No such file' >&2; echo 'compilation terminated.' >&2; exit 1")
+    outcome = cli("explain", "study.toml")
+    assert "compilation terminated.\n  | a.c: No such file\n" in outcome.out
+    assert "terminated.." not in outcome.out

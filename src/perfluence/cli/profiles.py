@@ -26,7 +26,7 @@ def explain_command(
         typer.Option(metavar="NAME", help="callgrind, perf or python. Default: the study's, or the best."),
     ] = None,
     budget: Annotated[
-        str | None, typer.Option(metavar="TIME", help="Stop profiling after this time, such as 2m.")
+        str | None, typer.Option(metavar="TIME", help="The most time for profiles and models, such as 2m.")
     ] = None,
     output: Annotated[Path | None, output_flag("Also write an HTML page.")] = None,
     executor: ExecutorFlag = "local",

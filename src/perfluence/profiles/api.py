@@ -92,11 +92,12 @@ def explain(
         trials, notes = _sample(session.catalogue, n, seed, version, workload)
         runs, reused = _profile(session, trials, deadline, fresh, progress)
     if not_run := len(trials) - len(runs):
-        why = "the budget ran out" if time.monotonic() >= deadline else "the first runs all failed"
-        notes.append(
-            f"Did not profile {not_run} of {len(trials)} configurations: {why}. "
-            "The same command goes on from the stored profiles."
+        why = (
+            "the budget ran out. The same command goes on from the stored profiles."
+            if time.monotonic() >= deadline
+            else "the first runs all failed. Mend the study or the program."
         )
+        notes.append(f"Did not profile {not_run} of {len(trials)} configurations: {why}")
     usable = {run.trial.configuration: run.profile for run in runs if run.profile and run.profile.total > 0}
     found = None
     if usable:

@@ -48,7 +48,7 @@ class Explained:
 
     def lines(self) -> Iterator[str]:
         yield from wording.lines(self.breakdown) if self.breakdown else ["No run gave a profile."]
-        yield from wording.left_out(self.failures)
+        yield from wording.left_out(self.failures, quoting=True)
         if self.reused:
             yield f"{words.counted(self.reused, 'profile')} came from the store; --fresh profiles again."
         if self.page:

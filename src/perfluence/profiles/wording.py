@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from perfluence.core import words
-from perfluence.core.errors import listed
+from perfluence.core.errors import listed, shortened
 from perfluence.data.run import Run
 from perfluence.data.study import CURRENT
 from perfluence.learning.explanation import Explanation, Term
@@ -13,6 +13,7 @@ from perfluence.profiles.costs import amount, place_of, short_name, what_costs_a
 
 _AMOUNTS = ((0.9, "nearly all of it"), (0.6, "most of it"))
 _EFFECTS_SHOWN, _TERMS_SHOWN, _PARTS_SHOWN, _CAUSES_SHOWN = 8, 3, 3, 3
+_OUTPUT_LINES_SHOWN, _OUTPUT_WIDTH = 8, 200
 # With fewer configurations a model is rough, and with fewer samples a profile is.
 _FEW_CONFIGURATIONS, _FEW_SAMPLES = 10, 200
 # Terms that explain less than this share of the held-out variation get a warning.
@@ -42,8 +43,8 @@ def effect_sentences(found: Breakdown) -> Iterator[str | Sized]:
             size = _percent(term, base)
         else:
             size = term_size(term, whole, found.unit)
-        verb = "costs" if term.effect > 0 else "changes the cost by"
-        yield Sized(f"{_when(term, whole)} {verb}", f"{size},", f"{_where(effect)}.", term.effect > 0)
+        when = f"When {_when(term, whole)}, the cost changes by"
+        yield Sized(when, f"{size},", f"{_where(effect)}.", term.effect > 0)
     if (more := len(found.effects) - len(effects)) > 0:
         yield f"`explain --json` has {words.counted(more, 'smaller effect')} too."
 
@@ -63,9 +64,9 @@ def _where(effect: LocatedEffect) -> str:
     if not along:
         return "and no one function is shown to hold a tenth of it"
     most = next((text for least, text in _AMOUNTS if along[0].share >= least), None)
-    places = [
-        f"{most if most and not at else words.percent(part.share)} in {short_name(part.function)}"
-        for at, part in enumerate(along[:_PARTS_SHOWN])
+    places = [f"{most or f'{words.percent(along[0].share)} of it'} in {short_name(along[0].function)}"]
+    places += [
+        f"{words.percent(part.share)} in {short_name(part.function)}" for part in along[1:_PARTS_SHOWN]
     ]
     against = [short_name(part.function) for part in reversed(effect.parts) if part.share < 0]
     other_way = "less" if effect.term.effect > 0 else "more"
@@ -157,14 +158,17 @@ def notes(found: Breakdown) -> Iterator[str]:
         )
 
 
-def left_out(runs: Sequence[Run]) -> Iterator[str]:
-    """Runs that gave no costs, by cause."""
+def left_out(runs: Sequence[Run], *, quoting: bool = False) -> Iterator[str]:
+    """Runs that gave no costs, by cause. With `quoting`, the end of an example's output follows each."""
     by_cause: dict[str, list[Run]] = {}
     for run in runs:
         empty = "the profile is empty, perhaps because the run is too short for the profiler"
         by_cause.setdefault(empty if run.profile else run.cause, []).append(run)
     for cause, alike in list(by_cause.items())[:_CAUSES_SHOWN]:
         example = f"{'such as ' * (len(alike) > 1)}{alike[0].trial.configuration}"
-        yield f"Left out {words.counted(len(alike), 'configuration')} ({example}): {cause}."
+        yield f"Left out {words.counted(len(alike), 'configuration')} ({example}): {cause.rstrip('.')}."
+        # A compiler's or an interpreter's last line often says only that it gave up.
+        if len(output := alike[0].output.strip().splitlines()) > 1 and quoting:
+            yield from (f"  | {shortened(line, _OUTPUT_WIDTH)}" for line in output[-_OUTPUT_LINES_SHOWN:])
     if rest := sum(map(len, list(by_cause.values())[_CAUSES_SHOWN:])):
         yield f"Left out {rest} more, for other causes; --json lists them."
