@@ -333,9 +333,9 @@ def worse_by(factor, metric):
 def test_a_fall_in_a_rate_is_a_regression_and_the_direction_is_printed(cli, metric):
     worse_by(0.77, metric).to_csv("t.csv", index=False)
     outcome = cli("check", "t.csv")
-    assert (outcome.code, f"Higher {metric} is better" in outcome.out) == (1, True)
+    assert (outcome.code, f"Higher is better for {metric}" in outcome.out) == (1, True)
     assert "newer version by their numbers" in outcome.out
-    assert f"Higher {metric} is better" in cli("changes", "t.csv").out
+    assert f"Higher is better for {metric}" in cli("changes", "t.csv").out
 
 
 def test_every_metric_of_a_long_table_gates():

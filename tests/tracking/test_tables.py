@@ -9,6 +9,7 @@ import pytest
 
 import perfluence
 from perfluence.core.errors import InputError
+from perfluence.tracking.wording import lines
 
 CONFIGURATIONS = list(itertools.product((0, 1), (0, 1), ("none", "lz4", "zstd")))
 
@@ -258,3 +259,9 @@ def test_values_that_cannot_show_a_step_are_no_evidence(new, words):
 def test_ultrajson_has_the_step_that_otava_finds_too(data_dir):
     result = perfluence.history(data_dir / "histories/ultrajson.csv.xz")
     assert "156" in [change.version for change in result.steps if change.finding.worse]
+
+
+@pytest.mark.parametrize(("noise", "is_noisy"), [(0.002, False), (0.5, True)])
+def test_noise_that_hides_steps_comes_with_a_remedy(noise, is_noisy):
+    result = perfluence.history(planted(lambda at, row: 1, versions=6, noise=noise))
+    assert ("track --again" in "\n".join(lines(result))) == is_noisy

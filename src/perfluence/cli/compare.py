@@ -199,7 +199,10 @@ def check_command(
     require: Require = None,
     allow_missing: Annotated[
         str | None,
-        typer.Option(metavar="P", help="For a table: the share of the base's cases that the head may lack."),
+        typer.Option(
+            metavar="P",
+            help="For a table or a suite: the share of the base's cases that the head may lack. Default: none.",
+        ),
     ] = None,
     markdown: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also write the result for a pull request.")

@@ -69,10 +69,13 @@ def case_lines(finding: Finding, unit: str) -> Iterator[str]:
 
 
 def directions(metrics: Iterable[Metric]) -> str:
-    """As in "Lower time and higher throughput are better"."""
-    *others, last = (f"{direction(metric)} {metric.name}" for metric in metrics)
-    text = f"{listed(others)} and {last} are" if others else f"{last} is"
-    return f"{text[0].upper()}{text[1:]} better."
+    """As in "Lower is better for time, and higher for throughput"."""
+    names: dict[str, list[str]] = {}
+    for metric in metrics:
+        names.setdefault(direction(metric), []).append(metric.name)
+    (way, own), *others = names.items()
+    rest = "".join(f", and {other} for {listed(theirs)}" for other, theirs in others)
+    return f"{way.capitalize()} is better for {listed(own)}{rest}."
 
 
 def rivals(finding: Finding, space: Space) -> str:

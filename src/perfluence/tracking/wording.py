@@ -30,7 +30,7 @@ def tracked_lines(result: Tracked) -> Iterator[str]:
     yield from (f"No run of {short(commit)} worked: {cause}" for commit, cause in result.broken.items())
     yield f"Added {counted(len(result.entries), 'commit')} to {result.folder} in {counted(result.runs, 'run')}."
     if result.known:
-        yield f"It had {counted(result.known, 'commit')} already; --again measures such ones anew."
+        yield f"Passed over {counted(result.known, 'commit')} that the history has already; --again adds more runs."
     if result.left:
         yield f"The budget did not last for {counted(len(result.left), 'commit')}. The same command goes on with them."
 
@@ -90,7 +90,9 @@ def headline(result: History) -> str:
 
 
 def missed(result: History) -> list[str]:
-    return [f"Steps may have been missed: {result.cannot_tell}."] if result.cannot_tell else []
+    is_noisy = any((own.everywhere or 0) > result.threshold for own in result.detectable.values())
+    remedy = " More runs (`track --again`), a steadier metric or a larger --threshold would help." * is_noisy
+    return [f"Steps may have been missed: {result.cannot_tell}.{remedy}"] if result.cannot_tell else []
 
 
 def limits(result: History) -> Iterator[str]:

@@ -79,7 +79,9 @@ def _with_target(repository: Repository, head: str, target: str, is_head: Callab
         return Base(repository.merge_base(target, head), f"the merge base with {target}")
     named = on_branch = None
     with suppress(InputError):
-        named = Base(repository.merge_base(target, head), f"the merge base with {target[:10]}")
+        common = repository.merge_base(target, head)
+        itself = "the commit before the push" if repository.pipeline.is_push else "the target's commit"
+        named = Base(common, itself if common == target else f"the merge base with {target[:10]}")
     with suppress(InputError):
         on_branch = _on_branch(repository, head, is_head)
     if on_branch and repository.is_ancestor(head, on_branch.commit):

@@ -1,11 +1,13 @@
 """The search through history, against planted culprits."""
 
 from collections import defaultdict
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from perfluence.compare.bisect.candidates import Candidates
+from perfluence.compare.bisect.wording import lines
 from perfluence.vcs import Commit
 from tests.compare.gate import simulation as sim
 from tests.compare.gate.simulation import Program, bisect, failing_in, linear_history, since, slower_from
@@ -169,3 +171,9 @@ def test_the_other_of_two_steps_is_not_left_out(first, second, commit, advice):
     assert (result.commit, result.is_first) == (commit, commit == "c8")
     assert "60 % worse" in result.notes[0]
     assert advice in result.notes[0]
+
+
+def test_a_blamed_commit_whose_interval_includes_zero_is_explained():
+    result = bisect(Program(slower_from(since(9), WHEN, 0.2)), HISTORY)
+    rough = replace(result, findings=(replace(result.findings[0], low=-0.02, high=0.39),))
+    assert ["includes zero" in "\n".join(lines(each)) for each in (result, rough)] == [False, True]

@@ -172,3 +172,13 @@ def test_an_ignored_file_that_only_the_head_may_read_gets_a_note(cli, box):
     box.write({"fast.cfg": "", "notes.txt": ""})
     assert "Git ignores fast.cfg, which" in checked(cli)[1]
     assert "ignores" not in checked(cli, "--head", "HEAD")[1]
+
+
+def test_a_target_that_the_head_builds_on_is_not_called_its_own_merge_base(cli, box, monkeypatch):
+    def headline():
+        return cli("check", "project/study.toml", "--target", box.fork).out.splitlines()[0]
+
+    box.git("checkout", "-q", "main")
+    assert headline().endswith(f"against {box.fork[:10]} (the target's commit)")
+    monkeypatch.setenv("GITHUB_EVENT_NAME", "push")
+    assert headline().endswith(f"against {box.fork[:10]} (the commit before the push)")

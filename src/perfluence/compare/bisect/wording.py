@@ -32,6 +32,11 @@ def lines(result: BisectResult) -> Iterator[str]:
         )
         yield from (f"  {wording.sentence(finding, ends)}" for finding in result.others)
     yield ""
+    if result.commit and any((finding.low or 0) * (finding.high or 0) < 0 for finding in result.findings):
+        yield (
+            "An interval includes zero: fresh runs confirmed the slowdown in one case, but were too few "
+            "for its size in all. `reproduce` measures that again."
+        )
     if result.skipped:
         yield f"Stepped over: {listed(commit[:10] for commit in result.skipped)}."
     if ends.not_compared:

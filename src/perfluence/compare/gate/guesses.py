@@ -31,7 +31,7 @@ class Guesses:
         """Findings that would be regressions under one guess and not under the other become a question."""
         for name in self.undirected:
             own = [f for f in result.findings if f.metric == name and f.kind is FindingKind.SHIFT]
-            question = f"Nothing says whether higher or lower {name} is better"
+            question = f"Nothing says whether higher or lower is better for {name}"
             result = _asking(result, own, "direction", question, ask_direction([name]))
         if self.order_is_guess:
             question = f"Nothing says whether {result.head.name} or {result.base.name} is newer"

@@ -143,7 +143,7 @@ class Scouts:
     def _sentences(self, result: CheckResult) -> Iterator[str]:
         if self._asked:
             yield (
-                f"As time varied by {percent(self._noise)} between runs, suspects were sought in "
+                f"As time varied by {percent(self._noise)} between the first runs, suspects were sought in "
                 f"{' and then '.join(self._asked)} first."
             )
         for lead in self._leads[Confirmation.CONFIRMED]:
