@@ -152,11 +152,6 @@ class Pricer:
             return sum(self._by_file.get(path, {}).values()) * self.anchor.overlap
         return self.anchor.seconds / max(len(self._codebase.test_files), 1)
 
-    def test_seconds(self, path: str, name: str) -> float:
-        """The measured time of one of the codebase's tests, or else what its source states."""
-        version = tests_in(path, self._codebase.outline(path), self._reader).get(name)
-        return (self._measured(version) or stated_total(version)) if version else 0.0
-
     @cached_property
     def _measured_folders(self) -> set[str]:
         return set(map(folder, self._by_file))
