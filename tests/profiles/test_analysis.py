@@ -51,6 +51,17 @@ def test_costs_that_multiply_stay_a_product(space):
     assert {named(one.term): one.term.effect for one in found.effects} == {"a": 1, "b": 2, "c": 4}
 
 
+def test_an_option_of_several_steps_is_told_from_end_to_end(tmp_path):
+    options = "[options]\nworkers = [1, 2, 3, 4]\nlevel = [1, 2, 3, 4, 5]\n"
+    space = read_study_space(write(tmp_path / "study.toml", options))[0]
+    codes = np.array(list(product(range(4), range(5))), np.int32)
+    profiles = [profile({"fill": 1200 * 2**level / (1 + workers)}) for workers, level in codes]
+    assert list(map(str, wording.effect_sentences(break_down(space, codes, profiles)))) == [
+        "When level = 5 rather than level = 1, the cost changes by +1,500 %, nearly all of it in fill.",
+        "When workers = 4 rather than workers = 1, the cost changes by -75 %, nearly all of it in fill.",
+    ]
+
+
 def test_a_function_that_takes_over_from_another_is_named_with_it(space):
     profiles = [profile({"main": 1000, "slow": 900 * a, "quick": 300 * (1 - a)}) for a, *_ in CODES]
     (sentence,) = wording.effect_sentences(break_down(space, CODES, profiles))

@@ -1,6 +1,6 @@
 """From the profiles of a sample to a short model of the whole cost, and one of each costly function."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,18 +13,12 @@ from perfluence.data.profile import Function, Profile
 from perfluence.learning.examples import LEAST_EXAMPLES, Examples
 from perfluence.learning.explanation import Explanation, Term, explanation_of
 from perfluence.learning.model import one_thread
+from perfluence.profiles.locating import ROUNDING, LocatedEffect, Locator, is_notable
 from perfluence.spaces.space import Space
-from perfluence.stats.estimates import t_quantile
 
 # A function is costly with this share of the sample's cost, or with that share of one configuration's.
 _LEAST_SHARE, _LEAST_PEAK = 0.01, 0.05
 MOST_FUNCTIONS = 12
-# Smaller parts of an effect are not named.
-_LEAST_PART = 0.1
-# Exact counts show effects of a few instructions. Those below this share of the cost are left to the JSON.
-_LEAST_EFFECT = 0.01
-_ALPHA = 0.05
-_ROUNDING = 1e-9
 # A cost that is timed or sampled is taken to vary by at least this share, and by the chance of its samples.
 _LEAST_NOISE, _SECONDS_OF_SAMPLE = 0.15, 0.001
 # With fewer terms than its default, the learner does not look for an exact formula.
@@ -56,24 +50,7 @@ class FunctionCost:
 
     @property
     def notable_terms(self) -> list[Term]:
-        return [term for term in self.terms if self.model and _is_notable(term, self.model, self.mean)]
-
-
-@dataclass(frozen=True)
-class Part:
-    """How much of an effect lies in a function. Below 0, the function moves against the effect."""
-
-    function: Function
-    share: float
-    low: float  # 95 % interval
-    high: float
-
-
-@dataclass(frozen=True)
-class LocatedEffect:
-    term: Term  # of the whole cost
-    parts: tuple[Part, ...]  # the largest first
-    is_notable: bool
+        return [term for term in self.terms if self.model and is_notable(term, self.model, self.mean)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,13 +62,21 @@ class Breakdown:
     workload: str | None
     profiles: tuple[Profile, ...]  # one for each configuration, by one profiler
     whole: Explanation | None  # None: there are too few configurations
-    effects: tuple[LocatedEffect, ...]
+    effects: tuple[LocatedEffect, ...]  # one for each term of `whole`
+    options: tuple[LocatedEffect, ...]  # from end to end, for those that take several terms
     functions: tuple[FunctionCost, ...]  # the costliest first
     unfinished: bool = False  # the deadline left the whole, or some functions, without a model
 
     @property
     def unit(self) -> str:
         return self.profiles[0].unit
+
+    @property
+    def told(self) -> list[LocatedEffect]:
+        """The effects, with whole options in place of their steps."""
+        steps = [step for option in self.options for step in option.steps]
+        own = [*self.options, *(one for one in self.effects if one.term not in steps)]
+        return sorted(own, key=lambda one: -one.term.share)
 
     @property
     def least_exact(self) -> Profile:
@@ -142,10 +127,14 @@ def break_down(
         whole = model_of(totals)
         # Functions add up. A product that only mimics their sum has terms that lie in no function.
         if whole and whole.relative and (added := model_of(totals, "linear")):
-            whole = added if added.error.value + _ROUNDING < whole.error.value else whole
-        effects = tuple(_located(whole, codes, costs, functions)) if whole and whole.terms else ()
+            whole = added if added.error.value + ROUNDING < whole.error.value else whole
+        locator = Locator(whole, codes, costs, functions) if whole else None
+        effects, options = (tuple(locator.terms()), tuple(locator.options())) if locator else ((), ())
         named = [
-            column[part.function] for effect in effects if effect.is_notable for part in effect.parts[:1]
+            column[part.function]
+            for effect in effects + options
+            if effect.is_notable
+            for part in effect.parts[:1]
         ]
         weight = np.maximum(shares / _LEAST_SHARE, peaks / _LEAST_PEAK)
         costly = [
@@ -158,46 +147,6 @@ def break_down(
             own = costs[:, at]
             sizes = float(shares[at]), float(peaks[at]), float(own.mean()), int(np.count_nonzero(own))
             found.append(FunctionCost(functions[at], *sizes, model_of(own)))
-    return Breakdown(space, version, workload, tuple(profiles), whole, effects, tuple(found), any(late))
-
-
-def _is_notable(term: Term, model: Explanation, cost: float) -> bool:
-    return abs(term.effect) >= _LEAST_EFFECT * (1.0 if model.relative else cost)
-
-
-def _located(
-    whole: Explanation, codes: Codes, costs: Floats, functions: Sequence[Function]
-) -> Iterator[LocatedEffect]:
-    """Fit every function to the whole's conditions. That is linear, so their effects add up to the whole's."""
-    design = np.column_stack(
-        [np.ones(len(codes)), *(t.condition.mask(whole.space, codes) for t in whole.terms)]
+    return Breakdown(
+        space, version, workload, tuple(profiles), whole, effects, options, tuple(found), any(late)
     )
-    # Errors are about proportional to the cost, so the costliest configurations must not decide alone.
-    least = float(costs.sum(axis=1).min())
-    size = np.maximum(whole.predict(codes), least)[:, None]
-    design, costs = design / size, costs / size
-    inverse = np.linalg.pinv(design)
-    effects = inverse @ costs
-    freedom = max(len(codes) - design.shape[1], 1)
-    # Each row's own miss (HC3), since a function may vary greatly where it runs and not at all elsewhere.
-    leverage = np.minimum((design * inverse.T).sum(axis=1), 0.99)[:, None]
-    errors = np.sqrt(inverse**2 @ ((costs - design @ effects) / (1 - leverage)) ** 2)
-    for term, effect, error in zip(whole.terms, effects[1:], errors[1:], strict=True):
-        along, is_notable = effect * np.sign(term.effect), _is_notable(term, whole, least)
-        if (net := float(along.sum())) <= 0:
-            yield LocatedEffect(term, (), is_notable)
-            continue
-        is_large = np.abs(along) >= _LEAST_PART * net
-        # The test allows for every function that might have been named.
-        tests = max(int((np.abs(along) + error >= _LEAST_PART * net).sum()), 1)
-        is_shown = np.abs(along) > t_quantile(freedom, _ALPHA / 2 / tests) * error + _ROUNDING * net
-        # Where one function takes over from another, shares are of all that moved the effect's way.
-        moved = max(net, float(along[is_shown & (along > 0)].sum()))
-        share, margin = along / moved, t_quantile(freedom) * error / moved
-        parts = (
-            Part(
-                functions[at], float(share[at]), float(share[at] - margin[at]), float(share[at] + margin[at])
-            )
-            for at in np.flatnonzero(is_large & is_shown & (np.abs(share) >= _LEAST_PART)).tolist()
-        )
-        yield LocatedEffect(term, tuple(sorted(parts, key=lambda part: -part.share)), is_notable)

@@ -13,8 +13,9 @@ from perfluence.learning.explanation import Explanation
 from perfluence.pages.blocks import Text
 from perfluence.pages.page import block_page
 from perfluence.profiles import wording
-from perfluence.profiles.analysis import Breakdown, FunctionCost, LocatedEffect
+from perfluence.profiles.analysis import Breakdown, FunctionCost
 from perfluence.profiles.costs import what_costs_are
+from perfluence.profiles.locating import LocatedEffect
 from perfluence.profiles.page import breakdown_blocks
 
 
@@ -91,6 +92,7 @@ _NOTHING: Json = {
     **dict.fromkeys(("version", "workload", "profiler", "unit", "basis", "total")),
     "configurations": 0,
     "effects": (),
+    "options": (),
     "functions": (),
 }
 
@@ -106,14 +108,17 @@ def breakdown_to_json(found: Breakdown) -> Json:
         "configurations": len(found.profiles),
         "total": total,
         "effects": [
-            {
-                **term,
-                "functions": [
-                    {**_function(part.function), "share": part.share, "low": part.low, "high": part.high}
-                    for part in effect.parts
-                ],
-            }
+            {**term, "functions": _parts(effect)}
             for term, effect in zip(total["terms"], found.effects, strict=True)
+        ],
+        "options": [
+            {
+                "from": one.start and one.start.to_json(found.space),
+                "to": one.term.condition.to_json(found.space),
+                **{key: getattr(one.term, key) for key in ("effect", "low", "high")},
+                "functions": _parts(one),
+            }
+            for one in found.options
         ],
         "functions": [
             {
@@ -127,6 +132,13 @@ def breakdown_to_json(found: Breakdown) -> Json:
             for one in found.functions
         ],
     }
+
+
+def _parts(effect: LocatedEffect) -> list[Json]:
+    return [
+        {**_function(part.function), "share": part.share, "low": part.low, "high": part.high}
+        for part in effect.parts
+    ]
 
 
 def _function(function: Function) -> Json:

@@ -8,8 +8,9 @@ from perfluence.data.run import Run
 from perfluence.data.study import CURRENT
 from perfluence.learning.explanation import Explanation, Term
 from perfluence.pages.blocks import Sized
-from perfluence.profiles.analysis import Breakdown, FunctionCost, LocatedEffect
+from perfluence.profiles.analysis import Breakdown, FunctionCost
 from perfluence.profiles.costs import amount, place_of, short_name, what_costs_are, with_unit
+from perfluence.profiles.locating import LocatedEffect
 
 _AMOUNTS = ((0.9, "nearly all of it"), (0.6, "most of it"))
 _EFFECTS_SHOWN, _TERMS_SHOWN, _PARTS_SHOWN, _CAUSES_SHOWN = 8, 3, 3, 3
@@ -33,19 +34,20 @@ def effect_sentences(found: Breakdown) -> Iterator[str | Sized]:
         else:
             yield "These are too few configurations to tell what an option costs."
         return
-    effects = [one for one in found.effects if one.is_notable][:_EFFECTS_SHOWN]
+    effects = [one for one in found.told if one.is_notable][:_EFFECTS_SHOWN]
     if not effects:
         yield "No option's effect on the whole cost stands out in this sample."
     for effect in effects:
         term = effect.term
-        if whole.relative or _is_of_base(found, whole):
+        if whole.relative or (_is_of_base(found, whole) and effect.start is None):
             base = 1.0 if whole.relative else whole.base
             size = _percent(term, base)
         else:
             size = term_size(term, whole, found.unit)
-        when = f"When {_when(term, whole)}, the cost changes by"
+        start = f" rather than {effect.start.describe(whole.space)}" if effect.start else ""
+        when = f"When {_when(term, whole)}{start}, the cost changes by"
         yield Sized(when, f"{size},", f"{_where(effect)}.", term.effect > 0)
-    if (more := len(found.effects) - len(effects)) > 0:
+    if (more := len(found.told) - len(effects)) > 0:
         yield f"`explain --json` has {words.counted(more, 'smaller effect')} too."
 
 
