@@ -11,9 +11,9 @@ import pytest
 from perfluence.core.metric import TIME, Metric
 from perfluence.data.dataset import Dataset
 from perfluence.pages import style
-from perfluence.pages.blocks import Figure
+from perfluence.pages.blocks import Figure, Text
 from perfluence.pages.heatmap import change_heatmap
-from perfluence.pages.page import block_page, figure_page
+from perfluence.pages.page import block_page
 from perfluence.reporting.analysis.analyser import analyse
 from perfluence.reporting.page import embedded, render
 from perfluence.spaces.option import Kind, Option
@@ -194,7 +194,7 @@ def test_the_report_works_inside_a_notebooks_frame(open_page):
 def test_a_page_of_figures_takes_arrays_with_gaps_and_any_type_of_chart(open_page):
     figure = {"data": [{"y": np.array([1.0, np.nan, 3.0]), "mode": "markers"}], "layout": {}}
     figure["data"].append({"type": "histogram", "x": [0, 1, 1]})
-    page = open_page(figure_page("A <b> title", [figure], ["Some <i> words"]))
+    page = open_page(block_page("A <b> title", [Text("Some <i> words"), Figure("", figure)]))
     assert wait_for_figures(page) == 1
     assert page.locator(".plot .scatterlayer .point").count() == 2
     assert page.locator(".plot .barlayer .point").count() > 0

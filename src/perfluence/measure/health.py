@@ -7,6 +7,7 @@ import numpy as np
 
 from perfluence.core.errors import listed
 from perfluence.core.types import Floats, Ints
+from perfluence.data.dataset import Dataset
 from perfluence.data.details import Caution
 from perfluence.measure.machine import MEMORY_FLOOR
 from perfluence.stats.estimates import MAD_TO_SIGMA, Estimate
@@ -72,6 +73,15 @@ def drift(values: Floats, metric: str) -> Caution | None:
 
 def outliers(values: Floats, cell: Ints, metric: str) -> Caution | None:
     return _outlier_warning(_outlier_distances(values, cell), metric)
+
+
+def outliers_in(data: Dataset, cell: Ints) -> dict[tuple[str, str | None], Caution]:
+    """By metric and workload."""
+    return {
+        (metric, data.workloads[at] if data.workloads else None): warning
+        for metric, values in data.values.items()
+        for at, warning in outliers_by_workload(values, cell, data.workload, metric).items()
+    }
 
 
 def outliers_by_workload(values: Floats, cell: Ints, workload: Ints, metric: str) -> dict[int, Caution]:

@@ -15,7 +15,7 @@ from perfluence.core.errors import MissingExtraError
 from perfluence.core.plain_json import json_text
 from perfluence.core.types import Json
 from perfluence.formats.csv_writer import csv_text
-from perfluence.pages.blocks import Block, Figure, Table, Text
+from perfluence.pages.blocks import Block, Figure, Table
 
 if TYPE_CHECKING:
     import jinja2
@@ -35,15 +35,6 @@ _FIGURE_SCRIPTS = (
 _GZIP_LEVEL = 4
 # Where plotly.js starts all its types of chart: `.register([a(),b(),...])`.
 _ALL_MODULES = re.compile(r"\.register\(\[((?:[\w$]+\(\),){20,}[\w$]+\(\))\]\)")
-
-
-def figure_page(title: str, figures: Sequence[Json], paragraphs: Sequence[str] = ()) -> str:
-    """One offline page of plotly figures, each a dict with `data` and `layout`.
-
-    The page supplies fonts and colours for light and dark. Pass users' text in a figure through
-    `style.label`; `title` and `paragraphs` are plain text.
-    """
-    return block_page(title, [*map(Text, paragraphs), *(Figure("", figure) for figure in figures)])
 
 
 def block_page(title: str, blocks: Sequence[Block]) -> str:

@@ -8,15 +8,15 @@ from perfluence.compare.changes.api import require_versions
 from perfluence.compare.changes.revisions import Records
 from perfluence.core.errors import InputError
 from perfluence.core.progress import SILENT, Progress
-from perfluence.data.dataset import Dataset
+from perfluence.data.dataset import Dataset, pool
 from perfluence.data.details import Details
 from perfluence.data.study import Study
 from perfluence.formats.files import PathLike, refuse_to_overwrite, write_text
 from perfluence.formats.spaces import is_study
 from perfluence.formats.tables.options import TableOptions
+from perfluence.measure.health import outliers_in
 from perfluence.reporting.analysis.analyser import analyse
 from perfluence.reporting.analysis.functions import functions_of
-from perfluence.reporting.analysis.outcomes import outliers_in
 from perfluence.reporting.analysis.result import Analysis
 from perfluence.reporting.page import render
 from perfluence.reporting.result import FunctionsReport, Report
@@ -69,7 +69,7 @@ def report(
         records = Records(data.versions, revisions, changelog)
     # With an option taken for the workloads, the rows are no longer the study's configurations.
     own = study if study and study.space == data.space else None
-    details = details or Details(outliers=outliers_in(data))
+    details = details or Details(outliers=outliers_in(data, pool(data).cell_of_row))
     analysis = analyse(data, study=own, details=details, seed=seed, progress=progress, functions=functions)
     if records:
         changes = {name: records.added_to(found) for name, found in analysis.changes.items()}

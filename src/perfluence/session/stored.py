@@ -180,11 +180,7 @@ def details_of(study: Study, store: Store, current: CurrentRuns) -> Details:
         float(runs.started.min()),
         ended,
         float(runs.seconds.sum()),
-        {
-            (metric, data.workloads[at] if data.workloads else None): warning
-            for metric, column in data.values.items()
-            for at, warning in health.outliers_by_workload(column, runs.cell, data.workload, metric).items()
-        },
+        health.outliers_in(data, runs.cell),
     )
 
 

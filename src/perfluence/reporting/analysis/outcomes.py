@@ -10,9 +10,7 @@ from perfluence.compare.changes.result import Changes
 from perfluence.compare.finding import FindingKind
 from perfluence.core.types import Codes, Floats, Ints
 from perfluence.data.dataset import Cells, Dataset, pool
-from perfluence.data.details import Caution
 from perfluence.data.run import Status
-from perfluence.measure.health import outliers_by_workload
 from perfluence.regression.conditions.fit import common_conditions
 from perfluence.reporting.analysis.result import FailureGroup, RunVariation
 from perfluence.spaces.condition import Condition
@@ -34,16 +32,6 @@ def noise_of(data: Dataset, metric: str) -> RunVariation | None:
     deviations = relative_deviations(cells)
     known = np.isfinite(deviations)
     return RunVariation(deviations[known], cells.workload[known]) if known.any() else None
-
-
-def outliers_in(data: Dataset) -> dict[tuple[str, str | None], Caution]:
-    """By metric and workload."""
-    cell = pool(data).cell_of_row
-    return {
-        (metric, data.workloads[at] if data.workloads else None): warning
-        for metric, values in data.values.items()
-        for at, warning in outliers_by_workload(values, cell, data.workload, metric).items()
-    }
 
 
 def failure_groups(data: Dataset, *, search: bool = True) -> list[FailureGroup]:
