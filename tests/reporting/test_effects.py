@@ -12,7 +12,7 @@ from perfluence.data.run import Status
 from perfluence.formats.study.options import read_options
 from perfluence.learning.examples import Examples, Failures
 from perfluence.learning.model import Prediction
-from perfluence.learning.validation import HeldOut
+from perfluence.learning.validation import HeldOut, percentage_errors
 from perfluence.reporting.analysis.advice import fewest_changes
 from perfluence.reporting.analysis.analyser import analyse
 from perfluence.reporting.analysis.option_effects import option_effects
@@ -57,7 +57,8 @@ def buffered():
 
 
 def test_an_option_of_many_small_steps_is_one_large_effect(buffered):
-    found = {each["option"]: each for each in buffered.to_json()["views"][0]["options"] if each["clear"]}
+    options = buffered.to_json()["views"][0]["options"]
+    found = {each["option"]: each for each in options if each["clear"] and abs(each["effect"]) > 0.001}
     assert set(found) == {"workers", "buffer"}
     assert (found["workers"]["from"], found["workers"]["to"], found["buffer"]["to"]) == ("1", "4", "1000")
     assert found["workers"]["effect"] == pytest.approx(-0.75, abs=0.005)
@@ -144,11 +145,36 @@ def test_an_average_over_some_of_many_configurations_has_the_truth_in_its_interv
         signs = 2.0 * rows - 1
         return Prediction(*[2 ** (signs * np.roll(signs, 1, axis=1)).sum(axis=1)] * 3)
 
-    examples = Examples.of(Dataset.of(space, codes, {TIME: predict(codes).predicted}))
-    held = [
-        each.effect.low <= 0 <= each.effect.high for each in option_effects(examples, codes, predict, None)
-    ]
+    data = Dataset.of(space, codes, {TIME: predict(codes).predicted})
+    found = option_effects(Examples.of(data), Failures.of(data), codes, predict, None)
+    held = [each.effect.low <= 0 <= each.effect.high for each in found]
     assert sum(held) >= 9
+
+
+def test_an_effect_is_taken_only_where_runs_succeed():
+    space = read_options({"a": [False, True], "b": [False, True], "k": [1, 2, 3, 4]})
+    analysis = analysis_of(
+        space,
+        every_configuration(space),
+        lambda row: row["k"] * (1 + 0.1 * row["a"] + 0.3 * row["b"]),
+        lambda row: row["a"] and row["k"] > 1,
+    )
+    k, b, *_ = analysis.views[0].learned.clear_effects
+    assert (k.effect.low, k.effect.high, b.effect.value) == pytest.approx((3, 3, 0.3), rel=0.1)
+
+
+def test_an_effect_does_not_rest_on_an_end_far_from_the_measured_values():
+    space = read_options({"heap": {"min": 8, "max": 8000}, "gc": ["a", "b"]})
+    codes = solve.even_pool(space, 30, np.random.default_rng(0))
+    codes = codes[space["heap"].numbers[codes[:, 0]] >= 256]
+    (heap,) = analysis_of(space, codes, lambda row: row["heap"]).views[0].learned.clear_effects
+    assert int(heap.start) >= 256
+    assert heap.effect.value == pytest.approx(int(heap.end) / int(heap.start) - 1, rel=0.05)
+
+
+def test_errors_of_values_that_cross_zero_are_relative_to_their_mean_size():
+    measured = np.array([-4, 0.01, 3.99])
+    assert percentage_errors(measured, measured + 0.08) == pytest.approx([3, 3, 3])
 
 
 def test_options_that_rules_tie_together_still_get_an_effect():

@@ -69,8 +69,9 @@ def error_range(*ends: float) -> str:
 
 
 def percentage_errors(measured: Floats, predicted: Floats) -> Floats:
-    """A zero has no percentages, so its error is taken relative to the mean size of the values."""
-    sizes = np.where(measured == 0, np.abs(measured).mean() or 1.0, np.abs(measured))
+    """A zero has no percentages, nor have values that cross it, so those errors are relative to the mean size."""
+    crosses = measured.min(initial=0) < 0 < measured.max(initial=0)
+    sizes = np.where(crosses | (measured == 0), np.abs(measured).mean() or 1.0, np.abs(measured))
     return np.asarray(100 * np.abs(predicted - measured) / sizes)
 
 

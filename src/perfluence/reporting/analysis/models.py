@@ -160,7 +160,8 @@ class Learning:
             self.context.default,
             learned.examples,
         )
-        effects = option_effects(examples, self.cells.codes, learned.predict, default)
+        failures = learned.model.failures if learned.model else Failures.of(self.data)
+        effects = option_effects(examples, failures, self.cells.codes, learned.predict, default)
         anchors = {"the best": ranking.codes[:1]} if len(ranking) else {}
         if baseline and (baseline.codes != ranking.codes[:1]).any():
             anchors[f"the {baseline.name}"] = baseline.codes
@@ -168,7 +169,6 @@ class Learning:
         curves = tuple(curves_of(examples.space, ranking, anchors, learned.predict, named))
         advice = None
         if default is not None and len(ranking) and learned.beats_guessing:
-            failures = learned.model.failures if learned.model else Failures.of(self.data)
             unclear = {name for effect in effects if not effect.is_clear for name in effect.options}
             advice = fewest_changes(ranking.codes[:1], default, examples, failures, learned.predict, unclear)
         return replace(learned, effects=effects, curves=curves, advice=advice)

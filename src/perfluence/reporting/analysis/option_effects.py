@@ -1,16 +1,18 @@
 """What each whole option does from end to end, on average over the other options."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
 
 from perfluence.core.types import Bools, Codes, Floats, Json
-from perfluence.learning.examples import Examples
+from perfluence.learning.examples import Examples, Failures
 from perfluence.learning.model import Prediction
 from perfluence.learning.validation import COVERAGE
 from perfluence.reporting.analysis.probes import Probe, factor_name, level_name, probes_of
+from perfluence.spaces.rows import find_rows
 from perfluence.spaces.space import Space
 from perfluence.stats.estimates import Interval, t_quantile
 
@@ -20,6 +22,8 @@ Predict = Callable[[Codes], Prediction]
 _NEAR = 0.12
 # An unmeasured end counts if its error is within so many times the usual one, or that many times below the effect.
 _MOST_DOUBT, _CLEAR_END = 3.0, 6.0
+# And only if it adds at most this share to the effect between the measured values.
+_MOST_BEYOND = 0.3
 _SWEEPS = 20
 # The shares of the configurations below and above which an effect is not reported to lie.
 _USUAL = (0.1, 0.9)
@@ -57,16 +61,23 @@ class OptionEffect(NamedTuple):
 
 
 def option_effects(
-    examples: Examples, tried: Codes, predict: Predict, default: Codes | None
+    examples: Examples, failures: Failures, tried: Codes, predict: Predict, default: Codes | None
 ) -> list[OptionEffect]:
     """The clear ones first, and the largest first."""
     space, probes = examples.space, probes_of(examples.space, tried)
     if not probes:
         return []
     rows = [probe.codes.reshape(-1, tried.shape[1]) for probe in probes]
-    value, low, high = map(examples.link, predict(np.vstack(rows)))
+    stacked = np.vstack(rows)
+    value, low, high = map(examples.link, predict(stacked))
     errors, ends = (high - low) / (2 * ndtri((1 + COVERAGE) / 2)), np.cumsum(list(map(len, rows)))[:-1]
-    parts = zip(probes, np.split(value, ends), np.split(errors, ends), strict=True)
+    # Where runs fail there is nothing to predict.
+    runs = ~failures.suspect(stacked) | (find_rows(stacked, examples.codes) >= 0)
+    running = (
+        replace(probe, valid=probe.valid & own.reshape(probe.valid.shape))
+        for probe, own in zip(probes, np.split(runs, ends), strict=True)
+    )
+    parts = zip(running, np.split(value, ends), np.split(errors, ends), strict=True)
     found = (_effect(space, examples, default, *part) for part in parts)
     return sorted(filter(None, found), key=lambda each: (not each.is_clear, -each.size))
 
@@ -79,9 +90,11 @@ def _effect(
     kept = (evidence > 0) & probe.valid.any(axis=0)
     value, error = value.reshape(probe.valid.shape), error.reshape(probe.valid.shape)
     # Nor has an end that was not measured, if the model can only guess at it.
-    doubts = error.mean(axis=0)
+    doubts, rough = error.mean(axis=0), value.mean(axis=0)
+    measured = rough[probe.is_tried]
+    is_near = np.abs(rough - rough.clip(measured.min(), measured.max())) <= _MOST_BEYOND * np.ptp(measured)
     kept &= probe.is_tried | (
-        doubts <= max(_MOST_DOUBT * np.median(doubts), np.ptp(value.mean(axis=0)) / _CLEAR_END)
+        is_near & (doubts <= max(_MOST_DOUBT * np.median(doubts), np.ptp(rough) / _CLEAR_END))
     )
     if kept.sum() < 2:
         return None

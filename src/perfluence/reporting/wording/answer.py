@@ -63,6 +63,8 @@ def what_to_run(analysis: Analysis, view: View) -> Iterator[str]:
     spread = f" (± {words.percent(deviation)} between runs)" if deviation >= LEAST_SHARE else ""
     among = f"the {len(ranking):,} that never failed" if len(view.failing) else f"{len(ranking):,} measured"
     yield f"The best of {among}: {best}{spread}, {_against_baseline(view)}.{_luck(view)}"
+    if view.learned and view.learned.advice is not None and (view.learned.advice != ranking.codes[:1]).any():
+        yield "That one has further changes, which show no clear gain."
     if view.default is not None and view.default_fails:
         yield f"The default configuration fails or times out: {Describer(analysis.space, view.tried)(view.default)}."
     if view.learned and view.learned.promising and view.learned.beats_guessing:
@@ -95,11 +97,8 @@ def _best_in_words(analysis: Analysis, view: View) -> str:
         if view.gain_could_be_noise and view.baseline and view.baseline.is_default:
             return "The default: no other configuration is clearly better."
         if (advice == view.default).all():
-            return "The default: the model expects the best measured to gain next to nothing over it."
-        rest = " The best measured has further changes, which gain next to nothing." * bool(
-            (advice != best).any()
-        )
-        return f"Change from the default: {changes_between(space, view.default, advice)}.{rest}"
+            return "The default: no change from it shows a clear gain."
+        return f"Change from the default: {changes_between(space, view.default, advice)}."
     settings = _settings_that_matter(analysis, view)
     if view.gain_could_be_noise:
         return f"No configuration is clearly better than the median one. The best measured has {settings}."
