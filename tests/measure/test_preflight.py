@@ -97,3 +97,11 @@ def test_a_function_s_working_tree_gains_nothing_by_its_compiled_modules(box, cl
     write("lazy.py", "VALUE = 2\n")
     checked = cli("check", "study.toml", "--base", "HEAD", "--runs", "30", "--json")
     assert [finding["change"] for finding in checked.json["findings"]] == [pytest.approx(1)]
+
+
+@pytest.mark.parametrize("flags", ["", '"-P", '])
+def test_a_tool_that_would_import_the_working_tree_is_said(box, measure, cli, flags):
+    command = f'["{{python}}", {flags}"-m", "cProfile", "-o", "/dev/null", "{{version.dir}}/tools/bench.py"]'
+    study(f"command = {command}\n{CHECKOUT_ON_PATH}")
+    is_said = "may import the working tree's pkg/__init__.py" in measure().err
+    assert (is_said, values(cli)) == ((False, {"v1": 1, "v2": 2}) if flags else (True, {"v1": 9, "v2": 9}))

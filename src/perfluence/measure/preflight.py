@@ -242,11 +242,15 @@ def _check_commit_is_used(recipe: Recipe) -> None:
             where="run.command",
             remedy=_NAME_THE_CHECKOUT,
         )
-    search_path = [entry.rstrip("/") for entry in study.run.env.get("PYTHONPATH", "").split(os.pathsep)]
     hiding = [name for name in modules if re.split("[/.]", name)[0] in recipe.code.modules]
-    if hiding and f"{{{places.VERSION_DIR}}}" in search_path:
+    if hiding and _has_checkout_on_path(study):
         cause = f"{subject} the working tree's {hiding[0]} would be imported, and not the commit's"
         raise InputError(cause, where="run.env", remedy=_SAFE_PATH)
+
+
+def _has_checkout_on_path(study: Study) -> bool:
+    entries = study.run.env.get("PYTHONPATH", "").split(os.pathsep)
+    return f"{{{places.VERSION_DIR}}}" in (entry.rstrip("/") for entry in entries)
 
 
 def _working_tree_notes(recipe: Recipe) -> Iterator[str]:
@@ -263,11 +267,27 @@ def _working_tree_notes(recipe: Recipe) -> Iterator[str]:
             f"Every version runs the working tree's {listed([*scripts, *modules])}, "
             f"although the commits differ from it there. {remedy}"
         ).strip()
+    elif hiding := _may_hide_the_checkout(recipe):
+        yield f"Python may import the working tree's {listed(hiding)} in place of each commit's. {_SAFE_PATH}"
     elif package := _installed_target(recipe):
         yield (
             f"The function's module '{package}' is not in each commit's folder or its src, so the installed one "
             "is measured. For each commit's own, give the versions a `dir`, or install it with [build]."
         )
+
+
+def _may_hide_the_checkout(recipe: Recipe) -> list[str]:
+    """What `python -m TOOL` imports is not in the command, so any of the commit's modules may be meant."""
+    study = recipe.study
+    if (
+        recipe.imports_from_checkout
+        or "-m" not in recipe.measured_arguments
+        or not _has_checkout_on_path(study)
+    ):
+        return []
+    modules = local_modules(recipe.code.modules, (), [study.folder])
+    differing = recipe.code.differing(modules.values())
+    return [name for name, path in modules.items() if path in differing]
 
 
 def _installed_target(recipe: Recipe) -> str | None:
