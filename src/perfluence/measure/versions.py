@@ -59,6 +59,7 @@ def find_code(study: Study, version: Version) -> Code:
     """Reads only: nothing is checked out yet."""
     folder = (study.folder / version.folder).resolve() if version.folder else study.folder
     if version.git is None:
+        folder = folder if version.folder else _root_if_meant(study)
         # Without a build, the study's own folder also holds much that no run depends on.
         watched = study.build is not None or folder != study.folder
         others = [
@@ -82,8 +83,20 @@ def _is_written_for_here(study: Study) -> bool:
 
     In a checkout it then has to be the same folder, and not the repository's root.
     """
-    if study.versions:
-        return False
+    return not study.versions and _names_files_in(study, study.folder)
+
+
+def _root_if_meant(study: Study) -> Path:
+    """A study that `check` reads as written for the repository's root means the same to every command."""
+    if not study.versions and not _is_written_for_here(study):
+        here = study.folder.resolve()
+        root = next((folder for folder in (here, *here.parents) if (folder / ".git").exists()), here)
+        if root != here and _names_files_in(study, root):
+            return root
+    return study.folder
+
+
+def _names_files_in(study: Study, folder: Path) -> bool:
     texts = (*study.run.command, *study.run.env.values(), *(study.service.command if study.service else ()))
     paths = [text.partition(_VERSION_DIR)[2] for text in texts]
     if study.build:
@@ -91,4 +104,4 @@ def _is_written_for_here(study: Study) -> bool:
     if isinstance(study.run.function, str):
         module = study.run.function.partition(":")[0].partition(".")[0]
         paths += [module, f"{module}.py"]
-    return any(path and os.path.exists(study.folder / path) and not os.path.isabs(path) for path in paths)  # noqa: PTH110, PTH117
+    return any(path and os.path.exists(folder / path) and not os.path.isabs(path) for path in paths)  # noqa: PTH110, PTH117

@@ -146,6 +146,7 @@ def test_a_study_in_a_subfolder(cli, box, folder):
     box.commit({"bench/study.toml": STUDY, f"{folder}prog.sh": program()})
     box.write({f"{folder}prog.sh": program(corner="cost=20")})
     assert found(cli("check", "project/bench/study.toml", "--json"), "when", "change") == [(CORNER, 1.0)]
+    assert cli("run", "project/bench/study.toml", "-n", 2).code == 0
 
 
 def test_a_change_inside_a_submodule(cli, box, tmp_path):
