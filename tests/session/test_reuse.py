@@ -258,3 +258,14 @@ def test_a_slash_that_divides_is_no_folder(measure):
     shell_study("echo value=$(( 8 / {a} )) // halved", "a = [2]", ONCE)
     measure()
     assert "/" not in "".join(checked(measure()))
+
+
+def test_a_version_that_was_added_later_is_said_to_be_measured_apart(measure):
+    def is_said(*flags):
+        return any("v1 and v2 were not measured side by side" in n for n in measure(*flags).json["notes"])
+
+    study = f'[options]\na = [1, 2, 3, 4, 5, 6]\n[run]\ncommand = ["true", "{{a}}", "{{version}}"]\n{ONCE}'
+    write("study.toml", f"{study}[versions]\nv1 = {{}}\n")
+    assert not is_said()
+    write("study.toml", f"{study}[versions]\nv1 = {{}}\nv2 = {{}}\n")
+    assert (is_said(), is_said("--fresh")) == (True, False)

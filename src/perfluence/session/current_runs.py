@@ -4,9 +4,11 @@ import functools
 import json
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 import numpy as np
 
+from perfluence.core import errors
 from perfluence.core.metric import BLIND_SPOTS, INSTRUCTIONS, Metric, count_key
 from perfluence.core.types import INACTIVE, Bools, Codes, Floats, Ints
 from perfluence.core.words import counted
@@ -23,6 +25,9 @@ from perfluence.spaces.configuration import Configuration
 from perfluence.spaces.constraints.expression import Value
 from perfluence.spaces.space import Space
 from perfluence.store import Columns, Store
+
+# Fewer runs of two versions may fall one after the other by chance.
+_RUNS_TO_TELL = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,6 +135,7 @@ def current_runs(
     runs = runs.take(kept)
     checks = checks.take((cells.in_study & (cells.freshness > Freshness.STALE) & here)[checks.cell])
     versions = list(stored_as) if listed or len(stored_as) > 1 else []
+    notes += _measured_apart(versions, cells.version[runs.cell], runs.started)
     (runs, suite_runs), (checks, _) = _of_suite(study, store, runs), _of_suite(study, store, checks)
     executions = replace(
         _dataset(study, runs, cells.space, cells.codes[runs.cell]),
@@ -142,6 +148,23 @@ def current_runs(
     )
     data = replace(benchmark_table(study, executions, suite_runs), earlier=executions.earlier)
     return CurrentRuns(data, executions, runs, checks, checked=reuse.checked(), suite_runs=suite_runs)
+
+
+def _measured_apart(names: Sequence[str], version: Ints, started: Floats) -> list[str]:
+    """Versions of one call take turns. A version that was added later met the machine in another state."""
+    times = {
+        name: own for at, name in enumerate(names) if len(own := started[version == at]) >= _RUNS_TO_TELL
+    }
+    apart = [
+        f"{old} and {new}"
+        for (old, first), (new, second) in pairwise(times.items())
+        if first.max() < second.min() or second.max() < first.min()
+    ]
+    note = (
+        f"Versions {errors.listed(apart, 3)} were not measured side by side, so a change in their times may be the "
+        "machine's. `run --fresh` or `check` measures them in turns."
+    )
+    return [note] if apart else []
 
 
 def _of_suite(study: Study, store: Store, columns: Columns) -> tuple[Columns, list[Run]]:
