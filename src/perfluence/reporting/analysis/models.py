@@ -161,7 +161,9 @@ class Learning:
             learned.examples,
         )
         failures = learned.model.failures if learned.model else Failures.of(self.data)
-        effects = option_effects(examples, failures, self.cells.codes, learned.predict, default)
+        effects = option_effects(
+            examples, failures, self.cells.codes, learned.predict, default, self.context.listed
+        )
         anchors = {"the best": ranking.codes[:1]} if len(ranking) else {}
         if baseline and (baseline.codes != ranking.codes[:1]).any():
             anchors[f"the {baseline.name}"] = baseline.codes

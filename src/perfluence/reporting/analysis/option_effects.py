@@ -19,7 +19,7 @@ from perfluence.stats.estimates import Interval, t_quantile
 Predict = Callable[[Codes], Prediction]
 
 # Measurements within this share of a number's range count as evidence about one of its values.
-_NEAR = 0.12
+_NEAR = 0.06
 # An unmeasured end counts if its error is within so many times the usual one, or that many times below the effect.
 _MOST_DOUBT, _CLEAR_END = 3.0, 6.0
 # And only if it adds at most this share to the effect between the measured values.
@@ -61,9 +61,14 @@ class OptionEffect(NamedTuple):
 
 
 def option_effects(
-    examples: Examples, failures: Failures, tried: Codes, predict: Predict, default: Codes | None
+    examples: Examples,
+    failures: Failures,
+    tried: Codes,
+    predict: Predict,
+    default: Codes | None,
+    listed: Codes | None = None,
 ) -> list[OptionEffect]:
-    """The clear ones first, and the largest first."""
+    """The clear ones first, and the largest first. `listed` is the whole space, if it is small."""
     space, probes = examples.space, probes_of(examples.space, tried)
     if not probes:
         return []
@@ -73,8 +78,9 @@ def option_effects(
     errors, ends = (high - low) / (2 * ndtri((1 + COVERAGE) / 2)), np.cumsum(list(map(len, rows)))[:-1]
     # Where runs fail there is nothing to predict.
     runs = ~failures.suspect(stacked) | (find_rows(stacked, examples.codes) >= 0)
+    measured = 0.0 if listed is None else min(len(tried) / max(len(listed), 1), 1.0)
     running = (
-        replace(probe, valid=probe.valid & own.reshape(probe.valid.shape))
+        replace(probe, valid=probe.valid & own.reshape(probe.valid.shape), share=probe.share * measured)
         for probe, own in zip(probes, np.split(runs, ends), strict=True)
     )
     parts = zip(running, np.split(value, ends), np.split(errors, ends), strict=True)
@@ -103,11 +109,15 @@ def _effect(
     means = _level_means(value, valid)
     variances = (error**2 * valid).sum(axis=0) / valid.sum(axis=0) / evidence[kept]
     variances += (1 - probe.share) * _variance_by_starts(value, valid, means)
-    margins = t_quantile(max(len(examples) - 2, 1), 0.025) * np.sqrt(variances[:, None] + variances)
+    freedom, errors = max(len(examples) - 2, 1), np.sqrt(variances[:, None] + variances)
+    margins = t_quantile(freedom) * errors
     usual = None if default is None else int(factor.levels(default)[0])
     start, end = _ends(
         means, margins, factor.ordered or len(levels) == 2, levels.index(usual) if usual in levels else None
     )
+    if not factor.ordered or (start, end) != (0, len(levels) - 1):
+        # These ends were picked for lying far apart, so the interval allows for all that might have been.
+        margins = t_quantile(freedom, 0.025 / (len(levels) - 1)) * errors
     both = valid[:, start] & valid[:, end]
     each = (value[:, end] - value[:, start])[both] if both.any() else means[[end]] - means[start]
 
