@@ -177,6 +177,7 @@ def _bars(
         "mode": "lines+markers",
         "line": {"color": style.INK, "width": 1, "dash": "dot"},
         "marker": {"color": style.INK, "size": 5},
+        "cliponaxis": False,
         "hoverinfo": "skip",
     }
     return style.row_figure(

@@ -64,7 +64,7 @@ def what_to_run(analysis: Analysis, view: View) -> Iterator[str]:
     among = f"the {len(ranking):,} that never failed" if len(view.failing) else f"{len(ranking):,} measured"
     yield f"The best of {among}: {best}{spread}, {_against_baseline(view)}.{_luck(view)}"
     if view.learned and view.learned.advice is not None and (view.learned.advice != ranking.codes[:1]).any():
-        yield "That one has further changes, which show no clear gain."
+        yield "The best measured has further changes, which show no clear gain."
     if view.default is not None and view.default_fails:
         yield f"The default configuration fails or times out: {Describer(analysis.space, view.tried)(view.default)}."
     if view.learned and view.learned.promising and view.learned.beats_guessing:
