@@ -32,7 +32,7 @@ class Recorded(NamedTuple):
     reused: bool = False
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Recording:
     #: Oldest first.
     commits: list[Recorded]
@@ -56,6 +56,11 @@ class Recording:
             "store": str(self.store),
             "warnings": list(self.notes),
         }
+
+    def __repr__(self) -> str:
+        from perfluence.commits.wording import recording_lines
+
+        return "\n".join(recording_lines(self))
 
 
 @dataclass(frozen=True)
@@ -120,7 +125,7 @@ class Probe:
         }
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Forecast:
     method: str
     label: str
@@ -215,6 +220,11 @@ class Forecast:
             "warnings": list(self.notes),
         }
 
+    def __repr__(self) -> str:
+        from perfluence.commits.wording import forecast_lines
+
+        return "\n".join(forecast_lines(self))
+
 
 def _effect_json(effect: TimeChange) -> Json:
     return {
@@ -249,7 +259,7 @@ def predictions(rows: Sequence[Row]) -> dict[str, Floats]:
     return {name: np.array([getattr(row, column) for row in rows]) for name, column in columns.items()}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Backtest:
     method: str
     rows: list[Row]
@@ -306,6 +316,11 @@ class Backtest:
 
     def to_pandas(self) -> DataFrame:
         return data_frame(self.rows)
+
+    def __repr__(self) -> str:
+        from perfluence.commits.wording import backtest_lines
+
+        return "\n".join(backtest_lines(self))
 
 
 @dataclass(frozen=True)

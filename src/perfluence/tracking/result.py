@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from perfluence.tracking.analysis.sensitivity import Detectable
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Tracked:
     folder: Path
     entries: tuple[Entry, ...]
@@ -45,6 +45,11 @@ class Tracked:
             "runs": self.runs,
             "notes": list(self.notes),
         }
+
+    def __repr__(self) -> str:
+        from perfluence.tracking.wording import tracked_lines
+
+        return "\n".join(tracked_lines(self))
 
 
 @dataclass(frozen=True)
@@ -83,7 +88,7 @@ class Change:
         return [{**own, "workload": workload} for workload in self.workloads or [None]]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class History:
     source: str
     space: Space
@@ -148,3 +153,8 @@ class History:
             for each in self._findings((*self.steps, *self.creep))
         ]
         return data_frame(rows, ["when", *columns])
+
+    def __repr__(self) -> str:
+        from perfluence.tracking.wording import lines
+
+        return "\n".join(lines(self))

@@ -110,7 +110,7 @@ class TuneResult:
         }
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Suggestions(Sequence[Configuration]):
     configurations: tuple[Configuration, ...]
     metric: Metric
@@ -137,6 +137,11 @@ class Suggestions(Sequence[Configuration]):
             "output": self.output and str(self.output),
             "notes": list(self.notes),
         }
+
+    def __repr__(self) -> str:
+        from perfluence.tuning.wording import suggestion_lines
+
+        return "\n".join(suggestion_lines(self))
 
 
 def _measured(estimate: Interval | None) -> Json:

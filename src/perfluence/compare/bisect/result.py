@@ -8,7 +8,7 @@ from perfluence.core.types import Json
 from perfluence.vcs import Commit
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class BisectResult:
     ends: CheckResult  # the good commit against the bad one
     range: tuple[Commit, ...] = ()  # the commits that may be to blame, oldest first
@@ -43,3 +43,8 @@ class BisectResult:
             "not_compared": list(self.ends.not_compared),
             "notes": list(self.notes),
         }
+
+    def __repr__(self) -> str:
+        from perfluence.compare.bisect.wording import lines
+
+        return "\n".join(lines(self))

@@ -224,7 +224,7 @@ def _interval_json(interval: Interval | None) -> Json | None:
     return dict(vars(interval)) if interval else None
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Changes:
     space: Space
     metrics: tuple[Metric, ...]  # those that were compared
@@ -272,3 +272,8 @@ class Changes:
             for finding in pair.findings
         ]
         return data_frame(rows, ["from", "to", "workload", "when", *keys])
+
+    def __repr__(self) -> str:
+        from perfluence.compare.changes.wording import lines
+
+        return "\n".join(lines(self))

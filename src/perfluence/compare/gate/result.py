@@ -45,7 +45,7 @@ class NamedVersion:
         return f"{name} ({details})" if details else name
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class CheckResult:
     space: Space
     base: NamedVersion
@@ -123,3 +123,8 @@ class CheckResult:
             for finding in self.findings
         ]
         return data_frame(rows, ["when", *columns])
+
+    def __repr__(self) -> str:
+        from perfluence.compare.gate.wording import lines
+
+        return "\n".join(lines(self))

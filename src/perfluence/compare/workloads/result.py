@@ -22,7 +22,7 @@ class Sighting:
         return {**where, "worse": self.worse, "workloads": list(self.workloads)}
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Workloads:
     names: tuple[str, ...]
     sightings: tuple[Sighting, ...]
@@ -65,3 +65,8 @@ class Workloads:
             for name, shown in zip(self.names, self.shown, strict=True)
         ]
         return data_frame(rows, ["workload", "cluster", "changes", "picked"])
+
+    def __repr__(self) -> str:
+        from perfluence.compare.workloads.wording import lines
+
+        return "\n".join(lines(self))
