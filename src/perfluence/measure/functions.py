@@ -54,6 +54,15 @@ class Function:
         return FunctionCall(self.name, self._pickled, keywords, extras, path, uncached)
 
 
+def is_installed(package: str) -> bool:
+    """Whether a fresh interpreter finds it. That one does not look in the folder of this one's script."""
+    path = sys.path if sys.flags.safe_path else sys.path[1:]
+    return any(
+        finder.find_spec(package, path if finder is importlib.machinery.PathFinder else None)
+        for finder in sys.meta_path
+    )
+
+
 def _pickle(function: Callable[..., object]) -> str:
     """The function with all that it refers to, since no other process can import a notebook."""
     import cloudpickle  # type: ignore[import-untyped, unused-ignore]

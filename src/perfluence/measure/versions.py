@@ -11,6 +11,7 @@ from perfluence.core.errors import located
 from perfluence.data.study import Study, Version
 from perfluence.measure.checkouts import checkouts_folder, write_once
 from perfluence.measure.fingerprints import generated_sources, sources_digest
+from perfluence.measure.functions import is_installed
 from perfluence.vcs import Repository
 
 _VERSION_DIR = "{version.dir}/"
@@ -83,25 +84,47 @@ def _is_written_for_here(study: Study) -> bool:
 
     In a checkout it then has to be the same folder, and not the repository's root.
     """
-    return not study.versions and _names_files_in(study, study.folder)
+    paths = [*_below_version_dir(study), *_module_paths(study)]
+    if study.build:
+        paths += [*study.build.command, "Makefile"]
+    return not study.versions and _has_any(study.folder, paths)
 
 
 def _root_if_meant(study: Study) -> Path:
-    """A study that `check` reads as written for the repository's root means the same to every command."""
-    if not study.versions and not _is_written_for_here(study):
-        here = study.folder.resolve()
-        root = next((folder for folder in (here, *here.parents) if (folder / ".git").exists()), here)
-        if root != here and _names_files_in(study, root):
-            return root
-    return study.folder
+    """A study that `check` reads as written for the repository's root means the same to every command.
 
-
-def _names_files_in(study: Study, folder: Path) -> bool:
-    texts = (*study.run.command, *study.run.env.values(), *(study.service.command if study.service else ()))
-    paths = [text.partition(_VERSION_DIR)[2] for text in texts]
+    Only what it cannot run without counts, so that a study which works in its own folder stays there.
+    """
+    if study.versions or _is_written_for_here(study):
+        return study.folder
+    here = study.folder.resolve()
+    root = next((folder for folder in (here, *here.parents) if (folder / ".git").exists()), here)
+    paths = _below_version_dir(study)
     if study.build:
-        paths += [text.removeprefix(_VERSION_DIR) for text in (*study.build.command, "Makefile")]
-    if isinstance(study.run.function, str):
-        module = study.run.function.partition(":")[0].partition(".")[0]
-        paths += [module, f"{module}.py"]
+        words = study.build.command
+        # The `build` of `cargo build` is no path, though the root may have such a folder.
+        paths += [word for word in words if "/" in word or os.path.isfile(root / word)]  # noqa: PTH113
+        if words[0] in ("make", "gmake") and not _has_any(here, ["makefile", "GNUmakefile"]):
+            paths.append("Makefile")
+    elif (module := _module_paths(study)) and "PYTHONPATH" not in study.run.env:
+        is_at_hand = _has_any(here / "src", module) or is_installed(module[0])
+        paths += [] if is_at_hand else module
+    return root if root != here and _has_any(root, paths) else study.folder
+
+
+def _below_version_dir(study: Study) -> list[str]:
+    texts = (*study.run.command, *study.run.env.values(), *(study.service.command if study.service else ()))
+    return [
+        text.partition(_VERSION_DIR)[2] for text in (*texts, *(study.build.command if study.build else ()))
+    ]
+
+
+def _module_paths(study: Study) -> list[str]:
+    if not isinstance(study.run.function, str):
+        return []
+    module = study.run.function.partition(":")[0].partition(".")[0]
+    return [module, f"{module}.py"]
+
+
+def _has_any(folder: Path, paths: Iterable[str]) -> bool:
     return any(path and os.path.exists(folder / path) and not os.path.isabs(path) for path in paths)  # noqa: PTH110, PTH117
