@@ -99,3 +99,34 @@ def test_two_configurations_give_shares_and_no_model(space):
         ("f", 0.75, None), ("g", 0.25, None),
     ]  # fmt: skip
     assert "too few configurations" in next(wording.lines(found))
+
+
+def test_no_effect_is_put_down_to_a_constant_function(tmp_path):
+    """The exact formula has a term for every level, which together repeat the base."""
+    options = "[options]\na = [0, 1]\nb = [0, 1]\nlevel = [1, 2, 3, 4]\n"
+    space = read_study_space(write(tmp_path / "study.toml", options))[0]
+    codes = np.array(list(product(range(2), range(2), range(4))), np.int32)
+    profiles = [
+        profile({"main": 5000, "pack": 1000 * (1 + at) * (1 + 4 * a), "sum": 700 * b}) for a, b, at in codes
+    ]
+    found = break_down(space, codes, profiles)
+    assert found.whole.predict(codes) == pytest.approx([one.total for one in profiles])
+    assert {(named(one.term) == "b", *(part.function.name for part in one.parts)) for one in found.told} == {
+        (False, "pack"), (True, "sum"),
+    }  # fmt: skip
+    assert "When level = 4, the cost changes by +50 %, nearly all of it in pack." in wording.lines(found)
+
+
+@pytest.mark.parametrize("is_exact", [True, False])
+@pytest.mark.parametrize("extra", [0, 6000])
+def test_a_cost_that_no_option_explains_is_pointed_out(space, extra, is_exact):
+    codes = CODES[[0, 3, 5, 6, 9, 10, 12, 15]]
+    profiles = [
+        profile(
+            {"main": 10_000 + 7 * at % 5, "small": 500 * row[2], "odd": extra * (at in (1, 6))},
+            is_exact=is_exact,
+        )
+        for at, row in enumerate(codes)
+    ]
+    text = " ".join(wording.lines(break_down(space, codes, profiles)))
+    assert ("differ in a way that the effects do not explain" in text) == bool(extra)

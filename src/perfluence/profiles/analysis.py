@@ -13,7 +13,7 @@ from perfluence.data.profile import Function, Profile
 from perfluence.learning.examples import LEAST_EXAMPLES, Examples
 from perfluence.learning.explanation import Explanation, Term, explanation_of
 from perfluence.learning.model import one_thread
-from perfluence.profiles.locating import ROUNDING, LocatedEffect, Locator, is_notable
+from perfluence.profiles.locating import ROUNDING, LocatedEffect, Locator, is_notable, without_redundant_terms
 from perfluence.spaces.space import Space
 
 # A function is costly with this share of the sample's cost, or with that share of one configuration's.
@@ -65,6 +65,7 @@ class Breakdown:
     effects: tuple[LocatedEffect, ...]  # one for each term of `whole`
     options: tuple[LocatedEffect, ...]  # from end to end, for those that take several terms
     functions: tuple[FunctionCost, ...]  # the costliest first
+    misses: tuple[float, ...]  # for each profile, the share by which `whole` misses its cost
     unfinished: bool = False  # the deadline left the whole, or some functions, without a model
 
     @property
@@ -128,6 +129,7 @@ def break_down(
         # Functions add up. A product that only mimics their sum has terms that lie in no function.
         if whole and whole.relative and (added := model_of(totals, "linear")):
             whole = added if added.error.value + ROUNDING < whole.error.value else whole
+        whole = whole and without_redundant_terms(whole, codes)
         locator = Locator(whole, codes, costs, functions) if whole else None
         effects, options = (tuple(locator.terms()), tuple(locator.options())) if locator else ((), ())
         named = [
@@ -147,6 +149,12 @@ def break_down(
             own = costs[:, at]
             sizes = float(shares[at]), float(peaks[at]), float(own.mean()), int(np.count_nonzero(own))
             found.append(FunctionCost(functions[at], *sizes, model_of(own)))
+    misses = _misses(whole.predict(codes), totals) if whole else ()
     return Breakdown(
-        space, version, workload, tuple(profiles), whole, effects, options, tuple(found), any(late)
+        space, version, workload, tuple(profiles), whole, effects, options, tuple(found), misses, any(late)
     )
+
+
+def _misses(predicted: Floats, totals: Floats) -> tuple[float, ...]:
+    """As shares of the smaller of the two, so that too high and too low count alike."""
+    return tuple((np.abs(predicted - totals) / predicted.clip(totals.min(), totals)).tolist())

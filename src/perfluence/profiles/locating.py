@@ -1,7 +1,7 @@
 """In which functions each effect on the whole cost lies."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -43,6 +43,34 @@ class LocatedEffect:
 
 def is_notable(term: Term, model: Explanation, cost: float) -> bool:
     return abs(term.effect) >= _LEAST_EFFECT * (1.0 if model.relative else cost)
+
+
+def without_redundant_terms(whole: Explanation, codes: Codes) -> Explanation:
+    """An exact formula has a term for every value of a number, and together those repeat the base.
+
+    They could be put down to any function, even a constant one. So the smallest becomes the others' reference.
+    """
+    if whole.relative or any(term.low != term.high for term in whole.terms):
+        return whole
+    columns: list[Floats] = [np.ones(len(codes))]
+    kept = []
+    for term in sorted(whole.terms, key=lambda term: (len(term.condition.options), -abs(term.effect))):
+        mask = term.condition.mask(whole.space, codes)
+        if np.linalg.matrix_rank(np.column_stack([*columns, mask])) > len(columns):
+            columns.append(mask.astype(float))
+            kept.append(term)
+    if len(kept) == len(whole.terms):
+        return whole
+    design, values = np.column_stack(columns), whole.predict(codes)
+    fitted = np.linalg.lstsq(design, values)[0]
+    parts = fitted[1:] ** 2 * design[:, 1:].var(axis=0)
+    base, *effects = (float(f"{size:.12g}") * (abs(size) > ROUNDING * np.ptp(values)) for size in fitted)
+    terms = (
+        replace(term, effect=float(size), low=float(size), high=float(size), share=float(part / parts.sum()))
+        for term, size, part in zip(kept, effects, parts, strict=True)
+        if size
+    )
+    return replace(whole, base=float(base), terms=tuple(sorted(terms, key=lambda term: -term.share)))
 
 
 class Locator:

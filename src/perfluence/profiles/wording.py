@@ -19,6 +19,8 @@ _OUTPUT_LINES_SHOWN, _OUTPUT_WIDTH = 8, 200
 _FEW_CONFIGURATIONS, _FEW_SAMPLES = 10, 200
 # Terms that explain less than this share of the held-out variation get a warning.
 _WEAK = 0.25
+# A profile whose cost the effects miss by more gets a warning. Costs that are timed or sampled vary anyway.
+_MISSED_IF_EXACT, _MISSED = 0.1, 0.3
 
 
 def subject(found: Breakdown) -> str:
@@ -39,7 +41,10 @@ def effect_sentences(found: Breakdown) -> Iterator[str | Sized]:
         yield "No option's effect on the whole cost stands out in this sample."
     for effect in effects:
         term = effect.term
-        if whole.relative or (_is_of_base(found, whole) and effect.start is None):
+        # A term that takes back others may exceed the base, and no cost falls by over 100 %.
+        if whole.relative or (
+            _is_of_base(found, whole) and effect.start is None and term.effect > -whole.base
+        ):
             base = 1.0 if whole.relative else whole.base
             size = _percent(term, base)
         else:
@@ -49,6 +54,19 @@ def effect_sentences(found: Breakdown) -> Iterator[str | Sized]:
         yield Sized(when, f"{size},", f"{_where(effect)}.", term.effect > 0)
     if (more := len(found.told) - len(effects)) > 0:
         yield f"`explain --json` has {words.counted(more, 'smaller effect')} too."
+    yield from _unexplained(found)
+
+
+def _unexplained(found: Breakdown) -> Iterator[str]:
+    """The learner takes a large effect that only a few profiles show for outliers."""
+    is_exact = found.least_exact.is_exact
+    least = _MISSED_IF_EXACT if is_exact else _MISSED
+    if missed := sum(miss > least for miss in found.misses):
+        yield (
+            f"The profiles differ in a way that the effects do not explain: they miss the cost of {missed} of "
+            f"{len(found.profiles)} by over {words.percent(least)}. "
+            f"{'A' if is_exact else 'Unless that is noise, a'} larger sample may show what is missing."
+        )
 
 
 def _is_of_base(found: Breakdown, whole: Explanation) -> bool:
