@@ -39,9 +39,9 @@ def contrasts(space: Space, ranking: Ranking) -> list[Contrast]:
     found: dict[int, Contrast] = {}
     for start, end in sorted(pairs, key=lambda pair: -np.ptp(values[list(pair)])):
         at = int(np.argmax(levels[start] != levels[end]))
-        if at not in found and not ranking.could_be_equal(start, end, 2 * len(pairs)):
+        gap = values[end] - values[start]
+        if gap and at not in found and not ranking.could_be_equal(start, end, 2 * len(pairs)):
             first, second = (level_name(space, factors[at], int(levels[row, at])) for row in (start, end))
-            gap = values[end] - values[start]
             change = float(np.expm1(gap) if relative else gap)
             found[at] = Contrast(factor_name(space, factors[at]), first, second, relative, change)
     return list(found.values())
