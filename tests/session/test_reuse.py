@@ -268,4 +268,7 @@ def test_a_version_that_was_added_later_is_said_to_be_measured_apart(measure):
     write("study.toml", f"{study}[versions]\nv1 = {{}}\n")
     assert not is_said()
     write("study.toml", f"{study}[versions]\nv1 = {{}}\nv2 = {{}}\n")
+    assert is_said()
+    # One more configuration, measured in turns, changes nothing about the others.
+    write("study.toml", f"{study.replace('6]', '6, 7]')}[versions]\nv1 = {{}}\nv2 = {{}}\n")
     assert (is_said(), is_said("--fresh")) == (True, False)

@@ -23,11 +23,13 @@ from perfluence.session.reuse import Reuse, renamed_notes
 from perfluence.session.suites import benchmark_table, failures_in, summarised
 from perfluence.spaces.configuration import Configuration
 from perfluence.spaces.constraints.expression import Value
+from perfluence.spaces.rows import distinct_rows
 from perfluence.spaces.space import Space
 from perfluence.store import Columns, Store
 
 # Fewer runs of two versions may fall one after the other by chance.
 _RUNS_TO_TELL = 6
+_MOST = 2 / 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,7 +137,7 @@ def current_runs(
     runs = runs.take(kept)
     checks = checks.take((cells.in_study & (cells.freshness > Freshness.STALE) & here)[checks.cell])
     versions = list(stored_as) if listed or len(stored_as) > 1 else []
-    notes += _measured_apart(versions, cells.version[runs.cell], runs.started)
+    notes += _measured_apart(versions, cells, runs)
     (runs, suite_runs), (checks, _) = _of_suite(study, store, runs), _of_suite(study, store, checks)
     executions = replace(
         _dataset(study, runs, cells.space, cells.codes[runs.cell]),
@@ -150,15 +152,24 @@ def current_runs(
     return CurrentRuns(data, executions, runs, checks, checked=reuse.checked(), suite_runs=suite_runs)
 
 
-def _measured_apart(names: Sequence[str], version: Ints, started: Floats) -> list[str]:
+def _measured_apart(names: Sequence[str], cells: _Cells, runs: Columns) -> list[str]:
     """Versions of one call take turns. A version that was added later met the machine in another state."""
-    times = {
-        name: own for at, name in enumerate(names) if len(own := started[version == at]) >= _RUNS_TO_TELL
-    }
+    if len(names) < 2:
+        return []
+    version, configuration = cells.version[runs.cell], distinct_rows(cells.codes)[1][runs.cell]
+    timed = {name: (version == at) & (runs.status == Status.OK) for at, name in enumerate(names)}
+    timed = {name: own for name, own in timed.items() if own.sum() >= _RUNS_TO_TELL}
+
+    def is_earlier(own: Bools, other: Bools) -> bool:
+        """Most of the runs that are compared, since a later call may have added a few in turns."""
+        shared = own & np.isin(configuration, configuration[other])
+        started = runs.started[shared if shared.sum() >= _RUNS_TO_TELL else own]
+        return bool(np.mean(started < runs.started[other].min()) > _MOST)
+
     apart = [
         f"{old} and {new}"
-        for (old, first), (new, second) in pairwise(times.items())
-        if first.max() < second.min() or second.max() < first.min()
+        for (old, first), (new, second) in pairwise(timed.items())
+        if is_earlier(first, second) or is_earlier(second, first)
     ]
     note = (
         f"Versions {errors.listed(apart, 3)} were not measured side by side, so a change in their times may be the "
