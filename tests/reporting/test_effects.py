@@ -20,6 +20,7 @@ from perfluence.reporting.page import render
 from perfluence.reporting.sections.best import best
 from perfluence.reporting.sections.effects import effects
 from perfluence.reporting.wording import summary
+from perfluence.reporting.wording.effects import without_an_effect
 from perfluence.spaces import solve
 from perfluence.spaces.option import Option
 from perfluence.spaces.space import Group, Space
@@ -134,6 +135,8 @@ def test_a_switch_that_only_follows_its_parent_has_no_effect_of_its_own():
         (("lp",), ()),
         (("cplex", "soplex"), ()),
     ]
+    doubting = replace(learned, explanation=replace(learned.explanation, unknown=("solver", "crc")))
+    assert list(without_an_effect(doubting, TIME))[-1] == "The sample says too little about: crc."
 
 
 def test_an_average_over_some_of_many_configurations_has_the_truth_in_its_interval():

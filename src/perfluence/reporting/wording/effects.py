@@ -196,7 +196,7 @@ def _direction(metric: Metric) -> str:
 
 def without_an_effect(learned: LearnedView, metric: Metric, most: int = _NAMES_SHOWN) -> Iterator[str]:
     explanation = learned.explanation
-    named = {name for effect in notable_effects(learned) for name in (*effect.options, *effect.tied)}
+    named = {name for one in notable_effects(learned) for name in (one.name, *one.options, *one.tied)}
     kinds = {
         f"Shown to matter by less than {margin_size(explanation, metric)} on average": explanation.irrelevant,
         "These matter, but in no way that is short to state": explanation.omitted,
