@@ -6,7 +6,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from perfluence.cli.flags import DataArgument, ExecutorFlag, JsonFlag, with_table_flags
+from perfluence.cli.flags import (
+    ChangelogFlag,
+    DataArgument,
+    ExecutorFlag,
+    JsonFlag,
+    RepoFlag,
+    with_table_flags,
+)
 from perfluence.cli.output import ExitCode, emit, show_progress
 from perfluence.core.errors import InputError
 from perfluence.formats.tables.options import TableOptions
@@ -80,15 +87,8 @@ def changes_command(
         typer.Option(metavar="P", help="Smaller shifts are no findings. Default: 1 to 3 %, by the noise."),
     ] = None,
     top: Annotated[int, typer.Option(min=1, metavar="N", help="Findings printed for each pair.")] = 3,
-    repo: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="PATH", help="Order the versions by this git history, and look for each finding in it."
-        ),
-    ] = None,
-    changelog: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Look for each finding in this changelog.")
-    ] = None,
+    repo: RepoFlag = None,
+    changelog: ChangelogFlag = None,
     coefficient_threshold: Annotated[
         str, typer.Option(metavar="T", help="For coefficients: mean, aligned or error.")
     ] = "mean",

@@ -13,6 +13,15 @@ ExecutorFlag = Annotated[
     str, typer.Option("--executor", metavar="NAME", help="Where to measure: local or slurm.")
 ]
 Seed = Annotated[int, typer.Option("--seed", min=0, metavar="K", help="Makes the result repeatable.")]
+RepoFlag = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="PATH", help="Order the versions by this git history, and look for each finding in it."
+    ),
+]
+ChangelogFlag = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Look for each finding in this changelog.")
+]
 StudyArgument = Annotated[Path, typer.Argument(metavar="STUDY", help="The study file.")]
 DataArgument = Annotated[
     Path, typer.Argument(metavar="DATA", help="A study file (its stored runs) or a table of measurements.")

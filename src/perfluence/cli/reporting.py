@@ -5,7 +5,14 @@ from typing import Annotated
 
 import typer
 
-from perfluence.cli.flags import DataArgument, JsonFlag, output_flag, with_table_flags
+from perfluence.cli.flags import (
+    ChangelogFlag,
+    DataArgument,
+    JsonFlag,
+    RepoFlag,
+    output_flag,
+    with_table_flags,
+)
 from perfluence.cli.output import emit, show_progress
 from perfluence.formats.tables.options import TableOptions
 
@@ -24,15 +31,8 @@ def report_command(
     tuned: Annotated[
         bool, typer.Option("--tuned", help="Use the runs of `tune` beside those of `run`.")
     ] = False,
-    repo: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="PATH", help="Order the versions by this git history, and look for each finding in it."
-        ),
-    ] = None,
-    changelog: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Look for each finding in this changelog.")
-    ] = None,
+    repo: RepoFlag = None,
+    changelog: ChangelogFlag = None,
     as_json: JsonFlag = False,
     *,
     table: TableOptions,
