@@ -274,8 +274,6 @@ def costs_sentence(costs: PaceCosts) -> str:
 
 
 def cost_in_words(cost: Interval) -> str:
-    if cost.low is None or cost.high is None:
-        return quantity(cost.value, "s")
     return quantity_with_interval(cost.value, cost.low, cost.high, "s")
 
 

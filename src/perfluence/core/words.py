@@ -36,8 +36,12 @@ def quantity(value: float, unit: str, *, signed: bool = False) -> str:
     return f"{'+' if signed and value > 0 else ''}{number(value / size)} {name}".rstrip()
 
 
-def quantity_with_interval(value: float, low: float, high: float, unit: str, *, signed: bool = False) -> str:
-    """As in "12.3 ms (11.9 to 12.8)"."""
+def quantity_with_interval(
+    value: float, low: float | None, high: float | None, unit: str, *, signed: bool = False
+) -> str:
+    """As in "12.3 ms (11.9 to 12.8)". Without both ends, it is the value alone."""
+    if low is None or high is None:
+        return quantity(value, unit, signed=signed)
     size = readable_unit(value, unit)[1]
     return quantity(value, unit, signed=signed) + interval(number(low / size), number(high / size))
 

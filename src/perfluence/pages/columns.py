@@ -43,8 +43,6 @@ def quantities(title: str, values: Numbers, unit: str, *bounds: Numbers, signed:
     title, numbers = unitless(title, unit), [finite(column) for column in (values, *bounds)]
 
     def cell(value: float, low: float | None = None, high: float | None = None) -> str:
-        if low is None or high is None:
-            return words.quantity(value, unit, signed=signed)
         return words.quantity_with_interval(value, low, high, unit, signed=signed)
 
     return TableColumn(title, _cells(cell, *numbers), for_csv(title, unit, numbers), numeric=True)

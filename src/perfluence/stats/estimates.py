@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from perfluence.core.types import Floats, Ints
+from perfluence.core.types import Floats, Ints, Json
 
 # The median absolute deviation of normal noise, times this, is its standard deviation.
 MAD_TO_SIGMA = 1.4826
@@ -33,6 +33,9 @@ class Interval:
         """On another scale. `function` rises or falls throughout."""
         ends = [function(end) for end in (self.low, self.high) if end is not None]
         return Interval(function(self.value), *sorted(ends))
+
+    def to_json(self) -> Json:
+        return dict(vars(self))
 
 
 @dataclass(frozen=True)

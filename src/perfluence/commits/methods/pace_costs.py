@@ -48,7 +48,7 @@ class PaceCosts(NamedTuple):
 
     def to_json(self) -> Json:
         def plain(value: object) -> object:
-            return dict(vars(value)) if isinstance(value, Interval) else value
+            return value.to_json() if isinstance(value, Interval) else value
 
         return {
             **{key: plain(getattr(self, key)) for key in ("commits", "files", "parsing")},

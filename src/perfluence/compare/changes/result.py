@@ -133,7 +133,7 @@ class Pair:
             finding["leads"] = [lead.to_json() for lead in leads]
         for finding, documentation in zip(findings, self.documentation, strict=False):
             finding["documentation"] = documentation.to_json()
-        tau = self.rank_stability
+        tau, share = self.rank_stability, self.changed_share
         return {
             "from": self.old,
             "to": self.new,
@@ -141,7 +141,7 @@ class Pair:
             "kendall_tau": self.kendall_tau,
             "kendall_tau_low": tau and tau.low,
             "kendall_tau_high": tau and tau.high,
-            "changed_share": _interval_json(self.changed_share),
+            "changed_share": share and share.to_json(),
             "configurations": {
                 "compared": self.compared,
                 "worse": self.worse,
@@ -172,7 +172,7 @@ class Regression:
 
     def to_json(self, space: Space | None = None) -> Json:
         versions = {"before": self.before, "came": self.came, "mended": self.mended}
-        remaining = _interval_json(self.remaining)
+        remaining = self.remaining and self.remaining.to_json()
         return {**self.finding.to_json(space), "workload": self.workload, **versions, "remaining": remaining}
 
 
@@ -216,12 +216,11 @@ class WorkloadAgreement:
     recall: Interval | None
 
     def to_json(self) -> Json:
-        shares = {"precision": _interval_json(self.precision), "recall": _interval_json(self.recall)}
+        shares = {
+            "precision": self.precision and self.precision.to_json(),
+            "recall": self.recall and self.recall.to_json(),
+        }
         return {"workload": self.workload, **shares}
-
-
-def _interval_json(interval: Interval | None) -> Json | None:
-    return dict(vars(interval)) if interval else None
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -184,7 +184,7 @@ class Trend(NamedTuple):
             name: [float(value) if np.isfinite(value) else None for value in getattr(self, name)]
             for name in ("best", "median", "worst")
         }
-        default = [each and dict(vars(each)) for each in self.default]
+        default = [each and each.to_json() for each in self.default]
         return {"configurations": self.configurations, **levels, "default": default}
 
 
@@ -202,7 +202,7 @@ class RankedTerm(NamedTuple):
     ranks: Sequence[Rank | None]  # for each version; None where its runs cannot tell the term's effect
 
     def to_json(self, space: Space) -> Json:
-        ranks = [each and {**each._asdict(), "effect": dict(vars(each.effect))} for each in self.ranks]
+        ranks = [each and {**each._asdict(), "effect": each.effect.to_json()} for each in self.ranks]
         return {**self.condition.to_json(space), "ranks": ranks}
 
 

@@ -99,10 +99,11 @@ def _terms(view: View, learned: LearnedView) -> Iterator[Block]:
     factor_of = {name: factor for factor in find_factors(space, view.tried) for name in factor.options}
     if joint := [term for term in notable if len({factor_of[name] for name in term.condition.options}) > 1]:
         labels = [term.condition.describe(space) for term in joint]
-        texts = [wording.term_size(term, explanation, metric) for term in joint]
+        sizes = list(map(_interval, joint))
+        texts = [wording.size_of(size, explanation.relative, metric) for size in sizes]
         yield Figure(
             "Interactions",
-            _bars(labels, list(map(_interval, joint)), texts, explanation.relative, metric, {}),
+            _bars(labels, sizes, texts, explanation.relative, metric, {}),
             "What a combination of options does beyond each of them alone. Lines are 95 % intervals.",
         )
     elif len(learned.effects) > 1:

@@ -164,8 +164,6 @@ def share_in_words(share: Interval | None) -> str:
 
 
 def _quantity(value: Interval, unit: str) -> str:
-    if value.low is None or value.high is None:
-        return words.quantity(value.value, unit)
     return words.quantity_with_interval(value.value, value.low, value.high, unit)
 
 

@@ -42,10 +42,6 @@ def size_of(effect: Interval, relative: bool, metric: Metric) -> str:
     return words.percent_with_interval(value, low, high)
 
 
-def term_size(term: Term, explanation: Explanation, metric: Metric) -> str:
-    return size_of(Interval(term.effect, term.low, term.high), explanation.relative, metric)
-
-
 def notable_terms(explanation: Explanation) -> list[Term]:
     """Without those that only fit the rounding of an exact metric: tiny beside both the metric and the largest."""
     largest = max((abs(term.effect) for term in explanation.terms), default=0.0)
