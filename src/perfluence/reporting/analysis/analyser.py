@@ -68,11 +68,7 @@ def analyse(
     if study is not None and study.is_suite and data.workloads:  # each benchmark has its own metrics
         wanted = [(m, w) for m, w in wanted if not data.lacks(m, data.workload_index(w or ""))]
     context = ViewContext(
-        scope.default_of(newest.space, study),
-        scope.listed_configurations(newest),
-        len(wanted),
-        seed,
-        partial(richer_runs, data, version),
+        scope.default_of(newest.space, study), scope.listed_configurations(newest), len(wanted), seed
     )
     with within(_FAILURES_SHARE * seconds_left()):
         failures = (
@@ -169,12 +165,8 @@ def _learning(
         # A workload that has every configuration finds none richer among the others, and looking takes time.
         is_whole = not data.earlier and len(runs.distinct[0]) == len(data.distinct[0])
         others = partial(richer_runs, data, next(iter(runs.versions), None))
-        own = replace(context, others=_no_runs if is_whole else others)
+        own = context if is_whole else replace(context, others=others)
         yield partial(view_of, runs, metric, own, in_full=at in in_full, share=share)
-
-
-def _no_runs(_workload: str | None) -> tuple[()]:
-    return ()
 
 
 def _commands(study: Study, views: Sequence[View]) -> dict[str | None, Commands]:

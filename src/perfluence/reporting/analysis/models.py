@@ -49,7 +49,8 @@ class ViewContext:
     listed: Codes | None
     views: int  # how many there are
     seed: int
-    others: Callable[[str | None], Iterable[OtherRuns]]  # what a workload's model may borrow from
+    # What a workload's model may borrow from.
+    others: Callable[[str | None], Iterable[OtherRuns]] | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +88,8 @@ class Learning:
         return learned, Cut.SEARCH if learned.unfinished else Cut.RIVALS if hurried else None
 
     def _full(self, data: Dataset, examples: Examples) -> Model:
-        others, seed = self.context.others(next(iter(data.workloads), None)), self.context.seed
+        offer, seed = self.context.others, self.context.seed
+        others = offer(next(iter(data.workloads), None)) if offer else ()
         model = fit(data, metric=self.metric.name, seed=seed, examples=examples, size=Size(), others=others)
         model.predict(examples.codes[:1])  # learns the growth, while the deadline may still end that
         return model

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from perfluence.core import words
-from perfluence.core.metric import BUILT_IN_METRICS, Metric
+from perfluence.core.metric import Metric
+from perfluence.reporting.analysis.plan import asked_for
 from perfluence.reporting.analysis.result import Analysis, View
 from perfluence.reporting.wording import answer
 from perfluence.reporting.wording.effects import what_matters
@@ -19,10 +20,8 @@ _CHANGES_SHOWN = 6
 
 
 def lines(analysis: Analysis) -> Iterator[str]:
-    main = analysis.views[0].metric
-    # CPU time and memory are always measured, so nobody has asked about them.
-    wanted = [view for view in analysis.views if view.metric == main or view.metric not in BUILT_IN_METRICS]
-    shown = wanted[:_VIEWS_SHOWN]
+    asked = asked_for(analysis.metrics)
+    shown = [view for view in analysis.views if view.metric in asked][:_VIEWS_SHOWN]
     paragraphs = [
         *(list(_view(analysis, view)) for view in shown),
         *(list(_changes(analysis, metric, shown)) for metric in dict.fromkeys(view.metric for view in shown)),
