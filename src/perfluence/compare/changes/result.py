@@ -166,9 +166,7 @@ class Regression:
     before: str  # the last version without it
     came: str
     mended: str | None  # the first version that is about as good as `before` again
-    remaining: Interval | None = (
-        None  # if it is partly mended: the change from `before` to the newest version
-    )
+    remaining: Interval | None = None  # if partly mended: the change from `before` to the newest version
 
     def to_json(self, space: Space | None = None) -> Json:
         versions = {"before": self.before, "came": self.came, "mended": self.mended}

@@ -70,9 +70,8 @@ def learn(
     tables = [read_prior(each, runs, table) for each in priors]
     for each, _ in tables:
         runs = with_values_of(each, runs)
-    if (
-        whole.workloads and not runs.workloads
-    ):  # they have become an option, which the other versions need too
+    if whole.workloads and not runs.workloads:
+        # They have become an option, which the other versions need too.
         whole = with_size_found(whole, size)[0]
     # In turns, since only the first sources are compared, and one table may have many versions.
     turns = zip_longest(

@@ -102,9 +102,7 @@ class LearnedView:
     examples: Examples  # what it was learned from
     extremes: tuple[float, float]  # the lowest and the highest measured value
     model: Model | None = None  # None: only the short model was learned
-    stand_in: StandIn | None = (
-        None  # predicts in the full model's place, where the space is too large to list
-    )
+    stand_in: StandIn | None = None  # takes the full model's place where the space is too large to list
     effects: Sequence[OptionEffect] = ()  # the clear ones first, and the largest first
     advice: Codes | None = None  # the best measured, without the changes from the default that gain little
     curves: Sequence[Curve] = ()

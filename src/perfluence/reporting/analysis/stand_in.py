@@ -45,9 +45,8 @@ class StandIn:
     explanation: Explanation
     tables: tuple[_Table, ...]
     centres: Codes
-    weights: (
-        Floats  # a column for the value on the link scale, and one for the logarithm of the interval's reach
-    )
+    # A column for the value on the link scale, and one for the logarithm of the interval's reach.
+    weights: Floats
     reaches: tuple[float, float]  # the least and the greatest of those logarithms
     stray: float = 0.0  # nine in ten of its values lie this close to the model's, on the link scale
     difference: float = 0.0  # on average, in per cent
@@ -118,9 +117,8 @@ def _tables(model: Model) -> tuple[_Table, ...]:
         codes = np.tile(model.examples.codes[0], (len(knots), 1))
         factor.put(codes, knots)
         columns = Features(space, (factor,)).matrix(codes) * np.sqrt(rates[features.factor == at])
-        short = [
-            rounded(row) for row in columns[:, np.ptp(columns, axis=0) > 0]
-        ]  # the page carries every digit
+        # Rounded now, so that the page carries every digit.
+        short = [rounded(row) for row in columns[:, np.ptp(columns, axis=0) > 0]]
         tables.append(_Table(factor, knots, np.array(short)))
     return tuple(table for table in tables if table.columns.size)
 
