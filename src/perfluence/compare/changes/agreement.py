@@ -26,6 +26,10 @@ class _Counts:
         self.found += int(found)
         self.changed += int(changed)
 
+    def add_hits(self, hits: Bools, changed: Bools) -> None:
+        """`hits` is findings × configurations. One hit confirms its finding, and finds its configuration."""
+        self.add(hits.any(axis=1).sum(), len(hits), hits.any(axis=0).sum(), changed.sum())
+
     def score(self) -> PrecisionRecall:
         return PrecisionRecall(
             self.confirmed / self.claimed if self.claimed else None,
@@ -54,8 +58,8 @@ def agreement(space: Space, pairs: Iterable[tuple[Pair, Ints]]) -> dict[str, Pre
         signs = np.array([1 if each.worse else -1 for each in pair.findings])
         changed = pair.direction != 0
         right = masks & (signs[:, None] == pair.direction)
-        for name, hits in ("same_workload", masks & changed), ("with_direction", right):
-            tallies[name].add(hits.any(axis=1).sum(), len(masks), hits.any(axis=0).sum(), changed.sum())
+        tallies["same_workload"].add_hits(masks & changed, changed)
+        tallies["with_direction"].add_hits(right, changed)
         claims = sum(int(masks[signs == sign].any(axis=0).sum()) for sign in (1, -1))
         tallies["strict"].add(right.any(axis=0).sum(), claims, right.any(axis=0).sum(), changed.sum())
         step = steps[pair.old, pair.new]
@@ -74,10 +78,8 @@ def by_workload(space: Space, pairs: Iterable[Pair]) -> tuple[WorkloadAgreement,
     tallies: dict[str, _Counts] = defaultdict(_Counts)
     for pair in pairs:
         if pair.workload is not None:
-            hits = _masks(space, pair) & (pair.direction != 0)
-            tallies[pair.workload].add(
-                hits.any(axis=1).sum(), len(hits), hits.any(axis=0).sum(), pair.worse + pair.better
-            )
+            changed = pair.direction != 0
+            tallies[pair.workload].add_hits(_masks(space, pair) & changed, changed)
     return tuple(
         WorkloadAgreement(
             name,
