@@ -158,6 +158,10 @@ class Dataset:
         first, index = distinct_rows(self.codes)
         return self.codes[first], index
 
+    def configurations_in(self, rows: Bools) -> int:
+        """How many distinct ones these rows have."""
+        return len(np.unique(self.distinct[1][rows]))
+
 
 @dataclass(frozen=True, eq=False)
 class Cells:

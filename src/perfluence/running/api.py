@@ -149,7 +149,7 @@ def _spend(
 
 def _configurations(data: Dataset) -> int:
     """In the version that has most, since one that lacks an option runs the same configuration in another form."""
-    each = (len(np.unique(data.distinct[1][data.version == version])) for version in np.unique(data.version))
+    each = (data.configurations_in(data.version == version) for version in np.unique(data.version))
     return max(each, default=0)
 
 

@@ -40,7 +40,7 @@ def read_prior(source: DataSource, ours: Dataset, table: TableOptions) -> tuple[
             where=where,
             remedy=f"Name its columns as the options are named: {listed(ours.space.names, 5)}.",
         )
-    if len(np.unique(data.distinct[1][np.isfinite(data.values[name])])) < LEAST_EXAMPLES:
+    if data.configurations_in(np.isfinite(data.values[name])) < LEAST_EXAMPLES:
         cause = f"the prior has {name} for fewer than {LEAST_EXAMPLES} configurations"
         raise InputError(cause, where=where, remedy="Give a larger table, or leave it out.")
     if np.nanmin(data.values[name]) == np.nanmax(data.values[name]):

@@ -45,7 +45,7 @@ class Scaling:
         name = self.examples.metric.name
         if name not in data.values or name == self.size.name:
             return None
-        if len(np.unique(data.distinct[1][np.isfinite(data.values[name])])) < LEAST_EXAMPLES:
+        if data.configurations_in(np.isfinite(data.values[name])) < LEAST_EXAMPLES:
             return None
         return Examples.of(replace(data, timeout_penalty=None), name)
 

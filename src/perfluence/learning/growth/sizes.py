@@ -55,8 +55,8 @@ class Size:
 def with_size_found(data: Dataset, name: str | None) -> tuple[Dataset, Size]:
     """Where no workload has enough configurations for a model of its own, their size becomes an option."""
     size = Size.of(data, name)
-    workloads = (data.distinct[1][data.workload == at] for at in range(len(data.workloads)))
-    if not size.of_workloads or any(len(np.unique(each)) >= LEAST_EXAMPLES for each in workloads):
+    counts = (data.configurations_in(data.workload == at) for at in range(len(data.workloads)))
+    if not size.of_workloads or any(count >= LEAST_EXAMPLES for count in counts):
         return data, size
     note = f"each workload has too few configurations for a model, so one model has their {size.name} as an option"
     return size.as_option(data).noting(note, *doubts(data, size)), replace(size, of_workloads={})
