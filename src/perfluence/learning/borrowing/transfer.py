@@ -166,7 +166,8 @@ class _Posterior:
         self._factor, self._prior = features.factor, Prior(features, rows)
         self._doubt = trend.covariance(expected, expected) + np.diag(trend.hidden(expected))
         self._leeway = expected.leeway @ expected.leeway.T
-        relevance = np.array([trend.relevance.get(factor.options[0], 0.0) for factor in features.factors])
+        nearest = trend.sources[0]
+        relevance = np.array([nearest.relevance.get(factor.options[0], 0.0) for factor in features.factors])
         favour = np.exp(_SHARED_RELEVANCE * relevance)[self._factor]
         self._favour = np.append(favour / favour.mean() if len(favour) else [], 1.0)
         # A machine is about as noisy in one version as in the next.

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -110,7 +109,3 @@ class Trend:
         """The typical variance of a source's values around its process."""
         each = [np.median(reading.scatter * reading.stretch**2) for reading in expected.readings]
         return float(self.weights @ (self.gains**2 * each))
-
-    @cached_property
-    def relevance(self) -> dict[str, float]:
-        return self.sources[0].relevance

@@ -87,7 +87,7 @@ def _how_often(data: Dataset, group: FailureGroup) -> str:
     meets = np.zeros((len(data.versions) or 1, len(data.workloads) or 1), bool)
     for version, workload in group.places:
         meets[
-            0 if version is None else data.versions.index(version),
+            0 if version is None else data.version_index(version),
             0 if workload is None else data.workload_index(workload),
         ] = True
     status = data.status[meets[data.version, data.workload] & group.condition.mask(data.space, data.codes)]
